@@ -1,0 +1,104 @@
+// Package cause names why a failure happened, from its text alone. It does no
+// I/O and uses no model.
+package cause
+
+import (
+	"slices"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+)
+
+// An ID names a cause.
+type ID string
+
+// The causes.
+const (
+	PermissionDenied  ID = "permission-denied"
+	DiskFull          ID = "disk-full"
+	NodeUnsupported   ID = "node-unsupported"
+	SourceUnreachable ID = "source-unreachable"
+	InstallDirBlocked ID = "install-dir-blocked"
+	MissingModule     ID = "missing-module"
+	NativeBuild       ID = "native-build"
+	InvalidConfig     ID = "invalid-config"
+	PluginFailure     ID = "plugin-failure"
+	SchemaNewer       ID = "schema-newer"
+	StateMigration    ID = "state-migration"
+	StateLocked       ID = "state-locked"
+	DatabaseCorrupt   ID = "database-corrupt"
+	PortInUse         ID = "port-in-use"
+	ServiceOwnership  ID = "service-ownership"
+	DirtyCheckout     ID = "dirty-checkout"
+	SourceBuildFailed ID = "source-build-failed"
+	OutOfMemory       ID = "out-of-memory"
+	Timeout           ID = "timeout"
+	AbandonedRun      ID = "abandoned-run"
+	UpdaterDefect     ID = "updater-defect"
+	RestartUnhealthy  ID = "restart-unhealthy"
+	Unknown           ID = "unknown"
+)
+
+// Who says who must act.
+type Who string
+
+// Those who can act.
+const (
+	Agent  Who = "agent"  // safe unattended
+	Person Who = "person" // needs privilege, consent or a choice about data
+	Mixed  Who = "mixed"  // some steps are safe, and some need a person
+)
+
+// A Remedy is a repair that is safe to run unattended and needs no model.
+type Remedy string
+
+// The remedies.
+const (
+	DoctorFix      Remedy = "doctor --fix"
+	UpdateRepair   Remedy = "update repair"
+	GatewayRestart Remedy = "gateway restart"
+	Reinstall      Remedy = "reinstall"
+)
+
+// An Install is what the next steps must fit. Any field may be empty.
+type Install struct {
+	Manager openclaw.PackageManager
+	Profile string
+	Prefix  string // npm's prefix
+	Root    string // the package root, or the checkout
+	Version string // the installed version
+	Target  string // the intended version
+}
+
+// A Diagnosis says why a failure happened and what to do about it.
+type Diagnosis struct {
+	Cause   ID     `json:"cause"`
+	Summary string `json:"summary"`
+	// Evidence quotes the failure, one line each.
+	Evidence []string `json:"evidence"`
+	// Next can be pasted into a POSIX shell: each entry is a command, which may
+	// end in "  # why", or a "# sentence" for what only a person can do.
+	Next []string `json:"next"`
+	Who  Who      `json:"who"`
+}
+
+// All lists the causes.
+func All() []ID {
+	ids := make([]ID, len(table))
+	for i, r := range table {
+		ids[i] = r.id
+	}
+	return ids
+}
+
+// Remedies lists what may mend the cause unattended, in the order to try.
+func (id ID) Remedies() []Remedy { return slices.Clone(id.row().remedies) }
+
+// row returns the row of id, or that of Unknown, which is last.
+func (id ID) row() *row {
+	for i := range table {
+		if table[i].id == id {
+			return &table[i]
+		}
+	}
+	return &table[len(table)-1]
+}
