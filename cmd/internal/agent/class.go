@@ -1,0 +1,68 @@
+package agent
+
+import (
+	"regexp"
+	"strconv"
+)
+
+// Class is the kind of a provider's failure.
+type Class string
+
+// The classes of provider failure.
+const (
+	ClassAuth        Class = "auth"
+	ClassRateLimited Class = "rateLimited"
+	ClassUnhealthy   Class = "unhealthy"
+	ClassNotFound    Class = "notFound"
+	ClassTimeout     Class = "timeout"
+	ClassNetwork     Class = "network"
+	ClassOther       Class = "other"
+)
+
+// statusInText finds an HTTP status only where it is introduced as one, so that
+// a port or a token count cannot pass for it.
+var statusInText = regexp.MustCompile(`(?im)(?:^|\b(?:status(?: code)?|http|api error):? )([45]\d\d)\b`)
+
+// classWords is searched in order: a dropped connection that timed out is a timeout.
+var classWords = []struct {
+	class Class
+	words *regexp.Regexp
+}{
+	{ClassAuth, regexp.MustCompile(`(?i)authenticat|unauthori[sz]ed|not logged in|(log|sign) ?in again|(invalid|incorrect|missing|no) api[ _-]?key|api[ _-]?key is missing|ProviderAuthError|token (has |is )?expired`)},
+	{ClassRateLimited, regexp.MustCompile(`(?i)rate[ _-]?limit|too many requests|usage limit|quota`)},
+	{ClassNotFound, regexp.MustCompile(`(?i)model[ _]?not[ _]?found|unknown model|model \S+ (not found|does not exist)`)},
+	{ClassTimeout, regexp.MustCompile(`(?i)timed out|\btimeout\b|ETIMEDOUT`)},
+	{ClassNetwork, regexp.MustCompile(`(?i)ECONN|ENOTFOUND|EAI_AGAIN|E(NET|HOST)UNREACH|UND_ERR_|connection (error|failed|refused|reset|dropped|closed)|(cannot|unable to) connect|network error|stream disconnected|fetch failed|error sending request`)},
+	{ClassUnhealthy, regexp.MustCompile(`(?i)overloaded|high demand|at capacity|server[ _]error|service unavailable|bad gateway`)},
+}
+
+// classify names a provider's failure by its HTTP status, which is 0 if
+// unknown, and otherwise by its message.
+func classify(status int, message string) Class {
+	if m := statusInText.FindStringSubmatch(message); status == 0 && m != nil {
+		status, _ = strconv.Atoi(m[1]) // three digits
+	}
+	switch {
+	case status == 401 || status == 403:
+		return ClassAuth
+	case status == 404:
+		return ClassNotFound
+	case status == 408 || status == 504:
+		return ClassTimeout
+	case status == 429:
+		return ClassRateLimited
+	case status >= 500:
+		return ClassUnhealthy
+	}
+	for _, c := range classWords {
+		if c.words.MatchString(message) {
+			return c.class
+		}
+	}
+	return ClassOther
+}
+
+// providerEvent is a retry or a failure caused by the provider.
+func providerEvent(kind Kind, status int, message string) Event {
+	return Event{Kind: kind, Class: classify(status, message), Text: message}
+}

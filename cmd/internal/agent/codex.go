@@ -1,0 +1,166 @@
+package agent
+
+import (
+	"cmp"
+	"os"
+	"regexp"
+	"strings"
+	"syscall"
+)
+
+type codex struct{}
+
+func (codex) profile() profile {
+	return profile{
+		title:     "Codex",
+		stdinArgs: []string{"exec", "--skip-git-repo-check", "-"},
+		markers:   []string{"CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_CI"},
+	}
+}
+
+func (codex) launch(t Turn) (launch, error) {
+	// Without this setting a refused connection is retried for ever. Unlike
+	// --disable, it is accepted by releases that lack the feature.
+	args := []string{"exec", "--json", "--skip-git-repo-check", "--config", "features.unbounded_connection_retries=false"}
+	if t.Grant != nil {
+		dirs, err := t.Grant.folders()
+		if err != nil {
+			return launch{}, err
+		}
+		// The sandbox blocks even loopback, which makes a healthy Gateway look down.
+		args = append(args, "--sandbox", "workspace-write",
+			"--config", "sandbox_workspace_write.network_access=true", "--config", `approval_policy="never"`)
+		for _, dir := range dirs {
+			// The sandbox can open only a folder that exists. One that we
+			// cannot create, the agent could not have written either.
+			if os.MkdirAll(dir, 0o700) == nil {
+				args = append(args, "--add-dir", dir)
+			}
+		}
+	}
+	d := &codexDecoder{}
+	if t.Resume != "" {
+		args = append(args, "resume", t.Resume)
+		d.counted = t.Prior
+	}
+	return launch{args: append(args, "-"), stdin: strings.NewReader(t.Prompt), stop: syscall.SIGTERM, decoder: d}, nil
+}
+
+type codexLine struct {
+	Type, Message string
+	Thread        string `json:"thread_id"`
+	Error         struct{ Message string }
+	Item          codexItem
+	Usage         struct {
+		Input      int64 `json:"input_tokens"` // includes both cache counts
+		Output     int64 `json:"output_tokens"`
+		CacheRead  int64 `json:"cached_input_tokens"`
+		CacheWrite int64 `json:"cache_write_input_tokens"`
+	}
+}
+
+type codexItem struct {
+	ID, Type, Status     string
+	Text, Message        string
+	Command, Tool, Query string
+	Output               string `json:"aggregated_output"`
+	ExitCode             *int   `json:"exit_code"`
+	Changes              []struct{ Path string }
+}
+
+type codexDecoder struct {
+	counted Usage  // the part of the conversation's running total already reported
+	reply   string // the latest message, unless a tool call followed it
+}
+
+func (d *codexDecoder) decode(line []byte) []Event {
+	var l codexLine
+	if !parse(line, &l) {
+		return nil
+	}
+	switch l.Type {
+	case "thread.started":
+		return []Event{{Kind: KindStart, Conversation: l.Thread}}
+	case "item.started", "item.completed":
+		return d.item(l.Item, l.Type == "item.completed")
+	case "item.updated":
+		return []Event{{Kind: KindProgress}}
+	case "error": // turn.failed follows if it was the last try
+		return []Event{providerEvent(KindRetry, 0, l.Message)}
+	case "turn.failed":
+		return []Event{providerEvent(KindFailure, 0, l.Error.Message)}
+	case "turn.completed":
+		u := l.Usage
+		spent := Usage{
+			InputTokens:      max(0, u.Input-u.CacheRead-u.CacheWrite-d.counted.InputTokens),
+			OutputTokens:     max(0, u.Output-d.counted.OutputTokens),
+			CacheReadTokens:  max(0, u.CacheRead-d.counted.CacheReadTokens),
+			CacheWriteTokens: max(0, u.CacheWrite-d.counted.CacheWriteTokens),
+		}
+		d.counted = d.counted.Add(spent)
+		return []Event{{Kind: KindUsage, Usage: spent}, {Kind: KindEnd, Text: d.reply}}
+	}
+	return nil
+}
+
+func (d *codexDecoder) item(item codexItem, completed bool) []Event {
+	switch item.Type {
+	case "agent_message":
+		if completed {
+			d.reply = item.Text
+			return []Event{{Kind: KindText, Text: item.Text}}
+		}
+	case "error":
+		return []Event{{Kind: KindNotice, Text: item.Message}}
+	case "command_execution", "file_change", "mcp_tool_call", "collab_tool_call", "web_search":
+		return d.tool(item, completed)
+	}
+	return []Event{{Kind: KindProgress}}
+}
+
+func (d *codexDecoder) tool(item codexItem, completed bool) []Event {
+	paths := make([]string, len(item.Changes))
+	for i, change := range item.Changes {
+		paths[i] = change.Path
+	}
+	subject := cmp.Or(item.Command, item.Query, strings.Join(paths, ", "))
+	tool := cmp.Or(item.Tool, strings.TrimSuffix(item.Type, "_execution"))
+	// A command left running may complete after the reply, and does not undo it.
+	if !completed || item.Type != "command_execution" {
+		d.reply = ""
+	}
+	if !completed {
+		return []Event{{Kind: KindToolStart, Call: item.ID, Tool: tool, Text: subject}}
+	}
+	events := []Event{{Kind: KindToolEnd, Call: item.ID, Tool: tool, Text: item.Output, Failed: item.Status != "completed" && item.Status != ""}}
+	if item.denied() {
+		events = append(events, Event{Kind: KindDenied, Call: item.ID, Tool: tool, Text: subject})
+	}
+	return events
+}
+
+// sandboxRefusal is what a write outside the sandbox fails with: EROFS on Linux
+// and EPERM on macOS. "Permission denied" is an ordinary failure.
+var sandboxRefusal = regexp.MustCompile(`(?i)read-only file ?system|\bEROFS\b|operation not permitted`)
+
+// denied infers a refusal, since Codex reports most as plain failures: a patch
+// that was valid but not applied, or a command that never ran or met the sandbox.
+func (item codexItem) denied() bool {
+	if item.Status != "failed" {
+		return item.Status == "declined"
+	}
+	if item.Type == "command_execution" {
+		return item.ExitCode == nil && item.Output == "" || sandboxRefusal.MatchString(item.Output)
+	}
+	return item.Type == "file_change"
+}
+
+// routerRefusal matches the refusals for which Codex emits no item.
+var routerRefusal = regexp.MustCompile(`^\S+ +ERROR codex_core::tools::router: error=((?:[\w ]+ blocked by PreToolUse hook|patch rejected).*)`)
+
+func (d *codexDecoder) decodeStderr(line []byte) []Event {
+	if m := routerRefusal.FindSubmatch(line); m != nil {
+		return []Event{{Kind: KindDenied, Text: string(m[1])}}
+	}
+	return nil
+}

@@ -1,0 +1,147 @@
+package agent
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
+	"github.com/clawtriage/clawtriage/redact"
+)
+
+const (
+	maxDenied   = 20
+	maxEvidence = 512 // bytes in a line of evidence
+)
+
+// A judge follows a turn's redacted events and decides its outcome. It keeps no
+// more than the decision needs.
+type judge struct {
+	conversation string
+	worked       bool
+	ending       Event // the latest end or failure, unless progress followed it
+	retry        Event // the latest retry, unless progress followed it
+	denials      []Event
+	usage        Usage
+}
+
+// A departure is what is known of a turn's end apart from its events.
+type departure struct {
+	exit   keeper.Result
+	stop   *stop  // why the turn's context ended, if it did
+	stderr string // the redacted tail
+	stray  string // the redacted tail of stdout that was not JSON
+}
+
+// A stop is the supervisor's reason for ending a turn. As the cause of the
+// turn's context, it decides the outcome.
+type stop struct {
+	outcome Outcome
+	reason  string
+}
+
+func (s *stop) Error() string { return s.reason }
+
+// observe takes in an event and reports whether it is news: agents repeat denials.
+func (j *judge) observe(e Event) bool {
+	if e.Progress() {
+		j.worked, j.ending, j.retry = true, Event{}, Event{}
+	}
+	switch e.Kind {
+	case KindStart:
+		j.conversation = cmp.Or(e.Conversation, j.conversation)
+	case KindUsage:
+		j.usage = j.usage.Add(e.Usage)
+	case KindRetry:
+		j.retry = e
+	case KindEnd, KindFailure:
+		j.ending, j.retry = e, Event{}
+	case KindDenied:
+		if e.Call != "" && slices.ContainsFunc(j.denials, func(d Event) bool { return d.Call == e.Call }) {
+			return false
+		}
+		if len(j.denials) < maxDenied {
+			j.denials = append(j.denials, e)
+		}
+	}
+	return true
+}
+
+func (j *judge) result(d departure) Result {
+	r := Result{
+		Conversation: j.conversation, Usage: j.usage, Denied: []string{},
+		ExitCode: d.exit.ExitCode, Leftovers: d.exit.Leftovers,
+	}
+	if j.ending.Kind == KindEnd {
+		r.Reply = strings.TrimSpace(j.ending.Text)
+		r.Replied = r.Reply != ""
+	}
+	for _, e := range j.denials {
+		call := strings.Trim(e.Tool+": "+e.Text, ": ")
+		r.Denied = append(r.Denied, evidence(cmp.Or(call, "a tool call")))
+	}
+
+	var reason string
+	r.Outcome, r.Class, reason = j.decide(d, r.Replied)
+	r.Evidence = []string{evidence(reason)}
+	note := func(label, text string) {
+		if text != "" && !strings.Contains(reason, text) {
+			r.Evidence = append(r.Evidence, label+evidence(text))
+		}
+	}
+	if r.Outcome != Replied {
+		note("last retry: ", j.retry.Text)
+		note("stderr: ", d.stderr)
+		note("output that was not JSON: ", d.stray)
+	}
+	if !exitedCleanly(d.exit) {
+		note("", describeExit(d.exit))
+	}
+	if d.exit.Forced {
+		note("", "its processes did not stop when asked, and were killed")
+	}
+	return r
+}
+
+// decide ranks what is known: a stop, then a failure in the stream, then an
+// early end, and only then what the agent did.
+func (j *judge) decide(d departure, replied bool) (Outcome, Class, string) {
+	ended := j.ending.Kind == KindEnd
+	switch {
+	case d.stop != nil && (d.exit.Stopped || !ended):
+		return d.stop.outcome, "", d.stop.reason
+	case j.ending.Kind == KindFailure && j.ending.Class != "":
+		return ProviderError, j.ending.Class, cmp.Or(j.ending.Text, "no reason was given")
+	case j.ending.Kind == KindFailure:
+		return SystemAborted, "", cmp.Or(j.ending.Text, "no reason was given")
+	case d.exit.Signal != "":
+		return SystemAborted, "", describeExit(d.exit)
+	case d.exit.Stopped:
+		return SystemAborted, "", "its keeper was told to stop by another process"
+	case len(j.denials) > 0 && (ended || exitedCleanly(d.exit)): // OpenCode just exits at a denial
+		return Denied, "", "a tool call was refused"
+	case replied:
+		return Replied, "", "the run ended with a reply"
+	case ended:
+		return NoReply, "", "the run ended with no text after its last tool call"
+	case !j.worked && d.stderr != "" && !exitedCleanly(d.exit):
+		// An agent that cannot begin, such as one that is logged out, says why on stderr.
+		if class := classify(0, d.stderr); class != ClassOther {
+			return ProviderError, class, d.stderr
+		}
+		return SystemAborted, "", d.stderr
+	}
+	return SystemAborted, "", "its output stopped short of the end of the run (" + describeExit(d.exit) + ")"
+}
+
+func exitedCleanly(exit keeper.Result) bool { return exit.ExitCode == 0 && exit.Signal == "" }
+
+func describeExit(exit keeper.Result) string {
+	if exit.Signal != "" {
+		return "ended by signal " + exit.Signal
+	}
+	return fmt.Sprintf("exit status %d", exit.ExitCode)
+}
+
+func evidence(redacted string) string { return redact.Clip(oneLine(redacted), maxEvidence) }

@@ -1,0 +1,120 @@
+package agent
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
+	"github.com/clawtriage/clawtriage/redact"
+)
+
+// Limits, in bytes.
+const (
+	maxLine  = 8 << 20  // a line of an agent's stream
+	maxTail  = 64 << 10 // the unparsed output kept for redaction
+	maxReply = 64 << 10 // the final reply
+	maxText  = 2 << 10  // any other event's text
+	maxName  = 128      // a tool's name or a call's id
+)
+
+// conversationID is narrow enough that an id can be stored as it is and passed
+// as an argument.
+var conversationID = regexp.MustCompile(`^\w[\w.-]{0,127}$`)
+
+// A stream carries one turn's output through its decoder and the redactor to
+// the judge, the log and the caller.
+type stream struct {
+	turn                Turn
+	decoder             decoder
+	outLines, errLines  lines
+	strayTail, errsTail tail
+
+	mu    sync.Mutex // orders the events of stdout and stderr; guards what follows
+	judge judge
+	log   eventLog
+}
+
+func newStream(t Turn, d decoder) *stream {
+	s := &stream{turn: t, decoder: d, strayTail: tail{max: maxTail}, errsTail: tail{max: maxTail}, log: eventLog{w: t.Log}}
+	s.outLines = lines{max: maxLine, each: s.outLine}
+	s.errLines = lines{max: maxTail, each: s.errLine}
+	return s
+}
+
+func (s *stream) stdout() io.Writer { return &s.outLines }
+func (s *stream) stderr() io.Writer { return io.MultiWriter(&s.errsTail, &s.errLines) }
+
+func (s *stream) outLine(line []byte) {
+	object := bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
+	if bytes.HasPrefix(object, []byte("{")) && json.Valid(object) {
+		s.emit(s.decoder.decode(object))
+		return
+	}
+	_, _ = s.strayTail.Write(line) // cannot fail
+}
+
+func (s *stream) errLine(line []byte) {
+	if d, ok := s.decoder.(stderrDecoder); ok {
+		s.emit(d.decodeStderr(line))
+	}
+}
+
+func (s *stream) emit(events []Event) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, e := range events {
+		e = s.sanitize(e)
+		if !s.judge.observe(e) {
+			continue
+		}
+		s.log.add(e)
+		if s.turn.OnEvent != nil {
+			s.turn.OnEvent(e)
+		}
+	}
+}
+
+func (s *stream) sanitize(e Event) Event {
+	limit := maxText
+	if e.Kind == KindEnd {
+		limit = maxReply
+	}
+	e.Time = time.Now().UTC()
+	e.Text, e.Tool, e.Call = s.clean(e.Text, limit), s.clean(e.Tool, maxName), s.clean(e.Call, maxName)
+	if !conversationID.MatchString(e.Conversation) {
+		e.Conversation = ""
+	}
+	return e
+}
+
+// clean strips terminal controls before it redacts, since they can split a
+// secret, and copies the result, since a slice would keep the whole text alive.
+func (s *stream) clean(text string, limit int) string {
+	if text == "" {
+		return ""
+	}
+	return strings.Clone(s.turn.Redactor.Excerpt(redact.Plain(text), limit))
+}
+
+// finish judges the turn. Nothing may be written to the stream after it.
+func (s *stream) finish(exit keeper.Result, stopped *stop) Result {
+	s.outLines.flush()
+	s.errLines.flush()
+	r := s.judge.result(departure{
+		exit: exit, stop: stopped,
+		stderr: s.errsTail.excerpt(s.turn.Redactor), stray: s.strayTail.excerpt(s.turn.Redactor),
+	})
+	if n := s.outLines.dropped; n > 0 {
+		r.Evidence = append(r.Evidence, fmt.Sprintf("output lines over %d MiB were not read: %d", maxLine>>20, n))
+	}
+	if err := s.log.close(); err != nil {
+		r.Evidence = append(r.Evidence, "the event log is incomplete: "+s.clean(err.Error(), maxEvidence))
+	}
+	return r
+}

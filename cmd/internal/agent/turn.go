@@ -1,0 +1,128 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
+	"github.com/clawtriage/clawtriage/redact"
+)
+
+// Turn describes one run of an agent, from prompt to end.
+type Turn struct {
+	Agent  Agent
+	Prompt string
+	// Dir is the agent's working folder; empty means ours.
+	Dir string
+	// Env is the agent's environment; nil means ours.
+	Env []string
+	// Grant, if nil, leaves the agent its own permissions. A resumed turn
+	// needs it again.
+	Grant *Grant
+	// Resume is the conversation to continue, from an earlier Result.
+	Resume string
+	// Prior is the sum of that conversation's earlier turns. Codex reports only
+	// a running total, from which this is taken.
+	Prior Usage
+	// Timeout limits the turn; zero means no limit. Grace is how long a
+	// stopped agent has before it is killed.
+	Timeout, Grace time.Duration
+	Redactor       *redact.Redactor
+	// Log receives the events as JSON lines, about 1 MiB at most.
+	Log io.Writer
+	// OnEvent is called for one event at a time. The agent waits while it runs.
+	OnEvent func(Event)
+}
+
+// Run runs a turn under the keeper and judges it. Cancelling ctx ends the turn
+// as OperatorAborted, and its deadline as TimedOut.
+//
+// A turn that went badly is a Result, not an error. Run fails only if the agent
+// could not be launched, or with keeper.ErrUnproven, and then the Result is
+// filled in too.
+func Run(ctx context.Context, lease *claims.Lease, t Turn) (Result, error) {
+	spec, out, err := t.prepare()
+	if err != nil {
+		return Result{}, fmt.Errorf("cannot launch %s: %w", t.Agent.Name.Title(), err)
+	}
+	if t.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, t.Timeout, &stop{TimedOut, "stopped at the time limit of " + t.Timeout.String()})
+		defer cancel()
+	}
+	tree, err := keeper.Start(ctx, lease, spec)
+	if err != nil {
+		if stopped := stopOf(ctx); stopped != nil && errors.Is(err, ctx.Err()) && !errors.Is(err, keeper.ErrUnproven) {
+			return out.finish(keeper.Result{}, stopped), nil
+		}
+		err = fmt.Errorf("cannot launch %s: %w", t.Agent.Name.Title(), err)
+		if errors.Is(err, keeper.ErrUnproven) {
+			return out.finish(keeper.Result{}, stopOf(ctx)), err
+		}
+		return Result{}, err
+	}
+	exit, err := tree.Wait()
+	return out.finish(exit, stopOf(ctx)), err
+}
+
+func (t Turn) prepare() (keeper.Spec, *stream, error) {
+	d, err := t.Agent.Name.dialect()
+	if err != nil {
+		return keeper.Spec{}, nil, err
+	}
+	if t.Resume != "" && !conversationID.MatchString(t.Resume) {
+		return keeper.Spec{}, nil, fmt.Errorf("%q is not a conversation id", t.Resume)
+	}
+	dir, err := filepath.Abs(t.Dir)
+	if err != nil {
+		return keeper.Spec{}, nil, err
+	}
+	t.Env = withEnv(inherit(t.Env), "PWD="+dir) // OpenCode believes PWD over its real folder
+	l, err := d.launch(t)
+	if err != nil {
+		return keeper.Spec{}, nil, err
+	}
+	if err := checkBatchArgs(t.Agent.Path, l.args); err != nil {
+		return keeper.Spec{}, nil, err
+	}
+	out := newStream(t, l.decoder)
+	return keeper.Spec{
+		Path: t.Agent.Path, Args: l.args, Env: withEnv(t.Env, l.env...), Dir: dir,
+		Stdin: l.stdin, Stdout: out.stdout(), Stderr: out.stderr(),
+		StopSignal: l.stop, Grace: t.Grace,
+	}, out, nil
+}
+
+// checkBatchArgs refuses arguments that cmd.exe would act on. npm installs
+// agents on Windows as batch files, whose arguments cannot be quoted reliably.
+func checkBatchArgs(path string, args []string) error {
+	if ext := strings.ToLower(filepath.Ext(path)); ext != ".cmd" && ext != ".bat" {
+		return nil
+	}
+	for _, arg := range args {
+		if strings.ContainsAny(arg, "&|<>^%!") {
+			return fmt.Errorf("the batch file %s cannot be given %q safely: install the agent as an .exe", path, arg)
+		}
+	}
+	return nil
+}
+
+// stopOf says why ctx ended, or nil if it has not.
+func stopOf(ctx context.Context) *stop {
+	var s *stop
+	switch {
+	case ctx.Err() == nil:
+		return nil
+	case errors.As(context.Cause(ctx), &s):
+		return s
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return &stop{TimedOut, "stopped because its time budget was spent"}
+	}
+	return &stop{OperatorAborted, "stopped on request"}
+}
