@@ -51,6 +51,9 @@ func (claude) launch(t Turn) (launch, error) {
 	}
 	settings.Permissions.Allow = []string{"Bash(openclaw *)"}
 	for _, dir := range dirs {
+		if strings.Contains(dir, "?") {
+			return launch{}, fmt.Errorf("cannot grant %q to Claude Code, whose rules have no literal ?: choose another agent with --agent", dir)
+		}
 		settings.Permissions.Allow = append(settings.Permissions.Allow, claudeEditRule(dir))
 	}
 	text, err := json.Marshal(settings)
@@ -59,7 +62,7 @@ func (claude) launch(t Turn) (launch, error) {
 }
 
 var (
-	globSyntax = regexp.MustCompile(`[\\*?\[\]]`)
+	globSyntax = regexp.MustCompile(`[\\*\[\]]`)
 	ruleSyntax = regexp.MustCompile(`[\\()]`)
 )
 
@@ -70,7 +73,8 @@ func claudeEditRule(dir string) string {
 	if drive := filepath.VolumeName(dir); len(drive) == len("C:") {
 		path = "/" + strings.ToLower(drive[:1]) + path[2:]
 	}
-	return "Edit(/" + ruleSyntax.ReplaceAllString(globSyntax.ReplaceAllString(path, `\$0`), `\$0`) + "/**)"
+	pattern := globSyntax.ReplaceAllString(path, `\$0`)
+	return "Edit(/" + ruleSyntax.ReplaceAllString(pattern, `\$0`) + "/**)"
 }
 
 type claudeLine struct {

@@ -67,7 +67,7 @@ func must[T any](v T, err error) T {
 }
 
 func (f fake) env() []string {
-	return []string{fakeEnv + "=" + string(must(json.Marshal(f))), "GORACE=atexit_sleep_ms=0"}
+	return []string{fakeEnv + "=" + string(must(json.Marshal(f))), "GORACE=atexit_sleep_ms=0", "GOCOVERDIR=" + os.Getenv("GOCOVERDIR")}
 }
 
 // turn returns a turn of the fake, and a function that reads what it was given.

@@ -24,6 +24,9 @@ func TestClaudeGrantKeepsPathsLiteral(t *testing.T) {
 	if !slices.Equal(flags[:3], []string{"--permission-mode", "dontAsk", "--settings"}) || !slices.Equal(settings.Permissions.Allow, want) {
 		t.Errorf("flags = %q", flags)
 	}
+	if _, err := granted(Claude, Grant{StateDir: "/a?b"}); err == nil || !strings.Contains(err.Error(), "no literal ?") {
+		t.Errorf("a question mark: %v", err)
+	}
 }
 
 func TestCodexGrantCreatesItsFoldersAndPrecedesResume(t *testing.T) {

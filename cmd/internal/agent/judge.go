@@ -141,6 +141,9 @@ func describeExit(exit keeper.Result) string {
 	if exit.Signal != "" {
 		return "ended by signal " + exit.Signal
 	}
+	if exit.ExitCode == -1 {
+		return "no exit status"
+	}
 	return fmt.Sprintf("exit status %d", exit.ExitCode)
 }
 

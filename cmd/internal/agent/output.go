@@ -59,7 +59,7 @@ func (t *tail) Write(p []byte) (int, error) {
 func (t *tail) String() string { return string(t.buf) }
 
 // excerpt redacts all that was kept, so that a secret of many lines is seen
-// whole, and then returns the last maxEvidence bytes.
+// whole, and then returns the last lines that fit in maxEvidence.
 func (t *tail) excerpt(r *redact.Redactor) string {
 	text := t.String()
 	if t.cut {
@@ -68,8 +68,10 @@ func (t *tail) excerpt(r *redact.Redactor) string {
 	}
 	text = strings.TrimSpace(r.Text(redact.Plain(text)))
 	if len(text) > maxEvidence {
-		const mark = "..."
-		text = mark + strings.ToValidUTF8(text[len(text)-maxEvidence+len(mark):], "")
+		text = strings.ToValidUTF8(text[len(text)-maxEvidence:], "")
+		if _, whole, ok := strings.Cut(text, "\n"); ok {
+			return whole
+		}
 	}
 	return text
 }

@@ -44,8 +44,8 @@ type Turn struct {
 // as OperatorAborted, and its deadline as TimedOut.
 //
 // A turn that went badly is a Result, not an error. Run fails only if the agent
-// could not be launched, or with keeper.ErrUnproven, and then the Result is
-// filled in too.
+// could not be launched, which leaves the Result empty, or if its cleanup was
+// not proven (keeper.ErrUnproven) or not recorded, which does not.
 func Run(ctx context.Context, lease *claims.Lease, t Turn) (Result, error) {
 	spec, out, err := t.prepare()
 	if err != nil {
@@ -59,11 +59,11 @@ func Run(ctx context.Context, lease *claims.Lease, t Turn) (Result, error) {
 	tree, err := keeper.Start(ctx, lease, spec)
 	if err != nil {
 		if stopped := stopOf(ctx); stopped != nil && errors.Is(err, ctx.Err()) && !errors.Is(err, keeper.ErrUnproven) {
-			return out.finish(keeper.Result{}, stopped), nil
+			return out.finish(keeper.Result{ExitCode: -1}, stopped), nil
 		}
 		err = fmt.Errorf("cannot launch %s: %w", t.Agent.Name.Title(), err)
 		if errors.Is(err, keeper.ErrUnproven) {
-			return out.finish(keeper.Result{}, stopOf(ctx)), err
+			return out.finish(keeper.Result{ExitCode: -1}, stopOf(ctx)), err
 		}
 		return Result{}, err
 	}

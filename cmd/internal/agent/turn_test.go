@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/clawtriage/clawtriage/claims"
 )
 
 func TestRunLaunchesEachAgent(t *testing.T) {
@@ -37,6 +39,25 @@ func TestRunLaunchesEachAgent(t *testing.T) {
 				t.Error("retries were not shortened")
 			}
 		})
+	}
+}
+
+func TestTurnsShareOneClaim(t *testing.T) {
+	lease := must(claims.Open(t.TempDir(), claims.Options{}).Acquire(t.Context(), claims.Request{Installation: "i"}))
+	for _, tt := range []struct {
+		scenario string
+		want     Outcome
+	}{{"empty", NoReply}, {"tool", Replied}} {
+		turn, saw := fake{Stdout: capture(Pi, tt.scenario)}.turn(t, Pi)
+		if r, err := Run(t.Context(), lease, turn); err != nil || r.Outcome != tt.want {
+			t.Fatalf("got %+v, %v", r, err)
+		}
+		if marker, _ := Inside(func(key string) string { return envValue(saw().Env, key) }); marker != claims.MarkerEnv {
+			t.Errorf("the agent's environment is marked by %q", marker)
+		}
+	}
+	if err := lease.Release(t.Context(), "done"); err != nil {
+		t.Error(err)
 	}
 }
 
