@@ -132,6 +132,15 @@ func escapeTail(s string, i int) int {
 	return 0
 }
 
+// runStart is back for a secret: it leaves out an escape or a "name=" in front.
+func runStart(s string, i int, c class, n int) int {
+	start := back(s, i, c, n)
+	if eq := strings.IndexByte(strings.TrimRight(s[start:i], "="), '='); eq >= 0 {
+		return start + eq + 1
+	}
+	return min(i, start+escapeTail(s, start))
+}
+
 // afterEscape reports whether an escape ends at i.
 func afterEscape(s string, i int) bool {
 	start := back(s, i, alnum, 5)

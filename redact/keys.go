@@ -27,16 +27,19 @@ func kindOf(name string) keyKind {
 	rest, last := lastWord(name)
 	var buf [24]byte
 	switch w := lowerInto(buf[:0], last); string(w) {
-	case "password", "passwords", "passwd", "passphrase", "passcode", "mnemonic", "pgpassword", "sshpass":
+	case "password", "passwords", "passwd", "passphrase", "passcode", "mnemonic", "secret", "pgpassword", "sshpass":
 		return unless(rest, passwordKey, notValue)
 	case "pass", "pwd", "pw":
 		if name == "PWD" {
 			return plainKey // the working directory
 		}
+		if strings.EqualFold(name, "pass") {
+			return tokenKey // also a count or a verdict
+		}
 		return unless(rest, passwordKey, notValue+" first second last next final single multi one tests")
 	case "token":
 		return unless(rest, tokenKey, notValue+" max min per first last next page continuation cancellation unexpected input output eos bos pad stop")
-	case "secret", "secrets", "credential", "credentials", "creds", "authorization", "bearer", "jwt", "psk", "apikey", "apikeys",
+	case "secrets", "credential", "credentials", "creds", "authorization", "bearer", "jwt", "psk", "apikey", "apikeys",
 		"accesskey", "secretkey", "privatekey", "privkey", "presharedkey", "authkey", "phpsessid", "jsessionid":
 		return unless(rest, tokenKey, notValue)
 	case "cookie", "cookies":
@@ -170,6 +173,10 @@ func (k keyKind) hidden(value string) bool {
 		return len(value) >= 7 && classesOf(value)&(digit|letter) == digit
 	case maybeKey:
 		return len(value) >= 12 && classesOf(value)&space == 0 && hasRandomRun(value) && random(value) && !isUUID(value)
+	case tokenKey, cookieKey:
+		if len(value) <= 3 && skip(value, 0, digit) == len(value) {
+			return false // a count
+		}
 	}
 	return !placeholder(value)
 }

@@ -43,7 +43,7 @@ func newKnownSet(secrets []string) *knownSet {
 		// Pieces of a URL or a sentence also occur elsewhere; those of a token do not.
 		token := skip(secret, 0, dotted|b64Sign) == len(secret) && secret[0] != '/'
 		for i := 0; token && i+pieceLen <= len(secret); i++ {
-			if piece := secret[i : i+pieceLen]; hasRandomRun(piece) {
+			if piece := secret[i : i+pieceLen]; hasRandomRun(piece) || classesOf(piece)&^alnum == 0 && random(secret) && classesOf(piece)&upper != 0 {
 				k.add(needle{text: piece})
 			}
 		}
@@ -86,9 +86,7 @@ func (k *knownSet) find(sc *scanner) {
 			case !n.encoded:
 				sc.hide(i, i, i+len(n.text))
 			case i >= runEnd:
-				start := back(s, i, base64Any, i)
-				start += strings.LastIndexByte(s[start:i], '=') + 1 // not the name in name=value
-				start = min(i, start+escapeTail(s, start))
+				start := min(i, runStart(s, i+1, base64Any, i+1))
 				runEnd = skip(s, i, base64Any)
 				sc.hide(start, start, runEnd)
 			}

@@ -56,7 +56,7 @@ func (sc *scanner) labelled(sign, next int) {
 			l.kind, l.start = kindOf(s[before:start+len(name)]), before
 		}
 	}
-	if l.kind == plainKey || s[sign] == ':' && (at(s, next) == ':' || fileName(s, start)) {
+	if l.kind == plainKey || s[sign] == ':' && (at(s, next) == ':' || name == "PASS" || fileName(s, start)) {
 		return
 	}
 	if s[sign] == '=' && at(s, next) == '=' && is(s, skipMax(s, next, b64Sign, 2), blank) {

@@ -8,6 +8,8 @@ const (
 	// maxPEM bounds the distance within which a BEGIN and an END are a pair,
 	// whatever lies between. Further apart, only lines of base64 are taken.
 	maxPEM = 16 << 10
+	// maxGap bounds the text between two lines of a key.
+	maxGap = 160
 )
 
 // pemBlocks hides private keys, also one that has lost its first or last line.
@@ -20,12 +22,10 @@ func (sc *scanner) pemBlocks() {
 		}
 		i += n
 		if body := pemLine(s, i, pemBegin); body > 0 {
-			end := 0
-			if n := strings.Index(s[body:min(len(s), body+maxPEM)], "-----"); n >= 0 {
-				end = pemLine(s, body+n, pemEnd)
-			}
+			end := pemClose(s, body, maxPEM)
 			if end == 0 {
 				end = pemBodyEnd(s, body)
+				end = max(end, pemClose(s, end, maxGap))
 			}
 			if end > body {
 				sc.hide(i, i, end)
@@ -56,6 +56,15 @@ func pemLine(s string, i int, prefix string) int {
 	return skipMax(s, end, dash, 5)
 }
 
+// pemClose returns the end of an END line that is the next dashed line after i and
+// within n bytes, or 0.
+func pemClose(s string, i, n int) int {
+	if n = strings.Index(s[i:min(len(s), i+n)], "-----"); n < 0 {
+		return 0
+	}
+	return pemLine(s, i+n, pemEnd)
+}
+
 // pemData reports whether a run of base64 can be a full line of a key.
 func pemData(run string) bool {
 	return len(run) >= 32 && (classesOf(run)&upper != 0 || len(run) == 32 && random(run))
@@ -64,7 +73,6 @@ func pemData(run string) bool {
 // pemBodyEnd returns the end of the last base64 of a block with no END line. It
 // steps over what lies between the lines: breaks, headers and a logger's prefixes.
 func pemBodyEnd(s string, i int) int {
-	const maxGap = 160
 	end := i
 	for adjacent := true; i < len(s) && i-end < maxGap; {
 		if n := lineBreak(s, i); n > 0 {
@@ -92,16 +100,15 @@ func pemBodyEnd(s string, i int) int {
 
 // pemBodyStart returns the start of the lines of base64 that end s.
 func pemBodyStart(s string) int {
-	const maxGap = 80
 	start := len(s)
-	for i, adjacent := len(s), true; i > 0 && start-i < maxGap; {
+	for i, adjacent := len(s), true; i > 0 && start-i < maxGap/2; {
 		first := back(s, i, base64Std, i)
 		if first == i {
 			adjacent = adjacent && (is(s, i-1, space) || s[i-1] == '\\')
 			i--
 			continue
 		}
-		run := s[first+escapeTail(s[:i], first) : i]
+		run := s[runStart(s, i, base64Std, i):i]
 		if run != "" {
 			if adjacent = pemData(run) || adjacent && (random(run) || strings.HasSuffix(run, "=")); adjacent {
 				start = i - len(run)

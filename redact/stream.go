@@ -73,10 +73,10 @@ func splitWindow(s string, spans []span) (head string, headSpans []span, rest st
 	return s[:cut], spans[:n], s[cut:]
 }
 
-// inWord returns a place near i that is within a word, and so in no escape.
+// inWord returns a place near i that follows a word's letter, and so no backslash.
 func inWord(s string, i int) int {
 	for j := i; j < i+lookahead/8; j++ {
-		if is(s, j-1, alnum) && is(s, j, alnum) {
+		if is(s, j-1, alnum) && !is(s, j, newline) {
 			return j
 		}
 	}

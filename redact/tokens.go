@@ -98,7 +98,7 @@ func (sc *scanner) token(sh shape, start int) {
 			end = skip(s, end+1, sh.body)
 		}
 	case sh.prefix == "eyJ" && at(s, start-1) == '.': // the header's start was cut off
-		start = back(s, start-1, word, 512)
+		start = runStart(s, start-1, word, 512)
 		from = start
 	}
 	sc.tokenEnd = end
@@ -143,7 +143,7 @@ func (sc *scanner) longWord(start, end int) {
 		return
 	}
 	if strings.Contains(s[start:end], "T3BlbkFJ") { // "OpenAI" in base64, in the middle of its keys
-		start, sc.tokenEnd = back(s, start, word, 128), skip(s, end, word)
+		start, sc.tokenEnd = runStart(s, end, word, end-start+128), skip(s, end, word)
 		sc.hide(start, start, sc.tokenEnd)
 		return
 	}

@@ -186,15 +186,16 @@ func (sc *scanner) bare(l label, i int) {
 			return
 		}
 	}
-	ownLine := !l.query && sc.indent(l) >= 0 && at(s, l.start) != '-'
-	if l.prose && remark(s, i, l.kind == passwordKey || ownLine) {
+	if l.prose && remark(s, i, l.kind) {
 		return
 	}
-	end := bareEnd(s, i, l, ownLine && l.kind == passwordKey && l.quote == "")
+	// A password that has a line or a string to itself may hold spaces.
+	spaces := l.kind == passwordKey && l.quote == "" && at(s, l.start) != '-' && (sc.indent(l) >= 0 || at(s, l.start-1) == '"')
+	end := bareEnd(s, i, l, spaces)
 	for l.kind == cookieKey && hasAt(s, end, "; ") && at(s, skipMax(s, end+2, dotted, maxName)) == '=' {
 		end = bareEnd(s, end+2, l, false)
 	}
-	if sc.valueEnd = end; !placeholder(s[i:end]) {
+	if sc.valueEnd = end; max(l.kind, tokenKey).hidden(s[i:end]) {
 		sc.hideBare(l, i, end)
 	}
 }
@@ -209,8 +210,8 @@ func (sc *scanner) hideBare(l label, start, end int) {
 }
 
 // remark reports whether the text at i reads as a sentence rather than a value.
-// In a likely place for a value, only the usual verdicts count.
-func remark(s string, i int, likely bool) bool {
+// A password may be any word, so there only the usual verdicts count.
+func remark(s string, i int, kind keyKind) bool {
 	if at(s, i) == '(' {
 		i++
 	}
@@ -223,7 +224,7 @@ func remark(s string, i int, likely bool) bool {
 		return false
 	}
 	return listed(s[i:end], verdicts) ||
-		!likely && classesOf(s[i+1:end])&upper == 0 && at(s, after) == ' ' && is(s, after+1, letter)
+		kind != passwordKey && classesOf(s[i+1:end])&upper == 0 && at(s, after) == ' ' && is(s, after+1, letter)
 }
 
 // bareEnd returns the end of the bare value at i. Punctuation inside it is part of
