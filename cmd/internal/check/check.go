@@ -1,0 +1,84 @@
+// Package check measures an installation as it is now. A broken openclaw or
+// Node is a finding, never an error, and what cannot be measured is unknown.
+package check
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/cause"
+	"github.com/clawtriage/clawtriage/cmd/internal/host"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+)
+
+// maxDetail bounds each text in a report.
+const maxDetail = 400
+
+// A Request says what to measure.
+type Request struct {
+	In      *openclaw.Installation
+	Program openclaw.Program
+	Limit   time.Duration // for each command
+	Gateway Expectation
+	// Patience is how long a Gateway that may be starting gets to become ready.
+	Patience time.Duration
+	// Floor, if set, is the oldest version that may be installed.
+	Floor string
+	// Cause is the diagnosed cause, if any, and Since when its failure began.
+	Cause cause.ID
+	Since time.Time
+}
+
+type checker struct {
+	Request
+	cli    openclaw.CLI
+	report Report
+}
+
+// Run measures the installation. It also returns the CLI with the Node that works.
+// The report is worthless if ctx ended meanwhile.
+func Run(ctx context.Context, req Request) (Report, openclaw.CLI) {
+	c := &checker{Request: req, cli: openclaw.CLI{In: req.In, Program: req.Program}}
+	c.report.Time = time.Now().UTC()
+	c.report.Version = req.In.Excerpt(req.Program.Package().Version, 64)
+	if req.Program.CLI == "" {
+		// Cron's bare PATH must not pass for a broken install.
+		c.add(CLI, Unknown, "openclaw was not found; name it with --openclaw PATH")
+		c.report.Host = host.Inspect(ctx, req.In, req.Program, "", req.Since)
+		return c.report, c.cli
+	}
+	c.checkCLI(ctx)
+	c.checkVersion()
+	c.checkGateway(ctx)
+	if c.Cause == cause.PluginFailure {
+		c.checkPlugins(ctx)
+	}
+	c.report.Host = host.Inspect(ctx, req.In, req.Program, c.report.NodeVersion, req.Since)
+	c.checkCause()
+	return c.report, c.cli
+}
+
+func (c *checker) add(name Name, status Status, detail string) {
+	c.report.Checks = append(c.report.Checks, Check{Name: name, Status: status, Detail: c.In.Excerpt(detail, maxDetail)})
+}
+
+func (c *checker) checkVersion() {
+	if order, ok := openclaw.CompareVersions(c.report.Version, c.Floor); ok && order < 0 {
+		c.add(Version, Fail, fmt.Sprintf("%s is installed; expected %s or later", c.report.Version, c.Floor))
+	}
+}
+
+func (c *checker) checkCause() {
+	present, known, detail := c.report.Host.Shows(c.Cause)
+	provedByDoctor := c.Cause == cause.InvalidConfig || c.Cause == cause.MissingModule
+	switch {
+	case known && present:
+		c.add(Cause, Fail, "still there: "+detail)
+	case provedByDoctor && c.report.Of(Doctor).Status != Pass:
+		// The other checks already say what is known.
+	case known || provedByDoctor:
+		c.add(Cause, Pass, "the cause has since gone away: "+cmp.Or(detail, "Doctor runs and finds no error"))
+	}
+}

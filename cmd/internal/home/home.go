@@ -1,0 +1,48 @@
+// Package home is clawtriage's own folder: its layout and its config.
+package home
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"path/filepath"
+
+	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+)
+
+// Variable names the home. XDG variables are ignored on purpose: cron lacks
+// them, and two homes would mean two owners.
+const Variable = "CLAWTRIAGE_HOME"
+
+// A Home is created by whatever first writes to it.
+type Home struct {
+	Dir    string
+	Config Config
+	Claims *claims.Store
+}
+
+// Open finds the home that env names and reads its config.
+func Open(env openclaw.Env) (*Home, error) {
+	user, err := openclaw.UserHome(env)
+	if err != nil {
+		return nil, err
+	}
+	h := &Home{Dir: openclaw.Absolute(cmp.Or(env.Get(Variable), "~/.clawtriage"), user)}
+	if h.Config, err = readConfig(h.Path("config.json5")); err != nil {
+		return nil, err
+	}
+	h.Claims = claims.Open(h.Dir, claims.Options{RequireProof: h.Config.Claims.RequireProof})
+	return h, nil
+}
+
+// Path joins elem to the home.
+func (h *Home) Path(elem ...string) string {
+	return filepath.Join(append([]string{h.Dir}, elem...)...)
+}
+
+// InstallationDir holds what is remembered about one installation.
+func (h *Home) InstallationDir(in *openclaw.Installation) string {
+	sum := sha256.Sum256([]byte(in.StateDir))
+	return h.Path("installations", hex.EncodeToString(sum[:6]))
+}

@@ -1,0 +1,192 @@
+// Package incident is one failure, however many copies of it exist, and what
+// was done about it. Everything in an incident is already redacted, apart from
+// the paths and commands that the user needs verbatim.
+package incident
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"time"
+
+	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/cause"
+	"github.com/clawtriage/clawtriage/cmd/internal/check"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+)
+
+// An ID names an incident.
+type ID string
+
+// NewID derives an id from what identifies the failure, so that every process
+// that sees a copy of it arrives at the same incident.
+func NewID(installation, key string) ID {
+	sum := sha256.Sum256([]byte(installation + "\x00" + key))
+	return ID(hex.EncodeToString(sum[:6]))
+}
+
+// maxHistory bounds the timeline. The first entry always stays.
+const maxHistory = 100
+
+// An Incident is an item in the queue.
+type Incident struct {
+	ID           ID     `json:"id"`
+	Installation string `json:"installation"`
+	State        State  `json:"state"`
+	Reason       string `json:"reason"`
+
+	Time      time.Time        `json:"time"`    // of the earliest copy
+	Failure   openclaw.Failure `json:"failure"` // the fullest copy
+	Sources   []Source         `json:"sources"`
+	Diagnosis cause.Diagnosis  `json:"diagnosis"`
+	// Target is the version the update intended, and Baseline the one installed before it. Either may be unknown.
+	Target   string `json:"target,omitempty"`
+	Baseline string `json:"baseline,omitempty"`
+
+	PromptPath string   `json:"promptPath,omitempty"`
+	Commands   []string `json:"commands,omitempty"`
+
+	Report *check.Report `json:"report,omitempty"` // the latest checks
+	Update Completion    `json:"update,omitempty"` // as of Report
+
+	Attempts []Attempt `json:"attempts,omitempty"`
+	// Spent is how many attempts had been made at the last retry, which allows one more.
+	Spent    int       `json:"spent,omitempty"`
+	Reopened time.Time `json:"reopened,omitzero"` // the last retry
+	Recheck  Recheck   `json:"recheck,omitzero"`
+	History  []Entry   `json:"history"`
+}
+
+// A SourceKind says where a failure was seen.
+type SourceKind string
+
+// The places where failures are seen.
+const (
+	FromArtifact SourceKind = "artifact"
+	FromLedger   SourceKind = "ledger"
+	FromNotice   SourceKind = "notification"
+	FromBoots    SourceKind = "boots"
+	FromPatrol   SourceKind = "patrol"
+)
+
+// A Source is one record of the failure.
+type Source struct {
+	Kind SourceKind `json:"kind"`
+	Name string     `json:"name"`
+	// Joined marks another failure, one that began during an attempt on this one.
+	Joined bool `json:"joined,omitempty"`
+}
+
+// Completion says whether the update reached its target. It is a fact apart from health.
+type Completion string
+
+// The answers on an update. It is "" for failures of other kinds.
+const (
+	Complete   Completion = "complete"
+	Incomplete Completion = "incomplete"
+	Unknown    Completion = "unknown"
+)
+
+// An Attempt is one counted try at a repair: its remedies, then perhaps an agent.
+type Attempt struct {
+	Claim      claims.ID     `json:"claim"`
+	Started    time.Time     `json:"started"`
+	Ended      time.Time     `json:"ended,omitzero"`
+	Checked    bool          `json:"checked,omitempty"` // the checks ran after it
+	Remedies   []Remedy      `json:"remedies,omitempty"`
+	Agent      agent.Name    `json:"agent,omitempty"`
+	Turn       *agent.Result `json:"turn,omitempty"`
+	ConfigCopy string        `json:"configCopy,omitempty"`
+	ConfigDiff string        `json:"configDiff,omitempty"`
+}
+
+// A Remedy is one safe command that an attempt ran.
+type Remedy struct {
+	Command string `json:"command"`
+	Fault   string `json:"fault,omitempty"` // "" if it exited 0
+}
+
+// Recheck says when an open incident is worth looking at again.
+type Recheck struct {
+	Basis   string    `json:"basis,omitempty"`   // the version, config and ledger that were checked
+	Terms   string    `json:"terms,omitempty"`   // the repair options it was last offered
+	Blocker claims.ID `json:"blocker,omitempty"` // the fence or unverifiable claim in its way
+	Last    time.Time `json:"last,omitzero"`
+	Count   int       `json:"count,omitempty"` // checks in a row on the same basis
+}
+
+// An Entry is one line of the timeline.
+type Entry struct {
+	Time  time.Time `json:"time"`
+	State State     `json:"state"`
+	Text  string    `json:"text"`
+}
+
+// New returns a queued incident.
+func New(id ID, installation string, failed time.Time) Incident {
+	return Incident{ID: id, Installation: installation, State: Queued, Time: failed.UTC()}
+}
+
+// Settled files the incident in the queue.
+func (inc Incident) Settled() bool { return !inc.State.Open() }
+
+// Apply is the only way an incident changes state. A refusal is an *fsm.RefusedError.
+func (inc *Incident) Apply(event Event, reason string) error {
+	next, err := table.Next(inc.State, event)
+	if err != nil {
+		return err
+	}
+	if event == Retry {
+		inc.Spent, inc.Reopened = len(inc.Attempts), time.Now().UTC()
+	}
+	inc.State, inc.Reason = next, reason
+	inc.Note(reason)
+	return nil
+}
+
+// Restate changes the reason without changing the state.
+func (inc *Incident) Restate(reason string) {
+	if inc.Reason != reason {
+		inc.Reason = reason
+		inc.Note(reason)
+	}
+}
+
+// Note adds to the timeline.
+func (inc *Incident) Note(text string) {
+	if len(inc.History) >= maxHistory {
+		inc.History = slices.Delete(inc.History, 1, 2)
+	}
+	inc.History = append(inc.History, Entry{Time: time.Now().UTC(), State: inc.State, Text: text})
+}
+
+// MayAttempt reports whether the incident has an attempt left: one, and one more for each retry.
+func (inc Incident) MayAttempt() bool { return len(inc.Attempts) <= inc.Spent }
+
+// LastAttempt returns the newest attempt, or nil.
+func (inc Incident) LastAttempt() *Attempt {
+	if len(inc.Attempts) == 0 {
+		return nil
+	}
+	return &inc.Attempts[len(inc.Attempts)-1]
+}
+
+// Copies counts the failure's artifacts. One known only from another source has one copy.
+func (inc Incident) Copies() int {
+	n := 0
+	for _, s := range inc.Sources {
+		if s.Kind == FromArtifact && !s.Joined {
+			n++
+		}
+	}
+	return max(n, 1)
+}
+
+// Changed is when the timeline last grew.
+func (inc Incident) Changed() time.Time {
+	if len(inc.History) == 0 {
+		return inc.Time
+	}
+	return inc.History[len(inc.History)-1].Time
+}

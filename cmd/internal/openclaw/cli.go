@@ -1,0 +1,159 @@
+package openclaw
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
+)
+
+// maxOutput bounds what is kept of each output stream.
+const maxOutput = 4 << 20
+
+// ErrTimeout is the fault of a command that ran out of time.
+var ErrTimeout = errors.New("no answer in time")
+
+// A CLI runs an installation's openclaw with one particular Node.
+type CLI struct {
+	In      *Installation
+	Program Program
+	Node    string // "" leaves the choice to the launcher
+}
+
+// Output is how a command ended. Its text is not yet redacted.
+type Output struct {
+	Stdout, Stderr []byte
+	ExitCode       int
+	Signal         string
+}
+
+// Env is the environment for anything that works on the installation: the
+// selectors pinned, openclaw and its Node on PATH, and OpenClaw's own automatic
+// triage turned off, so that it starts no repair inside ours.
+func (c CLI) Env() Env {
+	return c.UserEnv().With("OPENCLAW_SHELL", "exec")
+}
+
+// UserEnv is Env for a session that a person attends.
+func (c CLI) UserEnv() Env {
+	env := c.In.Env.With("HOME", c.In.Home).With("OPENCLAW_PROFILE", "")
+	for _, entry := range c.In.Selectors() {
+		name, value, _ := strings.Cut(entry, "=")
+		env = env.With(name, value)
+	}
+	for _, name := range []string{"OPENCLAW_UPDATE_IN_PROGRESS", "OPENCLAW_UPDATE_RUN_ID", "OPENCLAW_UPDATE_RUN_HANDOFF"} {
+		env = env.With(name, "")
+	}
+	// Cron has no session, so systemctl --user would not find the user's bus.
+	if dir := fmt.Sprintf("/run/user/%d", os.Getuid()); env.Get("XDG_RUNTIME_DIR") == "" && Private(dir) {
+		env = env.With("XDG_RUNTIME_DIR", dir)
+	}
+	dirs := env.path()
+	if len(dirs) == 0 && runtime.GOOS != "windows" {
+		dirs = []string{"/usr/bin", "/bin"}
+	}
+	for _, want := range []struct{ name, path string }{{"openclaw", c.Program.CLI}, {"node", c.Node}} {
+		if want.path != "" && lookPath(want.name, dirs) != want.path {
+			dirs = slices.Insert(dirs, 0, filepath.Dir(want.path))
+		}
+	}
+	return env.With("PATH", strings.Join(dirs, string(os.PathListSeparator)))
+}
+
+// Argv is the command line that runs openclaw with args.
+func (c CLI) Argv(args ...string) []string {
+	entry := c.Program.CLI
+	if runtime.GOOS == "windows" {
+		entry = cmp.Or(ShimTarget(entry), entry)
+	}
+	if isScript(entry) && c.Node != "" {
+		return append([]string{c.Node, entry}, args...)
+	}
+	return append([]string{entry}, args...)
+}
+
+// Run runs a command that only reads.
+func (c CLI) Run(ctx context.Context, limit time.Duration, args ...string) (Output, error) {
+	return c.Exec(ctx, nil, limit, time.Second, c.Argv(args...))
+}
+
+// Exec runs argv under the keeper, in the installation's environment. Anything
+// that may change the installation needs a lease. A non-zero exit is no error.
+func (c CLI) Exec(ctx context.Context, lease *claims.Lease, limit, grace time.Duration, argv []string) (Output, error) {
+	limited, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	var stdout, stderr head
+	result, err := keeper.Run(limited, lease, keeper.Spec{
+		Path: argv[0], Args: argv[1:], Env: c.Env().With("NO_COLOR", "1"), Dir: c.Dir(),
+		Stdout: &stdout, Stderr: &stderr, Grace: grace,
+	})
+	out := Output{Stdout: stdout.kept, Stderr: stderr.kept, ExitCode: result.ExitCode, Signal: result.Signal}
+	switch {
+	case errors.Is(err, keeper.ErrUnproven):
+		return out, err
+	case ctx.Err() != nil:
+		return out, context.Cause(ctx)
+	case limited.Err() != nil && (err != nil || result.Stopped):
+		return out, fmt.Errorf("%w (%s)", ErrTimeout, limit.Round(time.Second))
+	}
+	return out, err
+}
+
+// Dir is a working directory that exists and holds no stranger's .env.
+func (c CLI) Dir() string { return firstExisting(c.In.StateDir, c.In.Home, string(os.PathSeparator)) }
+
+// head keeps the first maxOutput bytes written to it.
+type head struct{ kept []byte }
+
+func (h *head) Write(p []byte) (int, error) {
+	h.kept = append(h.kept, p[:min(len(p), maxOutput-len(h.kept))]...)
+	return len(p), nil
+}
+
+// Decode reads the JSON object on stdout, past any banner that a plugin printed first.
+func (o Output) Decode(v any) bool {
+	rest := o.Stdout
+	for line := range bytes.Lines(o.Stdout) {
+		if bytes.HasPrefix(line, []byte("{")) && json.NewDecoder(bytes.NewReader(rest)).Decode(v) == nil {
+			return true
+		}
+		rest = rest[len(line):]
+	}
+	return false
+}
+
+// Complaint is the command's own account of why it failed.
+func (o Output) Complaint() string {
+	var answer struct{ Error struct{ Message string } }
+	if o.Decode(&answer) && answer.Error.Message != "" {
+		return answer.Error.Message
+	}
+	text := cmp.Or(strings.TrimSpace(string(o.Stderr)), strings.TrimSpace(string(o.Stdout)))
+	// Node prints the offending source line before the error, and a stack after it.
+	for line := range strings.Lines(text) {
+		if name, _, ok := strings.Cut(line, ": "); ok && strings.Contains(name, "Error") && line[0] != ' ' {
+			return strings.TrimSpace(line)
+		}
+	}
+	if o.Signal != "" {
+		return cmp.Or(text, "ended by "+o.Signal)
+	}
+	return cmp.Or(text, fmt.Sprintf("exit status %d and no output", o.ExitCode))
+}
+
+// Version is the version that the command printed, or "".
+func (o Output) Version() string { return string(versionPattern.Find(o.Stdout)) }
+
+// LookPath finds a program on the PATH of Env, or returns "".
+func (c CLI) LookPath(name string) string { return lookPath(name, c.Env().path()) }

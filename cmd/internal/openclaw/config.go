@@ -1,0 +1,215 @@
+package openclaw
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/joho/godotenv"
+	"github.com/titanous/json5"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
+)
+
+// OpenClaw's own limits on includes.
+const (
+	maxConfigFile   = 2 << 20
+	maxIncludeDepth = 10
+)
+
+// A Config is OpenClaw's config as far as it can be read. A config that
+// OpenClaw would call invalid still yields its valid parts.
+type Config struct {
+	// Err is why the file or one of its includes could not be read. Our JSON5
+	// parser is stricter than OpenClaw's, so it does not prove the config broken.
+	Err error
+
+	tree   any               // includes merged, variables expanded
+	texts  []string          // the config, its includes and the .env files, as written
+	dotenv map[string]string // from .env files and the config's env section
+	env    Env
+}
+
+// Config reads the installation's config. A missing file is an empty config.
+func (in *Installation) Config() *Config { return in.config() }
+
+// Decode stores the config in v, skipping values of the wrong type.
+func (c *Config) Decode(v any) {
+	if data, err := json.Marshal(c.tree); err == nil {
+		_ = json.Unmarshal(data, v) // on a mistyped value it still fills in the rest
+	}
+}
+
+// Variable returns a variable as OpenClaw would see it.
+func (c *Config) Variable(name string) string { return cmp.Or(c.env.Get(name), c.dotenv[name]) }
+
+func (in *Installation) readConfig() *Config {
+	c := &Config{env: in.Env, dotenv: map[string]string{}}
+	roots := append(filepath.SplitList(in.Env.Get("OPENCLAW_INCLUDE_ROOTS")), filepath.Dir(in.ConfigPath))
+	if exists(in.ConfigPath) {
+		c.tree = c.load(in.ConfigPath, roots, nil)
+	}
+
+	// Weakest first.
+	if top, ok := c.tree.(map[string]any); ok {
+		section, _ := top["env"].(map[string]any)
+		vars, _ := section["vars"].(map[string]any)
+		for _, group := range []map[string]any{section, vars} {
+			for name, value := range group {
+				if text, ok := value.(string); ok {
+					c.dotenv[name] = text
+				}
+			}
+		}
+	}
+	if in.StateDir == Resolve(filepath.Join(in.Home, ".openclaw")) {
+		c.loadDotenv(filepath.Join(in.Home, ".config", "openclaw", "gateway.env"))
+	}
+	c.loadDotenv(filepath.Join(in.StateDir, ".env"))
+
+	c.tree = c.expand(c.tree)
+	return c
+}
+
+func (c *Config) loadDotenv(path string) {
+	text, err := textfile.Read(path, maxConfigFile)
+	if err != nil {
+		if !errors.Is(err, fs.ErrNotExist) {
+			c.Err = errors.Join(c.Err, err)
+		}
+		return
+	}
+	c.texts = append(c.texts, string(text))
+	// Line by line, because OpenClaw skips a malformed line and reads on.
+	for line := range strings.Lines(string(text)) {
+		if vars, err := godotenv.Unmarshal(line); err == nil {
+			maps.Copy(c.dotenv, vars)
+		}
+	}
+}
+
+// load parses path and merges its includes. chain lists the files that led to it.
+func (c *Config) load(path string, roots, chain []string) any {
+	var tree any
+	text, err := textfile.Read(path, maxConfigFile)
+	if err == nil {
+		c.texts = append(c.texts, string(text))
+		if err = json5.Unmarshal(text, &tree); err != nil {
+			err = fmt.Errorf("parse %s: %w", path, err)
+		}
+	}
+	if err != nil {
+		c.Err = errors.Join(c.Err, err)
+		return nil
+	}
+	return c.include(tree, roots, append(slices.Clip(chain), path))
+}
+
+func (c *Config) include(node any, roots, chain []string) any {
+	switch node := node.(type) {
+	case []any:
+		for i, child := range node {
+			node[i] = c.include(child, roots, chain)
+		}
+	case map[string]any:
+		named, has := node["$include"]
+		delete(node, "$include")
+		for key, child := range node {
+			node[key] = c.include(child, roots, chain)
+		}
+		if !has {
+			return node
+		}
+		list, ok := named.([]any)
+		if !ok {
+			list = []any{named}
+		}
+		var merged any
+		for _, entry := range list {
+			if path, err := includePath(fmt.Sprint(entry), roots, chain); err != nil {
+				c.Err = errors.Join(c.Err, err)
+			} else {
+				merged = merge(merged, c.load(path, roots, chain))
+			}
+		}
+		if len(node) == 0 {
+			return merged
+		}
+		return merge(merged, node)
+	}
+	return node
+}
+
+func includePath(name string, roots, chain []string) (string, error) {
+	from := chain[len(chain)-1]
+	path := filepath.Clean(name)
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(filepath.Dir(from), path)
+	}
+	switch {
+	case slices.Contains(chain, path):
+		return "", fmt.Errorf("%s: $include of %q is circular", from, name)
+	case len(chain) > maxIncludeDepth:
+		return "", fmt.Errorf("%s: includes nest more than %d deep", from, maxIncludeDepth)
+	case !slices.ContainsFunc(roots, func(root string) bool { return Within(root, path) }):
+		return "", fmt.Errorf("%s: $include of %q leaves the config folder", from, name)
+	}
+	return path, nil
+}
+
+// Within reports whether path is root or lies under it, symlinks resolved.
+func Within(root, path string) bool {
+	rel, err := filepath.Rel(Resolve(root), Resolve(path))
+	return root != "" && err == nil && filepath.IsLocal(rel)
+}
+
+// merge lays over on base: objects merge deeply, arrays append, anything else replaces.
+func merge(base, over any) any {
+	switch over := over.(type) {
+	case nil:
+		return base
+	case []any:
+		if list, ok := base.([]any); ok {
+			return append(list, over...)
+		}
+	case map[string]any:
+		if object, ok := base.(map[string]any); ok {
+			for key, value := range over {
+				object[key] = merge(object[key], value)
+			}
+			return object
+		}
+	}
+	return over
+}
+
+var variableReference = regexp.MustCompile(`\$?\$\{[A-Z_][A-Z0-9_]*\}`)
+
+// expand replaces ${NAME} in every string. A missing variable stays as written.
+func (c *Config) expand(node any) any {
+	switch node := node.(type) {
+	case string:
+		return variableReference.ReplaceAllStringFunc(node, func(ref string) string {
+			if strings.HasPrefix(ref, "$$") {
+				return ref[1:]
+			}
+			return cmp.Or(c.Variable(ref[2:len(ref)-1]), ref)
+		})
+	case []any:
+		for i, child := range node {
+			node[i] = c.expand(child)
+		}
+	case map[string]any:
+		for key, child := range node {
+			node[key] = c.expand(child)
+		}
+	}
+	return node
+}

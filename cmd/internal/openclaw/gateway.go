@@ -1,0 +1,160 @@
+package openclaw
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"io"
+	"net"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
+)
+
+const probeTimeout = 5 * time.Second
+
+// A Gateway is where the installation's Gateway listens, if it runs.
+type Gateway struct {
+	Host   string
+	Port   int
+	Remote bool // it runs on another machine
+	tls    bool
+}
+
+// Gateway works out the Gateway's address.
+func (in *Installation) Gateway() Gateway {
+	var config struct {
+		Gateway struct {
+			Mode, Bind, CustomBindHost string
+			Port                       int
+			TLS                        struct{ Enabled bool }
+		}
+	}
+	in.Config().Decode(&config)
+	c := config.Gateway
+	g := Gateway{Host: "127.0.0.1", Remote: c.Mode == "remote", tls: c.TLS.Enabled}
+	if c.Bind == "custom" && net.ParseIP(c.CustomBindHost) != nil {
+		g.Host = c.CustomBindHost
+	}
+	g.Port = cmp.Or(parsePort(in.Config().Variable("OPENCLAW_GATEWAY_PORT")), in.lockedPort(), in.servicePort(), c.Port, profilePort(in.Profile))
+	return g
+}
+
+// lockedPort is the port that the last Gateway to start really took.
+func (in *Installation) lockedPort() int {
+	dirs, _ := filepath.Glob(filepath.Join(escapeGlob(in.StateDir), "tmp", "openclaw*"))
+	for _, dir := range dirs {
+		var lock struct{ Port int }
+		if text, err := textfile.Read(filepath.Join(dir, "gateway.state.lock"), MaxArtifact); err == nil && json.Unmarshal(text, &lock) == nil {
+			return lock.Port
+		}
+	}
+	return 0
+}
+
+func escapeGlob(path string) string {
+	return strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(path)
+}
+
+func (in *Installation) servicePort() int {
+	s := in.Service()
+	if s == nil {
+		return 0
+	}
+	if i := slices.Index(s.Args, "--port"); i >= 0 && i+1 < len(s.Args) {
+		return parsePort(s.Args[i+1])
+	}
+	return parsePort(s.Env.Get("OPENCLAW_GATEWAY_PORT"))
+}
+
+// parsePort reads "port" or "host:port", and returns 0 for anything else.
+func parsePort(text string) int {
+	port, err := strconv.ParseUint(strings.TrimSpace(text[strings.LastIndexByte(text, ':')+1:]), 10, 16)
+	if err != nil {
+		return 0
+	}
+	return int(port)
+}
+
+func profilePort(profile string) int {
+	switch profile {
+	case "":
+		return 18789
+	case "dev":
+		return 19001
+	}
+	h := fnv.New32a()
+	h.Write([]byte(profile))
+	return 20000 + int(h.Sum32()%40000)
+}
+
+// ErrNotReady is the answer of a Gateway that runs but does not serve yet.
+var ErrNotReady = errors.New("not ready")
+
+// Ready returns nil if the Gateway says that it is ready.
+func (g Gateway) Ready(ctx context.Context) error {
+	var answer struct {
+		Ready   *bool
+		Failing []string
+	}
+	switch err := g.get(ctx, "/readyz", &answer); {
+	case err != nil:
+		return err
+	case answer.Ready == nil:
+		return g.foreign()
+	case !*answer.Ready && len(answer.Failing) > 0:
+		return fmt.Errorf("%w: %s", ErrNotReady, strings.Join(answer.Failing, ", "))
+	case !*answer.Ready:
+		return ErrNotReady
+	}
+	return nil
+}
+
+// Version asks the running Gateway for its version. It is "" if the Gateway does not tell.
+func (g Gateway) Version(ctx context.Context) string {
+	var answer struct{ Version string }
+	if g.get(ctx, "/startupz", &answer) != nil {
+		return ""
+	}
+	return answer.Version
+}
+
+// get decodes the body whatever the status: a Gateway that is not ready answers
+// 503 with JSON, and an unknown path 200 with HTML.
+func (g Gateway) get(ctx context.Context, path string, answer any) error {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	scheme := "http://"
+	if g.tls {
+		scheme = "https://"
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, scheme+net.JoinHostPort(g.Host, strconv.Itoa(g.Port))+path, nil)
+	if err != nil {
+		return err
+	}
+	// A bare transport uses no proxy and follows no redirect. The Gateway's
+	// certificate is self-signed, and the probe sends nothing secret.
+	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	resp, err := transport.RoundTrip(req)
+	if err != nil {
+		return fmt.Errorf("no answer on port %d: %w", g.Port, err)
+	}
+	defer resp.Body.Close()
+	if json.NewDecoder(io.LimitReader(resp.Body, 1<<20)).Decode(answer) != nil {
+		return g.foreign()
+	}
+	return nil
+}
+
+func (g Gateway) foreign() error {
+	return fmt.Errorf("what answers on port %d is not a Gateway", g.Port)
+}

@@ -1,0 +1,178 @@
+// Package openclaw holds all that is known of OpenClaw's files, databases,
+// service and CLI. It never writes to an installation.
+package openclaw
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/clawtriage/clawtriage/redact"
+)
+
+// A Selector is the user's choice of installation. Empty fields fall back to
+// OpenClaw's own variables and defaults.
+type Selector struct {
+	StateDir, Profile string
+	CLI, Node         string
+}
+
+// An Installation is one OpenClaw. What it reads from disk it reads once, so
+// use Reload to see later changes. It is safe for concurrent use.
+type Installation struct {
+	Home       string // the user's home, which paths abbreviate to ~
+	StateDir   string // with symlinks resolved; this names the installation
+	ConfigPath string
+	Workspace  string // the default workspace
+	Profile    string // "" for the default profile
+	Env        Env    // our own environment
+
+	selector Selector
+	config   func() *Config
+	service  func() *Service
+	redactor func() *redact.Redactor
+}
+
+var profileName = regexp.MustCompile(`^(?i)[a-z0-9][a-z0-9_-]{0,63}$`)
+
+// Select finds the installation that sel and env describe. It need not exist.
+func Select(sel Selector, env Env) (*Installation, error) {
+	userHome, err := UserHome(env)
+	if err != nil {
+		return nil, err
+	}
+	home := Absolute(cmp.Or(env.Get("OPENCLAW_HOME"), userHome), userHome)
+	profile := cmp.Or(sel.Profile, env.Get("OPENCLAW_PROFILE"))
+	if profile != "" && !profileName.MatchString(profile) {
+		return nil, fmt.Errorf("invalid profile %q: use up to 64 letters, digits, - and _", profile)
+	}
+	if strings.EqualFold(profile, "default") {
+		profile = ""
+	}
+
+	envState := Absolute(env.Get("OPENCLAW_STATE_DIR"), home)
+	state := cmp.Or(Absolute(sel.StateDir, userHome), envState)
+	if sel.StateDir == "" && sel.Profile != "" {
+		state = filepath.Join(home, ".openclaw"+suffix(profile))
+	}
+	config, workspace := Absolute(env.Get("OPENCLAW_CONFIG_PATH"), home), env.Get("OPENCLAW_WORKSPACE_DIR")
+	if envState != "" && Resolve(envState) != Resolve(state) {
+		// The variables describe another installation than the flags do.
+		config, workspace = "", ""
+	}
+	if state == "" {
+		state = firstExisting(filepath.Join(home, ".openclaw"), filepath.Join(home, ".clawdbot"))
+		workspace = cmp.Or(workspace, filepath.Join(home, ".openclaw"+suffix(profile), "workspace"))
+	} else if name, ok := strings.CutPrefix(state, filepath.Join(home, ".openclaw-")); ok && profileName.MatchString(name) {
+		profile = cmp.Or(profile, name)
+	}
+	config = cmp.Or(config, firstExisting(filepath.Join(state, "openclaw.json"), filepath.Join(state, "clawdbot.json")))
+
+	sel.CLI, sel.Node = Absolute(sel.CLI, userHome), Absolute(sel.Node, userHome)
+	in := &Installation{
+		Home:     userHome,
+		StateDir: Resolve(state),
+		// The file's own name stays: includes and backups are relative to it.
+		ConfigPath: filepath.Join(Resolve(filepath.Dir(config)), filepath.Base(config)),
+		Workspace:  Resolve(Absolute(cmp.Or(workspace, filepath.Join(state, "workspace")), home)),
+		Profile:    profile,
+		Env:        env,
+		selector:   sel,
+	}
+	return in.Reload(), nil
+}
+
+// Reload returns the same installation with nothing read yet.
+func (in *Installation) Reload() *Installation {
+	fresh := *in
+	fresh.config = sync.OnceValue(fresh.readConfig)
+	fresh.service = sync.OnceValue(fresh.readService)
+	fresh.redactor = sync.OnceValue(fresh.newRedactor)
+	return &fresh
+}
+
+// Selectors are the NAME=value entries that pin a child to this installation.
+func (in *Installation) Selectors() Env {
+	return Env{
+		"OPENCLAW_STATE_DIR=" + in.StateDir,
+		"OPENCLAW_CONFIG_PATH=" + in.ConfigPath,
+		"OPENCLAW_WORKSPACE_DIR=" + in.Workspace,
+	}.With("OPENCLAW_PROFILE", in.Profile)
+}
+
+// ExternallySupervised reports whether something else manages updates and restarts.
+func (in *Installation) ExternallySupervised() bool {
+	const name = "OPENCLAW_SUPERVISOR_MODE"
+	mode := in.Config().Variable(name)
+	if service := in.Service(); service != nil {
+		mode = cmp.Or(mode, service.Env.Get(name))
+	}
+	return strings.EqualFold(strings.TrimSpace(mode), "external")
+}
+
+// UserHome is the home that env names, or else the account's.
+func UserHome(env Env) (string, error) {
+	if home := cmp.Or(env.Get("HOME"), env.Get("USERPROFILE")); home != "" {
+		return filepath.Abs(home)
+	}
+	account, err := user.Current()
+	if err != nil || account.HomeDir == "" {
+		return "", errors.New("cannot find your home folder: set HOME")
+	}
+	return account.HomeDir, nil
+}
+
+// Absolute expands a leading ~ to home and makes path absolute. "" stays "".
+func Absolute(path, home string) string {
+	if path == "" {
+		return ""
+	}
+	if path == "~" || (len(path) > 1 && path[0] == '~' && os.IsPathSeparator(path[1])) {
+		path = filepath.Join(home, path[1:])
+	}
+	if abs, err := filepath.Abs(path); err == nil {
+		return abs
+	}
+	return path
+}
+
+// Resolve follows the symlinks in as much of path as exists.
+func Resolve(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	parent := filepath.Dir(path)
+	if path == "" || parent == path {
+		return path
+	}
+	return filepath.Join(Resolve(parent), filepath.Base(path))
+}
+
+// firstExisting returns the first path that exists, or else the first.
+func firstExisting(paths ...string) string {
+	for _, path := range paths {
+		if exists(path) {
+			return path
+		}
+	}
+	return paths[0]
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// suffix is what a profile adds to the names of folders and services.
+func suffix(profile string) string {
+	if profile == "" {
+		return ""
+	}
+	return "-" + profile
+}

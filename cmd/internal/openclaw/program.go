@@ -1,0 +1,226 @@
+package openclaw
+
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
+)
+
+// A Program is where an installation's code lives.
+type Program struct {
+	// CLI is the launcher or entry script, or "" if none was ever located. It
+	// need not exist: one that was seen before and is gone is a broken install.
+	CLI string `json:"cli,omitempty"`
+	// Root is the package root with symlinks resolved, or "" if unknown.
+	Root string `json:"root,omitempty"`
+	// Nodes are the Node binaries that might run it, best first. If none is
+	// left, they are those last seen.
+	Nodes []string `json:"nodes,omitempty"`
+}
+
+// maxNodes bounds how many Nodes are remembered and tried.
+const maxNodes = 4
+
+// Locate looks for the program by flag or config, PATH, the service's
+// definition, and where it was last seen. It starts no process.
+func (in *Installation) Locate(last Program) Program {
+	var serviceCLI, serviceNode string
+	if s := in.Service(); s != nil {
+		serviceCLI, serviceNode = s.program()
+	}
+	var p Program
+	if named := in.selector.CLI; named != "" {
+		// A path that never held a launcher is more likely mistyped than broken.
+		if present(named) || named == last.CLI {
+			p.CLI = named
+		}
+	} else {
+		p.CLI = cmp.Or(lookPath("openclaw", in.Env.path()), serviceCLI, last.CLI)
+	}
+	if p.CLI == "" {
+		return p
+	}
+	if p.Root = packageRoot(p.CLI); p.Root == "" && p.CLI == last.CLI {
+		p.Root = last.Root
+	}
+
+	candidates := []string{in.selector.Node}
+	if in.selector.Node == "" {
+		beside := lookPath("node", []string{filepath.Dir(p.CLI)})
+		candidates = append([]string{lookPath("node", in.Env.path()), beside, serviceNode}, last.Nodes...)
+	}
+	for _, node := range candidates {
+		if exists(node) && !slices.Contains(p.Nodes, node) && len(p.Nodes) < maxNodes {
+			p.Nodes = append(p.Nodes, node)
+		}
+	}
+	if p.Nodes == nil {
+		p.Nodes = last.Nodes
+	}
+	return p
+}
+
+// program picks the entry script and the Node out of the service's command line.
+func (s *Service) program() (cli, node string) {
+	for _, arg := range s.Args {
+		switch name := strings.TrimSuffix(filepath.Base(arg), ".exe"); {
+		case !filepath.IsAbs(arg):
+		case name == "node" || name == "nodejs":
+			node = arg
+		case cli == "" && (name == "openclaw" || isScript(arg)):
+			cli = arg
+		}
+	}
+	if root := packageRoot(cli); isScript(cli) && root != "" {
+		// The launcher is better: an agent can call it by name.
+		if launcher := lookPath("openclaw", []string{filepath.Join(root, "..", "..", "..", "bin")}); packageRoot(launcher) == root {
+			cli = launcher
+		}
+	}
+	return cli, node
+}
+
+func isScript(path string) bool {
+	return slices.Contains([]string{".js", ".mjs", ".cjs"}, filepath.Ext(path))
+}
+
+// present is true of a dangling symlink too.
+func present(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// lookPath differs from exec.LookPath in taking a launcher that no longer runs.
+func lookPath(name string, dirs []string) string {
+	extensions := []string{""}
+	if runtime.GOOS == "windows" {
+		extensions = []string{".exe", ".cmd"}
+	}
+	for _, dir := range dirs {
+		for _, extension := range extensions {
+			path := filepath.Join(dir, name+extension)
+			if info, err := os.Lstat(path); err == nil && !info.IsDir() {
+				return path
+			}
+		}
+	}
+	return ""
+}
+
+var shimTarget = regexp.MustCompile(`"([^"\n]+\.[cm]?js)"`)
+
+// ShimTarget returns the script that a package manager's shell or cmd shim runs, or "".
+func ShimTarget(shim string) string {
+	text, err := textfile.Read(shim, 16<<10)
+	if err != nil || isScript(Resolve(shim)) {
+		return ""
+	}
+	m := shimTarget.FindSubmatch(text)
+	if m == nil {
+		return ""
+	}
+	dir := filepath.Dir(shim)
+	target := strings.NewReplacer("$basedir", dir, "%dp0%", dir, "%~dp0", dir+"/", `\`, "/").Replace(string(m[1]))
+	if !filepath.IsAbs(target) {
+		return ""
+	}
+	return filepath.Clean(target)
+}
+
+// packageRoot finds the package that cli belongs to, also when its files are gone.
+func packageRoot(cli string) string {
+	if cli == "" {
+		return ""
+	}
+	entry := cmp.Or(ShimTarget(cli), cli)
+	if target, err := os.Readlink(entry); err == nil && !exists(entry) {
+		if entry = target; !filepath.IsAbs(target) {
+			entry = filepath.Join(Resolve(filepath.Dir(cli)), target)
+		}
+	}
+	for dir := filepath.Dir(Resolve(entry)); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		installed := filepath.Base(dir) == "openclaw" && filepath.Base(filepath.Dir(dir)) == "node_modules"
+		if installed || (Program{Root: dir}).Package().Name == "openclaw" {
+			return dir
+		}
+	}
+	return ""
+}
+
+// A Package is what package.json says.
+type Package struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+	Engines struct {
+		Node string `json:"node"`
+	} `json:"engines"`
+	Dependencies map[string]string `json:"dependencies"`
+}
+
+// Package reads the program's package.json. It is empty if that cannot be read.
+func (p Program) Package() Package {
+	var pkg Package
+	if text, err := textfile.Read(filepath.Join(p.Root, "package.json"), maxConfigFile); err == nil && p.Root != "" {
+		_ = json.Unmarshal(text, &pkg) // a damaged file names no version
+	}
+	return pkg
+}
+
+// Stamp changes when the package is replaced, or gains or loses a chunk or a dependency.
+func (p Program) Stamp() string {
+	if p.Root == "" {
+		return Stamp(p.CLI)
+	}
+	return Stamp(p.CLI, filepath.Join(p.Root, "package.json"), filepath.Join(p.Root, "dist"), filepath.Join(p.Root, "node_modules"))
+}
+
+// A PackageManager owns an installed package.
+type PackageManager string
+
+// The ways OpenClaw gets installed.
+const (
+	NPM  PackageManager = "npm"
+	PNPM PackageManager = "pnpm"
+	Bun  PackageManager = "bun"
+	Git  PackageManager = "git"
+)
+
+// Manager tells from the package's place who installed it, or returns "".
+func (p Program) Manager() PackageManager {
+	root := filepath.ToSlash(p.Root)
+	switch {
+	case root == "":
+		return ""
+	case exists(filepath.Join(p.Root, ".git")):
+		return Git
+	case strings.Contains(root, "/.pnpm/"), strings.Contains(root, "/pnpm/"):
+		return PNPM
+	case strings.Contains(root, "/install/global/node_modules/"):
+		return Bun
+	case strings.HasSuffix(root, "/node_modules/openclaw"):
+		return NPM
+	}
+	return ""
+}
+
+// Prefix is the npm prefix that holds the package, or "" if npm does not own it.
+func (p Program) Prefix() string {
+	if p.Manager() != NPM {
+		return ""
+	}
+	prefix := filepath.Dir(filepath.Dir(p.Root))
+	if runtime.GOOS == "windows" {
+		return prefix
+	}
+	if filepath.Base(prefix) != "lib" {
+		return "" // a project's dependency, not a global install
+	}
+	return filepath.Dir(prefix)
+}

@@ -1,0 +1,178 @@
+package openclaw
+
+import (
+	"cmp"
+	"context"
+	"encoding/xml"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
+)
+
+// A ServiceManager keeps the Gateway running.
+type ServiceManager string
+
+// The service managers that OpenClaw installs itself under.
+const (
+	Systemd       ServiceManager = "systemd"
+	Launchd       ServiceManager = "launchd"
+	TaskScheduler ServiceManager = "schtasks"
+)
+
+// A Service is the Gateway's service definition.
+type Service struct {
+	Manager ServiceManager
+	Name    string // the unit or label
+	Path    string // the file that defines it
+	Args    []string
+	Env     Env
+}
+
+// Service returns the Gateway's service definition, or nil if it has none.
+func (in *Installation) Service() *Service { return in.service() }
+
+func (in *Installation) readService() *Service {
+	var candidates []Service
+	switch runtime.GOOS {
+	case "darwin":
+		label := cmp.Or(in.Env.Get("OPENCLAW_LAUNCHD_LABEL"), "ai.openclaw."+cmp.Or(in.Profile, "gateway"))
+		candidates = []Service{{Manager: Launchd, Name: label, Path: filepath.Join(in.Home, "Library", "LaunchAgents", label+".plist")}}
+	case "windows":
+		candidates = []Service{{Manager: TaskScheduler, Name: "OpenClaw Gateway", Path: filepath.Join(in.StateDir, "gateway.cmd")}}
+	default:
+		for _, name := range []string{cmp.Or(in.Env.Get("OPENCLAW_SYSTEMD_UNIT"), "openclaw-gateway"+suffix(in.Profile)), "clawdbot-gateway" + suffix(in.Profile)} {
+			unit := strings.TrimSuffix(name, ".service") + ".service"
+			candidates = append(candidates, Service{Manager: Systemd, Name: unit, Path: filepath.Join(in.Home, ".config", "systemd", "user", unit)})
+		}
+	}
+	for _, s := range candidates {
+		text, err := textfile.Read(s.Path, maxConfigFile)
+		if err != nil {
+			continue
+		}
+		s.parse(string(text), in.Home)
+		if in.servedBy(s) {
+			return &s
+		}
+	}
+	return nil
+}
+
+// servedBy tells this installation's service from that of another state directory.
+func (in *Installation) servedBy(s Service) bool {
+	if state := s.Env.Get("OPENCLAW_STATE_DIR"); state != "" {
+		return Resolve(Absolute(state, in.Home)) == in.StateDir
+	}
+	return s.Manager == TaskScheduler ||
+		in.StateDir == Resolve(filepath.Join(in.Home, ".openclaw"+suffix(in.Profile))) ||
+		in.StateDir == Resolve(filepath.Join(in.Home, ".clawdbot"))
+}
+
+func (s *Service) parse(text, home string) {
+	if s.Manager == Launchd {
+		s.parsePlist(text)
+		return
+	}
+	specifiers := strings.NewReplacer("%%", "%", "%h", home)
+	for line := range strings.Lines(strings.ReplaceAll(text, "\\\n", " ")) {
+		line = strings.TrimSpace(line)
+		key, value, _ := strings.Cut(specifiers.Replace(line), "=")
+		switch {
+		case s.Manager == TaskScheduler && strings.HasPrefix(line, "set "):
+			s.Env = append(s.Env, strings.Trim(line[len("set "):], `"`))
+		case s.Manager == TaskScheduler && strings.Contains(line, " gateway"):
+			s.Args = words(line, false)
+		case key == "ExecStart":
+			s.Args = words(value, true)
+		case key == "Environment":
+			s.Env = append(s.Env, words(value, true)...)
+		}
+	}
+}
+
+// parsePlist reads the program's arguments and variables from an XML property list.
+func (s *Service) parsePlist(text string) {
+	type element struct {
+		XMLName xml.Name
+		Text    string   `xml:",chardata"`
+		Keys    []string `xml:"key"`
+		Strings []string `xml:"string"`
+	}
+	var plist struct {
+		Dict struct {
+			Elements []element `xml:",any"`
+		} `xml:"dict"`
+	}
+	if xml.Unmarshal([]byte(text), &plist) != nil {
+		return
+	}
+	key := ""
+	for _, e := range plist.Dict.Elements {
+		switch {
+		case e.XMLName.Local == "key":
+			key = e.Text
+		case key == "ProgramArguments":
+			s.Args = e.Strings
+		case key == "EnvironmentVariables" && len(e.Keys) == len(e.Strings):
+			for i, name := range e.Keys {
+				s.Env = append(s.Env, name+"="+e.Strings[i])
+			}
+		}
+	}
+}
+
+var (
+	escapedWord = regexp.MustCompile(`(?:"(?:\\.|[^"\\])*"|\\.|[^\s"\\])+`)
+	plainWord   = regexp.MustCompile(`(?:"[^"]*"|[^\s"])+`)
+	unescape    = strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\ `, ` `, `"`, ``)
+)
+
+// words splits a command line on spaces outside double quotes.
+func words(line string, backslashEscapes bool) []string {
+	pattern, unquote := plainWord, strings.NewReplacer(`"`, ``)
+	if backslashEscapes {
+		pattern, unquote = escapedWord, unescape
+	}
+	found := pattern.FindAllString(line, -1)
+	for i, word := range found {
+		found[i] = unquote.Replace(word)
+	}
+	return found
+}
+
+// ServiceStopped asks the service manager whether the Gateway was told to stop,
+// as opposed to running, starting or having failed. known is false if no
+// manager answers.
+func (c CLI) ServiceStopped(ctx context.Context) (stopped, known bool) {
+	s := c.In.Service()
+	if s == nil {
+		return false, false
+	}
+	argv := map[ServiceManager][]string{
+		Systemd: {"systemctl", "--user", "is-active", s.Name},
+		Launchd: {"launchctl", "print", fmt.Sprintf("gui/%d/%s", os.Getuid(), s.Name)},
+	}[s.Manager]
+	if argv == nil {
+		return false, s.Manager == TaskScheduler // it cannot tell a stop from a failure
+	}
+	if argv[0] = c.LookPath(argv[0]); argv[0] == "" {
+		return false, false
+	}
+	out, err := c.Exec(ctx, nil, 10*time.Second, time.Second, argv)
+	if err != nil {
+		return false, false
+	}
+	if s.Manager == Launchd {
+		unloaded := strings.Contains(string(out.Stderr), "Could not find service") // stopping unloads the job
+		return unloaded, unloaded || out.ExitCode == 0
+	}
+	state := strings.TrimSpace(string(out.Stdout))
+	return state == "inactive", slices.Contains([]string{"active", "activating", "deactivating", "reloading", "failed", "inactive"}, state)
+}

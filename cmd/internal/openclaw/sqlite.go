@@ -1,0 +1,114 @@
+package openclaw
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	_ "modernc.org/sqlite" // registers the driver
+)
+
+// databaseStamp changes whenever the SQLite database at path does.
+func databaseStamp(path string) string { return Stamp(path, path+"-wal") }
+
+// readDatabase gives read a view of the SQLite database at path, without
+// creating or changing a file beside it. It may call read more than once. The
+// error matches fs.ErrNotExist if there is no database.
+func readDatabase(ctx context.Context, path string, read func(*sql.DB) error) error {
+	for range 3 {
+		before := databaseStamp(path)
+		if _, err := os.Stat(path); err != nil {
+			return err
+		}
+		var err error
+		switch wal, _ := os.Stat(path + "-wal"); {
+		case wal != nil && exists(path+"-shm"):
+			// SQLite's own locking gives a consistent view.
+			return query(ctx, path, "mode=ro&readonly_shm=1&_pragma=busy_timeout(1000)", read)
+		case wal != nil && wal.Size() > 0:
+			// Reading this WAL would create its index. Only a restored backup looks so.
+			err = queryCopy(ctx, path, read)
+		default:
+			// mode=ro would create the WAL and its index.
+			err = query(ctx, path, "immutable=1", read)
+		}
+		if databaseStamp(path) == before {
+			return err
+		}
+	}
+	return errors.New("it kept changing while it was read")
+}
+
+func query(ctx context.Context, path, options string, read func(*sql.DB) error) error {
+	dsn := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options}
+	db, err := sql.Open("sqlite", dsn.String())
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	db.SetMaxOpenConns(1)
+	if err := db.PingContext(ctx); err != nil {
+		return err
+	}
+	return read(db)
+}
+
+func queryCopy(ctx context.Context, path string, read func(*sql.DB) error) error {
+	dir, err := os.MkdirTemp("", "clawtriage-db-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	private := filepath.Join(dir, "copy.sqlite")
+	for _, side := range []string{"", "-wal"} {
+		if err := copyFile(private+side, path+side); err != nil {
+			return fmt.Errorf("copy it for reading: %w", err)
+		}
+	}
+	return query(ctx, private, "", read)
+}
+
+func copyFile(to, from string) error {
+	src, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer src.Close()
+	dst, err := os.Create(to)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(dst, src)
+	return errors.Join(err, dst.Close())
+}
+
+// selectRows runs a query and scans each row with scan. A table that does not
+// exist has no rows, since OpenClaw creates some on first use.
+func selectRows[T any](ctx context.Context, db *sql.DB, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
+	rows, err := db.QueryContext(ctx, query, args...)
+	if err != nil {
+		if strings.Contains(err.Error(), "no such table") {
+			return nil, nil
+		}
+		if strings.Contains(err.Error(), "no such column") {
+			return nil, fmt.Errorf("its schema is unknown: %w", err)
+		}
+		return nil, err
+	}
+	defer rows.Close()
+	var all []T
+	for rows.Next() {
+		row, err := scan(rows)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, row)
+	}
+	return all, rows.Err()
+}

@@ -1,0 +1,60 @@
+// Package textfile reads text as people save it: UTF-8 with or without a byte
+// order mark, or UTF-16 with one.
+package textfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// ErrNotRegular is the fault of a folder, pipe, socket or device.
+var ErrNotRegular = errors.New("not a regular file")
+
+// A TooLargeError reports input over its limit.
+type TooLargeError struct{ Limit int64 }
+
+func (e *TooLargeError) Error() string { return fmt.Sprintf("larger than %d KiB", e.Limit>>10) }
+
+// NewReader decodes r to UTF-8.
+func NewReader(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+}
+
+// ReadAll decodes r, which may hold at most limit bytes.
+func ReadAll(r io.Reader, limit int64) ([]byte, error) {
+	bounded := &io.LimitedReader{R: r, N: limit + 1}
+	text, err := io.ReadAll(NewReader(bounded))
+	if bounded.N == 0 {
+		return nil, &TooLargeError{limit}
+	}
+	return text, err
+}
+
+// Read decodes the regular file at path, which may hold at most limit bytes.
+// It never blocks on a pipe. Every error is an *fs.PathError.
+func Read(path string, limit int64) ([]byte, error) {
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, &fs.PathError{Op: "read", Path: path, Err: ErrNotRegular}
+	}
+	text, err := ReadAll(f, limit)
+	if tooLarge, ok := errors.AsType[*TooLargeError](err); ok {
+		return nil, &fs.PathError{Op: "read", Path: path, Err: tooLarge}
+	}
+	return text, err
+}
