@@ -19,20 +19,20 @@ const (
 func (r *Redactor) Copy(dst io.Writer, src io.Reader) error {
 	var window bytes.Buffer
 	for {
-		_, readErr := io.CopyN(&window, src, int64(windowSize-window.Len()))
-		s := window.String()
+		_, readErr := window.ReadFrom(io.LimitReader(src, int64(windowSize-window.Len())))
+		s, more := window.String(), readErr == nil && window.Len() == windowSize
 		spans, rest := r.find(s), ""
-		if readErr == nil {
+		if more {
 			s, spans, rest = splitWindow(s, spans)
 		}
 		if _, err := io.WriteString(dst, r.rewrite(s, spans)); err != nil {
 			return fmt.Errorf("write redacted text: %w", err)
 		}
-		if readErr == io.EOF {
-			return nil
-		}
 		if readErr != nil {
 			return fmt.Errorf("read text to redact: %w", readErr)
+		}
+		if !more {
+			return nil
 		}
 		window.Reset()
 		window.WriteString(rest)
