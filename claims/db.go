@@ -167,6 +167,9 @@ func (s *Store) run(write bool, fn func(*txn) error, decided *atomic.Bool) (err 
 	if err := fn(t); err != nil || !t.dirty || decided.Swap(true) {
 		return err
 	}
+	if err := t.checkPages(); err != nil {
+		return err
+	}
 	if err := tx.Commit(); err != nil {
 		return fmt.Errorf("write %s: %w", s.dbPath(), err)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"strings"
 	"testing"
@@ -82,6 +83,36 @@ func TestDamagedStore(t *testing.T) {
 				t.Error("the store was changed")
 			}
 		})
+	}
+}
+
+// Invariant 1: no flipped bit near a page's header frees a claim or crashes us.
+func TestFlippedPages(t *testing.T) {
+	s := Open(t.TempDir(), Options{})
+	acquire(t, s, main)
+	settle(s, 20, 0)
+	sound, page := must(os.ReadFile(s.dbPath())), os.Getpagesize()
+	random := rand.New(rand.NewPCG(1, 1))
+	const overflowTop = 15 // the high byte of a page's length
+	var noticed int
+	for i := range 300 {
+		at := random.IntN(len(sound)/page)*page + random.IntN(100)
+		if i < len(sound)/page {
+			at = i*page + overflowTop
+		}
+		data := bytes.Clone(sound)
+		data[at] ^= 1 << random.IntN(8)
+		ok(os.WriteFile(s.dbPath(), data, 0o600))
+		_, err := s.Acquire(ctx, main)
+		if _, conflict := errors.AsType[*ConflictError](err); !conflict && !errors.Is(err, ErrDamaged) {
+			t.Fatalf("byte %d: Acquire = %v", at, err)
+		}
+		if errors.Is(s.Check(ctx), ErrDamaged) {
+			noticed++
+		}
+	}
+	if noticed == 0 {
+		t.Error("Check noticed none of the flips")
 	}
 }
 

@@ -244,14 +244,6 @@ func (s *Store) Check(ctx context.Context) error {
 				return s.damaged("claim %s: %s", r.ID, r.Note)
 			}
 		}
-		// bbolt checks on a goroutine of its own, where a memory fault would be
-		// fatal, so that comes last, when every record has been read here.
-		var first error
-		for err := range t.bolt.Check() {
-			if first == nil {
-				first = s.damaged("%v", err)
-			}
-		}
-		return first
+		return t.checkStructure()
 	})
 }

@@ -57,6 +57,54 @@ func (s *Store) newTxn(tx *bolt.Tx) (*txn, error) {
 	return t, nil
 }
 
+// checkPages must come before a commit or bbolt's own check. Both believe a
+// page's length, and one flipped bit in it would exhaust memory.
+func (t *txn) checkPages() error {
+	pages := int(t.bolt.Size()) / t.bolt.DB().Info().PageSize
+	for id := 2; id < pages; id++ { // after the two meta pages
+		page, err := t.bolt.Page(id)
+		if err != nil {
+			return t.store.damaged("page %d: %v", id, err)
+		}
+		if page.Type == "free" {
+			continue
+		}
+		if page.OverflowCount < 0 || page.OverflowCount >= pages-id {
+			return t.store.damaged("page %d runs past its end", id)
+		}
+		id += page.OverflowCount
+	}
+	return nil
+}
+
+// checkStructure ends with bbolt's check. That runs on a goroutine of its own,
+// where a memory fault would be fatal, so every key is first looked up here.
+func (t *txn) checkStructure() error {
+	err := t.checkPages()
+	if err == nil {
+		err = t.bolt.ForEach(func(_ []byte, b *bolt.Bucket) error {
+			if b == nil {
+				return t.store.damaged("a bucket cannot be found by its name")
+			}
+			return b.ForEach(func(key, value []byte) error {
+				if value == nil || !bytes.Equal(b.Get(key), value) {
+					return t.store.damaged("a record cannot be found by its key")
+				}
+				return nil
+			})
+		})
+	}
+	if err != nil {
+		return err
+	}
+	for fault := range t.bolt.Check() {
+		if err == nil {
+			err = t.store.damaged("%v", fault)
+		}
+	}
+	return err
+}
+
 func (t *txn) openRecords() ([]record, error) {
 	var records []record
 	err := t.open.ForEach(func(key, value []byte) error {
