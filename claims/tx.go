@@ -97,13 +97,20 @@ func (t *txn) checkStructure() error {
 	if err != nil {
 		return err
 	}
-	for fault := range t.bolt.Check() {
+	for fault := range t.bolt.Check(bolt.WithKVStringer(lengths{})) {
 		if err == nil {
 			err = t.store.damaged("%v", fault)
 		}
 	}
 	return err
 }
+
+// lengths describes keys and values without reading them: a damaged one may
+// reach past the file.
+type lengths struct{}
+
+func (lengths) KeyToString(b []byte) string     { return fmt.Sprintf("%d bytes", len(b)) }
+func (l lengths) ValueToString(b []byte) string { return l.KeyToString(b) }
 
 func (t *txn) openRecords() ([]record, error) {
 	var records []record
