@@ -1,0 +1,162 @@
+package cause
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+)
+
+// What a record says in fields is put in these words, so that the table ranks it with the rest.
+const (
+	saysTimedOut = "ran out of time"
+	saysKilled   = "was killed outright"
+	saysPlugin   = "plugin error:"
+)
+
+// A passage is all that a record says about one thing that failed.
+type passage struct {
+	name   string // of the step, if it is one
+	text   string
+	search string // text made searchable, with the same offsets
+}
+
+func newPassage(name string, lines ...string) passage {
+	text := strings.Join(slices.DeleteFunc(lines, func(s string) bool { return s == "" }), "\n")
+	return passage{name: name, text: text, search: searchable(text)}
+}
+
+// A record is a failure arranged for matching. Each list has the first failure first.
+type record struct {
+	update   bool
+	passages []passage
+	codes    []string // the reason, then the codes of facts
+	phases   []string // the codes, then the names of steps, then the kind
+}
+
+func read(f openclaw.Failure) record {
+	r := record{update: f.Kind != openclaw.CrashLoop && f.Kind != openclaw.Outage}
+	r.codes = []string{f.Result.Reason}
+	if !strings.Contains(strings.TrimSpace(f.Error), " ") {
+		r.codes = append(r.codes, f.Error)
+	}
+
+	var names []string
+	var aftermath []passage
+	for _, step := range f.FailedSteps() {
+		if isAftermath(step.Name) {
+			aftermath = append(aftermath, stepPassage(step, f))
+			continue
+		}
+		r.passages = append(r.passages, stepPassage(step, f))
+		names = append(names, step.Name)
+		for _, fact := range step.FailureFacts {
+			if fact.Check != "settled" { // its "timeout" is a Gateway that never came up
+				r.codes = append(r.codes, fact.Code)
+			}
+		}
+	}
+	if f.Error != "" {
+		r.passages = append(r.passages, newPassage("", f.Error))
+	}
+
+	plugins := f.Result.PostUpdate.Plugins
+	for _, failure := range plugins.Failures() {
+		r.passages = append(r.passages, newPassage("", saysPlugin+" "+failure))
+	}
+	if plugins.Status == "error" {
+		// The phase failed, and its last warning is often the only account of why.
+		r.codes = append(r.codes, plugins.Reason)
+		for _, warning := range slices.Backward(plugins.Warnings) {
+			r.passages = append(r.passages, newPassage("", warning.String()))
+		}
+		names = append(names, "post-update-plugins")
+	}
+
+	if len(names) == 0 {
+		// With no failed step before it, what the recovery ran into may be the fault itself.
+		for _, p := range aftermath {
+			p.name = afterwards
+			r.passages = append(r.passages, p)
+		}
+	}
+	r.phases = slices.Concat(r.codes, names, []string{string(f.Kind)})
+	return r
+}
+
+// afterwards names a passage from the recovery, whose hints do not count.
+const afterwards = "recovery"
+
+// isAftermath reports a step that ran only because the update had already failed.
+func isAftermath(step string) bool {
+	step = strings.ToLower(step)
+	return strings.HasPrefix(step, "repair") || find(step, []string{"recovery", "rollback", "restore", "backup-retention", "triage"}) >= 0
+}
+
+func stepPassage(s openclaw.Step, f openclaw.Failure) passage {
+	lines := []string{s.StderrTail}
+	for _, fact := range s.FailureFacts {
+		if fact.PluginID != "" {
+			lines = append(lines, saysPlugin+" "+fact.PluginID)
+		}
+		if !strings.Contains(fact.Message, fact.Code) || !strings.Contains(s.StderrTail, fact.Message) {
+			lines = append(lines, strings.Join(slices.Compact(strings.Fields(fact.Check+" "+fact.Code+" "+fact.AffectedKey)), " ")+": "+fact.Message)
+		}
+	}
+	p := newPassage(s.Name, append(lines, s.StdoutTail)...)
+
+	var ending string
+	switch killed := s.Signal == "SIGKILL" || (s.ExitCode != nil && *s.ExitCode == 137); {
+	case strings.Contains(s.Termination, "timeout"):
+		ending = saysTimedOut + " (termination: " + s.Termination + ")"
+	case strings.Contains(s.Name, "candidate") && endsAtCap(p.search):
+		ending = saysTimedOut + " (it ended at the 300 s cap)"
+	case killed && !s.OutputLimitExceeded && find(p.search+"\n"+string(lower(f.Error+" "+f.Result.Reason)), []string{"timed out", "timeout", "deadline"}) < 0:
+		ending = saysKilled + " (SIGKILL), with no timeout"
+	default:
+		return p
+	}
+	return newPassage(s.Name, p.text, "step "+strconv.Quote(s.Name)+" "+ending)
+}
+
+// endsAtCap reports a duration of about 300 s, which some updaters allow for
+// all candidate checks together. They say nothing else when it runs out.
+func endsAtCap(text string) bool {
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		if digits, ok := strings.CutSuffix(word, "ms"); ok {
+			if ms, err := strconv.Atoi(digits); err == nil && 295_000 <= ms && ms <= 310_000 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// How much of a line a quote keeps around the match, in bytes.
+const (
+	quoteBefore = 70
+	quoteAfter  = 150
+)
+
+// quote returns the words around offset at, on one line.
+func quote(text string, at int) string {
+	before := text[strings.LastIndexByte(text[:at], '\n')+1 : at]
+	if i := strings.LastIndex(before, ". "); i >= 0 {
+		before = before[i+2:]
+	}
+	if len(before) > quoteBefore {
+		_, before, _ = strings.Cut(before[len(before)-quoteBefore:], " ")
+	}
+	after, _, _ := strings.Cut(text[at:], "\n")
+	if len(after) > quoteAfter {
+		after = after[:quoteAfter]
+		if i := strings.LastIndexByte(after, ' '); i > quoteAfter/2 {
+			after = after[:i]
+		}
+		after += "..."
+	}
+	words := strings.FieldsFunc(strings.ToValidUTF8(before+after, ""), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
+	return strings.Join(words, " ")
+}
