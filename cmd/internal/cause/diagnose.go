@@ -13,7 +13,7 @@ func Diagnose(f openclaw.Failure, in Install) Diagnosis {
 	r, clue := rec.match()
 	evidence := []string{clue}
 	if clue == "" && len(rec.passages) > 0 && rec.passages[0].name != afterwards && rec.passages[0].text != f.Result.Reason {
-		evidence[0] = quote(strings.TrimSpace(rec.passages[0].text), 0)
+		evidence[0] = quote(strings.Join(strings.Fields(rec.passages[0].text), " "), 0)
 	}
 	if f.Result.Reason != "" {
 		evidence = append(evidence, quote("reason: "+f.Result.Reason, 0))

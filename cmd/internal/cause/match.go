@@ -19,15 +19,14 @@ func lower(text string) []byte {
 	return b
 }
 
-// find returns where the earliest of the phrases begins in text, or -1.
+// find returns where in text the first of the phrases that it holds begins, or -1.
 func find(text string, phrases []string) int {
-	first := -1
 	for _, phrase := range phrases {
-		if at := index(text, phrase); at >= 0 && (first < 0 || at < first) {
-			first = at
+		if at := index(text, phrase); at >= 0 {
+			return at
 		}
 	}
-	return first
+	return -1
 }
 
 // index returns where phrase first begins in text, or -1.
@@ -90,7 +89,7 @@ type noise struct{ starts, ends []string }
 var noises = []noise{
 	{
 		starts: []string{"npm warn", "npm notice", "npm info", "gyp info", "gyp warn"},
-		ends:   []string{"npm err", "gyp err", "error:", "fatal", "[openclaw]"},
+		ends:   []string{"npm err", "gyp err", "tar_entry_error enospc", "error:", "fatal", "[openclaw]"},
 	},
 	{
 		starts: []string{"warning:", "warn:", "warn ", "[warn", "experimentalwarning", "deprecationwarning", "hint:"},
@@ -102,7 +101,7 @@ var noises = []noise{
 	},
 	{
 		starts: []string{"run `openclaw", `run "openclaw`, "run 'openclaw", "run openclaw doctor", "try: openclaw"},
-		ends:   []string{". ", "error", "[openclaw]", "│"},
+		ends:   []string{". ", "error", "[openclaw]", "│", "to migrate"}, // advice that gives its reason names a cause
 	},
 }
 
@@ -139,8 +138,10 @@ func (n noise) end(text string, from int) int {
 	rest := text[from:min(len(text), from+maxNoise)]
 	rest, _, _ = strings.Cut(rest, "\n")
 	rest, _, _ = strings.Cut(rest, "...")
-	if at := find(rest, n.ends); at >= 0 {
-		return from + at
+	for _, end := range n.ends {
+		if at := index(rest, end); at >= 0 {
+			rest = rest[:at]
+		}
 	}
 	return from + len(rest)
 }

@@ -52,6 +52,10 @@ func read(f openclaw.Failure) record {
 		}
 		r.passages = append(r.passages, stepPassage(step, f))
 		names = append(names, step.Name)
+		// npm exits with the errno that stopped it, which survives any cut.
+		if f.Result.Mode == string(openclaw.NPM) && step.ExitCode != nil && hasCode([]string{"global update*", "package-install*"}, step.Name) {
+			names = append(names, "npm exit "+strconv.FormatInt(*step.ExitCode, 10))
+		}
 		for _, fact := range step.FailureFacts {
 			if fact.Check != "settled" { // its "timeout" is a Gateway that never came up
 				r.codes = append(r.codes, fact.Code)
@@ -107,6 +111,10 @@ func stepPassage(s openclaw.Step, f openclaw.Failure) passage {
 	}
 	p := newPassage(s.Name, append(lines, s.StdoutTail)...)
 
+	// The ledger has no termination field: it begins a step's detail with it.
+	if first, _, _ := strings.Cut(s.StderrTail, ";"); first == "timeout" || first == "no-output-timeout" {
+		s.Termination = first
+	}
 	var ending string
 	switch killed := s.Signal == "SIGKILL" || (s.ExitCode != nil && *s.ExitCode == 137); {
 	case strings.Contains(s.Termination, "timeout"):

@@ -3,8 +3,9 @@ package cause
 // A row is all that is known of one cause.
 //
 // Phrases are lower case, begin at the start of a word and may end inside one.
-// In a phrase, * stands for a gap of up to maxGap bytes. Codes are whole reason
-// codes, fact codes or step names, and may end in *.
+// In a phrase, * stands for a gap of up to maxGap bytes. The first phrase that
+// matches is quoted. Codes are whole reason codes, fact codes or step names,
+// and may end in *.
 type row struct {
 	id      ID
 	summary string
@@ -15,7 +16,7 @@ type row struct {
 	codes  []string // codes that name this cause
 	hints  []string // phrases that count when nothing above matched anywhere
 	unless []string // phrases that void the hints beside them
-	phases []string // codes that name only the work that failed
+	phases []string // codes that count only when no text says more
 
 	updateOnly bool // it cannot be why a Gateway is down
 
@@ -52,7 +53,9 @@ var table = []row{
 			"not enough space", "not enough disk", "not enough free", "insufficient disk", "insufficient space", "insufficient free",
 			"no snapshot location*free space", "out of disk space", "free disk space on", "free space on a reported",
 		},
-		codes: []string{"preflight-insufficient-space", "insufficient-space", "snapshot-capacity-insufficient"},
+		codes:  []string{"preflight-insufficient-space", "insufficient-space", "snapshot-capacity-insufficient"},
+		hints:  []string{"errno -28"},
+		phases: []string{"npm exit 228"},
 		next: []string{
 			`df -h "${TMPDIR:-/tmp}" ~ {root or nothing}  # find the full disk`,
 			"# Free some space, or point TMPDIR at a disk with room. Only you can choose what to delete.",
@@ -145,6 +148,9 @@ var table = []row{
 			// Windows will not remove a library that a process has loaded.
 			"eperm*unlink*.node", "eperm*unlink*.dll", "eperm*unlink*.exe",
 		},
+		// ENOTEMPTY on Linux and macOS and EBUSY on Windows, as npm numbers them.
+		hints:  []string{"errno -39", "errno -66", "errno -4082"},
+		phases: []string{"npm exit 217", "npm exit 190", "npm exit 4294963214"},
 		next: []string{
 			"{openclaw} update status --json  # make sure that no update is running",
 			"{list leftovers}  # look for leftover .openclaw folders",
@@ -162,8 +168,9 @@ var table = []row{
 			"write a readonly database", "accessdenied", "permissiondenied", "permissions to access this file",
 		},
 		codes:  []string{"global-install-permission-denied"},
-		hints:  []string{"permission denied", "access is denied", "not writable", "no write access"},
+		hints:  []string{"permission denied", "access is denied", "not writable", "no write access", "errno -13"},
 		unless: []string{"publickey", "schtasks", "systemctl", "launchctl"},
+		phases: []string{"npm exit 243"},
 		next: []string{
 			"{list owners}  # see who owns the install",
 			"# Have the owner grant write access to the one folder named, or install under a prefix that you own.",
@@ -228,8 +235,8 @@ var table = []row{
 			"timed out waiting for*lease", "timed out waiting for*lock", "migrations are already running", "changed by another openclaw lifecycle",
 			"update history is busy", "maintenance is in progress",
 		},
-		codes: []string{"update-ledger-busy", "managed-service-handoff-already-running"},
-		hints: []string{"lifecycle lock", "lease is active", "active*lease", "elocked", "exclusive state ownership is unavailable"},
+		codes: []string{"update-ledger-busy"},
+		hints: []string{"lifecycle lock", "lease is active", "active*lease", "elocked", "exclusive state ownership is unavailable", "could not enter maintenance"},
 		next: []string{
 			"{openclaw} update status --json  # see whether an update is still running",
 			"{openclaw} gateway status --deep",
@@ -296,7 +303,9 @@ var table = []row{
 			"err_pnpm_fetch_", "404 not found", "403 forbidden", "502 bad gateway", "503 service unavailable", "get http* - 40", "get http* - 50",
 		},
 		// The Gateway's own port is no source, and a plugin with no release is the plugin's fault.
-		unless:     []string{"ws://", "18789", "readyz", "healthz", "startupz", "probe", "canary", "gateway health", "gateway restart", "plugin"},
+		unless: []string{
+			"ws://", "18789", "readyz", "healthz", "startupz", "probe", "canary", "gateway health", "gateway restart", "gateway verification", "plugin",
+		},
 		phases:     []string{"git fetch*", "git-fetch*", "git clone*"},
 		updateOnly: true,
 		next: []string{
@@ -331,7 +340,7 @@ var table = []row{
 		summary: "A file or dependency that OpenClaw loads is missing.",
 		who:     Agent,
 		says: []string{
-			"module_not_found", "cannot find module", "cannot find package", "could not locate module", "missing dist/entry", "missing packaged dist file",
+			"cannot find module", "cannot find package", "module_not_found", "could not locate module", "missing dist/entry", "missing packaged dist file",
 			"missing bundled runtime sidecar", "missing its gateway executable", "enoent*node_modules/openclaw/dist/", `enoent*node_modules\openclaw\dist\`,
 			"openclaw.mjs: no such file", "bin/openclaw: no such file", "openclaw.mjs: not found",
 		},
@@ -352,7 +361,7 @@ var table = []row{
 		codes:   []string{"update-activation-timeout", "finalization-timeout", "candidate-checks-timeout", "timeout"},
 		hints:   []string{"timed out", "etimedout", "timeouterror", "timeout after", "timeout exceeded", "deadline", "did not finish within", "did not complete within"},
 		// A Gateway that never comes up is restart-unhealthy, however long it was awaited.
-		unless:     []string{"gateway restart", "did not settle", "become healthy", "waiting for health"},
+		unless:     []string{"gateway restart", "gateway verification", "did not settle", "become healthy", "waiting for health"},
 		updateOnly: true,
 		next: []string{
 			"{openclaw} update status --json  # wait until the updater has exited",
@@ -374,8 +383,9 @@ var table = []row{
 		codes: []string{"invalid-config", "post-plugin-doctor-invalid-config", "repair-requires-config-change"},
 		hints: []string{
 			"invalid input", "invalid option", "must not have additional propert", "must have required property", "gateway.mode", "gateway.auth",
-			"core/doctor/security", "core/doctor/gateway-config", "core/doctor/gateway-auth", "dmpolicy", "grouppolicy", "secretref", "unknown channel id",
+			"core/doctor/security", "core/doctor/gateway-config", "core/doctor/gateway-auth", "dmpolicy", "grouppolicy", "unknown channel id",
 		},
+		unless: []string{"connect params"}, // a client and a Gateway of different versions
 		next: []string{
 			"{openclaw} config validate  # names the settings at fault",
 			"# Copy openclaw.json first: Doctor drops its comments. Security settings are for you to choose.",
@@ -394,13 +404,12 @@ var table = []row{
 			"migration did not", "migrations did not", "migration required", "migration is required", "migration requires", "requires*migration",
 			"migration is incomplete", "migration incomplete", "refusing destructive migration", "to migrate it", "maintenancerequired",
 			"migrationrequired", "migrationrefus", "schema repair", "schema is incomplete", "noncanonical", "no such column", "no such table",
-			"uses schema version*doctor", "legacy*conflict", "left legacy", "legacy workspace",
+			"legacy*conflict", "left legacy", "legacy workspace",
 		},
 		hints: []string{
 			"migration is pending", "migration pending", "pending*migration", "state migration", "startup migration", "schema migration",
-			"legacy state", "legacy session", "session import", "older schema", "schema*older than", "to migrate",
+			"legacy state", "legacy session", "session import", "uses schema version", "older schema", "schema*older than", "to migrate",
 		},
-		phases: []string{"state-migrated-no-rollback"},
 		next: []string{
 			"{openclaw} backup create --verify",
 			"{openclaw} gateway stop",
@@ -437,7 +446,7 @@ var table = []row{
 		who:        Agent,
 		codes:      []string{"legacy-driver-expired"},
 		hints:      []string{"abandoned update", "run was abandoned", "driver is dead", "driver-expired"},
-		phases:     []string{"abandoned*", "interrupted-preparation"},
+		phases:     []string{"abandoned*", "reconcile:abandoned", "interrupted-preparation"},
 		updateOnly: true,
 		next: []string{
 			"{openclaw} update repair  # often only the history is stale",
