@@ -45,10 +45,10 @@ func (rec record) match() (*row, string) {
 	return Unknown.row(), ""
 }
 
-func said(r *row, p passage) int { return find(p.search, r.says) }
+func said(r *row, p passage) int { return p.sieve.find(p.search, r.says) }
 
 func hinted(r *row, p passage) int {
-	at := find(p.search, r.hints)
+	at := p.sieve.find(p.search, r.hints)
 	if at < 0 || p.name == afterwards || find(p.search, r.unless) >= 0 || find(p.name, r.unless) >= 0 {
 		return -1
 	}

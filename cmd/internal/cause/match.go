@@ -29,6 +29,35 @@ func find(text string, phrases []string) int {
 	return -1
 }
 
+// A sieve is the set of a text's runs of four bytes, hashed. It rules out most
+// of the table's phrases without a search.
+type sieve [1 << 14]bool
+
+func newSieve(text string) *sieve {
+	var s sieve
+	for i := 0; i+4 <= len(text); i++ {
+		s[hash(text[i:])] = true
+	}
+	return &s
+}
+
+func hash(s string) uint32 {
+	return (uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24) * 2654435761 >> 18
+}
+
+// find is like the function find, for the text that s was made from.
+func (s *sieve) find(text string, phrases []string) int {
+	for _, phrase := range phrases {
+		if head, _, _ := strings.Cut(phrase, "*"); len(head) >= 4 && (!s[hash(head)] || !s[hash(head[len(head)-4:])]) {
+			continue
+		}
+		if at := index(text, phrase); at >= 0 {
+			return at
+		}
+	}
+	return -1
+}
+
 // index returns where phrase first begins in text, or -1.
 func index(text, phrase string) int {
 	head, rest, gap := strings.Cut(phrase, "*")

@@ -21,11 +21,13 @@ type passage struct {
 	name   string // of the step, if it is one
 	text   string
 	search string // text made searchable, with the same offsets
+	sieve  *sieve // of search
 }
 
 func newPassage(name string, lines ...string) passage {
 	text := strings.Join(slices.DeleteFunc(lines, func(s string) bool { return s == "" }), "\n")
-	return passage{name: name, text: text, search: searchable(text)}
+	search := searchable(text)
+	return passage{name: name, text: text, search: search, sieve: newSieve(search)}
 }
 
 // A record is a failure arranged for matching. Each list has the first failure first.
