@@ -4,6 +4,7 @@
 package incident
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
@@ -93,6 +94,7 @@ type Attempt struct {
 	Claim      claims.ID     `json:"claim"`
 	Started    time.Time     `json:"started"`
 	Ended      time.Time     `json:"ended,omitzero"`
+	Version    string        `json:"version,omitempty"` // installed when it began
 	Checked    bool          `json:"checked,omitempty"` // the checks ran after it
 	Remedies   []Remedy      `json:"remedies,omitempty"`
 	Agent      agent.Name    `json:"agent,omitempty"`
@@ -189,4 +191,20 @@ func (inc Incident) Changed() time.Time {
 		return inc.Time
 	}
 	return inc.History[len(inc.History)-1].Time
+}
+
+// Standing states health and the update's completion, as two facts. It is "" before the first checks.
+func (inc Incident) Standing() string {
+	if inc.Report == nil {
+		return ""
+	}
+	update := "the update"
+	if inc.Target != "" {
+		update += " to " + inc.Target
+	}
+	return inc.Report.Health() + map[Completion]string{
+		Complete:   "; " + cmp.Or(inc.Target, "the update") + " or a later version is installed",
+		Incomplete: "; " + update + " did not complete",
+		Unknown:    "; whether " + update + " completed is unknown",
+	}[inc.Update]
 }

@@ -1,33 +1,42 @@
 package openclaw
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"time"
+
+	"github.com/clawtriage/clawtriage/boot"
 )
 
 // A Boot is one start of the Gateway.
 type Boot struct {
 	ID      string    `json:"id"`
+	PID     int       `json:"pid"`
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
 	Outcome string    `json:"outcome,omitempty"` // "" while it runs, and after a crash
+	Fault   string    `json:"fault,omitempty"`   // why the start failed, not yet redacted
 
-	// The details are not kept when a Boot is stored.
 	tripped bool // the crash-loop breaker was on
-	reason  string
 }
 
 func readBoots(ctx context.Context, db *sql.DB) ([]Boot, error) {
 	return selectRows(ctx, db, func(rows *sql.Rows) (Boot, error) {
 		var b Boot
 		var started, ended sql.NullInt64
-		err := rows.Scan(&b.ID, &started, &ended, &b.Outcome, &b.tripped, &b.reason)
+		err := rows.Scan(&b.ID, &b.PID, &started, &ended, &b.Outcome, &b.tripped, &b.Fault)
 		b.Started, b.Ended = fromMillis(started), fromMillis(ended)
 		return b, err
-	}, `SELECT boot_id, started_at_ms, completed_at_ms, coalesce(outcome, ''),
-			startup_reason IS 'gateway.crash_loop_breaker', coalesce(reason, '')
+	}, `SELECT boot_id, pid, started_at_ms, completed_at_ms, coalesce(outcome, ''),
+			startup_reason IS 'gateway.crash_loop_breaker', iif(outcome = 'startup_failed', coalesce(reason, ''), '')
 		FROM gateway_boot_lifecycle ORDER BY started_at_ms DESC LIMIT ?`, 20*recentRows)
+}
+
+// Starting reports a Gateway whose process lives and has recorded no end.
+func (b Boot) Starting() bool {
+	_, err := boot.Of(b.PID)
+	return b.Outcome == "" && err == nil
 }
 
 // StoppedCleanly reports a Gateway that was asked to stop.
@@ -62,9 +71,7 @@ func (s State) CrashLoop() (Loop, bool) {
 		if b.tripped {
 			loop.Tripped = b.Started
 		}
-		if reason == "" && b.Outcome == "startup_failed" {
-			reason = b.reason
-		}
+		reason = cmp.Or(reason, b.Fault)
 		loop.Began, next = b.Started, b.Started
 	}
 	loop.Failure = Failure{Kind: CrashLoop, Error: "The Gateway keeps failing to start and has tripped its crash-loop breaker."}

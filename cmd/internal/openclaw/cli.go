@@ -29,6 +29,8 @@ type CLI struct {
 	In      *Installation
 	Program Program
 	Node    string // "" leaves the choice to the launcher
+	// LeaveService keeps Doctor from starting, stopping or installing the Gateway's service.
+	LeaveService bool
 }
 
 // Output is how a command ended. Its text is not yet redacted.
@@ -54,6 +56,9 @@ func (c CLI) UserEnv() Env {
 	}
 	for _, name := range []string{"OPENCLAW_UPDATE_IN_PROGRESS", "OPENCLAW_UPDATE_RUN_ID", "OPENCLAW_UPDATE_RUN_HANDOFF"} {
 		env = env.With(name, "")
+	}
+	if c.LeaveService {
+		env = env.With("OPENCLAW_SERVICE_REPAIR_POLICY", "external")
 	}
 	// Cron has no session, so systemctl --user would not find the user's bus.
 	if dir := fmt.Sprintf("/run/user/%d", os.Getuid()); env.Get("XDG_RUNTIME_DIR") == "" && Private(dir) {

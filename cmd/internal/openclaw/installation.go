@@ -97,6 +97,13 @@ func (in *Installation) Reload() *Installation {
 	return &fresh
 }
 
+// WithConfig returns the installation as it would be with another config file.
+func (in *Installation) WithConfig(path string) *Installation {
+	other := *in
+	other.ConfigPath = path
+	return other.Reload()
+}
+
 // Selectors are the NAME=value entries that pin a child to this installation.
 func (in *Installation) Selectors() Env {
 	return Env{

@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/clawtriage/clawtriage/boot"
@@ -103,7 +104,7 @@ func (r Run) Failure(now time.Time) (Failure, bool) {
 		RunID: r.ID, Status: "error", Mode: "unknown", Reason: r.Reason, Before: r.before, After: r.after, Steps: []Step{},
 	}}
 	for _, m := range []PackageManager{NPM, PNPM, Bun, Git} {
-		if len(r.method) >= len(m) && r.method[:len(m)] == string(m) {
+		if strings.HasPrefix(r.method, string(m)) {
 			f.Result.Mode = string(m)
 		}
 	}
@@ -131,6 +132,3 @@ func (r Run) Failure(now time.Time) (Failure, bool) {
 	}
 	return f, true
 }
-
-// NeverStarted reports a run that is stuck before its first phase.
-func (r Run) NeverStarted() bool { return r.phase == "requested" }

@@ -9,10 +9,13 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
-	_ "modernc.org/sqlite" // registers the driver
+	"modernc.org/sqlite"
 )
+
+var errChanging = errors.New("it kept changing while it was read")
 
 // databaseStamp changes whenever the SQLite database at path does.
 func databaseStamp(path string) string { return Stamp(path, path+"-wal") }
@@ -42,7 +45,7 @@ func readDatabase(ctx context.Context, path string, read func(*sql.DB) error) er
 			return err
 		}
 	}
-	return errors.New("it kept changing while it was read")
+	return errChanging
 }
 
 func query(ctx context.Context, path, options string, read func(*sql.DB) error) error {
@@ -111,4 +114,13 @@ func selectRows[T any](ctx context.Context, db *sql.DB, scan func(*sql.Rows) (T,
 		all = append(all, row)
 	}
 	return all, rows.Err()
+}
+
+// Locked reports an error that came from another process using the database, and so may pass.
+func Locked(err error) bool {
+	const busy, locked, recovering = 5, 6, 15 // SQLite's primary result codes
+	if e, ok := errors.AsType[*sqlite.Error](err); ok {
+		return slices.Contains([]int{busy, locked, recovering}, e.Code()&0xff)
+	}
+	return errors.Is(err, errChanging)
 }

@@ -1,0 +1,110 @@
+package intake
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+)
+
+const journalVersion = 1
+
+// memory is what intake keeps about one installation between runs. It stays
+// small, since every run reads it.
+type memory struct {
+	Program openclaw.Program `json:"program"`           // where it was last seen
+	Version string           `json:"version,omitempty"` // the last version seen installed
+
+	// Folders holds the stamp of each folder that needs no further scan.
+	Folders map[string]string `json:"folders"`
+	// Doubtful lists files that can be rewritten without their folder changing.
+	Doubtful []string `json:"doubtful,omitempty"`
+
+	StateStamp string         `json:"stateStamp,omitempty"`
+	Unreadable bool           `json:"unreadable,omitempty"` // the state database
+	Runs       []openclaw.Run `json:"runs,omitempty"`
+	LastBoot   *openclaw.Boot `json:"lastBoot,omitempty"`
+	// Taken maps each run that was taken in to its status at the time.
+	Taken      map[string]string `json:"taken"`
+	LastNotice time.Time         `json:"lastNotice,omitzero"`
+	LastLoop   time.Time         `json:"lastLoop,omitzero"` // the last start in the last crash loop
+
+	Patrol patrolMemory `json:"patrol,omitzero"`
+
+	Newest Newest `json:"newest,omitzero"`
+	// Aliases leads later copies of a joined failure to the incident it joined.
+	Aliases  map[incident.ID]incident.ID `json:"aliases"`
+	Warnings map[string]string           `json:"warnings"`
+}
+
+// A journal is the memory of one installation, locked against other processes.
+type journal struct {
+	memory
+	dir  string
+	lock *flock.Flock
+	file *home.Record
+
+	// seen maps each artifact that was read to its stamp. It can be large, so it
+	// is a file of its own, read only when a folder has changed.
+	seen     map[string]string
+	seenFile *home.Record
+}
+
+func openJournal(dir string) (*journal, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("cannot create clawtriage's own folder: %w", err)
+	}
+	j := &journal{dir: dir, lock: flock.New(filepath.Join(dir, "intake.lock"))}
+	// Another intake holds this for milliseconds.
+	if err := j.lock.Lock(); err != nil {
+		return nil, fmt.Errorf("lock %s: %w", j.lock.Path(), err)
+	}
+	var err error
+	if j.file, j.memory, err = readMemory(dir); err != nil {
+		j.close()
+		return nil, err
+	}
+	return j, nil
+}
+
+func readMemory(dir string) (*home.Record, memory, error) {
+	m := memory{Folders: map[string]string{}, Taken: map[string]string{}, Aliases: map[incident.ID]incident.ID{}, Warnings: map[string]string{}}
+	file, err := home.Load(filepath.Join(dir, "journal.json"), journalVersion, &m)
+	return file, m, err
+}
+
+func (j *journal) close() { _ = j.lock.Unlock() } // exiting unlocks it too
+
+func (j *journal) loadSeen() error {
+	if j.seenFile != nil {
+		return nil
+	}
+	var err error
+	j.seen = map[string]string{}
+	j.seenFile, err = home.Load(filepath.Join(j.dir, "seen.json"), journalVersion, &j.seen)
+	return err
+}
+
+func (j *journal) save() error {
+	if j.seenFile != nil {
+		if err := j.seenFile.Save(j.seen); err != nil {
+			return err
+		}
+	}
+	return j.file.Save(j.memory)
+}
+
+func (m *memory) locate(in *openclaw.Installation) {
+	// A mistyped --openclaw must not erase where it really is.
+	if program := in.Locate(m.Program); program.CLI != "" {
+		m.Program = program
+		m.Version = cmp.Or(program.Package().Version, m.Version)
+	}
+}

@@ -1,0 +1,111 @@
+package intake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/clawtriage/clawtriage/boot"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+)
+
+// scanState takes in the state database's failed runs, pending notice and crash loop.
+func (p *pass) scanState(ctx context.Context) {
+	j := p.journal
+	stamp := p.in.StateStamp()
+	_, statErr := os.Stat(p.in.StatePath())
+	if errors.Is(statErr, fs.ErrNotExist) {
+		// A new installation has none yet, which is only worth a word beside a failure.
+		if j.StateStamp != "" || len(p.sightings) > 0 {
+			p.warn("state", fmt.Sprintf("OpenClaw's state database %s is missing, so its update ledger and Gateway history are not read", p.in.StatePath()))
+		}
+		j.StateStamp, j.Unreadable, j.Runs, j.LastBoot = "", false, nil, nil
+		return
+	}
+	if stamp == j.StateStamp && !slices.ContainsFunc(j.Runs, p.driverDied) {
+		return
+	}
+
+	state, err := p.in.ReadState(ctx)
+	if j.Unreadable = err != nil; err != nil {
+		if ctx.Err() == nil {
+			p.warn("state", err.Error()+"; the other sources carry on")
+		}
+		// A lock lifts without the file changing. Damage does not.
+		if j.StateStamp = stamp; openclaw.Locked(err) || ctx.Err() != nil {
+			j.StateStamp = "retry"
+		}
+		j.Runs = slices.DeleteFunc(j.Runs, p.driverDied)
+		return
+	}
+	if state.Schema > openclaw.KnownSchema {
+		p.warn("state", fmt.Sprintf("OpenClaw's state database has the unknown schema %d and is read as schema %d; look for a newer clawtriage", state.Schema, openclaw.KnownSchema))
+	} else {
+		p.warn("state", "")
+	}
+	if len(j.Runs) != len(state.Runs) || (len(j.Runs) > 0 && j.Runs[0].ID != state.Runs[0].ID) {
+		delete(j.Folders, os.TempDir()) // a new run may vouch for a file there
+	}
+	j.StateStamp, j.Runs, j.LastBoot = stamp, state.Runs, nil
+	if len(state.Boots) > 0 {
+		last := state.Boots[0]
+		if j.LastBoot = &last; last.Fault != "" {
+			last.Fault = p.in.Excerpt(last.Fault, 1000)
+		}
+	}
+	p.takeRuns(ctx, stamp)
+	for i, run := range j.Runs {
+		j.Runs[i].Reason = p.in.Excerpt(run.Reason, 200)
+	}
+
+	if n := state.Notice; n != nil && !n.Time.Equal(j.LastNotice) {
+		j.LastNotice = n.Time
+		p.see(sighting{failure: n.Failure, source: incident.Source{Kind: incident.FromNotice, Name: n.Time.UTC().Format(time.RFC3339)}, time: n.Time})
+	}
+	if loop, ok := state.CrashLoop(); ok {
+		if loop.Began.After(j.LastLoop) {
+			name := loop.Tripped.Format(time.RFC3339Nano)
+			p.see(sighting{failure: loop.Failure, source: incident.Source{Kind: incident.FromBoots, Name: name}, time: loop.Tripped, began: loop.Began, key: "loop " + name})
+		}
+		j.LastLoop = loop.Last
+	}
+}
+
+// driverDied reports a run that still says running, though its updater has since gone.
+func (p *pass) driverDied(run openclaw.Run) bool {
+	liveness, _ := run.Liveness(p.now)
+	return run.Status == "running" && p.journal.Taken[run.ID] == "" && liveness == boot.Dead
+}
+
+func (p *pass) takeRuns(ctx context.Context, stamp string) {
+	j := p.journal
+	for _, run := range j.Runs {
+		if j.Taken[run.ID] == run.Status {
+			continue
+		}
+		failure, failed := run.Failure(p.now)
+		if !failed {
+			continue
+		}
+		recorded := run.Finished
+		if run.Status == "running" {
+			// The updater may have finished the row and exited since it was read, or handed the run to a helper.
+			if busy := j.Program.Busy(ctx, nil, p.now); p.in.StateStamp() != stamp || (busy != nil && busy.Live) {
+				continue
+			}
+			recorded = run.Updated
+		}
+		j.Taken[run.ID] = run.Status
+		p.see(sighting{failure: failure, source: incident.Source{Kind: incident.FromLedger, Name: p.in.Excerpt(run.ID, 255)}, time: recorded})
+	}
+	maps.DeleteFunc(j.Taken, func(id, _ string) bool {
+		_, listed := findRun(j.Runs, id)
+		return !listed
+	})
+}

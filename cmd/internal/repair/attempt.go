@@ -1,0 +1,188 @@
+package repair
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/cause"
+	"github.com/clawtriage/clawtriage/cmd/internal/check"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
+	"github.com/clawtriage/clawtriage/cmd/internal/news"
+)
+
+// handle checks a claimed incident, and makes its attempt if one is allowed.
+func (h *handoff) handle(ctx context.Context, lease *claims.Lease) error {
+	if err := h.check(ctx, "", false); err != nil {
+		return err
+	}
+	// The checks take a while, in which an update may have begun or failed.
+	if err := h.refresh(ctx); err != nil {
+		return err
+	}
+	if who := h.liveWork(ctx); who != "" {
+		return h.wait(who)
+	}
+	if h.nothingLeft() {
+		return h.apply(incident.Resolve, h.inc.Standing())
+	}
+	if h.view.Newest.Supersedes(h.inc) {
+		return errors.Join(h.apply(incident.Requeue, "a newer failure came"), h.apply(incident.Supersede, h.view.Newest.Reason()))
+	}
+	if why := h.obstacle(ctx); why != "" {
+		return h.handOff(why)
+	}
+	a := &attempt{handoff: h, lease: lease, tried: map[cause.Remedy]bool{}}
+	if a.nextRemedy(ctx) == nil {
+		if why := a.findAgent(ctx); why != "" {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			return h.handOff(why)
+		}
+	}
+	return a.run(ctx)
+}
+
+// An attempt is the remedies and then, if a check still fails, one agent.
+type attempt struct {
+	*handoff
+	lease *claims.Lease
+	tried map[cause.Remedy]bool // the remedies that have run
+	agent agent.Agent
+	story []string // what happened, for the incident's reason
+}
+
+func (a *attempt) run(ctx context.Context) error {
+	configCopy, err := a.copyConfig()
+	if err != nil {
+		return a.handOff("the config could not be copied first: " + a.view.In.Excerpt(err.Error(), 300))
+	}
+	// Nothing launches until the count is durable, so a crash earns no extra attempt.
+	if err := a.lease.CountAttempt(ctx); err != nil {
+		return err
+	}
+	if err := a.change(func(inc *incident.Incident) error {
+		inc.Attempts = append(inc.Attempts, incident.Attempt{
+			Claim: a.lease.ID(), Started: time.Now().UTC(), Version: inc.Report.Version, ConfigCopy: configCopy,
+		})
+		return nil
+	}); err != nil {
+		return err
+	}
+
+	guarded, stop := a.cancelOnServiceStop(ctx)
+	checked, err := a.work(guarded)
+	serviceStopped := errors.Is(context.Cause(guarded), errServiceStopped)
+	stop()
+	switch {
+	case errors.Is(err, keeper.ErrUnproven), errors.Is(err, claims.ErrFenced):
+		a.say(fmt.Sprintf("its processes could not be proven gone, so claim %s is fenced", a.lease.ID()))
+	case serviceStopped:
+		a.say("cancelled: " + errServiceStopped.Error())
+		a.serviceStopped = true
+	case ctx.Err() != nil:
+		a.say("clawtriage was told to stop")
+	case err != nil:
+		a.say(a.view.In.Excerpt(err.Error(), 300))
+	}
+	how := strings.Join(a.story, "; ")
+	if checked {
+		return a.record(true, how)
+	}
+	return a.conclude(ctx, how)
+}
+
+func (a *attempt) say(what string) { a.story = append(a.story, what) }
+
+// work reports whether the incident's checks were made after the last thing it ran.
+func (a *attempt) work(ctx context.Context) (checked bool, err error) {
+	for r := a.nextRemedy(ctx); r != nil; r = a.nextRemedy(ctx) {
+		if err := a.runRemedy(ctx, r); err != nil {
+			return false, err
+		}
+		if err := a.recheckAfterChange(ctx, r.restarts); err != nil {
+			return false, err
+		}
+		if a.inc.Report.Status() != check.Fail {
+			return true, nil
+		}
+	}
+	if a.agent.Name == "" {
+		if why := a.beyondRepair(ctx); why != "" {
+			a.say(why)
+			return true, nil
+		}
+		if why := a.findAgent(ctx); why != "" {
+			a.say(why)
+			return true, nil
+		}
+	}
+	return false, a.runAgent(ctx)
+}
+
+// findAgent says why there is no agent to launch, or returns "".
+func (a *attempt) findAgent(ctx context.Context) string {
+	names := []agent.Name{agent.Claude, agent.Codex}
+	if configured, err := agent.Parse(a.Home.Config.Repair.Agent); a.Options.Agent != "" || err == nil {
+		names = []agent.Name{cmp.Or(a.Options.Agent, configured)}
+	}
+	var err error
+	if a.agent, err = agent.Find(ctx, names, a.In.Env); err != nil {
+		return a.view.In.Excerpt(err.Error(), 400)
+	}
+	return ""
+}
+
+func (a *attempt) runAgent(ctx context.Context) error {
+	in, config := a.view.In, a.Home.Config.Repair
+	if err := a.change(func(inc *incident.Incident) error {
+		inc.LastAttempt().Agent = a.agent.Name
+		inc.Note("launching " + a.agent.Name.Title())
+		return nil
+	}); err != nil {
+		return err
+	}
+	log, err := os.OpenFile(a.store.Path(a.inc.ID, fmt.Sprintf("events-%d.jsonl", len(a.inc.Attempts))), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+
+	a.Tell.Say(news.Progress, a.agent.Name.Title()+" is working...")
+	turn := agent.Turn{
+		Agent: a.agent, Prompt: a.prompt, Dir: a.cli.Dir(), Env: a.repairCLI(ctx).Env(),
+		Timeout: config.Timeout.Duration(), Grace: config.Grace.Duration(), Redactor: in.Redactor(), Log: log,
+	}
+	if a.Options.Grant {
+		// Doctor fails halfway without its cache folder.
+		cache := filepath.Join(cmp.Or(in.Env.Get("XDG_CACHE_HOME"), filepath.Join(in.Home, ".cache")), "openclaw")
+		turn.Grant = &agent.Grant{StateDir: in.StateDir, Writable: []string{cache}}
+		if dir := filepath.Dir(in.ConfigPath); dir != in.StateDir {
+			turn.Grant.Writable = append(turn.Grant.Writable, dir)
+		}
+	}
+	result, err := agent.Run(ctx, a.lease, turn)
+	if result.Outcome == "" {
+		return fmt.Errorf("%s could not be launched: %w", a.agent.Name.Title(), err)
+	}
+	summary := a.agent.Name.Title() + ": " + result.Summary()
+	if result.Outcome == agent.Denied && a.Options.Grant {
+		summary += ", even with --grant"
+	} else if result.Outcome == agent.Denied {
+		summary += "; --grant adds the permissions that a repair needs"
+	}
+	a.say(summary)
+	return errors.Join(err, a.change(func(inc *incident.Incident) error {
+		inc.LastAttempt().Turn = &result
+		return nil
+	}))
+}

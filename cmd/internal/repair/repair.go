@@ -1,0 +1,145 @@
+// Package repair drains the queue of incidents for one installation:
+//
+//	claim -> check -> [remedy or agent -> check again] -> record -> release
+//
+// Nothing is changed or spent unless Options.Repair asks for it, and only the
+// checks can call an incident repaired.
+package repair
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/intake"
+	"github.com/clawtriage/clawtriage/cmd/internal/news"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/queue"
+)
+
+// Options are the user's handoff flags.
+type Options struct {
+	Repair    bool
+	Grant     bool
+	NoRestart bool
+	Agent     agent.Name // "" leaves the choice to config, then to what is installed
+}
+
+// A Runner handles the incidents of one installation.
+type Runner struct {
+	Home    *home.Home
+	In      *openclaw.Installation
+	Options Options
+	Tell    news.Tell
+}
+
+// Once takes in what is new and handles every incident that is due. It carries
+// on past an error and returns them all.
+func (r *Runner) Once(ctx context.Context) error {
+	// A dead owner's claim must be settled first, since intake reads when its attempt ended.
+	reclaimErr := r.reclaim(ctx)
+	view, intakeErr := r.look(ctx)
+	if view == nil || reclaimErr != nil {
+		return errors.Join(reclaimErr, intakeErr)
+	}
+	// The patrol comes last so that it can see which outages an incident already covers.
+	return errors.Join(intakeErr, r.drain(ctx, view), r.patrol(ctx, view), ctx.Err())
+}
+
+// Watch does Once's work until ctx ends. Intake runs apart from the handoff, so
+// a new failure is diagnosed even while a repair is under way.
+func (r *Runner) Watch(ctx context.Context, every time.Duration) {
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	repeat := func(work func() error, dirs ...string) {
+		hints := queue.Watch(ctx, every, dirs...)
+		wg.Go(func() {
+			last := ""
+			for range hints {
+				fault := ""
+				if err := work(); err != nil && ctx.Err() == nil {
+					fault = err.Error()
+				}
+				if fault != "" && fault != last {
+					r.Tell.Say(news.Warning, fault)
+				}
+				last = fault
+			}
+		})
+	}
+	repeat(func() error { _, _ = r.look(ctx); return nil }, r.In.SupportDir()) // the other loop reports its errors
+	repeat(func() error { return r.Once(ctx) }, r.In.SupportDir(), r.store().OpenDir())
+}
+
+func (r *Runner) store() *incident.Store { return incident.Open(r.Home) }
+
+func (r *Runner) intake() intake.Intake {
+	return intake.Intake{Home: r.Home, Tell: r.Tell, NoRestart: r.Options.NoRestart}
+}
+
+// look runs intake on the installation as it is now.
+func (r *Runner) look(ctx context.Context) (*intake.View, error) {
+	return r.intake().Run(ctx, r.In.Reload())
+}
+
+func (r *Runner) reclaim(ctx context.Context) error {
+	changed, err := r.Home.Claims.Reclaim(ctx)
+	for _, c := range changed {
+		r.Tell.Say(news.Remark, fmt.Sprintf("Claim %s is %s: %s.", c.ID, c.State, c.History[len(c.History)-1].Reason))
+	}
+	return err
+}
+
+func (r *Runner) patrol(ctx context.Context, view *intake.View) error {
+	found := false
+	patrol := r.intake()
+	patrol.Tell = func(item news.Item) { found = true; r.Tell(item) }
+	if err := patrol.Patrol(ctx, view); err != nil || !found {
+		return err
+	}
+	return r.drain(ctx, view)
+}
+
+func (r *Runner) drain(ctx context.Context, view *intake.View) error {
+	open, err := r.store().Unsettled(r.In.StateDir)
+	errs := []error{err}
+	// A cut attempt is settled before another may begin.
+	slices.SortStableFunc(open, func(a, b incident.Incident) int { return rank(b) - rank(a) })
+	for _, inc := range open {
+		if ctx.Err() != nil {
+			break
+		}
+		h := &handoff{Runner: r, store: r.store(), view: view, inc: inc}
+		errs = append(errs, h.run(ctx))
+		view = h.view
+	}
+	return errors.Join(errs...)
+}
+
+// rank puts working incidents first, then the failures that say most about the installation.
+func rank(inc incident.Incident) int {
+	switch {
+	case inc.State == incident.Working:
+		return 2
+	case !inc.Failure.Preliminary():
+		return 1
+	}
+	return 0
+}
+
+// recentClaims lists the installation's open claims and those that can bear on inc.
+func (r *Runner) recentClaims(ctx context.Context, inc incident.Incident) ([]claims.Claim, error) {
+	since := time.Now().Add(-2 * attemptWindow)
+	if inc.Time.Before(since) {
+		since = inc.Time
+	}
+	all, err := r.Home.Claims.List(ctx, since)
+	return slices.DeleteFunc(all, func(c claims.Claim) bool { return c.Installation != r.In.StateDir }), err
+}
