@@ -1,0 +1,57 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+)
+
+// An app is what every command shares.
+type app struct {
+	env      openclaw.Env
+	screen   *display.Screen
+	selector openclaw.Selector
+	json     bool
+}
+
+// open finds our home and the selected installation. It writes nothing.
+func (a *app) open() (*home.Home, *openclaw.Installation, error) {
+	h, err := home.Open(a.env)
+	if err != nil {
+		return nil, nil, err
+	}
+	selector := a.selector
+	selector.CLI, selector.Node = cmp.Or(selector.CLI, h.Config.OpenClaw.Path), h.Config.OpenClaw.Node
+	in, err := openclaw.Select(selector, a.env)
+	return h, in, err
+}
+
+// arguments accepts from least to most arguments, and otherwise shows the usage.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		usage := strings.TrimSuffix(cmd.UseLine(), " [flags]")
+		switch {
+		case len(args) < least:
+			return fmt.Errorf("an argument is missing; usage: %s", usage)
+		case len(args) > most:
+			return fmt.Errorf("unexpected argument %q; usage: %s", args[most], usage)
+		}
+		return nil
+	}
+}
+
+// group returns a command that only holds others.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: name, Short: short, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(commands...)
+	return cmd
+}

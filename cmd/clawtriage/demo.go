@@ -1,0 +1,70 @@
+package main
+
+import (
+	_ "embed"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/news"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/queue"
+)
+
+//go:embed sample/failure.json
+var sampleFailure []byte
+
+func (a *app) demoCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "demo",
+		Short: "Run the real pipeline on a sample failure, in a scratch folder",
+		Args:  arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			scratch, err := os.MkdirTemp("", "clawtriage-demo-")
+			if err != nil {
+				return err
+			}
+			defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
+			// Nothing of the user's is in reach: no selectors, no PATH and another home.
+			demo := &app{env: openclaw.Env{"HOME=" + scratch, "USERPROFILE=" + scratch}, screen: a.screen, json: a.json}
+			return demo.demo(cmd)
+		},
+	}
+}
+
+func (a *app) demo(cmd *cobra.Command) error {
+	runner, err := a.runner(&handoffFlags{}, func(item news.Item) {
+		// The warnings would be about the OpenClaw that the scratch folder lacks.
+		if !a.json && item.Kind != news.Warning {
+			a.screen.Tell(item)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if err := queue.WriteFile(filepath.Join(runner.In.SupportDir(), "openclaw-update-failure-demo.json"), sampleFailure); err != nil {
+		return err
+	}
+	if !a.json {
+		a.screen.Say("A sample update has failed in a scratch folder, which holds no real OpenClaw.\n\n$ clawtriage once")
+	}
+	if err := runner.Once(cmd.Context()); err != nil {
+		return err
+	}
+	incidents, err := incident.Open(runner.Home).All("")
+	if err != nil {
+		return err
+	}
+	if a.json {
+		a.screen.JSON(incidentList{display.Summarize(incidents...)})
+		return nil
+	}
+	a.screen.Say("\n$ clawtriage status")
+	a.screen.Incidents(incidents)
+	a.screen.Say("\nThe scratch folder is now removed. For your own installation, run: clawtriage once")
+	return nil
+}

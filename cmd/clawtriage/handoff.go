@@ -1,0 +1,45 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/news"
+	"github.com/clawtriage/clawtriage/cmd/internal/repair"
+)
+
+// handoffFlags say what may be done about an incident.
+type handoffFlags struct {
+	options repair.Options
+	agent   string
+}
+
+func (f *handoffFlags) addTo(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.BoolVar(&f.options.Repair, "repair", false, "run safe remedies and then an agent, which spends your tokens")
+	flags.BoolVar(&f.options.Grant, "grant", false, "give the agent the permissions that a repair needs")
+	flags.StringVar(&f.agent, "agent", "", "`name` of the agent: claude, codex, opencode or pi")
+	flags.BoolVar(&f.options.NoRestart, "no-restart", false, "never start or restart the Gateway")
+}
+
+func (f *handoffFlags) parse() (options repair.Options, err error) {
+	options = f.options
+	if !options.Repair && (options.Grant || f.agent != "") {
+		return options, errors.New("--grant and --agent apply only to a repair: add --repair")
+	}
+	if f.agent != "" {
+		options.Agent, err = agent.Parse(f.agent)
+	}
+	return options, err
+}
+
+func (a *app) runner(flags *handoffFlags, tell news.Tell) (*repair.Runner, error) {
+	options, err := flags.parse()
+	if err != nil {
+		return nil, err
+	}
+	h, in, err := a.open()
+	return &repair.Runner{Home: h, In: in, Options: options, Tell: tell}, err
+}

@@ -1,0 +1,92 @@
+// Clawtriage picks up failed OpenClaw updates, names their cause offline, has
+// them repaired one attempt at a time, and proves the repair and the cleanup.
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
+)
+
+// version is set by the release build.
+var version string
+
+func main() {
+	keeper.Main()
+	os.Exit(run(os.Args[1:]))
+}
+
+// An exitCode ends the program without a message: the command has said why.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
+
+func run(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	a := &app{env: os.Environ(), screen: display.New(os.Stdout, os.Stderr, os.Getenv)}
+	root := a.root()
+	root.SetArgs(args)
+	err := errors.Join(root.ExecuteContext(ctx), a.screen.Close())
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return int(code)
+	}
+	if errors.Is(err, context.Canceled) {
+		err = errors.New("interrupted")
+	}
+	if err != nil {
+		a.screen.Warn(err.Error())
+		return 1
+	}
+	return 0
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "clawtriage",
+		Short: "Diagnose and repair failed OpenClaw updates, from outside OpenClaw",
+		Long: "clawtriage picks up failed OpenClaw updates, names the cause offline and, when asked,\n" +
+			"has the fault repaired. Try it with: clawtriage demo",
+		Version:       buildVersion(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.selector.StateDir, "state-dir", "", "OpenClaw's state `folder`")
+	flags.StringVar(&a.selector.Profile, "profile", "", "OpenClaw's profile `name`")
+	flags.StringVar(&a.selector.CLI, "openclaw", "", "`path` of the openclaw program")
+	flags.BoolVar(&a.json, "json", false, "print JSON")
+	root.AddCommand(
+		a.onceCommand(),
+		a.watchCommand(),
+		a.statusCommand(),
+		a.showCommand(),
+		a.retryCommand(),
+		a.dismissCommand(),
+		a.explainCommand(),
+		a.redactCommand(),
+		a.debugCommand(),
+		a.demoCommand(),
+	)
+	return root
+}
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return cmp.Or(version, info.Main.Version, "(devel)")
+	}
+	return cmp.Or(version, "(devel)")
+}

@@ -1,0 +1,51 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
+	"github.com/clawtriage/clawtriage/redact"
+)
+
+// maxJSON bounds a document for redact --json, which is held in memory.
+const maxJSON = 64 << 20
+
+func (a *app) redactCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "redact [FILE]",
+		Short: "Print a file without its secrets, contact details and local paths",
+		Long: "Print a file without its secrets, contact details and local paths. With - or no file it reads stdin.\n" +
+			"With --json the input is one JSON document, of at most 64 MiB, and stays valid JSON.",
+		Args: arguments(0, 1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			_, in, err := a.open()
+			if err != nil {
+				return err
+			}
+			name := append(args, "-")[0]
+			if a.json {
+				return redactJSON(in.Redactor(), name)
+			}
+			f, err := openInput(name)
+			if err != nil {
+				return err
+			}
+			defer f.Close()
+			return in.Redactor().Copy(os.Stdout, textfile.NewReader(f))
+		},
+	}
+}
+
+func redactJSON(r *redact.Redactor, name string) error {
+	text, err := readInput(name, maxJSON)
+	if err != nil {
+		return err
+	}
+	if text, err = r.JSON(text); err != nil {
+		return inputError(name, err.Error())
+	}
+	_, err = os.Stdout.Write(text)
+	return err
+}
