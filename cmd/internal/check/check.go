@@ -29,6 +29,8 @@ type Request struct {
 	// Cause is the diagnosed cause, if any, and Since when its failure began.
 	Cause cause.ID
 	Since time.Time
+	// Pending says that the failure was an update whose target is not installed yet.
+	Pending bool
 }
 
 type checker struct {
@@ -76,6 +78,8 @@ func (c *checker) checkCause() {
 	switch {
 	case known && present:
 		c.add(Cause, Fail, "still there: "+detail)
+	case known && c.Cause == cause.NodeUnsupported && c.Pending:
+		c.add(Cause, Skipped, detail+"; the update's target may need a newer one")
 	case provedByDoctor && c.report.Of(Doctor).Status != Pass:
 		// The other checks already say what is known.
 	case known || provedByDoctor:

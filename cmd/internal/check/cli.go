@@ -24,8 +24,9 @@ const (
 	exitCommandNotFound = 127
 )
 
-// Start finds a Node that starts the CLI, and returns the CLI with it and the check's result.
-func Start(ctx context.Context, in *openclaw.Installation, program openclaw.Program, limit time.Duration) (openclaw.CLI, Check, string) {
+// start finds a Node that starts the CLI. It returns the CLI with that Node, the
+// check's result and the version printed.
+func start(ctx context.Context, in *openclaw.Installation, program openclaw.Program, limit time.Duration) (openclaw.CLI, Check, string) {
 	nodes := program.Nodes
 	if len(nodes) == 0 {
 		nodes = []string{""}
@@ -64,7 +65,7 @@ func judgeStart(cli openclaw.CLI, out openclaw.Output, err error) Check {
 // checkCLI runs the CLI and Doctor checks together, because --version succeeds
 // with half the package missing and only lint shows that the CLI cannot load.
 func (c *checker) checkCLI(ctx context.Context) {
-	cli, started, version := Start(ctx, c.In, c.Program, c.Limit)
+	cli, started, version := start(ctx, c.In, c.Program, c.Limit)
 	c.cli, c.report.Version = cli, cmp.Or(version, c.report.Version)
 	if _, err := os.Stat(cli.Node); err == nil {
 		if out, err := cli.Exec(ctx, nil, min(c.Limit, startLimit), time.Second, []string{cli.Node, "--version"}); err == nil {

@@ -21,7 +21,7 @@ import (
 
 // handle checks a claimed incident, and makes its attempt if one is allowed.
 func (h *handoff) handle(ctx context.Context, lease *claims.Lease) error {
-	if err := h.check(ctx, "", false); err != nil {
+	if err := h.check(ctx, h.request(ctx)); err != nil {
 		return err
 	}
 	// The checks take a while, in which an update may have begun or failed.
@@ -115,6 +115,10 @@ func (a *attempt) work(ctx context.Context) (checked bool, err error) {
 		if a.inc.Report.Status() != check.Fail {
 			return true, nil
 		}
+		if who := a.liveWork(ctx); who != "" {
+			a.say("went no further, as " + who)
+			return true, nil
+		}
 	}
 	if a.agent.Name == "" {
 		if why := a.beyondRepair(ctx); why != "" {
@@ -142,6 +146,18 @@ func (a *attempt) findAgent(ctx context.Context) string {
 	return ""
 }
 
+// grant is the narrowest set of folders in which what fails now can be mended.
+func (a *attempt) grant() *agent.Grant {
+	in := a.view.In
+	// Doctor fails halfway without its cache folder.
+	cache := filepath.Join(cmp.Or(in.Env.Get("XDG_CACHE_HOME"), filepath.Join(in.Home, ".cache")), "openclaw")
+	grant := &agent.Grant{StateDir: in.StateDir, Writable: []string{cache, filepath.Dir(in.ConfigPath)}}
+	if a.missingFiles() || a.inc.Report.Of(check.CLI).Status == check.Fail {
+		grant.Writable = append(grant.Writable, a.view.Program.Root)
+	}
+	return grant
+}
+
 func (a *attempt) runAgent(ctx context.Context) error {
 	in, config := a.view.In, a.Home.Config.Repair
 	if err := a.change(func(inc *incident.Incident) error {
@@ -163,12 +179,7 @@ func (a *attempt) runAgent(ctx context.Context) error {
 		Timeout: config.Timeout.Duration(), Grace: config.Grace.Duration(), Redactor: in.Redactor(), Log: log,
 	}
 	if a.Options.Grant {
-		// Doctor fails halfway without its cache folder.
-		cache := filepath.Join(cmp.Or(in.Env.Get("XDG_CACHE_HOME"), filepath.Join(in.Home, ".cache")), "openclaw")
-		turn.Grant = &agent.Grant{StateDir: in.StateDir, Writable: []string{cache}}
-		if dir := filepath.Dir(in.ConfigPath); dir != in.StateDir {
-			turn.Grant.Writable = append(turn.Grant.Writable, dir)
-		}
+		turn.Grant = a.grant()
 	}
 	result, err := agent.Run(ctx, a.lease, turn)
 	if result.Outcome == "" {

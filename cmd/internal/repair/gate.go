@@ -107,15 +107,23 @@ func (h *handoff) restartBar(ctx context.Context) string {
 	case !expected.Running:
 		return expected.Why
 	}
-	stopped, managed := h.cli.ServiceStopped(ctx)
-	switch {
-	case !managed:
+	if _, managed := h.cli.ServiceStopped(ctx); !managed {
 		return "it has no service manager: restart it the way you started it"
-	case stopped && (h.view.LastBoot == nil || !h.view.LastBoot.StoppedCleanly()):
-		// An update or a repair that stops the service leaves a clean stop behind.
+	}
+	if h.staysStopped(ctx) {
 		return "its service was stopped on purpose"
 	}
 	return ""
+}
+
+// staysStopped reports whether the Gateway was stopped on purpose, be it while it ran or after it crashed.
+func (h *handoff) staysStopped(ctx context.Context) bool {
+	if last := h.view.LastBoot; last != nil && last.StoppedCleanly() {
+		// An update or a repair that stops the service leaves a clean stop behind too.
+		return h.view.Gateway(ctx).Stopped
+	}
+	stopped, _ := h.cli.ServiceStopped(ctx)
+	return stopped
 }
 
 func (h *handoff) mayRestart(ctx context.Context) bool { return h.restartBar(ctx) == "" }

@@ -32,8 +32,8 @@ func (h *handoff) run(ctx context.Context) error {
 	if !h.due(ctx) {
 		return nil
 	}
-	if h.inc.State == incident.Queued && !h.view.Newest.Supersedes(h.inc) {
-		// Waiting needs no hold, and so writes nothing once it has been said.
+	if h.inc.State == incident.Working || !h.view.Newest.Supersedes(h.inc) {
+		// Waiting takes no hold: moving the incident to and fro would wake the watcher without end.
 		if waiting, err := h.waitForOthers(ctx); waiting || err != nil {
 			return err
 		}
@@ -143,11 +143,16 @@ func (h *handoff) waitForOthers(ctx context.Context) (waiting bool, err error) {
 	if h.claims, err = h.recentClaims(ctx, h.inc); err != nil {
 		return false, err
 	}
-	// Our own claim on this very incident is the hold's business.
-	h.claims = slices.DeleteFunc(h.claims, func(c claims.Claim) bool { return c.Subject == string(h.inc.ID) })
 	who := h.liveWork(ctx)
 	if who == "" {
 		return false, nil
+	}
+	// Whoever has claimed this very incident will tell of it.
+	taken := slices.ContainsFunc(h.claims, func(c claims.Claim) bool {
+		return c.Subject == string(h.inc.ID) && (&claims.ConflictError{Claim: c}).Live()
+	})
+	if taken || h.inc.State != incident.Queued || h.inc.Reason == waitingFor(who) {
+		return true, nil
 	}
 	said := false
 	err = h.change(func(inc *incident.Incident) error {
@@ -198,11 +203,14 @@ func (h *handoff) claimAndHandle(ctx context.Context) (err error) {
 		if h.serviceStopped {
 			reason = intake.StoppedByOperator
 		}
-		// A fence is recorded in the claim and in the incident's reason; it is not our failure.
-		if releaseErr := lease.Release(ctx, reason); !errors.Is(releaseErr, claims.ErrFenced) {
-			err = errors.Join(err, releaseErr)
-		}
+		h.unreleased = func(ctx context.Context) error { return lease.Release(ctx, reason) }
+		err = errors.Join(err, h.release(ctx))
 	}()
+	// Only now can no other claim come or go. Ours is neither work to wait for nor a blocker.
+	if h.claims, err = h.recentClaims(ctx, h.inc); err != nil {
+		return err
+	}
+	h.claims = slices.DeleteFunc(h.claims, func(c claims.Claim) bool { return c.ID == lease.ID() })
 	if err := h.apply(incident.Start, "holding claim "+string(lease.ID())); err != nil {
 		return err
 	}
@@ -228,7 +236,12 @@ func (h *handoff) refresh(ctx context.Context) error {
 		return err
 	}
 	h.view = view // a fault of one source is reported by the next pass
-	return nil
+	// A fuller copy may have named another cause.
+	inc, err := h.store.Get(string(h.inc.ID))
+	if err == nil {
+		h.inc = inc
+	}
+	return err
 }
 
 func (h *handoff) change(fn func(*incident.Incident) error) error {

@@ -78,9 +78,7 @@ func (a *attempt) fit(ctx context.Context, kind cause.Remedy) *remedy {
 
 // reinstall restores a package with missing files, at the same version, through the manager that owns it.
 func (a *attempt) reinstall() *remedy {
-	report := a.inc.Report
-	missing := report.Host.MissingFiles() || a.view.Diagnose(report.Failure(), "").Cause == cause.MissingModule
-	if !a.Home.Config.Repair.Reinstall || !missing {
+	if !a.Home.Config.Repair.Reinstall || !a.missingFiles() {
 		return nil
 	}
 	argv := a.view.Program.Reinstall(a.view.Version)
@@ -97,15 +95,22 @@ func (a *attempt) reinstall() *remedy {
 	return &remedy{kind: cause.Reinstall, label: label, argv: argv}
 }
 
+func (a *attempt) missingFiles() bool {
+	report := a.inc.Report
+	return report.Host.MissingFiles() || a.view.Diagnose(report.Failure(), "").Cause == cause.MissingModule
+}
+
 // repairCLI keeps Doctor from starting a Gateway that must stay stopped.
 func (a *attempt) repairCLI(ctx context.Context) openclaw.CLI {
 	cli := a.cli
-	cli.LeaveService = a.Options.NoRestart || a.view.Gateway(ctx).Stopped
+	cli.LeaveService = a.Options.NoRestart || a.staysStopped(ctx)
 	return cli
 }
 
 // runRemedy returns an error only if the attempt cannot go on.
 func (a *attempt) runRemedy(ctx context.Context, r *remedy) error {
+	// A restart that failed may work once something else has been mended.
+	a.tried[cause.GatewayRestart] = false
 	a.tried[r.kind] = true
 	a.Tell.Say(news.Progress, "Running "+r.label+"...")
 	out, err := a.repairCLI(ctx).Exec(ctx, a.lease, remedyLimit, a.Home.Config.Repair.Grace.Duration(), r.argv)

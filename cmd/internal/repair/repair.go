@@ -38,13 +38,17 @@ type Runner struct {
 	In      *openclaw.Installation
 	Options Options
 	Tell    news.Tell
+
+	// unreleased gives up a claim that the store would not let go of earlier.
+	// While it is set, this process holds that claim and can take no other.
+	unreleased func(context.Context) error
 }
 
 // Once takes in what is new and handles every incident that is due. It carries
-// on past an error and returns them all.
+// on past an error and returns them all. Calls must not overlap.
 func (r *Runner) Once(ctx context.Context) error {
 	// A dead owner's claim must be settled first, since intake reads when its attempt ended.
-	reclaimErr := r.reclaim(ctx)
+	reclaimErr := errors.Join(r.release(ctx), r.reclaim(ctx))
 	view, intakeErr := r.look(ctx)
 	if view == nil || reclaimErr != nil {
 		return errors.Join(reclaimErr, intakeErr)
@@ -89,6 +93,19 @@ func (r *Runner) look(ctx context.Context) (*intake.View, error) {
 	return r.intake().Run(ctx, r.In.Reload())
 }
 
+// release gives up the claim we hold, if any. After an error the next pass tries again.
+func (r *Runner) release(ctx context.Context) error {
+	if r.unreleased == nil {
+		return nil
+	}
+	// A fence is recorded in the claim and in the incident's reason; it is not our failure.
+	if err := r.unreleased(ctx); err != nil && !errors.Is(err, claims.ErrFenced) {
+		return err
+	}
+	r.unreleased = nil
+	return nil
+}
+
 func (r *Runner) reclaim(ctx context.Context) error {
 	changed, err := r.Home.Claims.Reclaim(ctx)
 	for _, c := range changed {
@@ -113,7 +130,7 @@ func (r *Runner) drain(ctx context.Context, view *intake.View) error {
 	// A cut attempt is settled before another may begin.
 	slices.SortStableFunc(open, func(a, b incident.Incident) int { return rank(b) - rank(a) })
 	for _, inc := range open {
-		if ctx.Err() != nil {
+		if ctx.Err() != nil || r.unreleased != nil {
 			break
 		}
 		h := &handoff{Runner: r, store: r.store(), view: view, inc: inc}

@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -49,26 +50,30 @@ func (h *handoff) terms() string {
 	return fmt.Sprintf("%.6x", sha256.Sum256(fmt.Append(nil, h.Options, h.Home.Config.Repair, h.In.Env.Get("PATH"), h.insideAgent())))
 }
 
-// check measures the installation and stores the report and the prompt. floor
-// is the oldest acceptable version, and restarted says that the Gateway may be starting.
-func (h *handoff) check(ctx context.Context, floor string, restarted bool) error {
-	h.Tell.Say(news.Progress, "Checking the installation...")
-	v, limit := h.view, h.Home.Config.Checks.Timeout.Duration()
-	basis := v.Basis()
+// request says what the incident's checks must measure.
+func (h *handoff) request(ctx context.Context) check.Request {
+	v := h.view
+	update := completion(h.inc, v.Program.Package().Version, v.Runs)
 	req := check.Request{
-		In: v.In, Program: v.Program, Limit: limit, Gateway: v.Gateway(ctx),
-		Floor: floor, Cause: h.inc.Diagnosis.Cause, Since: h.inc.Time,
+		In: v.In, Program: v.Program, Limit: h.Home.Config.Checks.Timeout.Duration(), Gateway: v.Gateway(ctx),
+		Cause: h.inc.Diagnosis.Cause, Since: h.inc.Time, Pending: update != "" && update != incident.Complete,
 	}
-	if b := v.LastBoot; restarted {
-		req.Patience = min(startupTime, limit)
-	} else if b != nil && b.Starting() {
-		req.Patience = min(startupTime-time.Since(b.Started).Abs(), limit)
+	if b := v.LastBoot; b != nil && b.Starting() {
+		req.Patience = min(startupTime-time.Since(b.Started).Abs(), req.Limit)
 	}
+	return req
+}
+
+// check measures the installation and stores the report and the prompt.
+func (h *handoff) check(ctx context.Context, req check.Request) error {
+	h.Tell.Say(news.Progress, "Checking the installation...")
+	v, basis := h.view, h.view.Basis()
 	report, cli := check.Run(ctx, req)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	h.cli = cli
+	p := prompt.Prompt{In: v.In, Program: v.Program, NoRestart: h.Options.NoRestart, Stopped: h.staysStopped(ctx)}
 	return h.change(func(inc *incident.Incident) (err error) {
 		inc.Report, inc.Update = &report, completion(*inc, report.Version, v.Runs)
 		count := 0
@@ -82,7 +87,6 @@ func (h *handoff) check(ctx context.Context, floor string, restarted bool) error
 		if blocker := h.blocker(); blocker != nil {
 			inc.Recheck.Blocker = blocker.Claim.ID
 		}
-		p := prompt.Prompt{In: v.In, Program: v.Program, NoRestart: h.Options.NoRestart, Stopped: req.Gateway.Stopped}
 		h.prompt, err = p.Save(h.store, inc)
 		return err
 	})
@@ -117,7 +121,7 @@ func (h *handoff) nothingLeft() bool {
 
 // recheck looks at an incident without a claim, so it can launch nothing.
 func (h *handoff) recheck(ctx context.Context) error {
-	if err := h.check(ctx, "", false); err != nil {
+	if err := h.check(ctx, h.request(ctx)); err != nil {
 		return err
 	}
 	passes, last := h.inc.Report.Status() == check.Pass, h.inc.LastAttempt()
@@ -170,12 +174,20 @@ func (h *handoff) recheckAfterChange(ctx context.Context, mayBeStarting bool) er
 	if err := h.refresh(ctx); err != nil {
 		return err
 	}
+	req, began := h.request(ctx), h.inc.LastAttempt().Version
 	// Going back to the version before the update is fair. Going further is not.
-	floor := h.inc.Baseline
-	if order, ok := openclaw.CompareVersions(h.inc.LastAttempt().Version, floor); !ok || order < 0 {
-		floor = h.inc.LastAttempt().Version
+	req.Floor = cmp.Or(h.inc.Baseline, began)
+	if order, ok := openclaw.CompareVersions(began, req.Floor); ok && order < 0 {
+		req.Floor = began
 	}
-	return h.check(ctx, floor, mayBeStarting && h.mayRestart(ctx))
+	if before := h.inc.Report; before != nil && before.Of(check.Gateway).Status == check.Fail && !req.Gateway.Running {
+		// Removing its service, or calling it remote, does not mend a Gateway.
+		req.Gateway = check.Expectation{Running: true}
+	}
+	if mayBeStarting && h.mayRestart(ctx) {
+		req.Patience = min(startupTime, req.Limit)
+	}
+	return h.check(ctx, req)
 }
 
 // record ends the attempt by the incident's report, if checked says that it was made after the attempt.
