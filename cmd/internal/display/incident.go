@@ -104,8 +104,7 @@ func (s *Screen) Changed(inc incident.Incident) {
 		f.Add("Failing", failing(inc)...)
 	}
 	if last := inc.LastAttempt(); last != nil && last.ConfigDiff != "" && (inc.State == incident.Repaired || inc.State == incident.Unrepaired) {
-		f.Add("Config", "changed; the earlier one is "+last.ConfigCopy)
-		f.Add("", strings.Split(last.ConfigDiff, "\n")...)
+		f.Add("Config", "changed; see how with: clawtriage show "+string(inc.ID), "the earlier one is "+last.ConfigCopy)
 	}
 	if handedOver {
 		f.Add("Prompt", inc.PromptPath)
