@@ -11,6 +11,9 @@ func Match[ID ~string](what, typed string, ids []ID) (ID, error) {
 	prefix := strings.ToLower(strings.TrimSpace(typed))
 	var found []string
 	for _, id := range ids {
+		if strings.EqualFold(string(id), prefix) {
+			return id, nil
+		}
 		if prefix != "" && strings.HasPrefix(strings.ToLower(string(id)), prefix) {
 			found = append(found, string(id))
 		}

@@ -64,7 +64,10 @@ func (c CLI) GatewayStatus(ctx context.Context, limit time.Duration) (RPCStatus,
 	return *answer.RPC, nil
 }
 
-type pluginState struct{ ID, Status, Error string }
+type pluginState struct {
+	ID, Error  string
+	Diagnostic struct{ Detail string } // why it is unavailable
+}
 
 // PluginFaults lists the plugins that fail to load, as the Gateway sees them if it is up.
 func (c CLI) PluginFaults(ctx context.Context, limit time.Duration, gatewayUp bool) ([]string, error) {
@@ -80,13 +83,22 @@ func (c CLI) PluginFaults(ctx context.Context, limit time.Duration, gatewayUp bo
 		err = c.ask(ctx, limit, &health, func() bool { return health.OK }, "health", "--json", "--timeout", timeout)
 		failing = append(health.Plugins.Errors, health.Plugins.Unavailable...)
 	} else {
-		var list struct{ Plugins []pluginState }
-		err = c.ask(ctx, limit, &list, func() bool { return list.Plugins != nil }, "plugins", "list", "--json")
-		failing = slices.DeleteFunc(list.Plugins, func(p pluginState) bool { return p.Status != "error" })
+		// plugins list runs no plugin code, and calls one that throws "loaded".
+		var report struct {
+			PluginErrors []pluginState
+			Diagnostics  []struct{ Level, PluginID, Message string }
+		}
+		err = c.ask(ctx, limit, &report, func() bool { return report.PluginErrors != nil }, "plugins", "doctor", "--json")
+		failing = report.PluginErrors
+		for _, d := range report.Diagnostics {
+			if d.Level == "error" && !slices.ContainsFunc(failing, func(p pluginState) bool { return p.ID == d.PluginID }) {
+				failing = append(failing, pluginState{ID: d.PluginID, Error: d.Message})
+			}
+		}
 	}
 	var faults []string
 	for _, p := range failing {
-		faults = append(faults, p.ID+": "+cmp.Or(p.Error, "unavailable"))
+		faults = append(faults, cmp.Or(p.ID, "a plugin")+": "+cmp.Or(p.Error, p.Diagnostic.Detail, "unavailable"))
 	}
 	return faults, err
 }

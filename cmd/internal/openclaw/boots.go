@@ -57,13 +57,16 @@ func (s State) CrashLoop() (Loop, bool) {
 	var reason string
 	next := time.Time{} // when the following boot started
 	for _, b := range s.Boots {
-		crashed := b.Outcome == "" && (next.IsZero() || next.Sub(b.Started) < stableAfter)
-		if failed := b.Outcome == "startup_failed" || crashed; !failed && !b.tripped {
+		end := cmp.Or(b.Ended, next, b.Started)
+		stable := b.Outcome == "safe_mode_stable" || (b.Outcome != "startup_failed" && end.Sub(b.Started) >= stableAfter)
+		if failed := b.Outcome == "startup_failed" || b.Outcome == ""; stable || (!failed && !b.tripped) {
+			// This boot ends a series. It belongs to that series if the breaker was on.
 			if !loop.Tripped.IsZero() {
 				break
 			}
-			loop, reason, next = Loop{}, "", b.Started
-			continue
+			if loop, reason, next = (Loop{}), "", b.Started; !b.tripped {
+				continue
+			}
 		}
 		if loop.Last.IsZero() {
 			loop.Last = b.Started

@@ -68,7 +68,8 @@ func (c CLI) UserEnv() Env {
 	if len(dirs) == 0 && runtime.GOOS != "windows" {
 		dirs = []string{"/usr/bin", "/bin"}
 	}
-	for _, want := range []struct{ name, path string }{{"openclaw", c.Program.CLI}, {"node", c.Node}} {
+	// Either folder may hold a rival of the other program. If both do, Node wins.
+	for _, want := range []struct{ name, path string }{{"node", c.Node}, {"openclaw", c.Program.CLI}, {"node", c.Node}} {
 		if want.path != "" && lookPath(want.name, dirs) != want.path {
 			dirs = slices.Insert(dirs, 0, filepath.Dir(want.path))
 		}
@@ -126,16 +127,16 @@ func (h *head) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Decode reads the JSON object on stdout, past any banner that a plugin printed first.
+// Decode reads the JSON object on stdout, past any banner or JSON log line that a plugin printed first.
 func (o Output) Decode(v any) bool {
-	rest := o.Stdout
+	rest, found := o.Stdout, false
 	for line := range bytes.Lines(o.Stdout) {
 		if bytes.HasPrefix(line, []byte("{")) && json.NewDecoder(bytes.NewReader(rest)).Decode(v) == nil {
-			return true
+			found = true
 		}
 		rest = rest[len(line):]
 	}
-	return false
+	return found
 }
 
 // Complaint is the command's own account of why it failed.

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"math"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/joho/godotenv"
 	"github.com/titanous/json5"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
@@ -87,12 +87,20 @@ func (c *Config) loadDotenv(path string) {
 		return
 	}
 	c.texts = append(c.texts, string(text))
-	// Line by line, because OpenClaw skips a malformed line and reads on.
-	for line := range strings.Lines(string(text)) {
-		if vars, err := godotenv.Unmarshal(line); err == nil {
-			maps.Copy(c.dotenv, vars)
-		}
+	maps.Copy(c.dotenv, parseDotenv(string(text)))
+}
+
+var dotenvEntry = regexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*` +
+	`(?:(?:"((?:\\"|[^"])*)"|'([^']*)'|\x60([^\x60]*)\x60)[ \t]*(?:#.*)?$|([^#\n]*))`)
+
+// parseDotenv reads variables as Node's dotenv does, which Go's libraries do not:
+// a $ is literal, a # starts a comment anywhere outside quotes, and a malformed line is skipped.
+func parseDotenv(text string) map[string]string {
+	vars := map[string]string{}
+	for _, m := range dotenvEntry.FindAllStringSubmatch(strings.ReplaceAll(text, "\r\n", "\n"), -1) {
+		vars[m[1]] = strings.ReplaceAll(m[2], `\n`, "\n") + m[3] + m[4] + strings.TrimSpace(m[5])
 	}
+	return vars
 }
 
 // load parses path and merges its includes. chain lists the files that led to it.
@@ -202,6 +210,10 @@ func (c *Config) expand(node any) any {
 			}
 			return cmp.Or(c.Variable(ref[2:len(ref)-1]), ref)
 		})
+	case float64:
+		if math.IsInf(node, 0) || math.IsNaN(node) {
+			return nil // valid JSON5, but Decode goes through JSON
+		}
 	case []any:
 		for i, child := range node {
 			node[i] = c.expand(child)

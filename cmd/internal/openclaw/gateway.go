@@ -45,7 +45,7 @@ func (in *Installation) Gateway() Gateway {
 	if c.Bind == "custom" && net.ParseIP(c.CustomBindHost) != nil {
 		g.Host = c.CustomBindHost
 	}
-	g.Port = cmp.Or(parsePort(in.Config().Variable("OPENCLAW_GATEWAY_PORT")), in.lockedPort(), in.servicePort(), c.Port, profilePort(in.Profile))
+	g.Port = cmp.Or(in.lockedPort(), parsePort(in.Config().Variable("OPENCLAW_GATEWAY_PORT")), in.servicePort(), c.Port, profilePort(in.Profile))
 	return g
 }
 

@@ -52,9 +52,7 @@ func Select(sel Selector, env Env) (*Installation, error) {
 	if profile != "" && !profileName.MatchString(profile) {
 		return nil, fmt.Errorf("invalid profile %q: use up to 64 letters, digits, - and _", profile)
 	}
-	if strings.EqualFold(profile, "default") {
-		profile = ""
-	}
+	profile = profileOrNone(profile)
 
 	envState := Absolute(env.Get("OPENCLAW_STATE_DIR"), home)
 	state := cmp.Or(Absolute(sel.StateDir, userHome), envState)
@@ -64,15 +62,16 @@ func Select(sel Selector, env Env) (*Installation, error) {
 	config, workspace := Absolute(env.Get("OPENCLAW_CONFIG_PATH"), home), env.Get("OPENCLAW_WORKSPACE_DIR")
 	if envState != "" && Resolve(envState) != Resolve(state) {
 		// The variables describe another installation than the flags do.
-		config, workspace = "", ""
+		config, workspace, profile = "", "", profileOrNone(sel.Profile)
 	}
 	if state == "" {
 		state = firstExisting(filepath.Join(home, ".openclaw"), filepath.Join(home, ".clawdbot"))
 		workspace = cmp.Or(workspace, filepath.Join(home, ".openclaw"+suffix(profile), "workspace"))
+		config = cmp.Or(config, findConfig(state, filepath.Join(home, ".clawdbot")))
 	} else if name, ok := strings.CutPrefix(state, filepath.Join(home, ".openclaw-")); ok && profileName.MatchString(name) {
 		profile = cmp.Or(profile, name)
 	}
-	config = cmp.Or(config, firstExisting(filepath.Join(state, "openclaw.json"), filepath.Join(state, "clawdbot.json")))
+	config = cmp.Or(config, findConfig(state))
 
 	sel.CLI, sel.Node = Absolute(sel.CLI, userHome), Absolute(sel.Node, userHome)
 	in := &Installation{
@@ -86,6 +85,23 @@ func Select(sel Selector, env Env) (*Installation, error) {
 		selector:   sel,
 	}
 	return in.Reload(), nil
+}
+
+// profileOrNone returns "" for the default profile.
+func profileOrNone(profile string) string {
+	if strings.EqualFold(profile, "default") {
+		return ""
+	}
+	return profile
+}
+
+// findConfig returns the first config in dirs, or else where a new one would be.
+func findConfig(dirs ...string) string {
+	var paths []string
+	for _, dir := range dirs {
+		paths = append(paths, filepath.Join(dir, "openclaw.json"), filepath.Join(dir, "clawdbot.json"))
+	}
+	return firstExisting(paths...)
 }
 
 // Reload returns the same installation with nothing read yet.

@@ -200,6 +200,8 @@ func (p Program) Manager() PackageManager {
 		return ""
 	case exists(filepath.Join(p.Root, ".git")):
 		return Git
+	case strings.HasSuffix(root, "/lib/node_modules/openclaw"):
+		return NPM // also under a Node that pnpm installed
 	case strings.Contains(root, "/.pnpm/"), strings.Contains(root, "/pnpm/"):
 		return PNPM
 	case strings.Contains(root, "/install/global/node_modules/"):

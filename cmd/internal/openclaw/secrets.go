@@ -2,6 +2,7 @@ package openclaw
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/clawtriage/clawtriage/redact"
@@ -19,8 +20,12 @@ func (in *Installation) Excerpt(text string, limit int) string {
 }
 
 func (in *Installation) newRedactor() *redact.Redactor {
+	var serviceEnv Env
+	if s := in.Service(); s != nil {
+		serviceEnv = s.Env
+	}
 	return redact.New(redact.Options{
-		Secrets: in.Config().secrets(),
+		Secrets: in.Config().secrets(serviceEnv),
 		Paths: []redact.Path{
 			{Dir: in.StateDir, Name: "$OPENCLAW_STATE_DIR"},
 			{Dir: in.Home, Name: "~"},
@@ -31,14 +36,22 @@ func (in *Installation) newRedactor() *redact.Redactor {
 
 var (
 	assignment = regexp.MustCompile(`(?m)([\w.-]+)["']?[ \t]*[:=]\s*(?:"([^"\n]+)"?|'([^'\n]+)'?|([^\s"',{\[]+)\s*$)`)
+	authScheme = regexp.MustCompile(`^(?i:bearer|basic|token|bot) +`)
 	// opaque fits generated credentials, and not paths, URLs, versions or words.
 	opaque = regexp.MustCompile(`^[\w+=-][\w+=/-]{19,}$`)
 )
 
-func (c *Config) secrets() []string {
+func (c *Config) secrets(serviceEnv Env) []string {
 	var found []string
 	add := func(name, value string) {
 		if redact.SecretKey(name) && !variableReference.MatchString(value) {
+			found = append(found, value, authScheme.ReplaceAllString(value, ""))
+		}
+	}
+	// People keep credentials in .env under any name.
+	addVariable := func(name, value string) {
+		add(name, value)
+		if opaque.MatchString(value) && strings.ContainsAny(value, "0123456789") {
 			found = append(found, value)
 		}
 	}
@@ -62,11 +75,11 @@ func (c *Config) secrets() []string {
 	}
 	walk("", c.tree)
 	for name, value := range c.dotenv {
-		add(name, value)
-		// People keep credentials in .env under any name.
-		if opaque.MatchString(value) && strings.ContainsAny(value, "0123456789") {
-			found = append(found, value)
-		}
+		addVariable(name, value)
+	}
+	for _, entry := range serviceEnv {
+		name, value, _ := strings.Cut(entry, "=")
+		addVariable(name, value)
 	}
 	for _, entry := range c.env {
 		name, value, _ := strings.Cut(entry, "=")
@@ -78,5 +91,6 @@ func (c *Config) secrets() []string {
 			add(m[1], m[2]+m[3]+m[4])
 		}
 	}
-	return found
+	slices.Sort(found)
+	return slices.Compact(found)
 }

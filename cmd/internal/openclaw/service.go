@@ -32,7 +32,7 @@ type Service struct {
 	Name    string // the unit or label
 	Path    string // the file that defines it
 	Args    []string
-	Env     Env
+	Env     Env // with what its environment files hold
 }
 
 // Service returns the Gateway's service definition, or nil if it has none.
@@ -58,6 +58,12 @@ func (in *Installation) readService() *Service {
 			continue
 		}
 		s.parse(string(text), in.Home)
+		dropIns, _ := filepath.Glob(filepath.Join(escapeGlob(s.Path)+".d", "*.conf"))
+		for _, path := range dropIns {
+			if text, err := textfile.Read(path, maxConfigFile); err == nil {
+				s.parse(string(text), in.Home)
+			}
+		}
 		if in.servedBy(s) {
 			return &s
 		}
@@ -78,12 +84,17 @@ func (in *Installation) servedBy(s Service) bool {
 func (s *Service) parse(text, home string) {
 	if s.Manager == Launchd {
 		s.parsePlist(text)
+		// OpenClaw starts the job through a wrapper that is given a file of variables.
+		if i := slices.IndexFunc(s.Args, func(arg string) bool { return filepath.Ext(arg) == ".env" && filepath.IsAbs(arg) }); i >= 0 {
+			s.loadEnv(s.Args[i])
+		}
 		return
 	}
 	specifiers := strings.NewReplacer("%%", "%", "%h", home)
-	for line := range strings.Lines(strings.ReplaceAll(text, "\\\n", " ")) {
+	for line := range strings.Lines(strings.NewReplacer("\\\n", " ", "\\\r\n", " ").Replace(text)) {
 		line = strings.TrimSpace(line)
 		key, value, _ := strings.Cut(specifiers.Replace(line), "=")
+		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
 		switch {
 		case s.Manager == TaskScheduler && strings.HasPrefix(line, "set "):
 			s.Env = append(s.Env, strings.Trim(line[len("set "):], `"`))
@@ -93,7 +104,17 @@ func (s *Service) parse(text, home string) {
 			s.Args = words(value, true)
 		case key == "Environment":
 			s.Env = append(s.Env, words(value, true)...)
+		case key == "EnvironmentFile":
+			s.loadEnv(unescape.Replace(strings.TrimPrefix(value, "-")))
 		}
+	}
+}
+
+// loadEnv adds the variables in a file, if it can be read.
+func (s *Service) loadEnv(path string) {
+	text, _ := textfile.Read(path, maxConfigFile)
+	for name, value := range parseDotenv(string(text)) {
+		s.Env = s.Env.With(name, value)
 	}
 }
 

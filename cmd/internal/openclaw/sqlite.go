@@ -13,29 +13,48 @@ import (
 	"strings"
 
 	"modernc.org/sqlite"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
 )
 
-var errChanging = errors.New("it kept changing while it was read")
+// maxCopy is the largest database, with its WAL, that is ever copied.
+const maxCopy = 256 << 20
+
+var (
+	errChanging  = errors.New("it kept changing while it was read")
+	errUnindexed = errors.New("it is held exclusively or was just restored, and is too large to read from a copy")
+)
 
 // databaseStamp changes whenever the SQLite database at path does.
-func databaseStamp(path string) string { return Stamp(path, path+"-wal") }
+func databaseStamp(path string) string {
+	path = Resolve(path) // SQLite keeps the WAL beside a symlink's target
+	return Stamp(path, path+"-wal")
+}
 
 // readDatabase gives read a view of the SQLite database at path, without
 // creating or changing a file beside it. It may call read more than once. The
 // error matches fs.ErrNotExist if there is no database.
 func readDatabase(ctx context.Context, path string, read func(*sql.DB) error) error {
+	path = Resolve(path)
 	for range 3 {
 		before := databaseStamp(path)
-		if _, err := os.Stat(path); err != nil {
+		info, err := os.Stat(path)
+		if err != nil {
 			return err
 		}
-		var err error
+		if !info.Mode().IsRegular() {
+			return textfile.ErrNotRegular
+		}
 		switch wal, _ := os.Stat(path + "-wal"); {
 		case wal != nil && exists(path+"-shm"):
 			// SQLite's own locking gives a consistent view.
 			return query(ctx, path, "mode=ro&readonly_shm=1&_pragma=busy_timeout(1000)", read)
 		case wal != nil && wal.Size() > 0:
-			// Reading this WAL would create its index. Only a restored backup looks so.
+			// Reading this WAL would create its index. A restored backup looks so,
+			// and so does a database in exclusive locking mode.
+			if info.Size()+wal.Size() > maxCopy {
+				return errUnindexed
+			}
 			err = queryCopy(ctx, path, read)
 		default:
 			// mode=ro would create the WAL and its index.
@@ -122,5 +141,5 @@ func Locked(err error) bool {
 	if e, ok := errors.AsType[*sqlite.Error](err); ok {
 		return slices.Contains([]int{busy, locked, recovering}, e.Code()&0xff)
 	}
-	return errors.Is(err, errChanging)
+	return errors.Is(err, errChanging) || errors.Is(err, errUnindexed)
 }

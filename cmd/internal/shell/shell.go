@@ -25,11 +25,11 @@ func (c Command) POSIX() string {
 	return line
 }
 
-// Join quotes each argument for sh, where it needs it.
+// Join quotes each argument for sh, where it needs it. zsh would expand a leading =.
 func Join(argv ...string) string {
 	quoted := make([]string, len(argv))
 	for i, arg := range argv {
-		if quoted[i] = arg; arg == "" || strings.Trim(arg, unquoted) != "" {
+		if quoted[i] = arg; arg == "" || arg[0] == '=' || strings.Trim(arg, unquoted) != "" {
 			quoted[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
 		}
 	}

@@ -40,18 +40,15 @@ func ReadAll(r io.Reader, limit int64) ([]byte, error) {
 // Read decodes the regular file at path, which may hold at most limit bytes.
 // It never blocks on a pipe. Every error is an *fs.PathError.
 func Read(path string, limit int64) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, &fs.PathError{Op: "read", Path: path, Err: ErrNotRegular}
+	}
+	// O_NONBLOCK covers a pipe that has taken the file's place since.
 	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	info, err := f.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() {
-		return nil, &fs.PathError{Op: "read", Path: path, Err: ErrNotRegular}
-	}
 	text, err := ReadAll(f, limit)
 	if tooLarge, ok := errors.AsType[*TooLargeError](err); ok {
 		return nil, &fs.PathError{Op: "read", Path: path, Err: tooLarge}
