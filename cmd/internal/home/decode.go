@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -67,11 +68,14 @@ func decode(text []byte, c *Config) error {
 	return c.validate()
 }
 
-// knownKeys names the first key that t has no field for. encoding/json would
-// omit its path, and ignore case.
+// knownKeys names the first key that t has no field for, or whose number JSON cannot
+// hold. encoding/json would omit its path, and ignore case.
 func knownKeys(path string, value any, t reflect.Type) error {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
+	}
+	if n, ok := value.(float64); ok && (math.IsInf(n, 0) || math.IsNaN(n)) {
+		return fmt.Errorf("%s must be a finite number", strings.TrimSuffix(path, "."))
 	}
 	if list, ok := value.([]any); ok && t.Kind() == reflect.Slice {
 		for i, item := range list {

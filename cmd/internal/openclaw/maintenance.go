@@ -3,6 +3,7 @@ package openclaw
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 
@@ -31,6 +32,9 @@ func InMaintenance(ctx context.Context) bool {
 
 var exactVersion = regexp.MustCompile(`^` + versionPattern.String() + `$`)
 
+// pnpmGlobal tells pnpm's global folder and store from a project's dependencies.
+var pnpmGlobal = regexp.MustCompile(`/(global|pnpm-global|store)/v?\d+/`)
+
 // Reinstall is the command that installs the given version over the package,
 // or nil if no package manager is known to own it.
 func (p Program) Reinstall(version string) []string {
@@ -41,7 +45,7 @@ func (p Program) Reinstall(version string) []string {
 	switch manager := p.Manager(); {
 	case manager == NPM && p.Prefix() != "":
 		return []string{"npm", "install", "--global", "--prefix", p.Prefix(), "--allow-scripts=openclaw", "--no-fund", "--no-audit", spec}
-	case manager == PNPM:
+	case manager == PNPM && pnpmGlobal.MatchString(filepath.ToSlash(p.Root)):
 		return []string{"pnpm", "add", "--global", "--force", "--allow-build=openclaw", spec}
 	case manager == Bun:
 		return []string{"bun", "add", "--global", "--force", "--trust", spec}

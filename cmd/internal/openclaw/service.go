@@ -97,7 +97,11 @@ func (s *Service) parse(text, home string) {
 		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
 		switch {
 		case s.Manager == TaskScheduler && strings.HasPrefix(line, "set "):
-			s.Env = append(s.Env, strings.Trim(line[len("set "):], `"`))
+			entry := line[len("set "):]
+			if quoted, ok := strings.CutPrefix(entry, `"`); ok {
+				entry = strings.TrimSuffix(quoted, `"`)
+			}
+			s.Env = append(s.Env, strings.ReplaceAll(entry, "%%", "%"))
 		case s.Manager == TaskScheduler && strings.Contains(line, " gateway"):
 			s.Args = words(line, false)
 		case key == "ExecStart":

@@ -1,0 +1,102 @@
+package home
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+)
+
+func write(t *testing.T, name, text string) (path string) {
+	t.Helper()
+	path = filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func open(t *testing.T, config string) (*Home, error) {
+	t.Helper()
+	dir := filepath.Dir(write(t, "config.json5", config))
+	return Open(openclaw.Env{"HOME=" + dir, Variable + "=~"})
+}
+
+func TestConfig(t *testing.T) {
+	for text, grace := range map[string]Seconds{
+		"": 30, "// nothing yet": 30, "/* nothing */\n": 30, "{repair: null}": 30,
+		"\ufeff{\r\n repair: {graceSec: .5,}, // short\r\n}\r\n": 0.5,
+	} {
+		h, err := open(t, text)
+		if err != nil {
+			t.Errorf("%q: %v", text, err)
+		} else if r := h.Config.Repair; r.Grace != grace || r.Timeout != 600 || !r.Remedies || r.Reinstall {
+			t.Errorf("%q: got %+v", text, r)
+		}
+	}
+}
+
+func TestConfigErrorsNameTheFault(t *testing.T) {
+	for text, want := range map[string]string{
+		"{\nrepair: {}\nchecks: {}\n}":     "line 3",
+		"{repair: {":                       "ends too early",
+		"{repair: {agent: 'codex}}":        "ends too early",
+		"[]":                               "one object",
+		"{}, {}":                           "one object",
+		"{repair: {timeoutsec: 1}}":        `unknown key "repair.timeoutsec"; the keys here are agent,`,
+		"{repair: {remedies: 'no'}}":       "repair.remedies cannot be a JSON string",
+		"{repair: true}":                   "repair cannot be a JSON bool",
+		"{repair: {timeoutSec: 601}}":      "repair.timeoutSec must be more than 0 and at most 600",
+		"{checks: {outageSec: 0}}":         "checks.outageSec must be more than 0",
+		"{checks: {timeoutSec: Infinity}}": "checks.timeoutSec must be a finite number",
+		"{repair: {agent: 'nobody'}}":      "repair.agent: ",
+	} {
+		if _, err := open(t, text); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "config.json5") {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestOpenCreatesNothing(t *testing.T) {
+	user := t.TempDir()
+	h, err := Open(openclaw.Env{"HOME=" + user, "XDG_STATE_HOME=" + t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if entries, _ := os.ReadDir(user); len(entries) > 0 || h.Dir != filepath.Join(user, ".clawtriage") {
+		t.Errorf("home %s, created %v", h.Dir, entries)
+	}
+}
+
+func TestMatch(t *testing.T) {
+	for typed, want := range map[string]string{" C": "cd", "ab": "ab", "abc": "abc1", "a": `"a" fits 2 ids, such as ab and abc1`, "": `no task has an id that starts with ""`} {
+		got, err := Match("task", typed, []string{"abc1", "ab", "cd"})
+		if err != nil {
+			got = err.Error()
+		}
+		if got != want {
+			t.Errorf("%q: got %q, want %q", typed, got, want)
+		}
+	}
+}
+
+func TestRecord(t *testing.T) {
+	path, n := filepath.Join(t.TempDir(), "new", "record.json"), 0
+	record, err := Load(path, 1, &n)
+	if err == nil {
+		err = record.Save(7)
+	}
+	if err == nil {
+		_, err = Load(path, 1, &n)
+	}
+	if err != nil || n != 7 {
+		t.Errorf("got %d, %v", n, err)
+	}
+	for text, want := range map[string]string{"": "damaged", "{}": "damaged", `{"version":1,"data":"x"}`: "damaged", `{"version":2}`: "newer version"} {
+		if _, err := Load(write(t, "record.json", text), 1, &n); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
