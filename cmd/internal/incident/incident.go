@@ -4,7 +4,6 @@
 package incident
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
@@ -198,12 +197,12 @@ func (inc Incident) Standing() string {
 	if inc.Report == nil {
 		return ""
 	}
-	update := "the update"
+	update, complete := "the update", "OpenClaw has been updated since the failure"
 	if inc.Target != "" {
-		update += " to " + inc.Target
+		update, complete = update+" to "+inc.Target, inc.Target+" or a later version is installed"
 	}
 	return inc.Report.Health() + map[Completion]string{
-		Complete:   "; " + cmp.Or(inc.Target, "the update") + " or a later version is installed",
+		Complete:   "; " + complete,
 		Incomplete: "; " + update + " did not complete",
 		Unknown:    "; whether " + update + " completed is unknown",
 	}[inc.Update]

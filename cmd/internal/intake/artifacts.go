@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -147,7 +148,8 @@ func readArtifact(path string, info fs.FileInfo) (f openclaw.Failure, fault, err
 	if err != nil {
 		return f, nil, err
 	}
-	f, fault = openclaw.ParseFailure(text)
+	// A file that ends inside a character is cut short, not invalid.
+	f, fault = openclaw.ParseFailure(bytes.TrimSuffix(text, []byte("\uFFFD")))
 	return f, fault, nil
 }
 
@@ -195,7 +197,11 @@ func (p *pass) scanTemp() {
 		return
 	}
 	p.warn("temp", "")
-	complete := true
+	if scanned == nil {
+		return
+	}
+	complete, taken := true, p.journal.Temp
+	p.journal.Temp = nil
 	for _, folder := range folders {
 		dir := filepath.Join(temp, folder)
 		if !strings.HasPrefix(folder, "openclaw-update-report-") || !openclaw.Private(dir) {
@@ -211,13 +217,18 @@ func (p *pass) scanTemp() {
 			if err != nil || !openclaw.IsArtifact(entry.Name()) || !openclaw.Private(path) {
 				continue
 			}
-			failure, fault, err := readArtifact(path, info)
-			if _, ours := findRun(p.journal.Runs, failure.Result.RunID); ours && fault == nil && err == nil {
+			if !slices.Contains(taken, entry.Name()) {
+				failure, fault, err := readArtifact(path, info)
+				complete = complete && err == nil
+				if _, ours := findRun(p.journal.Runs, failure.Result.RunID); !ours || fault != nil || err != nil {
+					continue
+				}
 				p.see(sighting{failure: failure, source: p.artifactSource(entry.Name()), time: info.ModTime()})
 			}
+			p.journal.Temp = append(p.journal.Temp, entry.Name())
 		}
 	}
-	if complete && scanned != nil {
+	if complete {
 		scanned()
 	}
 }

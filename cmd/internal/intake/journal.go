@@ -26,6 +26,8 @@ type memory struct {
 	Folders map[string]string `json:"folders"`
 	// Doubtful lists files that can be rewritten without their folder changing.
 	Doubtful []string `json:"doubtful,omitempty"`
+	// Temp lists the artifacts in the system's temp folder that were taken in.
+	Temp []string `json:"temp,omitempty"`
 
 	StateStamp string         `json:"stateStamp,omitempty"`
 	Unreadable bool           `json:"unreadable,omitempty"` // the state database
@@ -92,13 +94,12 @@ func (j *journal) loadSeen() error {
 	return err
 }
 
+// save writes seen last: a crash before it only has a file read again.
 func (j *journal) save() error {
-	if j.seenFile != nil {
-		if err := j.seenFile.Save(j.seen); err != nil {
-			return err
-		}
+	if err := j.file.Save(j.memory); err != nil || j.seenFile == nil {
+		return err
 	}
-	return j.file.Save(j.memory)
+	return j.seenFile.Save(j.seen)
 }
 
 func (m *memory) locate(in *openclaw.Installation) {

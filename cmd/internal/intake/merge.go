@@ -52,14 +52,17 @@ func (p *pass) merge(ctx context.Context) error {
 	}
 	p.sightings = nil
 
+	if p.journal.Newest.Time.After(p.now) {
+		p.journal.Newest = Newest{} // the clock was set back, and it would supersede all that follows
+	}
 	var fresh []incident.ID
 	for _, id := range m.order {
+		m.raiseNewest(id)
 		if !m.isStored(id) {
 			fresh = append(fresh, id)
 		} else if err := m.extend(id); err != nil {
-			return err
+			p.errs = append(p.errs, err) // one damaged incident must not block the others
 		}
-		m.raiseNewest(id)
 	}
 	return m.create(fresh)
 }
@@ -150,13 +153,23 @@ func (m *merger) attemptAt(t time.Time) incident.ID {
 	return ""
 }
 
+// raiseNewest makes the group's failure the newest, if it is and may supersede others.
 func (m *merger) raiseNewest(id incident.ID) {
 	group := m.groups[id]
 	if slices.ContainsFunc(group, func(s sighting) bool { return s.source.Joined || s.failure.Preliminary() }) {
 		return
 	}
-	// A late copy of an old failure is as old as that failure.
-	first, _ := m.firstSeen(id)
+	first := group[0].time
+	if m.isStored(id) {
+		// A late copy is as old, and as preliminary, as the failure it repeats.
+		inc, err := m.store.Get(string(id))
+		if err != nil || inc.Failure.Preliminary() || inc.Time.After(m.now) {
+			return
+		}
+		if inc.Time.Before(first) {
+			first = inc.Time
+		}
+	}
 	candidate := Newest{ID: id, Time: first.UTC()}
 	if newest := m.journal.Newest; newest.ID == id || candidate.Supersedes(incident.Incident{ID: newest.ID, Time: newest.Time}) {
 		m.journal.Newest = candidate
@@ -166,7 +179,7 @@ func (m *merger) raiseNewest(id incident.ID) {
 // absorb adds the group's sightings to inc, and reports whether it has a fuller record for it.
 func (m *merger) absorb(inc *incident.Incident) (fuller bool) {
 	if run, ok := m.view.Run(cmp.Or(inc.Failure.Result.RunID, m.groups[inc.ID][0].failure.Result.RunID)); ok {
-		inc.Target = cmp.Or(m.in.Excerpt(run.Target, 64), inc.Target)
+		inc.Target = cmp.Or(run.Target, inc.Target)
 	}
 	for _, s := range m.groups[inc.ID] {
 		known := slices.Contains(inc.Sources, s.source)

@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,7 +62,7 @@ func (p *pass) scanState(ctx context.Context) {
 	}
 	p.takeRuns(ctx, stamp)
 	for i, run := range j.Runs {
-		j.Runs[i].Reason = p.in.Excerpt(run.Reason, 200)
+		j.Runs[i].Reason, j.Runs[i].Target = p.in.Excerpt(run.Reason, 200), p.in.Excerpt(run.Target, 64)
 	}
 
 	if n := state.Notice; n != nil && !n.Time.Equal(j.LastNotice) {
@@ -93,7 +94,7 @@ func (p *pass) takeRuns(ctx context.Context, stamp string) {
 		if !failed {
 			continue
 		}
-		recorded := run.Finished
+		recorded := cmp.Or(run.Finished, run.Updated)
 		if run.Status == "running" {
 			// The updater may have finished the row and exited since it was read, or handed the run to a helper.
 			if busy := j.Program.Busy(ctx, nil, p.now); p.in.StateStamp() != stamp || (busy != nil && busy.Live) {

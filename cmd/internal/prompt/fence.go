@@ -23,7 +23,7 @@ func fence(lines []line, limit int) string {
 	var kept []line
 	var sizes []int
 	for _, l := range lines {
-		l.value = strings.Join(strings.Fields(strings.ReplaceAll(l.value, "```", "'''")), " ")
+		l.value = flatten(l.value)
 		if overhead := len(l.label) + len(": \n"); l.value != "" && overhead <= room {
 			room -= overhead
 			kept, sizes = append(kept, l), append(sizes, len(l.value))
@@ -44,4 +44,9 @@ func fence(lines []line, limit int) string {
 		b.WriteString(l.label + ": " + redact.Clip(l.value, share) + "\n")
 	}
 	return b.String() + fenceClose
+}
+
+// flatten puts text on one line that cannot close a fence.
+func flatten(text string) string {
+	return strings.Join(strings.Fields(strings.ReplaceAll(text, "```", "'''")), " ")
 }

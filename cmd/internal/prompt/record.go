@@ -3,6 +3,7 @@ package prompt
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/cause"
@@ -13,13 +14,14 @@ import (
 // maxListed is how many steps, plugin failures and plugin warnings are shown.
 const maxListed = 3
 
-func diagnosisLines(d cause.Diagnosis) []line {
+// diagnosisLines redacts the next steps, which hold real paths for the owner to paste.
+func diagnosisLines(in *openclaw.Installation, d cause.Diagnosis) []line {
 	var lines []line
 	for _, evidence := range d.Evidence {
 		lines = append(lines, line{"Evidence", evidence})
 	}
 	for _, next := range d.Next {
-		lines = append(lines, line{"Advice to the owner", next})
+		lines = append(lines, line{"Advice to the owner", in.Redact(next)})
 	}
 	return lines
 }
@@ -55,7 +57,10 @@ func recordLines(f openclaw.Failure) []line {
 			if strings.Contains(step.StderrTail, fact.Message) {
 				fact.Message = ""
 			}
-			facts = append(facts, strings.Join([]string{fact.Code, fact.PluginID, fact.AffectedKey, fact.Message}, " "))
+			text := flatten(strings.Join([]string{fact.Code, fact.PluginID, fact.AffectedKey, fact.Message}, " "))
+			if text != "" && !slices.Contains(facts, text) {
+				facts = append(facts, text)
+			}
 		}
 		lines = append(lines,
 			line{"Failed step", step.Name + " (" + step.Ending() + ")"},
