@@ -35,8 +35,9 @@ func (a *attempt) nextRemedy(ctx context.Context) *remedy {
 		return nil
 	}
 	now := a.view.Diagnose(a.inc.Report.Failure(), a.inc.Target)
-	// Whatever was mended, a Gateway that is down will not notice by itself.
-	for _, kind := range slices.Concat(a.inc.Diagnosis.Cause.Remedies(), now.Cause.Remedies(), []cause.Remedy{cause.GatewayRestart}) {
+	// Whatever was mended, a Gateway that is down will not notice by itself. A
+	// restart alters no file, so it comes before what the checks alone suggest.
+	for _, kind := range slices.Concat(a.inc.Diagnosis.Cause.Remedies(), []cause.Remedy{cause.GatewayRestart}, now.Cause.Remedies()) {
 		if a.tried[kind] {
 			continue
 		}
