@@ -8,8 +8,11 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/clawtriage/clawtriage/boot"
 	"github.com/clawtriage/clawtriage/claims"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/openclawtest"
+	"github.com/clawtriage/clawtriage/queue"
 )
 
 // Invariants 1 and 4: watch takes up each failure and retry as it comes, and holds no claim in between.
@@ -49,4 +52,18 @@ func TestWatchRepeatsAFailedRelease(t *testing.T) {
 	write(w.state("logs/support/hint"), "")
 	w.await("the release", func() bool { return w.claims()[0].State == claims.Released })
 	w.wantLaunches(1)
+}
+
+// Invariant 6: waiting writes nothing. A watcher would wake itself with each write to the queue.
+func TestWaitingLeavesTheQueueStill(t *testing.T) {
+	t.Parallel()
+	w, self := brokenWorld(t), must(boot.Self())
+	w.run("once")
+	byLedger(w, openclawtest.Process{PID: self.PID, Start: self.Start}) // which makes a recheck due
+	open := w.home(".clawtriage/queue", string(queue.Open))
+	before := must(os.Stat(open)).ModTime()
+	w.quiet("once")
+	if !must(os.Stat(open)).ModTime().Equal(before) {
+		t.Error("the incident was moved")
+	}
 }
