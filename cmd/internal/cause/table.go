@@ -434,7 +434,7 @@ var table = []row{
 		},
 		phases: []string{"post-update-plugins", "post-plugin-*", "convergence-failed", "finalize:plugins"},
 		next: []string{
-			"{openclaw} plugins list",
+			"{openclaw} plugins doctor",
 			"{openclaw} update repair",
 			"# If the plugin has no release for this version, wait for one. Disabling it or granting it rights is for you to decide.",
 		},

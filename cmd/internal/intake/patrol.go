@@ -8,6 +8,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/claims"
 	"github.com/clawtriage/clawtriage/cmd/internal/check"
+	"github.com/clawtriage/clawtriage/cmd/internal/host"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 )
@@ -40,7 +41,8 @@ func (i Intake) Patrol(ctx context.Context, v *View) error {
 	limit := i.Home.Config.Checks.Outage.Duration()
 	overdue := down != nil && !after.Reported && now.Sub(after.DownSince) >= limit
 	stamp := v.Program.Stamp()
-	if after.Package == "" {
+	// A package seen for the first time is only tried if it is visibly incomplete.
+	if after.Package == "" && !host.Inspect(ctx, v.In, v.Program, "", now).MissingFiles() {
 		after.Package = stamp
 	}
 

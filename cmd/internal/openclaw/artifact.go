@@ -8,6 +8,7 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -48,6 +49,21 @@ func ParseFailure(text []byte) (Failure, error) {
 	}
 	f.Kind = UpdateFailure
 	return f, f.validate()
+}
+
+// UnmarshalJSON leaves an exit code that is no whole number unknown. The
+// default would make it 0, and a failed step would pass for a good one.
+func (s *Step) UnmarshalJSON(data []byte) error {
+	type plain Step
+	wire := struct {
+		*plain
+		ExitCode json.RawMessage `json:"exitCode"`
+	}{plain: (*plain)(s)}
+	_ = json.Unmarshal(data, &wire) // data is valid JSON, so this can only be a mistyped detail
+	if code, err := strconv.ParseFloat(strings.Trim(string(wire.ExitCode), `"`), 64); err == nil && code == float64(int64(code)) {
+		s.ExitCode = new(int64(code))
+	}
+	return nil
 }
 
 func (f Failure) validate() error {

@@ -79,9 +79,10 @@ func parseNotice(millis int64, payload []byte) *Notice {
 		Stats  struct {
 			Result
 			Steps []struct {
-				Step
-				Log     Step `json:"log"`
-				Advised bool `json:"advisory"`
+				Name    string `json:"name"`
+				Facts   []Fact `json:"failureFacts"`
+				Log     Step   `json:"log"`
+				Advised bool   `json:"advisory"`
 			} `json:"steps"`
 		} `json:"stats"`
 	}
@@ -92,8 +93,8 @@ func parseNotice(millis int64, payload []byte) *Notice {
 	}
 	for _, s := range p.Stats.Steps {
 		if !s.Advised {
-			s.ExitCode, s.StdoutTail, s.StderrTail = s.Log.ExitCode, s.Log.StdoutTail, s.Log.StderrTail
-			result.Steps = append(result.Steps, s.Step)
+			s.Log.Name, s.Log.FailureFacts = s.Name, s.Facts
+			result.Steps = append(result.Steps, s.Log)
 		}
 	}
 	f := Failure{Kind: UpdateFailure, Result: result}
