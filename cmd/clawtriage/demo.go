@@ -3,6 +3,7 @@ package main
 import (
 	_ "embed"
 	"errors"
+	"net"
 	"os"
 	"path/filepath"
 
@@ -29,8 +30,9 @@ func (a *app) demoCommand() *cobra.Command {
 				return err
 			}
 			defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
-			// Nothing of the user's is in reach: no selectors, no PATH and another home.
-			demo := &app{env: openclaw.Env{"HOME=" + scratch, "USERPROFILE=" + scratch}, screen: a.screen, json: a.json}
+			// Nothing of the user's is in reach: no selectors, no PATH, another home and a port that no Gateway uses.
+			env := openclaw.Env{"HOME=" + scratch, "USERPROFILE=" + scratch, "OPENCLAW_GATEWAY_PORT=" + freePort()}
+			demo := &app{env: env, screen: a.screen, json: a.json}
 			return demo.demo(cmd)
 		},
 	}
@@ -67,4 +69,15 @@ func (a *app) demo(cmd *cobra.Command) error {
 	a.screen.Incidents(incidents)
 	a.screen.Say("\nThe scratch folder is now removed. For your own installation, run: clawtriage once")
 	return nil
+}
+
+// freePort is "" where nothing can listen, and so no Gateway does.
+func freePort() string {
+	l, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return ""
+	}
+	defer l.Close()
+	_, port, _ := net.SplitHostPort(l.Addr().String())
+	return port
 }
