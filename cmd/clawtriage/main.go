@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/embedded"
 	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
 )
 
@@ -23,6 +24,7 @@ var version string
 
 func main() {
 	keeper.Main()
+	embedded.Main()
 	os.Exit(run(os.Args[1:]))
 }
 

@@ -6,6 +6,7 @@
 package agent
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -23,12 +24,16 @@ const (
 	Codex    Name = "codex"
 	OpenCode Name = "opencode"
 	Pi       Name = "pi"
+	// Embedded is our own tool loop. It is never on PATH, so Names leaves it out.
+	Embedded Name = "embedded"
 )
 
 // Agent is an installed agent.
 type Agent struct {
 	Name Name   `json:"name"`
 	Path string `json:"path"`
+
+	setup *json.RawMessage // the embedded agent's; a pointer, so that printing shows no key
 }
 
 // A dialect is all that is known of one agent.
@@ -68,7 +73,7 @@ type stderrDecoder interface {
 	decodeStderr(line []byte) []Event
 }
 
-var dialects = map[Name]dialect{Claude: claude{}, Codex: codex{}, OpenCode: openCode{}, Pi: pi{}}
+var dialects = map[Name]dialect{Claude: claude{}, Codex: codex{}, OpenCode: openCode{}, Pi: pi{}, Embedded: embedded{}}
 
 // Names lists the supported agents in order of preference.
 func Names() []Name { return []Name{Claude, Codex, OpenCode, Pi} }
@@ -85,7 +90,7 @@ func Parse(s string) (Name, error) {
 func (n Name) dialect() (dialect, error) {
 	d, ok := dialects[n]
 	if !ok {
-		return nil, fmt.Errorf("unknown agent %q: choose one of %s", string(n), list(Names()))
+		return nil, fmt.Errorf("unknown agent %q: choose one of %s", string(n), list(append(Names(), Embedded)))
 	}
 	return d, nil
 }

@@ -1,0 +1,49 @@
+package agent
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"syscall"
+)
+
+// EmbeddedArg is the one argument that makes this program the embedded agent.
+const EmbeddedArg = "__embedded-agent"
+
+// EmbeddedInput is what the embedded agent reads on stdin. Keys travel only in it.
+type EmbeddedInput struct {
+	Setup  json.RawMessage
+	Prompt string
+	Resume string
+}
+
+// NewEmbedded returns the embedded agent, which is the program at path. Only
+// that program reads setup. It is not part of the Agent's JSON or printed form.
+func NewEmbedded(path string, setup json.RawMessage) Agent {
+	return Agent{Name: Embedded, Path: path, setup: &setup}
+}
+
+// Classify names a provider's failure by its HTTP status, which is 0 if
+// unknown, and otherwise by its message.
+func Classify(status int, message string) Class { return classify(status, message) }
+
+type embedded struct{}
+
+func (embedded) profile() profile { return profile{title: "Embedded agent"} }
+
+// launch ignores the grant: the setup says where the file tools may go.
+func (d embedded) launch(t Turn) (launch, error) {
+	if t.Agent.setup == nil {
+		return launch{}, errors.New("it was given no model routes")
+	}
+	input, err := json.Marshal(EmbeddedInput{Setup: *t.Agent.setup, Prompt: t.Prompt, Resume: t.Resume})
+	return launch{args: []string{EmbeddedArg}, stdin: bytes.NewReader(input), stop: syscall.SIGTERM, decoder: d}, err
+}
+
+func (embedded) decode(line []byte) []Event {
+	var e Event
+	if !parse(line, &e) || e.Kind == "" {
+		return nil
+	}
+	return []Event{e}
+}
