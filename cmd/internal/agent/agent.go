@@ -34,6 +34,16 @@ type Agent struct {
 	Path string `json:"path"`
 
 	setup *json.RawMessage // the embedded agent's; a pointer, so that printing shows no key
+	// Script, if set, is the agent's entry point, and Path is Node.
+	Script string `json:"script,omitempty"`
+}
+
+// Args returns what Path must be given so that the agent receives args.
+func (a Agent) Args(args ...string) []string {
+	if a.Script == "" {
+		return args
+	}
+	return append([]string{a.Script}, args...)
 }
 
 // A dialect is all that is known of one agent.

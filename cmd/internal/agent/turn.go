@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/clawtriage/clawtriage/claims"
@@ -88,29 +87,12 @@ func (t Turn) prepare() (keeper.Spec, *stream, error) {
 	if err != nil {
 		return keeper.Spec{}, nil, err
 	}
-	if err := checkBatchArgs(t.Agent.Path, l.args); err != nil {
-		return keeper.Spec{}, nil, err
-	}
 	out := newStream(t, l.decoder)
 	return keeper.Spec{
-		Path: t.Agent.Path, Args: l.args, Env: withEnv(t.Env, l.env...), Dir: dir,
+		Path: t.Agent.Path, Args: t.Agent.Args(l.args...), Env: withEnv(t.Env, l.env...), Dir: dir,
 		Stdin: l.stdin, Stdout: out.stdout(), Stderr: out.stderr(),
 		StopSignal: l.stop, Grace: t.Grace,
 	}, out, nil
-}
-
-// checkBatchArgs refuses arguments that cmd.exe would act on. npm installs
-// agents on Windows as batch files, whose arguments cannot be quoted reliably.
-func checkBatchArgs(path string, args []string) error {
-	if ext := strings.ToLower(filepath.Ext(path)); ext != ".cmd" && ext != ".bat" {
-		return nil
-	}
-	for _, arg := range args {
-		if strings.ContainsAny(arg, "&|<>^%!") {
-			return fmt.Errorf("the batch file %s cannot be given %q safely: install the agent as an .exe", path, arg)
-		}
-	}
-	return nil
 }
 
 // stopOf says why ctx ended, or nil if it has not.

@@ -116,7 +116,6 @@ func TestRunRefusesWhatItCannotLaunch(t *testing.T) {
 		"not an absolute path":  func(t *Turn) { t.Grant = &Grant{StateDir: "state"} },
 		"not printable":         func(t *Turn) { t.Grant = &Grant{StateDir: t.Dir + "\n*"} },
 		"whole file system":     func(t *Turn) { t.Grant = &Grant{StateDir: filepath.VolumeName(t.Dir) + string(filepath.Separator)} },
-		"batch file":            func(t *Turn) { t.Agent.Path, t.Grant = "claude.CMD", &Grant{StateDir: t.Dir + "&x"} },
 		"missing-program":       func(t *Turn) { t.Agent.Path = filepath.Join(t.Dir, "missing-program") },
 	} {
 		turn, _ := fake{}.turn(t, Codex)

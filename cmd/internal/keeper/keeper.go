@@ -61,6 +61,14 @@ type Result struct {
 	Proof     claims.Proof
 }
 
+// Status is the exit code as a shell reports it: 128+n after signal n.
+func (r Result) Status() int {
+	if r.Signal != "" {
+		return 128 + signalNumber(r.Signal)
+	}
+	return r.ExitCode
+}
+
 // A Tree is a running program and all its descendants.
 type Tree struct {
 	pid    int

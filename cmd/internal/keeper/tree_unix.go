@@ -79,3 +79,5 @@ func (p *parent) stop(sig syscall.Signal) {
 	_ = unix.Kill(p.pid, sig)
 	_ = unix.Kill(p.pid, unix.SIGCONT) // a stopped process handles nothing
 }
+
+func signalNumber(name string) int { return int(unix.SignalNum(name)) }

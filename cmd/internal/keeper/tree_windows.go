@@ -146,3 +146,6 @@ func (t *tree) terminate() int {
 func (t *tree) kill() { _ = windows.TerminateJobObject(t.job, 1) }
 
 func (*tree) proof(bool) claims.Proof { return claims.ProofStrong }
+
+// signalNumber is never needed: no signal ends a program here.
+func signalNumber(string) int { return 0 }

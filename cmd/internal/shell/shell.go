@@ -1,7 +1,10 @@
 // Package shell writes command lines for a person to paste.
 package shell
 
-import "strings"
+import (
+	"runtime"
+	"strings"
+)
 
 // A Command is a program run with extra variables and, optionally, a file on stdin.
 type Command struct {
@@ -11,7 +14,12 @@ type Command struct {
 }
 
 // String is the command for this platform's shell.
-func (c Command) String() string { return c.POSIX() }
+func (c Command) String() string {
+	if runtime.GOOS == "windows" {
+		return c.PowerShell()
+	}
+	return c.POSIX()
+}
 
 // POSIX is the command for sh.
 func (c Command) POSIX() string {

@@ -1,0 +1,55 @@
+package agent
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
+)
+
+// ErrWrapper means that an agent could be started only through a shell, which
+// would act on the text in its arguments.
+var ErrWrapper = errors.New("it can only be started by hand")
+
+// shimCall matches the line of an npm shim that runs its entry point, with Node
+// or by itself, and adds no argument.
+var shimCall = regexp.MustCompile(`(?im)(?:^|&)[ \t@]*("%_prog%"|node)?[ \t]*"%(?:dp0%|~dp0)\\([^"%\r\n]+)"[ \t]+%\*[ \t\r]*$`)
+
+// shimInterpreter matches where an npm shim names what runs its entry point.
+var shimInterpreter = regexp.MustCompile(`(?i)SET "_prog=([^"%]+)"`)
+
+// unwrap replaces a Windows batch shim by the program it runs.
+func (a Agent) unwrap(env []string) (Agent, error) {
+	switch strings.ToLower(filepath.Ext(a.Path)) {
+	case ".cmd", ".bat", ".ps1", ".vbs", ".js":
+	default:
+		return a, nil
+	}
+	manual := func(why string) (Agent, error) { return Agent{}, fmt.Errorf("%s %s, so %w", a.Path, why, ErrWrapper) }
+	text, err := textfile.Read(a.Path, 16<<10)
+	call := shimCall.FindSubmatch(text)
+	if other := shimInterpreter.FindSubmatch(text); err != nil || call == nil || other != nil && string(other[1]) != "node" {
+		return manual("is not an npm shim")
+	}
+	dir := filepath.Dir(a.Path)
+	entry := filepath.Join(dir, strings.ReplaceAll(string(call[2]), `\`, "/"))
+	if _, err := os.Stat(entry); err != nil {
+		return Agent{}, fmt.Errorf("the entry point of %s is unusable, so reinstall the agent: %w", a.Path, err)
+	}
+	if len(call[1]) == 0 {
+		if !strings.EqualFold(filepath.Ext(entry), ".exe") {
+			return manual("runs another wrapper")
+		}
+		return Agent{Name: a.Name, Path: entry}, nil
+	}
+	node := cmp.Or(Locate("node.exe", []string{"PATH=" + dir}), Locate("node.exe", env))
+	if node == "" {
+		return manual("needs node.exe, which is not on PATH")
+	}
+	return Agent{Name: a.Name, Path: node, Script: entry}, nil
+}
