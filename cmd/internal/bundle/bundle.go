@@ -5,6 +5,9 @@ package bundle
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
+	"sync"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/check"
@@ -21,7 +24,7 @@ type Request struct {
 	Diagnosis *cause.Diagnosis
 	Export    bool   // whether to make the zip
 	Version   string // clawtriage's
-	// Progress, if set, is told of each step, never by two goroutines at once.
+	// Progress, if set, is told of each step, on the caller's goroutine.
 	Progress func(string)
 }
 
@@ -33,12 +36,94 @@ type Collection struct {
 	Err    error // why there is no zip, though one was asked for
 }
 
-// Collect runs the checks and makes the zip.
+// A part is one file of the zip, or why it is missing.
+type part struct {
+	name string
+	data any
+	err  error
+}
+
+// Collect runs the checks and makes the zip. A part that cannot be collected
+// is named in the manifest, with why, and stops nothing.
 func Collect(ctx context.Context, req Request) Collection {
-	var c Collection
-	c.Report, c.CLI = check.Run(ctx, req.Check)
-	if req.Export {
-		c.Err = errors.New("the zip cannot be made yet")
+	if !req.Export {
+		req.progress("Running Doctor and the checks")
+		report, cli := check.Run(ctx, req.Check)
+		return Collection{Report: report, CLI: cli}
 	}
+
+	req.progress("Running Doctor and the checks, and reading the config and logs")
+	in := req.View.In
+	var config, logs, stability, ledger part
+	var beside sync.WaitGroup
+	beside.Go(func() { config = configPart(in) })
+	beside.Go(func() { logs = logsPart(in) })
+	beside.Go(func() { stability = stabilityPart(in) })
+	beside.Go(func() { ledger = ledgerPart(ctx, in) })
+	survey := check.RunSurvey(ctx, req.Check)
+	beside.Wait()
+
+	c := Collection{Report: survey.Report, CLI: survey.CLI}
+	if ctx.Err() != nil {
+		c.Err = fmt.Errorf("collection was interrupted: %w", context.Cause(ctx))
+		return c
+	}
+	req.progress("Packing the zip")
+	c.Zip, c.Err = pack(in, newManifest(req.Version, c.Report), []part{
+		optional("failure.json", req.Failure, "no failure is recorded"),
+		optional("diagnosis.json", req.diagnosis(c.Report), "no failure is recorded and no check fails"),
+		doctorPart(c.Report),
+		{name: "host.json", data: c.Report.Host},
+		ledger,
+		config,
+		snapshotPart("gateway-status.json", survey.Status),
+		snapshotPart("gateway-health.json", survey.Health),
+		logs,
+		stability,
+	})
 	return c
+}
+
+func (r Request) progress(step string) {
+	if r.Progress != nil {
+		r.Progress(step)
+	}
+}
+
+func (r Request) diagnosis(report check.Report) *cause.Diagnosis {
+	if r.Diagnosis == nil && report.Status() == check.Fail {
+		return new(r.View.Diagnose(report.Failure(), ""))
+	}
+	return r.Diagnosis
+}
+
+func optional[T any](name string, data *T, whyNot string) part {
+	if data == nil {
+		return part{name: name, err: errors.New(whyNot)}
+	}
+	return part{name: name, data: data}
+}
+
+func doctorPart(report check.Report) part {
+	return part{name: "doctor.json", data: struct {
+		Checks   []check.Check      `json:"checks"`
+		Findings []openclaw.Finding `json:"findings"`
+	}{report.Checks, append([]openclaw.Finding{}, report.Findings...)}}
+}
+
+func ledgerPart(ctx context.Context, in *openclaw.Installation) part {
+	p := part{name: "ledger.json"}
+	state, err := in.ReadState(ctx)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		p.err = errors.New("OpenClaw has no state database")
+	case err != nil && len(state.Runs) == 0:
+		p.err = err
+	}
+	runs := append([]openclaw.Run{}, state.Runs...)
+	for i := range runs {
+		runs[i].Driver.Host = ""
+	}
+	p.data = runs
+	return p
 }

@@ -5,7 +5,9 @@ package check
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/cause"
@@ -33,15 +35,34 @@ type Request struct {
 	Pending bool
 }
 
+// A Survey is a report together with the Gateway's own account of itself.
+type Survey struct {
+	Report         Report
+	CLI            openclaw.CLI // with the Node that works
+	Status, Health openclaw.Snapshot
+}
+
 type checker struct {
 	Request
 	cli    openclaw.CLI
 	report Report
+	// Each runs its command at most once, whoever asks.
+	status, health func() openclaw.Snapshot
 }
 
 // Run measures the installation. It also returns the CLI with the Node that works.
 // The report is worthless if ctx ended meanwhile.
 func Run(ctx context.Context, req Request) (Report, openclaw.CLI) {
+	s := measure(ctx, req, false)
+	return s.Report, s.CLI
+}
+
+// RunSurvey is Run, but also takes the snapshots of a Gateway that answers,
+// whether or not it is meant to run.
+func RunSurvey(ctx context.Context, req Request) Survey { return measure(ctx, req, true) }
+
+// measure does all it can while lint, by far the slowest part, runs.
+func measure(ctx context.Context, req Request, snapshots bool) Survey {
 	c := &checker{Request: req, cli: openclaw.CLI{In: req.In, Program: req.Program}}
 	c.report.Time = time.Now().UTC()
 	c.report.Version = req.In.Excerpt(req.Program.Package().Version, 64)
@@ -49,17 +70,32 @@ func Run(ctx context.Context, req Request) (Report, openclaw.CLI) {
 		// Cron's bare PATH must not pass for a broken install.
 		c.add(CLI, Unknown, "openclaw was not found; name it with --openclaw PATH")
 		c.report.Host = host.Inspect(ctx, req.In, req.Program, "", req.Since)
-		return c.report, c.cli
+		none := openclaw.Snapshot{Err: errors.New("not asked: openclaw was not found")}
+		return Survey{Report: c.report, CLI: c.cli, Status: none, Health: none}
 	}
-	c.checkCLI(ctx)
+
+	launch := c.launch(ctx)
+	c.cli, c.report.Version = launch.cli, cmp.Or(launch.version, c.report.Version)
+	c.report.NodeVersion = launch.nodeVersion
+	c.status = sync.OnceValue(func() openclaw.Snapshot { return c.cli.StatusSnapshot(ctx, c.Limit) })
+	c.health = sync.OnceValue(func() openclaw.Snapshot { return c.cli.HealthSnapshot(ctx, c.Limit) })
+
+	var s Survey
+	var facts host.Facts
+	var beside sync.WaitGroup
+	beside.Go(func() { facts = host.Inspect(ctx, req.In, req.Program, launch.nodeVersion, req.Since) })
+	beside.Go(func() { s.Status, s.Health = c.askAhead(ctx, launch.started, snapshots) })
+	c.checkCLI(launch)
 	c.checkVersion()
 	c.checkGateway(ctx)
 	if c.Cause == cause.PluginFailure {
 		c.checkPlugins(ctx)
 	}
-	c.report.Host = host.Inspect(ctx, req.In, req.Program, c.report.NodeVersion, req.Since)
+	beside.Wait()
+	c.report.Host = facts
 	c.checkCause()
-	return c.report, c.cli
+	s.Report, s.CLI = c.report, c.cli
+	return s
 }
 
 func (c *checker) add(name Name, status Status, detail string) {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -24,27 +25,63 @@ const (
 	exitCommandNotFound = 127
 )
 
-// start finds a Node that starts the CLI. It returns the CLI with that Node, the
-// check's result and the version printed.
-func start(ctx context.Context, in *openclaw.Installation, program openclaw.Program, limit time.Duration) (openclaw.CLI, Check, string) {
-	nodes := program.Nodes
+// A launch is an attempt to start the CLI with one Node.
+type launch struct {
+	cli                  openclaw.CLI
+	started              Check
+	version, nodeVersion string
+	// lint waits for Doctor. It is nil unless the CLI started.
+	lint func() (openclaw.Output, error)
+}
+
+// launch finds a Node that starts the CLI, or else reports on the best one.
+func (c *checker) launch(ctx context.Context) launch {
+	nodes := c.Program.Nodes
 	if len(nodes) == 0 {
 		nodes = []string{""}
 	}
-	var best openclaw.CLI
-	var first Check
+	var first launch
 	for i, node := range nodes {
-		cli := openclaw.CLI{In: in, Program: program, Node: node}
-		out, err := cli.Run(ctx, min(limit, startLimit), "--version")
-		result := judgeStart(cli, out, err)
-		if result.Status != Fail {
-			return cli, result, out.Version()
+		l := c.launchWith(ctx, node)
+		if l.started.Status != Fail {
+			return l
 		}
 		if i == 0 {
-			best, first = cli, result
+			first = l
 		}
 	}
-	return best, first, ""
+	return first
+}
+
+// launchWith starts lint at once, and calls it off if --version does not pass.
+func (c *checker) launchWith(ctx context.Context, node string) launch {
+	cli, limit := openclaw.CLI{In: c.In, Program: c.Program, Node: node}, min(c.Limit, startLimit)
+	lintCtx, callOff := context.WithCancel(ctx)
+	lint := sync.OnceValues(func() (openclaw.Output, error) {
+		defer callOff()
+		return cli.Run(lintCtx, c.Limit, "doctor", "--lint", "--json")
+	})
+	go lint() //nolint:errcheck // a later call collects the result
+
+	l := launch{cli: cli, lint: lint}
+	var beside sync.WaitGroup
+	if _, err := os.Stat(node); err == nil {
+		beside.Go(func() {
+			if out, err := cli.Exec(ctx, nil, limit, time.Second, []string{node, "--version"}); err == nil {
+				l.nodeVersion = out.Version()
+			}
+		})
+	}
+	out, err := cli.Run(ctx, limit, "--version")
+	beside.Wait()
+	if l.started = judgeStart(cli, out, err); l.started.Status == Pass {
+		l.version = out.Version()
+	} else {
+		callOff()
+		_, _ = lint()
+		l.lint = nil
+	}
+	return l
 }
 
 func judgeStart(cli openclaw.CLI, out openclaw.Output, err error) Check {
@@ -64,21 +101,15 @@ func judgeStart(cli openclaw.CLI, out openclaw.Output, err error) Check {
 
 // checkCLI runs the CLI and Doctor checks together, because --version succeeds
 // with half the package missing and only lint shows that the CLI cannot load.
-func (c *checker) checkCLI(ctx context.Context) {
-	cli, started, version := start(ctx, c.In, c.Program, c.Limit)
-	c.cli, c.report.Version = cli, cmp.Or(version, c.report.Version)
-	if _, err := os.Stat(cli.Node); err == nil {
-		if out, err := cli.Exec(ctx, nil, min(c.Limit, startLimit), time.Second, []string{cli.Node, "--version"}); err == nil {
-			c.report.NodeVersion = out.Version()
-		}
-	}
+func (c *checker) checkCLI(l launch) {
+	started := l.started
 	if started.Status != Pass {
 		c.add(CLI, started.Status, started.Detail)
 		c.add(Doctor, Unknown, "not run: the CLI did not start")
 		return
 	}
 
-	out, err := cli.Run(ctx, c.Limit, "doctor", "--lint", "--json")
+	out, err := l.lint()
 	findings, ran := out.Findings()
 	if err == nil && !ran && out.Signal == "" && out.ExitCode != 0 && out.ExitCode != exitLintCouldNotRun {
 		c.add(CLI, Fail, out.Complaint())
@@ -124,7 +155,13 @@ func (c *checker) checkPlugins(ctx context.Context) {
 	if c.report.Of(CLI).Status != Pass {
 		return
 	}
-	faults, err := c.cli.PluginFaults(ctx, c.Limit, c.report.Of(Gateway).Status == Pass)
+	var faults []string
+	var err error
+	if c.report.Of(Gateway).Status == Pass {
+		faults, err = c.health().PluginFaults()
+	} else {
+		faults, err = c.cli.PluginFaults(ctx, c.Limit, false)
+	}
 	switch {
 	case err != nil:
 		c.add(Plugins, Unknown, err.Error())

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 )
 
@@ -48,6 +50,37 @@ func Expect(in *openclaw.Installation, last *openclaw.Boot, unreadable bool, wor
 	return Expectation{Stopped: true, Why: "it was stopped on purpose"}
 }
 
+// askAhead runs the commands about the Gateway that will be needed, if the HTTP
+// probe shows that there is one to ask. It touches no part of the report.
+func (c *checker) askAhead(ctx context.Context, started Check, snapshots bool) (status, health openclaw.Snapshot) {
+	notAsked := func(why error) (status, health openclaw.Snapshot) {
+		none := openclaw.Snapshot{Err: fmt.Errorf("not asked: %w", why)}
+		return none, none
+	}
+	gateway := c.In.Gateway()
+	switch {
+	case !snapshots && !c.Gateway.Running:
+		return notAsked(errors.New(c.Gateway.Why))
+	case gateway.Remote:
+		return notAsked(errors.New("the Gateway runs on another machine"))
+	}
+	// A Gateway that is still starting would fail an RPC that it passes once the
+	// checks have waited for it.
+	if err := gateway.Ready(ctx); err != nil && (!snapshots || c.Patience > 0 || !errors.Is(err, openclaw.ErrNotReady)) {
+		return notAsked(err)
+	}
+	if started.Status != Pass {
+		return notAsked(errors.New("the Gateway answers, but the CLI did not start"))
+	}
+	var beside sync.WaitGroup
+	if snapshots || c.Cause == cause.PluginFailure {
+		beside.Go(func() { health = c.health() })
+	}
+	status = c.status()
+	beside.Wait()
+	return status, health
+}
+
 const pollReady = 500 * time.Millisecond
 
 func (c *checker) checkGateway(ctx context.Context) {
@@ -77,9 +110,10 @@ func (c *checker) checkGateway(ctx context.Context) {
 	serving := gateway.Version(ctx)
 	var rpc *Check
 	if c.report.Of(CLI).Status == Pass {
-		switch status, err := c.cli.GatewayStatus(ctx, c.Limit); {
-		case err != nil:
-			rpc = &Check{Status: Unknown, Detail: err.Error()}
+		snapshot := c.status()
+		switch status := snapshot.RPC(); {
+		case snapshot.Err != nil:
+			rpc = &Check{Status: Unknown, Detail: snapshot.Err.Error()}
 		case !status.OK:
 			rpc = &Check{Status: Fail, Detail: "the Gateway does not answer RPC: " + status.Error}
 		default:
