@@ -17,8 +17,8 @@ import (
 var ErrWrapper = errors.New("it can only be started by hand")
 
 // shimCall matches the line of an npm shim that runs its entry point, with Node
-// or by itself, and adds no argument.
-var shimCall = regexp.MustCompile(`(?im)(?:^|&)[ \t@]*("%_prog%"|node)?[ \t]*"%(?:dp0%|~dp0)\\([^"%\r\n]+)"[ \t]+%\*[ \t\r]*$`)
+// or by itself, and adds no argument. A hand-written wrapper lacks its dp0.
+var shimCall = regexp.MustCompile(`(?m)(?:^|& )("%_prog%")? *"%dp0%\\([^"%\r\n]+)" +%\*\s*\z`)
 
 // shimInterpreter matches where an npm shim names what runs its entry point.
 var shimInterpreter = regexp.MustCompile(`(?i)SET "_prog=([^"%]+)"`)
