@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bufio"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -18,6 +19,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/term"
+
 	"github.com/clawtriage/clawtriage/boot"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 )
@@ -26,6 +29,7 @@ import (
 type turn struct {
 	Stubborn bool              // ignore requests to stop
 	Children bool              // leave a setsid child and a double-forked one
+	Chat     bool              // on a terminal: answer Ctrl-C, and wait for a typed line
 	Block    bool              // wait for world.release
 	Fix      bool              // make the config valid
 	Write    map[string]string // files, by path
@@ -41,6 +45,7 @@ type launch struct {
 	Args        []string
 	Env         openclaw.Env
 	Dir, Prompt string
+	Terminal    bool
 	Tree        []boot.Instance // the agent first
 }
 
@@ -60,12 +65,20 @@ func fakeAgent(name string) {
 	}
 	l := launch{
 		Agent: name, Args: os.Args[1:], Env: os.Environ(), Dir: must(os.Getwd()),
-		Prompt: string(must(io.ReadAll(os.Stdin))), Tree: []boot.Instance{must(boot.Self())},
+		Tree: []boot.Instance{must(boot.Self())}, Terminal: term.IsTerminal(0) && term.IsTerminal(1),
+	}
+	if l.Terminal {
+		l.Prompt = os.Args[len(os.Args)-1]
+	} else {
+		l.Prompt = string(must(io.ReadAll(os.Stdin)))
 	}
 	if script.Children {
 		l.Tree = append(l.Tree, detach(), detach("fork"))
 	}
 	write(s.turnFile(n, "launch"), string(must(json.Marshal(l))))
+	if script.Chat {
+		chat()
+	}
 	if script.Block {
 		s.idle(s.turnFile(n, "release"))
 	}
@@ -79,10 +92,25 @@ func fakeAgent(name string) {
 	for _, argv := range script.Run {
 		must(exec.Command(argv[0], argv[1:]...).Output())
 	}
+	if l.Terminal {
+		os.Exit(script.Exit)
+	}
 	stream := must(os.ReadFile(filepath.Join(s.captures, "../../internal/agent/testdata", name, cmp.Or(script.Capture, "tool")+".jsonl")))
 	reply := must(json.Marshal(cmp.Or(script.Say, "All done.")))
 	fmt.Print(strings.ReplaceAll(string(stream), `"All done."`, string(reply)))
 	os.Exit(script.Exit)
+}
+
+func chat() {
+	keys := make(chan os.Signal, 1)
+	signal.Notify(keys, syscall.SIGINT, syscall.SIGQUIT)
+	go func() {
+		for sig := range keys {
+			fmt.Println("agent got", sig)
+		}
+	}()
+	fmt.Println("agent listens")
+	fmt.Println("agent read", must(bufio.NewReader(os.Stdin).ReadString('\n')))
 }
 
 // takeTurn numbers this run from 1, so that even simultaneous runs are each counted.
