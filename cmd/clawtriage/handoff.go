@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -20,7 +21,7 @@ func (f *handoffFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVar(&f.options.Repair, "repair", false, "run safe remedies and then an agent, which spends your tokens")
 	flags.BoolVar(&f.options.Grant, "grant", false, "give the agent the permissions that a repair needs")
-	flags.StringVar(&f.agent, "agent", "", "`name` of the agent: claude, codex, opencode or pi")
+	flags.StringVar(&f.agent, "agent", "", "`name` of the agent: claude, codex, opencode, pi or embedded")
 	flags.BoolVar(&f.options.NoRestart, "no-restart", false, "never start or restart the Gateway")
 }
 
@@ -41,5 +42,14 @@ func (a *app) runner(flags *handoffFlags, tell news.Tell) (*repair.Runner, error
 		return nil, err
 	}
 	h, in, err := a.open()
-	return &repair.Runner{Home: h, In: in, Options: options, Tell: tell}, err
+	if err != nil {
+		return nil, err
+	}
+	runner := &repair.Runner{Home: h, In: in, Options: options, Tell: tell}
+	if options.Repair && a.screen.Attended() {
+		runner.Confirm = func(ctx context.Context, question string) bool {
+			return !a.screen.Attended() || a.screen.Confirm(ctx, question, h.Config.Repair.Confirm.Duration())
+		}
+	}
+	return runner, nil
 }

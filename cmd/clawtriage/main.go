@@ -78,6 +78,7 @@ func (a *app) root() *cobra.Command {
 		a.showCommand(),
 		a.retryCommand(),
 		a.dismissCommand(),
+		a.triageCommand(),
 		a.explainCommand(),
 		a.redactCommand(),
 		a.debugCommand(),

@@ -46,7 +46,11 @@ func (s *Screen) Incident(inc incident.Incident) {
 	if inc.State.Open() {
 		handoff.Add("Run one of", inc.Commands...)
 	}
-	for _, part := range append(sections(inc), section{"Handoff", handoff}) {
+	s.sections(append(sections(inc), section{"Handoff", handoff}))
+}
+
+func (s *Screen) sections(parts []section) {
+	for _, part := range parts {
 		if len(part.rows) > 0 {
 			s.Say("")
 			s.Section(part.heading, part.rows)

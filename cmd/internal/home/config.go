@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/attend"
 )
 
 // Config is config.json5. Flags beat it. docs/config.md describes each key.
@@ -22,12 +23,31 @@ type Config struct {
 		Agent     string  `json:"agent"`
 		Timeout   Seconds `json:"timeoutSec"`
 		Grace     Seconds `json:"graceSec"`
+		Confirm   Seconds `json:"confirmSec"`
 		Remedies  bool    `json:"remedies"`
 		Reinstall bool    `json:"reinstall"`
 	} `json:"repair"`
+	Triage Triage `json:"triage"`
 	Claims struct {
 		RequireProof bool `json:"requireProof"`
 	} `json:"claims"`
+}
+
+// Triage is the triage command's settings.
+type Triage struct {
+	Agents []string `json:"agents"`
+}
+
+// Names are the agents to try, in order.
+func (t Triage) Names() []agent.Name {
+	if len(t.Agents) == 0 {
+		return attend.Defaults()
+	}
+	names := make([]agent.Name, len(t.Agents))
+	for i, typed := range t.Agents {
+		names[i], _ = attend.Parse(typed) // validated when read
+	}
+	return names
 }
 
 // Seconds is a duration as config states it.
@@ -52,6 +72,7 @@ func defaults() Config {
 	c.Checks.Outage = 300
 	c.Repair.Timeout = 600
 	c.Repair.Grace = 30
+	c.Repair.Confirm = 30
 	c.Repair.Remedies = true
 	return c
 }
@@ -62,6 +83,12 @@ func (c Config) validate() error {
 		c.Checks.Outage.within("checks.outageSec", day),
 		c.Repair.Timeout.within("repair.timeoutSec", 600),
 		c.Repair.Grace.within("repair.graceSec", 30),
+		c.Repair.Confirm.within("repair.confirmSec", day),
+	}
+	for _, typed := range c.Triage.Agents {
+		if _, err := attend.Parse(typed); err != nil {
+			errs = append(errs, fmt.Errorf("triage.agents: %w", err))
+		}
 	}
 	if c.Repair.Agent != "" {
 		if _, err := agent.Parse(c.Repair.Agent); err != nil {

@@ -53,7 +53,9 @@ type Incident struct {
 	Attempts []Attempt `json:"attempts,omitempty"`
 	// Spent is how many attempts had been made at the last retry, which allows one more.
 	Spent    int       `json:"spent,omitempty"`
-	Reopened time.Time `json:"reopened,omitzero"` // the last retry
+	Reopened time.Time `json:"reopened,omitzero"`  // the last retry
+	Declined bool      `json:"declined,omitempty"` // the user said no to a repair, since the last retry
+	Untold   bool      `json:"untold,omitempty"`   // no run of once or watch has printed its diagnosis
 	Recheck  Recheck   `json:"recheck,omitzero"`
 	History  []Entry   `json:"history"`
 }
@@ -139,7 +141,7 @@ func (inc *Incident) Apply(event Event, reason string) error {
 		return err
 	}
 	if event == Retry {
-		inc.Spent, inc.Reopened = len(inc.Attempts), time.Now().UTC()
+		inc.Spent, inc.Reopened, inc.Declined = len(inc.Attempts), time.Now().UTC(), false
 	}
 	inc.State, inc.Reason = next, reason
 	inc.Note(reason)

@@ -19,6 +19,7 @@ type Intake struct {
 	Home      *home.Home
 	Tell      news.Tell
 	NoRestart bool // for the prompt
+	Quiet     bool // nobody reads Tell, so new incidents are marked untold
 }
 
 // A pass is one look at every source, made under the journal's lock.

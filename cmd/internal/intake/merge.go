@@ -271,6 +271,7 @@ func (m *merger) create(ids []incident.ID) error {
 		m.Tell.Say(news.Remark, fmt.Sprintf("Older failures superseded by %s: %d.", m.journal.Newest.ID, superseded))
 	}
 	for _, inc := range current {
+		inc.Untold = m.Quiet
 		if _, err := m.prompt.Save(m.store, &inc); err != nil {
 			return err
 		}

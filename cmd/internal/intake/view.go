@@ -58,6 +58,13 @@ func Look(h *home.Home, in *openclaw.Installation) (*View, error) {
 	return newView(h, in, m), nil
 }
 
+// Blank is the view of an installation that intake could not look at.
+func Blank(h *home.Home, in *openclaw.Installation) *View {
+	m := memory{Unreadable: true}
+	m.locate(in)
+	return newView(h, in, m)
+}
+
 func (p *pass) view() *View { return newView(p.Home, p.in, p.journal.memory) }
 
 func newView(h *home.Home, in *openclaw.Installation, m memory) *View {
@@ -92,6 +99,17 @@ func (v *View) Diagnose(f openclaw.Failure, target string) cause.Diagnosis {
 		Manager: v.Program.Manager(), Profile: v.In.Profile, Prefix: v.Program.Prefix(), Root: v.Program.Root,
 		Version: v.Version, Target: target,
 	})
+}
+
+// DiagnoseReport names the cause of what fails now. ok is false if nothing is known to.
+func (v *View) DiagnoseReport(r check.Report) (d cause.Diagnosis, ok bool) {
+	f := r.Failure()
+	// With no Node at all the CLI's check is unknown, since cron's PATH may be to blame.
+	if cli := r.Of(check.CLI); cli.Status == check.Unknown && v.Program.CLI != "" {
+		f.Error = cli.Detail
+	}
+	d = v.Diagnose(f, "")
+	return d, r.Status() == check.Fail || (f.Error != "" && d.Cause == cause.NodeUnsupported)
 }
 
 // Gateway says whether the Gateway is meant to be running.

@@ -49,6 +49,9 @@ func (h *handoff) handle(ctx context.Context, lease *claims.Lease) error {
 			return h.handOff(why)
 		}
 	}
+	if declined, err := a.declined(ctx); declined || err != nil {
+		return err
+	}
 	return a.run(ctx)
 }
 
@@ -62,7 +65,7 @@ type attempt struct {
 }
 
 func (a *attempt) run(ctx context.Context) error {
-	configCopy, err := a.copyConfig()
+	configCopy, err := CopyConfig(a.In, a.store.Path(a.inc.ID, fmt.Sprintf("openclaw.before-%d.json", len(a.inc.Attempts)+1)))
 	if err != nil {
 		return a.handOff("the config could not be copied first: " + a.view.In.Excerpt(err.Error(), 300))
 	}

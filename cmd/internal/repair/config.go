@@ -2,12 +2,12 @@ package repair
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
 	"github.com/clawtriage/clawtriage/queue"
 	"github.com/clawtriage/clawtriage/redact"
@@ -18,17 +18,16 @@ const (
 	maxDiff   = 8 << 10
 )
 
-// copyConfig saves the config byte for byte, secrets included, so that it can
-// be restored. It returns the copy's path, or "" if there is no config.
-func (a *attempt) copyConfig() (string, error) {
-	data, err := os.ReadFile(a.In.ConfigPath)
+// CopyConfig saves the config at path byte for byte, secrets included, so that
+// it can be restored. It returns path, or "" if there is no config.
+func CopyConfig(in *openclaw.Installation, path string) (string, error) {
+	data, err := os.ReadFile(in.ConfigPath)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}
 	if err != nil {
 		return "", err
 	}
-	path := a.store.Path(a.inc.ID, fmt.Sprintf("openclaw.before-%d.json", len(a.inc.Attempts)+1))
 	return path, queue.WriteFile(path, data)
 }
 

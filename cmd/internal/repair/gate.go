@@ -57,6 +57,8 @@ func (h *handoff) forbidden() string {
 	switch {
 	case !inc.MayAttempt():
 		return "it has had its attempt; allow another with: clawtriage retry " + string(inc.ID)
+	case inc.Declined:
+		return "you declined the repair; to be asked again: clawtriage retry " + string(inc.ID)
 	case h.insideAgent() != "":
 		return "clawtriage is running inside an agent (" + h.insideAgent() + " is set)"
 	case h.view.In.ExternallySupervised():

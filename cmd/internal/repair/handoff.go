@@ -29,6 +29,12 @@ type handoff struct {
 }
 
 func (h *handoff) run(ctx context.Context) error {
+	if h.inc.Untold {
+		if err := h.change(func(inc *incident.Incident) error { inc.Untold = false; return nil }); err != nil {
+			return err
+		}
+		h.Tell(news.Item{Kind: news.Diagnosed, Incident: h.inc})
+	}
 	if !h.due(ctx) {
 		return nil
 	}

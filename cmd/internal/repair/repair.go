@@ -38,6 +38,8 @@ type Runner struct {
 	In      *openclaw.Installation
 	Options Options
 	Tell    news.Tell
+	// Confirm, if set, is asked before an attempt that may launch an agent.
+	Confirm func(ctx context.Context, question string) bool
 
 	// unreleased gives up a claim that the store would not let go of earlier.
 	// While it is set, this process holds that claim and can take no other.

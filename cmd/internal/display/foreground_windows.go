@@ -1,0 +1,3 @@
+package display
+
+func inForeground() bool { return true }

@@ -1,0 +1,33 @@
+package repair
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+)
+
+// declined asks whoever is at the terminal before an attempt that may launch an
+// agent. A no stands until a retry, so that a later silence cannot overrule it.
+func (a *attempt) declined(ctx context.Context) (bool, error) {
+	if a.Confirm == nil {
+		return false, nil
+	}
+	first := ""
+	if a.agent.Name == "" {
+		first = "If OpenClaw's own repair commands are not enough, "
+		defer func() { a.agent = agent.Agent{} }() // the remedies may change what can run
+		if a.findAgent(ctx) != "" {
+			return false, ctx.Err()
+		}
+	}
+	question := fmt.Sprintf("%s%s will be given %s\nThat spends your own tokens. Repair now?", first, a.agent.Name.Title(), a.inc.PromptPath)
+	if a.Confirm(ctx, question) || ctx.Err() != nil {
+		return false, ctx.Err()
+	}
+	if err := a.change(func(inc *incident.Incident) error { inc.Declined = true; return nil }); err != nil {
+		return false, err
+	}
+	return true, a.handOff(a.forbidden())
+}
