@@ -100,7 +100,7 @@ const maxSignText = 2 << 10
 func signs(text string) []string {
 	text = text[:min(len(text), maxSignText)]
 	found := errorCode.FindAllString(text, 4)
-	f := openclaw.Failure{Kind: openclaw.Outage, Result: openclaw.Result{Steps: []openclaw.Step{{StderrTail: text}}}}
+	f := openclaw.Failure{Kind: openclaw.UpdateFailure, Result: openclaw.Result{Steps: []openclaw.Step{{StderrTail: text}}}}
 	if id := cause.Diagnose(f, cause.Install{}).Cause; id != cause.Unknown {
 		found = append(found, string(id))
 	}
