@@ -1,16 +1,12 @@
 package main
 
 import (
-	"time"
-
 	"github.com/spf13/cobra"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/duty"
 	"github.com/clawtriage/clawtriage/cmd/internal/news"
 )
-
-// watchInterval is how often watch looks when no file event prompts it.
-const watchInterval = 5 * time.Second
 
 func (a *app) watchCommand() *cobra.Command {
 	var flags handoffFlags
@@ -33,7 +29,7 @@ func (a *app) watchCommand() *cobra.Command {
 				return err
 			}
 			a.screen.Note("Watching %s", runner.In.StateDir)
-			runner.Watch(cmd.Context(), watchInterval)
+			duty.Watch(cmd.Context(), a.duties(runner), func(fault string) { runner.Tell.Say(news.Warning, fault) })
 			return nil
 		},
 	}

@@ -11,17 +11,16 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/clawtriage/clawtriage/claims"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/duty"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/intake"
 	"github.com/clawtriage/clawtriage/cmd/internal/news"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
-	"github.com/clawtriage/clawtriage/queue"
 )
 
 // Options are the user's handoff flags.
@@ -59,29 +58,14 @@ func (r *Runner) Once(ctx context.Context) error {
 	return errors.Join(intakeErr, r.drain(ctx, view), r.patrol(ctx, view), ctx.Err())
 }
 
-// Watch does Once's work until ctx ends. Intake runs apart from the handoff, so
-// a new failure is diagnosed even while a repair is under way.
-func (r *Runner) Watch(ctx context.Context, every time.Duration) {
-	var wg sync.WaitGroup
-	defer wg.Wait()
-	repeat := func(work func() error, dirs ...string) {
-		hints := queue.Watch(ctx, every, dirs...)
-		wg.Go(func() {
-			last := ""
-			for range hints {
-				fault := ""
-				if err := work(); err != nil && ctx.Err() == nil {
-					fault = err.Error()
-				}
-				if fault != "" && fault != last {
-					r.Tell.Say(news.Warning, fault)
-				}
-				last = fault
-			}
-		})
+// Duties are the runner's part in once and watch. Under watch, intake also runs
+// apart from the handoff, so a new failure is diagnosed even during a repair.
+func (r *Runner) Duties() []duty.Duty {
+	look := func(ctx context.Context) error { _, _ = r.look(ctx); return nil } // Once reports the same errors
+	return []duty.Duty{
+		{Run: look, Stage: duty.WatchOnly, Dirs: []string{r.In.SupportDir()}},
+		{Run: r.Once, Dirs: []string{r.In.SupportDir(), r.store().OpenDir()}},
 	}
-	repeat(func() error { _, _ = r.look(ctx); return nil }, r.In.SupportDir()) // the other loop reports its errors
-	repeat(func() error { return r.Once(ctx) }, r.In.SupportDir(), r.store().OpenDir())
 }
 
 func (r *Runner) store() *incident.Store { return incident.Open(r.Home) }
