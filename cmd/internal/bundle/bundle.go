@@ -91,8 +91,8 @@ func (r Request) progress(step string) {
 }
 
 func (r Request) diagnosis(report check.Report) *cause.Diagnosis {
-	if r.Diagnosis == nil && report.Status() == check.Fail {
-		return new(r.View.Diagnose(report.Failure(), ""))
+	if now, ok := r.View.DiagnoseReport(report); ok && r.Diagnosis == nil {
+		return &now
 	}
 	return r.Diagnosis
 }
