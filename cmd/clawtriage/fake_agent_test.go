@@ -29,6 +29,7 @@ import (
 type turn struct {
 	Stubborn bool              // ignore requests to stop
 	Children bool              // leave a setsid child and a double-forked one
+	Suspend  bool              // stop itself alone, as Node's readline does on Ctrl-Z
 	Chat     bool              // on a terminal: answer Ctrl-C, and wait for a typed line
 	Block    bool              // wait for world.release
 	Fix      bool              // make the config valid
@@ -76,6 +77,9 @@ func fakeAgent(name string) {
 		l.Tree = append(l.Tree, detach(), detach("fork"))
 	}
 	write(s.turnFile(n, "launch"), string(must(json.Marshal(l))))
+	if script.Suspend {
+		must(0, syscall.Kill(os.Getpid(), syscall.SIGTSTP))
+	}
 	if script.Chat {
 		chat()
 	}

@@ -20,8 +20,12 @@ type console struct {
 
 // startOnTerminal is start on a terminal. Lines of its output end in CRLF.
 func (w *world) startOnTerminal(args ...string) *console {
+	return w.onTerminal(w.bin("clawtriage"), args...)
+}
+
+func (w *world) onTerminal(program string, args ...string) *console {
 	ctx, cancel := context.WithTimeout(w.t.Context(), patience)
-	cmd := exec.CommandContext(ctx, w.bin("clawtriage"), args...)
+	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Env, cmd.Dir = w.env, w.home()
 	screen := must(os.CreateTemp(w.fake(""), "screen"))
 	c := &console{

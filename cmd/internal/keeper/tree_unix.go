@@ -37,6 +37,9 @@ type parent struct {
 func newParent(o order) parent {
 	p := parent{foreground: o.Foreground, sigchld: make(chan os.Signal, 1)}
 	signal.Notify(p.sigchld, syscall.SIGCHLD)
+	if p.foreground { // awake, so that it never passes on a stop that is already over
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGTSTP)
+	}
 	return p
 }
 
@@ -53,6 +56,9 @@ func (p *parent) start(cmd *exec.Cmd) (int, error) {
 // reap collects children that have exited, and reports whether none is left.
 // It takes a limited number, so that a stream of exits cannot starve a stop.
 func (p *parent) reap(options int) (childless bool) {
+	if p.foreground {
+		options |= unix.WUNTRACED
+	}
 	for range 1024 {
 		var status unix.WaitStatus
 		pid, err := unix.Wait4(-1, &status, unix.WNOHANG|options, nil)
@@ -61,11 +67,16 @@ func (p *parent) reap(options int) (childless bool) {
 		} else if pid <= 0 {
 			return errors.Is(err, unix.ECHILD)
 		}
-		if pid == p.pid && p.ended == nil {
+		switch {
+		case pid != p.pid || p.ended != nil:
+		case status.Exited():
 			p.ended = &exit{code: status.ExitStatus()}
-			if status.Signaled() {
-				p.ended.signal = unix.SignalName(status.Signal())
-			}
+		case status.Signaled():
+			p.ended = &exit{code: -1, signal: unix.SignalName(status.Signal())}
+		case p.foreground:
+			// On Ctrl-Z, Node's readline stops only itself. The user's shell takes
+			// the terminal back only when the caller stops too.
+			_ = unix.Kill(0, unix.SIGTSTP)
 		}
 	}
 	select { // there may be more
