@@ -14,6 +14,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/check"
+	"github.com/clawtriage/clawtriage/cmd/internal/embedded"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
 	"github.com/clawtriage/clawtriage/cmd/internal/news"
@@ -136,15 +137,32 @@ func (a *attempt) work(ctx context.Context) (checked bool, err error) {
 	return false, a.runAgent(ctx)
 }
 
-// findAgent says why there is no agent to launch, or returns "".
+// findAgent says why there is no agent to launch, or returns "". With --grant
+// and no agent named, the embedded one comes first.
 func (a *attempt) findAgent(ctx context.Context) string {
-	names := []agent.Name{agent.Claude, agent.Codex}
-	if configured, err := agent.Parse(a.Home.Config.Repair.Agent); a.Options.Agent != "" || err == nil {
-		names = []agent.Name{cmp.Or(a.Options.Agent, configured)}
+	configured, _ := agent.Parse(a.Home.Config.Repair.Agent) // "" if none is named
+	named, in := cmp.Or(a.Options.Agent, configured), a.view.In
+	if named == agent.Embedded && !a.Options.Grant {
+		return "the embedded agent runs commands unprompted, so it needs --grant"
 	}
 	var err error
+	if named == agent.Embedded || named == "" && a.Options.Grant {
+		a.agent, err = embedded.Prepare(in, embedded.ForRepair(in, a.view.Program, a.store.Path(a.inc.ID, "conversations")))
+		if err == nil {
+			return ""
+		} else if named != "" {
+			return in.Excerpt(err.Error(), 600)
+		}
+	}
+	passedOver, names := err, []agent.Name{agent.Claude, agent.Codex}
+	if named != "" {
+		names = []agent.Name{named}
+	}
 	if a.agent, err = agent.Find(ctx, names, a.In.Env); err != nil {
-		return a.view.In.Excerpt(err.Error(), 400)
+		if passedOver != nil {
+			err = fmt.Errorf("%w; %w", err, passedOver)
+		}
+		return in.Excerpt(err.Error(), 600)
 	}
 	return ""
 }
@@ -183,6 +201,9 @@ func (a *attempt) runAgent(ctx context.Context) error {
 	}
 	if a.Options.Grant {
 		turn.Grant = a.grant()
+	}
+	if a.agent.Name == agent.Embedded {
+		turn.Timeout = min(turn.Timeout, embedded.TurnLimit)
 	}
 	result, err := agent.Run(ctx, a.lease, turn)
 	if result.Outcome == "" {

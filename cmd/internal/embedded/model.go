@@ -1,0 +1,120 @@
+package embedded
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+)
+
+// retryPauses come between the rounds of a request.
+var retryPauses = []time.Duration{time.Second, 5 * time.Second}
+
+// An answer is a model's message and what it cost.
+type answer struct {
+	message
+	usage  agent.Usage
+	cutOff bool // it reached the limit on output tokens
+}
+
+// A providerError is a failed request. Its status is 0 if there was no response.
+type providerError struct {
+	status int
+	err    error
+}
+
+func (e *providerError) Error() string { return e.err.Error() }
+
+func (e *providerError) class() agent.Class {
+	if errors.Is(e.err, context.DeadlineExceeded) {
+		return agent.ClassTimeout
+	}
+	if _, ok := errors.AsType[*url.Error](e.err); ok {
+		return agent.ClassNetwork
+	}
+	return agent.Classify(e.status, e.Error())
+}
+
+// prices are in US dollars per million tokens.
+type prices struct{ Input, Output, CacheRead, CacheWrite float64 }
+
+// cost is nil without prices; cached tokens default to the input price. OpenClaw writes
+// zero for a price that it does not know.
+func (p *prices) cost(u agent.Usage) *float64 {
+	if p == nil || p.Input <= 0 || p.Output <= 0 || u.Tokens() == 0 {
+		return nil
+	}
+	return new((float64(u.InputTokens)*p.Input + float64(u.OutputTokens)*p.Output +
+		float64(u.CacheReadTokens)*cmp.Or(p.CacheRead, p.Input) + float64(u.CacheWriteTokens)*cmp.Or(p.CacheWrite, p.Input)) / 1e6)
+}
+
+// ask gets the next message from the first route that gives one, and that route
+// is asked first from then on. If none does, those whose fault may pass get
+// further rounds. The error is the last route's.
+func (l *loop) ask(ctx context.Context) (message, *providerError) {
+	var failure *providerError
+	routes := slices.Clone(l.Endpoints)
+	for round := 0; ; round++ {
+		var again []endpoint
+		for _, e := range routes {
+			a, err := e.call(ctx, l.System, l.talk.Messages)
+			if a.usage.CostUSD = e.Prices.cost(a.usage); a.usage.Tokens() > 0 {
+				l.emit(agent.Event{Kind: agent.KindUsage, Usage: a.usage})
+			}
+			if err == nil {
+				others := slices.DeleteFunc(l.Endpoints, func(other endpoint) bool { return other.Name == e.Name })
+				l.Endpoints = slices.Insert(others, 0, e)
+				return a.message, nil
+			}
+			failure = &providerError{err.status, fmt.Errorf("%s: %w", e.Name, err.err)}
+			if ctx.Err() != nil {
+				return message{}, failure
+			}
+			class := err.class()
+			l.emit(agent.Event{Kind: agent.KindRetry, Class: class, Text: failure.Error()})
+			if class == agent.ClassRateLimited || class == agent.ClassUnhealthy || class == agent.ClassNetwork {
+				again = append(again, e)
+			}
+		}
+		if routes = again; len(routes) == 0 || round == len(retryPauses) {
+			return message{}, failure
+		}
+		select {
+		case <-ctx.Done():
+			return message{}, failure
+		case <-time.After(retryPauses[round]):
+		}
+	}
+}
+
+func (e endpoint) call(ctx context.Context, system string, history []message) (answer, *providerError) {
+	ctx, cancel := context.WithTimeout(ctx, e.Timeout)
+	defer cancel()
+	send := e.chat
+	if e.API == apiMessages {
+		send = e.messages
+	}
+	a, err := send(ctx, system, history)
+	if err == nil && a.cutOff && (len(a.Calls) > 0 || a.Text == "") {
+		// Half a call could write half a file.
+		err = &providerError{err: errors.New("its answer was cut off at the limit on output tokens")}
+	}
+	a.Role, a.route = roleAssistant, e.Name
+	return a, err
+}
+
+// Do sends a request with the route's headers. It follows no redirect, which
+// could take the key to another host.
+func (e endpoint) Do(req *http.Request) (*http.Response, error) {
+	for name, value := range e.Headers {
+		req.Header.Set(name, value)
+	}
+	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	return client.Do(req)
+}
