@@ -44,6 +44,16 @@ func TestTriageChoosesTheAgent(t *testing.T) {
 	}
 }
 
+func TestTriageWarnsOfAnAgentThatNeverAsks(t *testing.T) {
+	t.Parallel()
+	w := brokenWorld(t)
+	write(w.bin("kimi"), "#!/bin/sh\necho \"given $1\"\n")
+	before, _, started := strings.Cut(w.startOnTerminal("triage", "--agent", "kimi").wait(0), "given --prompt")
+	if wantText(t, before, "does not ask"); !started {
+		t.Errorf("Kimi Code was not started:\n%s", before)
+	}
+}
+
 func TestTriageStartsNothing(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {

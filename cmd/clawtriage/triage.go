@@ -12,6 +12,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/attend"
 	"github.com/clawtriage/clawtriage/cmd/internal/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/triage"
 )
@@ -134,6 +135,7 @@ func (a *app) handOver(ctx context.Context, c *triage.Case, names []agent.Name, 
 	case errors.Is(err, triage.ErrBusy):
 		a.screen.Warn(err.Error() + ". No agent was started.")
 		return a.printCase(ctx, c, names)
+	case errors.Is(err, keeper.ErrUnproven): // it may still be running, so offer no second one
 	case err != nil && ctx.Err() == nil && c.PromptPath != "":
 		a.screen.Say("To start it yourself:\n  %s", c.Command(found.Name))
 	case err == nil && code != 0:

@@ -2,7 +2,6 @@ package triage
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -39,12 +38,14 @@ func (c *Case) HandOver(ctx context.Context, found agent.Agent) (exitCode int, e
 		starting += ". The prompt is " + c.PromptPath
 	}
 	c.tell.Say(news.Remark, starting)
+	if caveat := attend.Caveat(found.Name); caveat != "" {
+		c.tell.Say(news.Warning, caveat)
+	}
 	// Ctrl-C is the agent's business.
 	attended, stop := signal.NotifyContext(context.WithoutCancel(ctx), syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	exitCode, err = attend.Run(attended, lease, attend.Session{Agent: found, Prompt: c.prompt, PromptPath: c.PromptPath, Dir: dir, Env: c.cli.UserEnv()})
-	if err != nil {
-		return 0, fmt.Errorf("%s: %w", attend.Title(found.Name), err)
+	if err := ctx.Err(); err != nil { // a signal that came before attended could hear it
+		return 0, err
 	}
-	return exitCode, nil
+	return attend.Run(attended, lease, attend.Session{Agent: found, Prompt: c.prompt, PromptPath: c.PromptPath, Dir: dir, Env: c.cli.UserEnv()})
 }
