@@ -18,7 +18,7 @@ func (e endpoint) chat(ctx context.Context, system string, history []message) (a
 	req := openai.ChatCompletionRequest{Model: e.Model, MaxTokens: e.MaxTokens}
 	// The client refuses max_tokens for OpenAI's reasoning models, wherever they are served.
 	if e.CompletionTokens || openai.NewReasoningValidator().Validate(req) != nil {
-		req.MaxTokens, req.MaxCompletionTokens = 0, e.MaxTokens
+		req.MaxTokens, req.MaxCompletionTokens = 0, e.MaxTokens //nolint:staticcheck // compatible servers know only max_tokens
 	}
 	for _, t := range toolSpecs {
 		req.Tools = append(req.Tools, openai.Tool{Type: openai.ToolTypeFunction, Function: &openai.FunctionDefinition{

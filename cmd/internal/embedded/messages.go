@@ -23,7 +23,7 @@ func (e endpoint) messages(ctx context.Context, system string, history []message
 	}
 	client := anthropic.NewClient(option.WithoutEnvironmentDefaults(), option.WithoutOpenTelemetry(), key,
 		option.WithBaseURL(e.URL), option.WithHTTPClient(e), option.WithMaxRetries(0), option.WithRequestTimeout(e.Timeout))
-	params := anthropic.MessageNewParams{Model: anthropic.Model(e.Model), MaxTokens: int64(cmp.Or(e.MaxTokens, defaultOutputTokens))}
+	params := anthropic.MessageNewParams{Model: e.Model, MaxTokens: int64(cmp.Or(e.MaxTokens, defaultOutputTokens))}
 	if system != "" {
 		params.System = []anthropic.TextBlockParam{{Text: system}}
 	}
