@@ -62,6 +62,7 @@ type attempt struct {
 	lease *claims.Lease
 	tried map[cause.Remedy]bool // the remedies that have run
 	agent agent.Agent
+	asked bool     // the user has been asked about the agent
 	story []string // what happened, for the incident's reason
 }
 
@@ -131,6 +132,10 @@ func (a *attempt) work(ctx context.Context) (checked bool, err error) {
 		}
 		if why := a.findAgent(ctx); why != "" {
 			a.say(why)
+			return true, nil
+		}
+		if !a.consents(ctx, "") {
+			a.say("you declined the agent")
 			return true, nil
 		}
 	}

@@ -22,12 +22,20 @@ func (a *attempt) declined(ctx context.Context) (bool, error) {
 			return false, ctx.Err()
 		}
 	}
-	question := fmt.Sprintf("%s%s will be given %s\nThat spends your own tokens. Repair now?", first, a.agent.Name.Title(), a.inc.PromptPath)
-	if a.Confirm(ctx, question) || ctx.Err() != nil {
+	if a.consents(ctx, first) || ctx.Err() != nil {
 		return false, ctx.Err()
 	}
 	if err := a.change(func(inc *incident.Incident) error { inc.Declined = true; return nil }); err != nil {
 		return false, err
 	}
 	return true, a.handOff(a.forbidden())
+}
+
+// consents asks about the agent that was found, at most once in an attempt.
+func (a *attempt) consents(ctx context.Context, preamble string) bool {
+	if a.Confirm == nil || a.asked {
+		return true
+	}
+	a.asked = true
+	return a.Confirm(ctx, fmt.Sprintf("%s%s will be given %s\nThat spends your own tokens. Repair now?", preamble, a.agent.Name.Title(), a.inc.PromptPath))
 }
