@@ -141,3 +141,12 @@ func TestOutageWithNoRecord(t *testing.T) {
 		t.Errorf("incidents: %+v", all)
 	}
 }
+
+func TestGatewayIsRestartedAfterAnAgentThatCouldNot(t *testing.T) {
+	t.Parallel()
+	w := brokenWorld(t, turn{Fix: true})
+	w.service("failed", "")
+	w.run("once", "--repair")
+	w.wantChanges("openclaw doctor --fix", "openclaw gateway restart")
+	w.want(incident.Repaired, 1)
+}

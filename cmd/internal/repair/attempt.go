@@ -139,7 +139,17 @@ func (a *attempt) work(ctx context.Context) (checked bool, err error) {
 			return true, nil
 		}
 	}
-	return false, a.runAgent(ctx)
+	if err := a.runAgent(ctx); err != nil || !a.Home.Config.Repair.Remedies {
+		return false, err
+	}
+	// An agent may have mended the fault and had no way to restart the Gateway.
+	if err := a.recheckAfterChange(ctx, false); err != nil {
+		return false, err
+	}
+	if r := a.fit(ctx, cause.GatewayRestart); r != nil {
+		return false, a.runRemedy(ctx, r)
+	}
+	return true, nil
 }
 
 // findAgent says why there is no agent to launch, or returns "". With --grant
