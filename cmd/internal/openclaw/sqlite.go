@@ -119,7 +119,7 @@ func selectRows[T any](ctx context.Context, db *sql.DB, scan func(*sql.Rows) (T,
 			return nil, nil
 		}
 		if strings.Contains(err.Error(), "no such column") {
-			return nil, fmt.Errorf("its schema is unknown: %w", err)
+			return nil, fmt.Errorf("%w: %w", ErrUnknownSchema, err)
 		}
 		return nil, err
 	}

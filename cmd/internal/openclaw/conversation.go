@@ -1,0 +1,167 @@
+package openclaw
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// agentSchema is the one schema of an agent's database that we were checked against.
+const agentSchema = 23
+
+// ErrUnknownSchema marks a database whose layout this version cannot interpret.
+var ErrUnknownSchema = errors.New("its schema is unknown")
+
+// A Conversation is what an agent's database says of one session key. Its text is not yet redacted.
+type Conversation struct {
+	SessionID string // of Transcript and Endings
+	Current   bool   // the key still names that session: it was not reset or deleted
+	Running   bool   // also true after a crash, until the Gateway has resumed the turn
+	Route     Route
+	// Transcript is the session's newest messages, oldest first.
+	Transcript Transcript
+	// Endings is keyed by run id. A run that never reached the model has none.
+	Endings map[string]Ending
+}
+
+// A Route is where a conversation's replies go.
+type Route struct {
+	Channel string // "" if it has no chat channel
+	Peer    string // the other party of a direct chat, else ""
+}
+
+// An Ending is the runtime's own account of how a run ended.
+type Ending struct {
+	Time          time.Time `json:"-"`
+	Aborted       bool
+	ExternalAbort bool
+	StopReason    string
+}
+
+// agentDatabase is the database that holds a key such as agent:main:telegram:direct:1001.
+func (in *Installation) agentDatabase(sessionKey string) string {
+	id := "main"
+	if parts := strings.SplitN(sessionKey, ":", 3); len(parts) == 3 && parts[0] == "agent" &&
+		filepath.IsLocal(parts[1]) && filepath.Base(parts[1]) == parts[1] {
+		id = parts[1]
+	}
+	return filepath.Join(in.StateDir, "agents", id, "agent", "openclaw-agent.sqlite")
+}
+
+// ConversationStamp changes whenever the database of a conversation does. It opens nothing.
+func (in *Installation) ConversationStamp(sessionKey string) string {
+	return databaseStamp(in.agentDatabase(sessionKey))
+}
+
+// ReadConversation reads a session as it was at until; "" means the key's current
+// session. The error matches fs.ErrNotExist if the agent has no database.
+func (in *Installation) ReadConversation(ctx context.Context, sessionKey, sessionID string, until time.Time) (Conversation, error) {
+	var c Conversation
+	path := in.agentDatabase(sessionKey)
+	err := readDatabase(ctx, path, func(db *sql.DB) (err error) {
+		if err := requireSchema(ctx, db, agentSchema); err != nil {
+			return err
+		}
+		if c, err = readSession(ctx, db, sessionKey, sessionID); err != nil {
+			return err
+		}
+		if c.Endings, err = readEndings(ctx, db, c.SessionID, until); err != nil {
+			return err
+		}
+		c.Transcript, err = readTranscript(ctx, db, c.SessionID, until)
+		return err
+	})
+	if err != nil {
+		return c, fmt.Errorf("cannot read OpenClaw's agent database %s: %w", path, err)
+	}
+	return c, nil
+}
+
+func requireSchema(ctx context.Context, db *sql.DB, known int) error {
+	var version int
+	if err := db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil || version == known {
+		return err
+	}
+	return fmt.Errorf("%w: it has version %d, and this clawtriage knows %d", ErrUnknownSchema, version, known)
+}
+
+func readSession(ctx context.Context, db *sql.DB, sessionKey, sessionID string) (Conversation, error) {
+	found, err := selectRows(ctx, db, func(rows *sql.Rows) (c Conversation, err error) {
+		var entry []byte
+		err = rows.Scan(&c.SessionID, &c.Running, &entry)
+		c.Route = parseRoute(entry)
+		return c, err
+	}, `SELECT coalesce(current_session_id, ''), status IS 'running', entry_json FROM session_nodes WHERE session_key = ?`, sessionKey)
+	if len(found) == 0 {
+		return Conversation{SessionID: sessionID}, err
+	}
+	c := found[0]
+	if c.Current = sessionID == "" || sessionID == c.SessionID; !c.Current {
+		c.SessionID = sessionID
+	}
+	return c, err
+}
+
+func parseRoute(entry []byte) Route {
+	var e struct {
+		Delivery struct {
+			Kind    string
+			Context struct{ Channel string }
+			Origin  struct{ Provider, ChatType, From string }
+		}
+	}
+	_ = json.Unmarshal(entry, &e) // a mistyped detail costs only that detail
+	d := e.Delivery
+	if d.Kind != "external" {
+		return Route{}
+	}
+	route := Route{Channel: d.Context.Channel}
+	if d.Origin.ChatType == "direct" && d.Origin.Provider == route.Channel {
+		route.Peer = strings.TrimPrefix(d.Origin.From, route.Channel+":")
+	}
+	return route
+}
+
+func readEndings(ctx context.Context, db *sql.DB, sessionID string, until time.Time) (map[string]Ending, error) {
+	endings := map[string]Ending{}
+	_, err := selectRows(ctx, db, func(rows *sql.Rows) (struct{}, error) {
+		var runID string
+		var millis int64
+		var data []byte
+		var e Ending
+		err := rows.Scan(&runID, &millis, &data)
+		_ = json.Unmarshal(data, &e) // a mistyped detail costs only that detail
+		e.Time = time.UnixMilli(millis)
+		endings[runID] = e // a run's last attempt wins
+		return struct{}{}, err
+	}, `SELECT coalesce(run_id, ''), created_at, event_json ->> '$.data' FROM trajectory_runtime_events
+		WHERE session_id = ? AND created_at <= ? AND instr(event_json, '"session.ended"')
+			AND iif(json_valid(event_json), event_json ->> '$.type', '') = 'session.ended'
+		ORDER BY seq`, sessionID, until.UnixMilli())
+	return endings, err
+}
+
+// AbortSlack is how far apart the log and the databases may date one abort.
+const AbortSlack = time.Minute
+
+// Replied reports whether the run that was aborted at about that time gave a
+// final reply. known is false if the transcript store cannot say.
+func (in *Installation) Replied(ctx context.Context, sessionKey, sessionID string, at time.Time) (replied, known bool) {
+	c, err := in.ReadConversation(ctx, sessionKey, sessionID, at.Add(AbortSlack))
+	if err != nil {
+		return false, false
+	}
+	runID, nearest := "", AbortSlack
+	for id, e := range c.Endings {
+		if gap := e.Time.Sub(at).Abs(); e.Aborted && gap <= nearest {
+			runID, nearest = id, gap
+		}
+	}
+	turn := c.Transcript.Turn(runID, at)
+	return turn.Replied(), len(turn) > 0
+}
