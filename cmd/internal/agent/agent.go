@@ -60,6 +60,8 @@ type profile struct {
 	stdinArgs []string // make it read a prompt on stdin
 	markers   []string // variables it sets for the commands it runs
 	needsFlag string   // if set, its --help must list this flag
+	// hiddenTools says that its stream reports a tool call only once it has ended.
+	hiddenTools bool
 }
 
 // A launch is one turn in an agent's own terms.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 )
 
@@ -22,7 +23,8 @@ func (claude) profile() profile {
 
 func (claude) launch(t Turn) (launch, error) {
 	l := launch{
-		args: []string{"-p", safeMode, "--output-format", "stream-json", "--verbose"},
+		// Without partial messages, a long answer is silence until it is whole.
+		args: []string{"-p", safeMode, "--output-format", "stream-json", "--verbose", "--include-partial-messages"},
 		env: []string{
 			// By default even a wrong key is retried for three minutes.
 			"CLAUDE_CODE_MAX_RETRIES=" + cmp.Or(envValue(t.Env, "CLAUDE_CODE_MAX_RETRIES"), "2"),
@@ -35,6 +37,9 @@ func (claude) launch(t Turn) (launch, error) {
 	}
 	if t.Resume != "" {
 		l.args = append(l.args, "--resume", t.Resume)
+	}
+	if t.MaxCostUSD > 0 { // it reports its cost only at the end
+		l.args = append(l.args, "--max-budget-usd", strconv.FormatFloat(t.MaxCostUSD, 'f', -1, 64))
 	}
 	if t.Grant == nil {
 		return l, nil
@@ -224,7 +229,7 @@ func (d *claudeDecoder) result(l claudeLine) []Event {
 		}
 		return append(events, failure)
 	case l.IsError || strings.HasPrefix(l.Subtype, "error"):
-		return append(events, Event{Kind: KindFailure, Text: message})
+		return append(events, Event{Kind: KindFailure, Text: message, CostCapped: l.Subtype == "error_max_budget_usd"})
 	}
 	return append(events, Event{Kind: KindEnd, Text: l.Result})
 }

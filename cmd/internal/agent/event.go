@@ -36,7 +36,8 @@ type Event struct {
 	Tool         string    `json:"tool,omitempty"`
 	Call         string    `json:"call,omitempty"` // pairs a tool's start with its end
 	Text         string    `json:"text,omitempty"`
-	Failed       bool      `json:"failed,omitempty"` // the tool call failed
+	Failed       bool      `json:"failed,omitempty"`     // the tool call failed
+	CostCapped   bool      `json:"costCapped,omitempty"` // the failure is the agent stopping at our cost cap
 	Class        Class     `json:"class,omitempty"`
 	Usage        Usage     `json:"usage,omitzero"`
 }

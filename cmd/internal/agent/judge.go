@@ -24,6 +24,7 @@ type judge struct {
 	retry        Event // the latest retry, unless progress followed it
 	denials      []Event
 	usage        Usage
+	knownCost    float64 // unlike usage, it outlasts a request of unknown cost
 }
 
 // A departure is what is known of a turn's end apart from its events.
@@ -43,6 +44,18 @@ type stop struct {
 
 func (s *stop) Error() string { return s.reason }
 
+var costCap = &stop{SystemAborted, "stopped at the cost cap"}
+
+// costSlack, in dollars, absorbs the rounding in a sum of prices.
+const costSlack = 1e-9
+
+// overCap reports whether e shows the turn going on with its cap spent. The
+// request that reaches the cap may be the last, and its reply is paid for.
+func (j *judge) overCap(e Event, limit float64) bool {
+	goesOn := e.Kind == KindToolStart || e.Kind == KindProgress || e.Kind == KindRetry
+	return goesOn && limit > 0 && j.knownCost > 0 && limit-j.knownCost < costSlack
+}
+
 // observe takes in an event and reports whether it is news: agents repeat denials.
 func (j *judge) observe(e Event) bool {
 	if e.Progress() {
@@ -53,6 +66,9 @@ func (j *judge) observe(e Event) bool {
 		j.conversation = cmp.Or(e.Conversation, j.conversation)
 	case KindUsage:
 		j.usage = j.usage.Add(e.Usage)
+		if e.Usage.CostUSD != nil {
+			j.knownCost += *e.Usage.CostUSD
+		}
 	case KindRetry:
 		j.retry = e
 	case KindEnd, KindFailure:
@@ -71,7 +87,7 @@ func (j *judge) observe(e Event) bool {
 func (j *judge) result(d departure) Result {
 	r := Result{
 		Conversation: j.conversation, Usage: j.usage, Denied: []string{},
-		ExitCode: d.exit.ExitCode, Leftovers: d.exit.Leftovers,
+		ExitCode: d.exit.ExitCode, Leftovers: d.exit.Leftovers, Worked: j.worked, knownCost: j.knownCost,
 	}
 	if j.ending.Kind == KindEnd {
 		r.Reply = strings.TrimSpace(j.ending.Text)
@@ -84,6 +100,7 @@ func (j *judge) result(d departure) Result {
 
 	var reason string
 	r.Outcome, r.Class, reason = j.decide(d, r.Replied)
+	r.CostCapped = r.Outcome == SystemAborted && (j.ending.CostCapped || reason == costCap.reason)
 	r.Evidence = []string{evidence(reason)}
 	note := func(label, text string) {
 		if text != "" && !strings.Contains(reason, text) {

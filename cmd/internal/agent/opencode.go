@@ -10,7 +10,7 @@ import (
 type openCode struct{}
 
 func (openCode) profile() profile {
-	return profile{title: "OpenCode", stdinArgs: []string{"run"}, markers: []string{"OPENCODE", "OPENCODE_PID"}}
+	return profile{title: "OpenCode", stdinArgs: []string{"run"}, markers: []string{"OPENCODE", "OPENCODE_PID"}, hiddenTools: true}
 }
 
 func (openCode) launch(t Turn) (launch, error) {
@@ -102,6 +102,8 @@ func (d *openCodeDecoder) decode(line []byte) (events []Event) {
 		// unless another follows.
 		if l.Part.Reason != "tool-calls" {
 			events = append(events, Event{Kind: KindEnd, Text: d.reply})
+		} else {
+			events = append(events, Event{Kind: KindProgress})
 		}
 	case "error":
 		message := cmp.Or(l.Error.Data.Message, l.Error.Name)

@@ -39,6 +39,26 @@ type Result struct {
 	ExitCode int      `json:"exitCode"`
 	// Leftovers counts the processes that outlived the agent and were ended.
 	Leftovers int `json:"leftovers"`
+	// Worked says that the stream showed some progress.
+	Worked bool `json:"worked,omitempty"`
+	// CostCapped says that the cost cap ended the turn, which is then SystemAborted.
+	CostCapped bool `json:"costCapped,omitempty"`
+	// PostMortems are the probes that followed the turn, in a Supervised.Record.
+	PostMortems []Result `json:"postMortems,omitempty"`
+
+	knownCost float64 // the priced part of Usage
+}
+
+// Turns lists a recorded turn and then its post-mortems. A nil record has none.
+func (r *Result) Turns() []Result {
+	if r == nil {
+		return nil
+	}
+	return append([]Result{*r}, r.PostMortems...)
+}
+
+func (r Result) costUnknown() bool {
+	return r.Usage.CostUSD == nil && (r.Worked || r.Usage.Tokens() > 0)
 }
 
 var classPhrases = map[Class]string{
@@ -73,6 +93,9 @@ func (r Result) Summary() string {
 	case OperatorAborted:
 		return "the agent was stopped on request"
 	case SystemAborted:
+		if r.CostCapped {
+			return "the agent reached the cost cap and was stopped"
+		}
 		return "the agent ended before it finished" + firstOf(r.Evidence)
 	}
 	return "the agent did not run"

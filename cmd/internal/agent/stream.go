@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -34,14 +35,17 @@ type stream struct {
 	decoder             decoder
 	outLines, errLines  lines
 	strayTail, errsTail tail
+	abort               func(error) // ends the turn, with a *stop
 
-	mu    sync.Mutex // orders the events of stdout and stderr; guards what follows
-	judge judge
-	log   eventLog
+	mu       sync.Mutex // orders the events of stdout and stderr; guards what follows
+	judge    judge
+	log      eventLog
+	watchdog *watchdog
 }
 
 func newStream(t Turn, d decoder) *stream {
 	s := &stream{turn: t, decoder: d, strayTail: tail{max: maxTail}, errsTail: tail{max: maxTail}, log: eventLog{w: t.Log}}
+	s.watchdog, s.abort = newWatchdog(t, time.Now()), func(error) {}
 	s.outLines = lines{max: maxLine, each: s.outLine}
 	s.errLines = lines{max: maxTail, each: s.errLine}
 	return s
@@ -73,9 +77,33 @@ func (s *stream) emit(events []Event) {
 		if !s.judge.observe(e) {
 			continue
 		}
+		s.watchdog.observe(e)
+		if s.judge.overCap(e, s.turn.MaxCostUSD) {
+			s.abort(costCap)
+		}
 		s.log.add(e)
 		if s.turn.OnEvent != nil {
 			s.turn.OnEvent(e)
+		}
+	}
+}
+
+// watch aborts the turn if it stalls. It returns when ctx ends.
+func (s *stream) watch(ctx context.Context, pid int) {
+	ticker := time.NewTicker(s.watchdog.interval())
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		s.mu.Lock()
+		stalled := s.watchdog.look(time.Now(), func() census { return takeCensus(ctx, pid) })
+		s.mu.Unlock()
+		if stalled != nil {
+			s.abort(stalled)
+			return
 		}
 	}
 }

@@ -32,15 +32,38 @@ type Turn struct {
 	// Timeout limits the turn; zero means no limit. Grace is how long a
 	// stopped agent has before it is killed.
 	Timeout, Grace time.Duration
-	Redactor       *redact.Redactor
+	// Stall is how long the turn may show no progress, and ToolStall how long
+	// while a tool call is open. Zero means the default.
+	Stall, ToolStall time.Duration
+	// MaxCostUSD stops the turn once its known cost reaches it; zero means no cap.
+	MaxCostUSD float64
+	Redactor   *redact.Redactor
 	// Log receives the events as JSON lines, about 1 MiB at most.
 	Log io.Writer
 	// OnEvent is called for one event at a time. The agent waits while it runs.
 	OnEvent func(Event)
+
+	// The rest is read by Supervise alone.
+
+	// Veto is asked about each result that needs a post-mortem; true prevents it.
+	Veto func(Result) bool
+	// OnTurn is called after the turn and after each probe.
+	OnTurn func(Supervised)
+	// Backoff is the wait before the second probe, and then doubles; 5 s by default.
+	Backoff time.Duration
+}
+
+// limit applies the turn's Timeout.
+func (t Turn) limit(ctx context.Context) (context.Context, context.CancelFunc) {
+	if t.Timeout <= 0 {
+		return ctx, func() {}
+	}
+	return context.WithTimeoutCause(ctx, t.Timeout, &stop{TimedOut, "stopped at the time limit of " + t.Timeout.String()})
 }
 
 // Run runs a turn under the keeper and judges it. Cancelling ctx ends the turn
-// as OperatorAborted, and its deadline as TimedOut.
+// as OperatorAborted, and its deadline as TimedOut. A stall or the cost cap ends
+// it as SystemAborted.
 //
 // A turn that went badly is a Result, not an error. Run fails only if the agent
 // could not be launched, which leaves the Result empty, or if its cleanup was
@@ -50,11 +73,11 @@ func Run(ctx context.Context, lease *claims.Lease, t Turn) (Result, error) {
 	if err != nil {
 		return Result{}, fmt.Errorf("cannot launch %s: %w", t.Agent.Name.Title(), err)
 	}
-	if t.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, t.Timeout, &stop{TimedOut, "stopped at the time limit of " + t.Timeout.String()})
-		defer cancel()
-	}
+	ctx, cancel := t.limit(ctx)
+	defer cancel()
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	out.abort = abort
 	tree, err := keeper.Start(ctx, lease, spec)
 	if err != nil {
 		if stopped := stopOf(ctx); stopped != nil && errors.Is(err, ctx.Err()) && !errors.Is(err, keeper.ErrUnproven) {
@@ -66,6 +89,7 @@ func Run(ctx context.Context, lease *claims.Lease, t Turn) (Result, error) {
 		}
 		return Result{}, err
 	}
+	go out.watch(ctx, tree.PID())
 	exit, err := tree.Wait()
 	return out.finish(exit, stopOf(ctx)), err
 }

@@ -15,7 +15,7 @@ import (
 
 func TestRunLaunchesEachAgent(t *testing.T) {
 	for name, args := range map[Name]string{
-		Claude:   "-p --safe-mode --output-format stream-json --verbose --resume c1",
+		Claude:   "-p --safe-mode --output-format stream-json --verbose --include-partial-messages --resume c1",
 		Codex:    "exec --json --skip-git-repo-check --config features.unbounded_connection_retries=false resume c1 -",
 		OpenCode: "run --format json --session c1",
 		Pi:       "--print --mode json --session c1",

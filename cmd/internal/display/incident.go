@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
@@ -27,6 +28,17 @@ type Summary struct {
 	Time         time.Time           `json:"time"`
 	Health       string              `json:"health,omitempty"`
 	Update       incident.Completion `json:"update,omitempty"`
+	// Turns says how each turn of the last attempt ended.
+	Turns []agent.Outcome `json:"turns,omitempty"`
+}
+
+func outcomes(inc incident.Incident) (all []agent.Outcome) {
+	if last := inc.LastAttempt(); last != nil {
+		for _, turn := range last.Turn.Turns() {
+			all = append(all, turn.Outcome)
+		}
+	}
+	return all
 }
 
 // Summarize lists incidents for JSON.
@@ -36,7 +48,7 @@ func Summarize(incidents ...incident.Incident) []Summary {
 		s := Summary{
 			ID: inc.ID, Installation: inc.Installation, State: inc.State, Reason: inc.Reason, Cause: inc.Diagnosis.Cause,
 			RunID: inc.Failure.Result.RunID, Copies: inc.Copies(), Attempts: len(inc.Attempts),
-			PromptPath: inc.PromptPath, Commands: List(inc.Commands), Time: inc.Time, Update: inc.Update,
+			PromptPath: inc.PromptPath, Commands: List(inc.Commands), Time: inc.Time, Update: inc.Update, Turns: outcomes(inc),
 		}
 		if inc.Report != nil {
 			s.Health = inc.Report.Health()
@@ -50,9 +62,13 @@ func Summarize(incidents ...incident.Incident) []Summary {
 func (s *Screen) Incidents(incidents []incident.Incident) {
 	rows := [][]string{{"ID", "WHEN", "STATE", "CAUSE", "ATTEMPTS", "REASON"}}
 	for _, inc := range incidents {
+		attempts := fmt.Sprint(len(inc.Attempts))
+		if turns := outcomes(inc); len(turns) > 0 { // the reason is clipped, and may lose them
+			attempts += " (" + strings.ReplaceAll(strings.Trim(fmt.Sprint(turns), "[]"), " ", ", ") + ")"
+		}
 		rows = append(rows, []string{
 			string(inc.ID), Time(inc.Time), string(inc.State), cmp.Or(string(inc.Diagnosis.Cause), "-"),
-			fmt.Sprint(len(inc.Attempts)), redact.Clip(inc.Reason, 120),
+			attempts, redact.Clip(inc.Reason, 120),
 		})
 	}
 	s.Table(rows)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/check"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
@@ -156,10 +157,15 @@ func attemptFields(a incident.Attempt) Fields {
 	if a.Agent != "" {
 		f.Add("Agent", a.Agent.Title())
 	}
-	if turn := a.Turn; turn != nil {
-		f.Add("Turn", append([]string{string(turn.Outcome)}, turn.Evidence...)...)
+	turns, label := a.Turn.Turns(), "Turn"
+	for _, turn := range turns {
+		f.Add(label, append([]string{string(turn.Outcome)}, turn.Evidence...)...)
 		f.Add("Reply", strings.Split(turn.Reply, "\n")...)
-		f.Add("Cost", fmt.Sprintf("%s for %d tokens", Cost(turn.Usage.CostUSD), turn.Usage.Tokens()))
+		label = "Post-mortem"
+	}
+	if len(turns) > 0 {
+		total := agent.Total(turns)
+		f.Add("Cost", fmt.Sprintf("%s for %d tokens", Cost(total.CostUSD), total.Tokens()))
 	}
 	f.Add("Config copy", a.ConfigCopy)
 	f.Add("Config diff", strings.Split(a.ConfigDiff, "\n")...)

@@ -26,7 +26,13 @@ type Config struct {
 		Confirm   Seconds `json:"confirmSec"`
 		Remedies  bool    `json:"remedies"`
 		Reinstall bool    `json:"reinstall"`
+		// MaxCostUSD is 0 for no cap.
+		MaxCostUSD float64 `json:"maxCostUsd"`
 	} `json:"repair"`
+	Turns struct {
+		Stall     Seconds `json:"stallSec"`
+		ToolStall Seconds `json:"toolStallSec"`
+	} `json:"turns"`
 	Triage Triage `json:"triage"`
 	Claims struct {
 		RequireProof bool `json:"requireProof"`
@@ -74,6 +80,8 @@ func defaults() Config {
 	c.Repair.Grace = 30
 	c.Repair.Confirm = 30
 	c.Repair.Remedies = true
+	c.Turns.Stall = Seconds(agent.DefaultStall.Seconds())
+	c.Turns.ToolStall = Seconds(agent.DefaultToolStall.Seconds())
 	return c
 }
 
@@ -84,11 +92,16 @@ func (c Config) validate() error {
 		c.Repair.Timeout.within("repair.timeoutSec", 600),
 		c.Repair.Grace.within("repair.graceSec", 30),
 		c.Repair.Confirm.within("repair.confirmSec", day),
+		c.Turns.Stall.within("turns.stallSec", day),
+		c.Turns.ToolStall.within("turns.toolStallSec", day),
 	}
 	for _, typed := range c.Triage.Agents {
 		if _, err := attend.Parse(typed); err != nil {
 			errs = append(errs, fmt.Errorf("triage.agents: %w", err))
 		}
+	}
+	if c.Repair.MaxCostUSD < 0 {
+		errs = append(errs, errors.New("repair.maxCostUsd must be more than 0, or 0 for no cap"))
 	}
 	if c.Repair.Agent != "" {
 		if _, err := agent.Parse(c.Repair.Agent); err != nil {

@@ -213,6 +213,7 @@ func (a *attempt) runAgent(ctx context.Context) error {
 	turn := agent.Turn{
 		Agent: a.agent, Prompt: a.prompt, Dir: a.cli.Dir(), Env: a.repairCLI(ctx).Env(),
 		Timeout: config.Timeout.Duration(), Grace: config.Grace.Duration(), Redactor: in.Redactor(), Log: log,
+		Stall: a.Home.Config.Turns.Stall.Duration(), ToolStall: a.Home.Config.Turns.ToolStall.Duration(), MaxCostUSD: config.MaxCostUSD,
 	}
 	if a.Options.Grant {
 		turn.Grant = a.grant()
@@ -220,19 +221,42 @@ func (a *attempt) runAgent(ctx context.Context) error {
 	if a.agent.Name == agent.Embedded {
 		turn.Timeout = min(turn.Timeout, embedded.TurnLimit)
 	}
-	result, err := agent.Run(ctx, a.lease, turn)
-	if result.Outcome == "" {
+	var recordErr error
+	turn.OnTurn = func(s agent.Supervised) {
+		recordErr = a.change(func(inc *incident.Incident) error {
+			inc.LastAttempt().Turn = s.Record()
+			return nil
+		})
+	}
+	turn.Veto = func(r agent.Result) bool {
+		// A probe would give the embedded agent its allowance of tool calls anew.
+		spent := a.agent.Name == agent.Embedded && strings.HasPrefix(r.Evidence[0], "it used up its ")
+		return spent || recordErr != nil
+	}
+	s, err := agent.Supervise(ctx, a.lease, turn)
+	if len(s.Turns) == 0 {
 		return fmt.Errorf("%s could not be launched: %w", a.agent.Name.Title(), err)
 	}
-	summary := a.agent.Name.Title() + ": " + result.Summary()
-	if result.Outcome == agent.Denied && a.Options.Grant {
+	a.sayTurns(s)
+	return errors.Join(err, recordErr)
+}
+
+// sayTurns tells how the turn ended, and then how its last post-mortem did.
+func (a *attempt) sayTurns(s agent.Supervised) {
+	summary := a.agent.Name.Title() + ": " + s.Turns[0].Summary()
+	if probes := len(s.Turns) - 1; probes > 0 {
+		summary += fmt.Sprintf("; post-mortem %d: %s", probes, s.Last.Summary())
+	}
+	if s.Last.Outcome == agent.Denied && a.Options.Grant {
 		summary += ", even with --grant"
-	} else if result.Outcome == agent.Denied {
+	} else if s.Last.Outcome == agent.Denied {
 		summary += "; --grant adds the permissions that a repair needs"
 	}
 	a.say(summary)
-	return errors.Join(err, a.change(func(inc *incident.Incident) error {
-		inc.LastAttempt().Turn = &result
-		return nil
-	}))
+	if s.CostCapped && !s.Last.CostCapped {
+		a.say("repair.maxCostUsd left no room for a post-mortem")
+	}
+	if s.CostUnknown && a.Home.Config.Repair.MaxCostUSD > 0 {
+		a.say("repair.maxCostUsd could not be applied, as the agent's cost is unknown")
+	}
 }

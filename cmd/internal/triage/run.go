@@ -115,6 +115,8 @@ func (c *Case) turn(ctx context.Context, lease *claims.Lease) (agent.Result, err
 	result, err := agent.Run(ctx, lease, agent.Turn{
 		Agent: found, Prompt: c.prompt, Dir: cli.Dir(), Env: cli.Env(), Redactor: in.Redactor(), Log: log,
 		Timeout: min(embedded.TurnLimit, c.home.Config.Repair.Timeout.Duration()), Grace: c.home.Config.Repair.Grace.Duration(),
+		Stall: c.home.Config.Turns.Stall.Duration(), ToolStall: c.home.Config.Turns.ToolStall.Duration(),
+		MaxCostUSD: c.home.Config.Repair.MaxCostUSD,
 		OnEvent: func(e agent.Event) {
 			if e.Kind == agent.KindToolStart || e.Kind == agent.KindDenied {
 				c.tell.Say(news.Remark, fmt.Sprintf("  %s %s", map[agent.Kind]string{agent.KindToolStart: e.Tool, agent.KindDenied: "refused:"}[e.Kind], in.Excerpt(e.Text, 160)))
@@ -123,6 +125,9 @@ func (c *Case) turn(ctx context.Context, lease *claims.Lease) (agent.Result, err
 	})
 	if result.Outcome != "" && result.Outcome != agent.Replied {
 		c.tell.Say(news.Remark, "The turn ended: "+result.Summary())
+	}
+	if c.home.Config.Repair.MaxCostUSD > 0 && result.Worked && result.Usage.CostUSD == nil {
+		c.tell.Say(news.Remark, "repair.maxCostUsd could not be applied, as the model's cost is unknown.")
 	}
 	if result.Replied {
 		said := embedded.ParseResult(result.Reply)
