@@ -14,6 +14,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/display"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/postmortem"
 	"github.com/clawtriage/clawtriage/queue"
 )
 
@@ -77,6 +78,7 @@ type storedQueue interface {
 func queues(h *home.Home) map[string]storedQueue {
 	return map[string]storedQueue{
 		"incidents": incident.Open(h),
+		"probes":    postmortem.Open(h),
 	}
 }
 
@@ -115,6 +117,7 @@ func (a *app) debugFSM(_ context.Context, _ *home.Home, args []string) error {
 	machines := map[string]string{
 		"claim":    claims.Mermaid(),
 		"incident": incident.Mermaid(),
+		"probe":    postmortem.Mermaid(),
 	}
 	names := slices.Sorted(maps.Keys(machines))
 	if len(args) == 1 {

@@ -3,10 +3,13 @@ package main
 import (
 	"github.com/clawtriage/clawtriage/cmd/internal/duty"
 	"github.com/clawtriage/clawtriage/cmd/internal/repair"
+	"github.com/clawtriage/clawtriage/cmd/internal/stalls"
 )
 
 // duties lists all that once and watch do for the runner's installation.
 func (a *app) duties(r *repair.Runner) []duty.Duty {
 	all := r.Duties()
+	all = append(all, stalls.Duty(r.Home, r.In, r.Tell))
+	all = append(all, postmortemDuty(r))
 	return all
 }

@@ -8,14 +8,16 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/display"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/intake"
+	"github.com/clawtriage/clawtriage/cmd/internal/postmortem"
 )
 
 // maxSettled is how many settled incidents the table shows without --all.
 const maxSettled = 10
 
 type statusResult struct {
-	Incidents []display.Summary `json:"incidents"`
-	Warnings  []string          `json:"warnings"`
+	Incidents []display.Summary  `json:"incidents"`
+	Probes    []postmortem.Probe `json:"probes"`
+	Warnings  []string           `json:"warnings"`
 }
 
 func (a *app) statusCommand() *cobra.Command {
@@ -36,11 +38,16 @@ func (a *app) statusCommand() *cobra.Command {
 			if viewErr == nil {
 				result.Warnings = append(result.Warnings, view.Warnings...)
 			}
+			probes, probesErr := postmortem.Open(h).Of(in.StateDir)
+			off, offErr := postmortem.Warnings(h, in)
+			result.Probes, result.Warnings = display.List(probes), append(result.Warnings, off...)
+			listErr = errors.Join(listErr, probesErr, offErr)
 			if a.json {
 				a.screen.JSON(result)
 				return errors.Join(listErr, viewErr)
 			}
 			a.listIncidents(in.StateDir, incidents, all)
+			a.listProbes(probes, all)
 			for _, warning := range result.Warnings {
 				a.screen.Warn(warning)
 			}

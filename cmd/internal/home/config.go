@@ -33,8 +33,9 @@ type Config struct {
 		Stall     Seconds `json:"stallSec"`
 		ToolStall Seconds `json:"toolStallSec"`
 	} `json:"turns"`
-	Triage Triage `json:"triage"`
-	Claims struct {
+	Triage     Triage     `json:"triage"`
+	Postmortem Postmortem `json:"postmortem"`
+	Claims     struct {
 		RequireProof bool `json:"requireProof"`
 	} `json:"claims"`
 }
@@ -80,6 +81,7 @@ func defaults() Config {
 	c.Repair.Grace = 30
 	c.Repair.Confirm = 30
 	c.Repair.Remedies = true
+	c.Postmortem = defaultPostmortem()
 	c.Turns.Stall = Seconds(agent.DefaultStall.Seconds())
 	c.Turns.ToolStall = Seconds(agent.DefaultToolStall.Seconds())
 	return c
@@ -87,6 +89,7 @@ func defaults() Config {
 
 func (c Config) validate() error {
 	errs := []error{
+		c.Postmortem.validate(),
 		c.Checks.Timeout.within("checks.timeoutSec", day),
 		c.Checks.Outage.within("checks.outageSec", day),
 		c.Repair.Timeout.within("repair.timeoutSec", 600),

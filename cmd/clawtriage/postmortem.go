@@ -1,0 +1,40 @@
+package main
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/duty"
+	"github.com/clawtriage/clawtriage/cmd/internal/postmortem"
+	"github.com/clawtriage/clawtriage/cmd/internal/repair"
+)
+
+func postmortemDuty(r *repair.Runner) duty.Duty {
+	aborts := func() (all []postmortem.Abort, err error) {
+		return all, err
+	}
+	return (&postmortem.Prober{Home: r.Home, In: r.In, Tell: r.Tell, Aborts: aborts, Now: time.Now}).Duty()
+}
+
+func (a *app) listProbes(probes []postmortem.Probe, all bool) {
+	rows, finished := [][]string{{"ID", "STATE", "TURN ENDED", "CONVERSATION", "ATTEMPTS", "WHY"}}, 0
+	for _, p := range probes {
+		if p.Settled() {
+			finished++
+		}
+		why := p.Reason
+		if p.Detail != "" {
+			why += "; " + p.Detail
+		}
+		if all || !p.Settled() || finished <= maxSettled {
+			rows = append(rows, []string{p.ID, string(p.State), p.Time.Local().Format(time.DateTime), p.SessionKey, strconv.Itoa(p.Attempts), why})
+		}
+	}
+	if len(probes) == 0 {
+		return
+	}
+	a.screen.Section("Post-mortems", rows)
+	if hidden := len(probes) - (len(rows) - 1); hidden > 0 {
+		a.screen.Say("Older finished post-mortems: %d. List them with --all.", hidden)
+	}
+}
