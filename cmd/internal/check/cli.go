@@ -160,7 +160,7 @@ func (c *checker) checkPlugins(ctx context.Context) {
 	if c.report.Of(Gateway).Status == Pass {
 		faults, err = c.health().PluginFaults()
 	} else {
-		faults, err = c.cli.PluginFaults(ctx, c.Limit, false)
+		faults, err = c.cli.PluginFaults(ctx, c.Limit)
 	}
 	switch {
 	case err != nil:

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -55,52 +54,33 @@ type RPCStatus struct {
 	Server struct{ Version string }
 }
 
-// GatewayStatus calls the Gateway. The command exits 0 whether it is up or down.
-func (c CLI) GatewayStatus(ctx context.Context, limit time.Duration) (RPCStatus, error) {
-	var answer struct{ RPC *RPCStatus }
-	if err := c.ask(ctx, limit, &answer, func() bool { return answer.RPC != nil }, "gateway", "status", "--json"); err != nil {
-		return RPCStatus{}, err
-	}
-	return *answer.RPC, nil
-}
-
 type pluginState struct {
 	ID, Error  string
 	Diagnostic struct{ Detail string } // why it is unavailable
 }
 
-// PluginFaults lists the plugins that fail to load, as the Gateway sees them if it is up.
-func (c CLI) PluginFaults(ctx context.Context, limit time.Duration, gatewayUp bool) ([]string, error) {
-	var failing []pluginState
-	var err error
-	if gatewayUp {
-		var health struct {
-			OK      bool
-			Plugins struct{ Errors, Unavailable []pluginState }
-		}
-		// Left to itself, health waits a minute for a Gateway that went down.
-		timeout := strconv.FormatInt((limit / 4).Milliseconds(), 10)
-		err = c.ask(ctx, limit, &health, func() bool { return health.OK }, "health", "--json", "--timeout", timeout)
-		failing = append(health.Plugins.Errors, health.Plugins.Unavailable...)
-	} else {
-		// plugins list runs no plugin code, and calls one that throws "loaded".
-		var report struct {
-			PluginErrors []pluginState
-			Diagnostics  []struct{ Level, PluginID, Message string }
-		}
-		err = c.ask(ctx, limit, &report, func() bool { return report.PluginErrors != nil }, "plugins", "doctor", "--json")
-		failing = report.PluginErrors
-		for _, d := range report.Diagnostics {
-			if d.Level == "error" && !slices.ContainsFunc(failing, func(p pluginState) bool { return p.ID == d.PluginID }) {
-				failing = append(failing, pluginState{ID: d.PluginID, Error: d.Message})
-			}
+// PluginFaults lists the plugins that fail to load, for when the Gateway is down.
+func (c CLI) PluginFaults(ctx context.Context, limit time.Duration) ([]string, error) {
+	// plugins list runs no plugin code, and calls one that throws "loaded".
+	var report struct {
+		PluginErrors []pluginState
+		Diagnostics  []struct{ Level, PluginID, Message string }
+	}
+	err := c.ask(ctx, limit, &report, func() bool { return report.PluginErrors != nil }, "plugins", "doctor", "--json")
+	failing := report.PluginErrors
+	for _, d := range report.Diagnostics {
+		if d.Level == "error" && !slices.ContainsFunc(failing, func(p pluginState) bool { return p.ID == d.PluginID }) {
+			failing = append(failing, pluginState{ID: d.PluginID, Error: d.Message})
 		}
 	}
-	var faults []string
+	return describeFaults(failing), err
+}
+
+func describeFaults(failing []pluginState) (faults []string) {
 	for _, p := range failing {
 		faults = append(faults, cmp.Or(p.ID, "a plugin")+": "+cmp.Or(p.Error, p.Diagnostic.Detail, "unavailable"))
 	}
-	return faults, err
+	return faults
 }
 
 // ask runs a command and decodes its JSON into answer, which complete then vouches for.

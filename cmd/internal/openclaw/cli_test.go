@@ -31,7 +31,11 @@ func TestPluginFaults(t *testing.T) {
 		{doctor, `{"ok":true,"pluginErrors":[]}`, "", ""},
 		{doctor, "", "", "gave no report"},
 	} {
-		faults, err := fake(t, tt.args, tt.stdout).PluginFaults(t.Context(), time.Minute, tt.args == health)
+		cli := fake(t, tt.args, tt.stdout)
+		faults, err := cli.PluginFaults(t.Context(), time.Minute)
+		if tt.args == health {
+			faults, err = cli.HealthSnapshot(t.Context(), time.Minute).PluginFaults()
+		}
 		fault(t, tt.stdout, err, tt.err)
 		equal(t, tt.stdout, strings.Join(faults, "; "), tt.want)
 	}
@@ -39,7 +43,8 @@ func TestPluginFaults(t *testing.T) {
 
 func TestGatewayStatus(t *testing.T) {
 	for name, want := range map[string]string{"status-up.json": "{true  {2026.9.6}}", "status-down.json": "{false connect ECONNREFUSED 127.0.0.1:18789 {}}"} {
-		status, err := fake(t, "gateway status --json", testdata(t, name)).GatewayStatus(t.Context(), time.Minute)
+		snapshot := fake(t, "gateway status --json", testdata(t, name)).StatusSnapshot(t.Context(), time.Minute)
+		status, err := *snapshot.RPC(), snapshot.Err
 		must(t, err)
 		equal(t, name, fmt.Sprint(status), want)
 	}

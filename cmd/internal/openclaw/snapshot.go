@@ -1,7 +1,6 @@
 package openclaw
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"strconv"
@@ -59,9 +58,5 @@ func (s Snapshot) PluginFaults() ([]string, error) {
 		Plugins struct{ Errors, Unavailable []pluginState }
 	}
 	err := json.Unmarshal(s.JSON, &health)
-	var faults []string
-	for _, p := range append(health.Plugins.Errors, health.Plugins.Unavailable...) {
-		faults = append(faults, cmp.Or(p.ID, "a plugin")+": "+cmp.Or(p.Error, p.Diagnostic.Detail, "unavailable"))
-	}
-	return faults, err
+	return describeFaults(append(health.Plugins.Errors, health.Plugins.Unavailable...)), err
 }
