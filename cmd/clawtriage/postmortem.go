@@ -7,12 +7,11 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/duty"
 	"github.com/clawtriage/clawtriage/cmd/internal/postmortem"
 	"github.com/clawtriage/clawtriage/cmd/internal/repair"
+	"github.com/clawtriage/clawtriage/cmd/internal/stalls"
 )
 
 func postmortemDuty(r *repair.Runner) duty.Duty {
-	aborts := func() (all []postmortem.Abort, err error) {
-		return all, err
-	}
+	aborts := func() ([]stalls.Abort, error) { return stalls.Recorded(r.Home, r.In) }
 	return (&postmortem.Prober{Home: r.Home, In: r.In, Tell: r.Tell, Aborts: aborts, Now: time.Now}).Duty()
 }
 

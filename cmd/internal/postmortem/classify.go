@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/stalls"
 )
 
 // runPrefix starts the run id of every probe.
@@ -24,15 +25,9 @@ const (
 	unclear    verdict = "cancelled, with no record of by whom"
 )
 
-// An Abort is a run that the Gateway's watchdog ended, as its log tells.
-type Abort struct {
-	SessionKey string
-	Time       time.Time
-}
-
 // classify judges any finished run. The reason, given only for an unanswered
 // one, is not yet redacted.
-func classify(f openclaw.Finish, c openclaw.Conversation, aborts []Abort) (v verdict, reason string) {
+func classify(f openclaw.Finish, c openclaw.Conversation, aborts []stalls.Abort) (v verdict, reason string) {
 	if strings.HasPrefix(f.RunID, runPrefix) {
 		return ours, ""
 	}
@@ -53,11 +48,12 @@ func promptOf(f openclaw.Finish, c openclaw.Conversation) openclaw.Message {
 }
 
 // outcome is classify without regard to who started the run.
-func outcome(f openclaw.Finish, c openclaw.Conversation, aborts []Abort) (v verdict, reason string) {
+func outcome(f openclaw.Finish, c openclaw.Conversation, aborts []stalls.Abort) (v verdict, reason string) {
 	said := c.Transcript.Of(f.RunID)
 	ending, recorded := c.Endings[f.RunID]
-	watchdog := slices.ContainsFunc(aborts, func(a Abort) bool {
-		return a.SessionKey == f.SessionKey && a.Time.Sub(f.Time).Abs() <= openclaw.AbortSlack
+	watchdog := slices.ContainsFunc(aborts, func(a stalls.Abort) bool {
+		same := a.SessionKey == f.SessionKey || (a.SessionID != "" && a.SessionID == f.SessionID)
+		return same && a.Time.Sub(f.Time).Abs() <= openclaw.AbortSlack
 	})
 	switch {
 	case said.Replied():
@@ -89,7 +85,7 @@ func outcome(f openclaw.Finish, c openclaw.Conversation, aborts []Abort) (v verd
 }
 
 // overtaken says why a turn that ended at since needs no probe any more, or returns "".
-func overtaken(since time.Time, c openclaw.Conversation, runs []openclaw.Finish, aborts []Abort) string {
+func overtaken(since time.Time, c openclaw.Conversation, runs []openclaw.Finish, aborts []stalls.Abort) string {
 	var source openclaw.Source
 	for _, m := range c.Transcript {
 		if m.Prompt {

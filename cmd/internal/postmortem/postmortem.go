@@ -24,6 +24,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/news"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/stalls"
 	"github.com/clawtriage/clawtriage/queue"
 )
 
@@ -33,7 +34,7 @@ type Prober struct {
 	In   *openclaw.Installation
 	Tell news.Tell
 	// Aborts lists the watchdog's aborts, which can look deliberate in the databases.
-	Aborts func() ([]Abort, error)
+	Aborts func() ([]stalls.Abort, error)
 	Now    func() time.Time
 }
 
@@ -107,7 +108,7 @@ type pass struct {
 	config home.Postmortem
 	store  Store
 	memory memory
-	aborts []Abort
+	aborts []stalls.Abort
 }
 
 // look brings the queue up to date and returns the probes to send now. It opens

@@ -67,9 +67,11 @@ func (s *pass) next(p Probe, c openclaw.Conversation, runs []openclaw.Finish) (e
 	case p.State == Pending:
 	case v == unanswered:
 		return fail, reason
-	case traceless(p, c, runs):
+	case traceless(p, c, runs) && !p.Receipt:
 		return fail, cmp.Or(p.Detail, "the Gateway has no record of the call")
 	case s.Now().Sub(p.SentAt) <= lostAfter:
+	case p.Receipt && v == "":
+		return abandon, "the Gateway sent something, but has no record of how the run ended"
 	case v == unclear:
 		return cancel, "it was " + string(v)
 	default:
