@@ -81,6 +81,7 @@ func (a *app) root() *cobra.Command {
 		a.triageCommand(),
 		a.explainCommand(),
 		a.redactCommand(),
+		a.stallsCommand(),
 		a.debugCommand(),
 		a.demoCommand(),
 	)

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/stalls"
+)
+
+func (a *app) stallsCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "stalls [LOG...]",
+		Short: "List the runs that the Gateway aborted, and whether they were still working",
+		Long: "List the runs that the Gateway's watchdog aborted, each with its evidence and a verdict.\n" +
+			"A log may be JSON or console output, plain or gzipped, or - for stdin.\nWith no log it reads the installation's own.",
+		RunE: func(cmd *cobra.Command, logs []string) error {
+			_, in, err := a.open()
+			if err != nil {
+				return err
+			}
+			if len(logs) == 0 {
+				if logs = stalls.Logs(in); len(logs) == 0 {
+					a.screen.Warn("this installation has no Gateway log, so nothing was read: name one, or - for stdin")
+				}
+			}
+			var scanner stalls.Scanner
+			var faults error
+			for _, name := range logs {
+				faults = errors.Join(faults, scanLog(cmd.Context(), &scanner, name))
+			}
+			aborts := scanner.Aborts(in.Redact)
+			if cmd.Context().Err() != nil || faults != nil && len(aborts) == 0 {
+				return faults
+			}
+			for i := range aborts {
+				aborts[i] = aborts[i].Shown(cmd.Context(), in)
+			}
+			if a.json {
+				a.screen.JSON(abortList{aborts, stalls.Summarize(aborts), scanner.Truncated})
+			} else {
+				a.screen.Aborts(aborts)
+			}
+			if scanner.Truncated {
+				a.screen.Warn(fmt.Sprintf("only the newest %d aborts are listed and counted: pass less of the log for the others", stalls.MaxAborts))
+			}
+			if scanner.Unreadable > 0 {
+				a.screen.Warn(fmt.Sprintf("watchdog lines skipped because they are cut short or have no time: %d", scanner.Unreadable))
+			}
+			return faults
+		},
+	}
+}
+
+type abortList struct {
+	Aborts    []stalls.Abort `json:"aborts"`
+	Summary   []stalls.Group `json:"summary"`
+	Truncated bool           `json:"truncated"`
+}
+
+func scanLog(ctx context.Context, scanner *stalls.Scanner, name string) error {
+	f, err := openInput(name)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	written := time.Now()
+	if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() {
+		written = info.ModTime()
+	}
+	if err = scanner.Read(ctx, f, written); err != nil && ctx.Err() == nil {
+		return inputError(name, "not read to its end: "+err.Error())
+	}
+	return err
+}
