@@ -69,7 +69,10 @@ func TestOnlyChecksGiveTheVerdict(t *testing.T) {
 			w.run("once", "--repair")
 			w.want(tc.state, 1, tc.reason)
 			w.quiet("once", "--repair")
-			w.wantLaunches(1)
+			w.wantLaunches(1 + tc.turn.Exit) // a provider's error earns a post-mortem
+			if first, last := w.launch(1), w.launch(1+tc.turn.Exit); first.Agent != last.Agent {
+				t.Errorf("%s was tried after %s", last.Agent, first.Agent)
+			}
 		})
 	}
 }
