@@ -5,12 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/stalls"
 )
+
+// stallsMemory makes the collector keep the whole process under 64 MB.
+const stallsMemory = 32 << 20
 
 func (a *app) stallsCommand() *cobra.Command {
 	return &cobra.Command{
@@ -28,6 +32,7 @@ func (a *app) stallsCommand() *cobra.Command {
 					a.screen.Warn("this installation has no Gateway log, so nothing was read: name one, or - for stdin")
 				}
 			}
+			debug.SetMemoryLimit(stallsMemory)
 			var scanner stalls.Scanner
 			var faults error
 			for _, name := range logs {
@@ -49,7 +54,7 @@ func (a *app) stallsCommand() *cobra.Command {
 				a.screen.Warn(fmt.Sprintf("only the newest %d aborts are listed and counted: pass less of the log for the others", stalls.MaxAborts))
 			}
 			if scanner.Unreadable > 0 {
-				a.screen.Warn(fmt.Sprintf("watchdog lines skipped because they are cut short or have no time: %d", scanner.Unreadable))
+				a.screen.Warn(fmt.Sprintf("watchdog lines skipped because they are cut short, reformatted or without a time: %d", scanner.Unreadable))
 			}
 			return faults
 		},

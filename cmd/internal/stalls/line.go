@@ -31,7 +31,7 @@ const maxField = 512
 
 var (
 	errOther      = errors.New("neither a warning nor an abort")
-	errUnreadable = errors.New("a watchdog line that is cut short or has no time")
+	errUnreadable = errors.New("a watchdog line that is cut short, reformatted or without a time")
 )
 
 const (
@@ -44,12 +44,18 @@ const (
 // Anything looser would let another subsystem's line quote the watchdog.
 var prefix = regexp.MustCompile(`^\s*(?:[\w.-]+ +\| )?(?:(` + stamp + `|\pL{3} [ \d]\d ` + clock + `) (?:[\w.-]+ [\w.@-]+(?:\[\d+\])?: )?)?(?:(` + stamp + `|` + clock + `(?:Z|[+-]\d\d:\d\d)?) )?`)
 
+// misshapen starts a line of a log that was turned into a JSON array or indented.
+var misshapen = regexp.MustCompile(`^\s*(?:\[\s*\{|"\w+": )`)
+
 // parse reads a line that was written no later than now.
 func parse(line []byte, now time.Time) (entry, error) {
 	if !bytes.Contains(line, []byte(" session:")) && !bytes.Contains(line, []byte(" session recovery")) {
 		return entry{}, errOther
 	}
 	text := string(line)
+	if misshapen.Match(line[:min(len(line), 64)]) || bytes.ContainsRune(bytes.TrimSpace(line), '\r') {
+		return entry{}, errUnreadable
+	}
 	var outer, inner string
 	if text[0] != '{' {
 		text = redact.Plain(text)

@@ -24,7 +24,7 @@ const (
 
 // A Scanner gathers the aborts of any number of logs in bounded memory. The zero value is ready.
 type Scanner struct {
-	// Unreadable counts what looked like watchdog lines, but were cut short or had no time.
+	// Unreadable counts what looked like watchdog lines, but were cut short, reformatted or without a time.
 	Unreadable int
 	// Truncated says that there were more than MaxAborts.
 	Truncated bool

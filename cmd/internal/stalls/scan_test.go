@@ -122,8 +122,9 @@ func TestEveryFormGivesTheSameAbort(t *testing.T) {
 			t.Errorf("%s: got %+v, want %+v", name, got, want)
 		}
 	}
-	if s := scan(t, file[:strings.Index(file, "released=0")], "[diagnostic] stuck session recovery: aborted=true"); s.Unreadable != 2 {
-		t.Errorf("%d unreadable lines, want 2", s.Unreadable)
+	if s := scan(t, file[:strings.Index(file, "released=0")], "[diagnostic] stuck session recovery: aborted=true",
+		strings.ReplaceAll(console, "\n", "\r"), "["+strings.ReplaceAll(file, "\n", ",")+"]"); s.Unreadable != 4 {
+		t.Errorf("%d unreadable lines, want 4", s.Unreadable)
 	}
 	if err := new(Scanner).Read(t.Context(), bytes.NewReader(zipped.Bytes()[:zipped.Len()-9]), at); err == nil {
 		t.Error("a gzip file that is cut short gave no error")
