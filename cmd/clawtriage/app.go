@@ -28,6 +28,7 @@ func (a *app) open() (*home.Home, *openclaw.Installation, error) {
 	}
 	selector := a.selector
 	selector.CLI, selector.Node = cmp.Or(selector.CLI, h.Config.OpenClaw.Path), h.Config.OpenClaw.Node
+	selector.Secrets = h.Secrets
 	in, err := openclaw.Select(selector, a.env)
 	return h, in, err
 }

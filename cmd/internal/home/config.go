@@ -35,6 +35,9 @@ type Config struct {
 	} `json:"turns"`
 	Triage     Triage     `json:"triage"`
 	Postmortem Postmortem `json:"postmortem"`
+	Notify     Notify     `json:"notify"`
+	Retention  Retention  `json:"retention"`
+	Metrics    Metrics    `json:"metrics"`
 	Claims     struct {
 		RequireProof bool `json:"requireProof"`
 	} `json:"claims"`
@@ -82,6 +85,7 @@ func defaults() Config {
 	c.Repair.Confirm = 30
 	c.Repair.Remedies = true
 	c.Postmortem = defaultPostmortem()
+	c.Retention = Retention{Days: 90, Count: 1000}
 	c.Turns.Stall = Seconds(agent.DefaultStall.Seconds())
 	c.Turns.ToolStall = Seconds(agent.DefaultToolStall.Seconds())
 	return c
@@ -90,6 +94,9 @@ func defaults() Config {
 func (c Config) validate() error {
 	errs := []error{
 		c.Postmortem.validate(),
+		c.Notify.validate(),
+		c.Retention.validate(),
+		c.Metrics.validate(),
 		c.Checks.Timeout.within("checks.timeoutSec", day),
 		c.Checks.Outage.within("checks.outageSec", day),
 		c.Repair.Timeout.within("repair.timeoutSec", 600),

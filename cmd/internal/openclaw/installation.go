@@ -21,6 +21,8 @@ import (
 type Selector struct {
 	StateDir, Profile string
 	CLI, Node         string
+	// Secrets, if set, names more values for the installation's redactor to remove.
+	Secrets func(*Installation) []string
 }
 
 // An Installation is one OpenClaw. What it reads from disk it reads once, so

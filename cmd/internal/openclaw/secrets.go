@@ -24,8 +24,12 @@ func (in *Installation) newRedactor() *redact.Redactor {
 	if s := in.Service(); s != nil {
 		serviceEnv = s.Env
 	}
+	secrets := in.Config().secrets(serviceEnv)
+	if in.selector.Secrets != nil {
+		secrets = append(secrets, in.selector.Secrets(in)...)
+	}
 	return redact.New(redact.Options{
-		Secrets: in.Config().secrets(serviceEnv),
+		Secrets: secrets,
 		Paths: []redact.Path{
 			{Dir: in.StateDir, Name: "$OPENCLAW_STATE_DIR"},
 			{Dir: in.Home, Name: "~"},

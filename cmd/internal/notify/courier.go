@@ -1,0 +1,135 @@
+package notify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/queue"
+)
+
+const (
+	firstPause = 2 * time.Second
+	maxPause   = 5 * time.Minute
+	maxWait    = 24 * time.Hour     // that a service may ask for
+	maxAge     = 7 * 24 * time.Hour // after which a failed try is the last
+)
+
+// A Courier delivers the messages of one installation.
+type Courier struct {
+	outbox *Outbox
+	in     *openclaw.Installation
+	warn   func(string)
+	routes []*route
+}
+
+// A route is a notifier and its backoff. That is not stored, so every new process tries at once.
+type route struct {
+	notifier
+	pause time.Duration
+	next  time.Time
+}
+
+// NewCourier does no I/O. warn is told of each message that is given up, and must be safe for concurrent use.
+func NewCourier(h *home.Home, in *openclaw.Installation, warn func(string)) *Courier {
+	c := &Courier{outbox: Open(h), in: in, warn: warn}
+	for _, n := range notifiers(h) {
+		c.routes = append(c.routes, &route{notifier: n})
+	}
+	return c
+}
+
+// Deliver sends what is due: to all notifiers side by side, and to each in
+// order. Only a fault of the outbox itself is an error. Calls must not overlap.
+func (c *Courier) Deliver(ctx context.Context) error {
+	if ids, err := c.outbox.IDs(queue.Open, queue.Working); len(ids) == 0 {
+		return err
+	}
+	_, err := c.outbox.List(queue.Open, queue.Working)
+	errs := make([]error, len(c.routes))
+	var wg sync.WaitGroup
+	for i, r := range c.routes {
+		wg.Go(func() { errs[i] = c.drain(ctx, r) })
+	}
+	wg.Wait()
+	return errors.Join(append(errs, err)...)
+}
+
+func (c *Courier) drain(ctx context.Context, r *route) error {
+	for ctx.Err() == nil && !time.Now().Before(r.next) {
+		// Listed anew each time: a process that found the first one held leaves its own to us.
+		waiting, _ := c.outbox.list(c.in.StateDir, queue.Open, queue.Working) // Deliver names the damaged ones
+		first := slices.IndexFunc(waiting, func(m Message) bool { return m.Notifier == r.name })
+		if first < 0 || waiting[first].early() {
+			return nil
+		}
+		hold, err := c.outbox.Take(waiting[first].ID)
+		if errors.Is(err, queue.ErrHeld) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(c.try(ctx, r, waiting[first].ID), hold.Release()); err != nil {
+			r.backOff()
+			return err
+		}
+	}
+	return nil
+}
+
+func (m Message) early() bool { return !m.Settled() && time.Now().Before(m.NotBefore) }
+
+func (r *route) backOff() {
+	r.pause = min(max(2*r.pause, firstPause), maxPause)
+	r.next = time.Now().Add(r.pause)
+}
+
+// try sends a held message, unless another process got to it first, and records the outcome.
+func (c *Courier) try(ctx context.Context, r *route, id string) error {
+	m, err := c.outbox.Get(id)
+	if err != nil || m.Settled() || m.early() {
+		return err
+	}
+	in := c.in.Reload()
+	receipt, fault := r.send(ctx, access{c.outbox.home, in}, m.Event)
+	if fault != nil && ctx.Err() != nil {
+		return nil
+	}
+	refused, _ := errors.AsType[*refusal](fault)
+	m, err = c.outbox.Update(id, func(m *Message, _ bool) (err error) {
+		m.Updated, m.NotBefore, m.Receipt, m.Reason = time.Now().UTC(), time.Time{}, receipt, ""
+		if fault == nil {
+			m.State, err = table.Next(m.State, accept)
+			return err
+		}
+		m.Reason = in.Excerpt(fault.Error(), maxReason)
+		switch {
+		case refused != nil && refused.permanent:
+			m.State, err = table.Next(m.State, giveUp)
+		case m.Updated.Sub(m.Posted) > maxAge:
+			m.Reason = "still failing after a week: " + m.Reason
+			m.State, err = table.Next(m.State, giveUp)
+		case refused != nil && refused.wait > 0:
+			m.NotBefore = m.Updated.Add(refused.wait)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	switch m.State {
+	case Waiting:
+		r.backOff()
+	case Sent:
+		r.pause = 0
+	case GivenUp:
+		c.warn(fmt.Sprintf("gave up on a message to %s: %s; test it with: clawtriage setup check --notify", r.name, m.Reason))
+	}
+	return nil
+}

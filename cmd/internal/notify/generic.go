@@ -1,0 +1,90 @@
+package notify
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+)
+
+// A document is an event as a webhook or a command gets it.
+type document struct {
+	Version int `json:"version"`
+	Event
+	Host    string `json:"host"`
+	Profile string `json:"profile"`
+}
+
+func (a access) document(e Event) document {
+	host, _ := os.Hostname() // only a label
+	return document{Version: 1, Event: e, Host: host, Profile: a.in.Profile}
+}
+
+// Origin says who is speaking, for a chat that hears from several installations.
+func Origin(in *openclaw.Installation) string {
+	host, _ := os.Hostname() // only a label
+	if in.Profile != "" {
+		host += " (" + in.Profile + ")"
+	}
+	return "clawtriage on " + host
+}
+
+func (a access) webhook() (sender, error) {
+	c := a.home.Config.Notify.Webhook
+	api, err := a.hook("the url", c.URL)
+	if err == nil && c.Token.Given() {
+		api.scheme = "Bearer"
+		api.token, err = a.home.Reveal(c.Token, a.in)
+	}
+	return func(ctx context.Context, e Event) (string, error) {
+		_, err := api.post(ctx, a.document(e))
+		return "", err
+	}, err
+}
+
+func (a access) command() (sender, error) {
+	argv := a.home.Config.Notify.Command
+	program := argv[0]
+	if strings.HasPrefix(program, "~") {
+		program = openclaw.Absolute(program, a.in.Home)
+	}
+	path, err := exec.LookPath(program)
+	return func(ctx context.Context, e Event) (string, error) {
+		input, err := json.Marshal(a.document(e))
+		if err != nil {
+			return "", err
+		}
+		var stderr head
+		result, err := keeper.Run(ctx, nil, keeper.Spec{
+			Path: path, Args: argv[1:], Env: a.in.Env, Grace: 2 * time.Second,
+			Stdin: bytes.NewReader(append(input, '\n')), Stderr: &stderr,
+		})
+		if err == nil && (result.Status() != 0 || result.Stopped) {
+			err = fmt.Errorf("the command exited with status %d. %s", result.Status(), stderr.text())
+		}
+		return "", err
+	}, err
+}
+
+// head keeps the start of a stream.
+type head []byte
+
+func (h *head) Write(p []byte) (int, error) {
+	*h = append(*h, p[:min(len(p), maxAnswer-len(*h))]...)
+	return len(p), nil
+}
+
+// text drops a line that was cut, since half a secret cannot be recognised.
+func (h *head) text() string {
+	if len(*h) == maxAnswer {
+		return string((*h)[:bytes.LastIndexByte(*h, '\n')+1])
+	}
+	return string(*h)
+}

@@ -1,0 +1,123 @@
+package notify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+)
+
+// A Name is a notifier's key in the config.
+type Name string
+
+// The notifiers.
+const (
+	Telegram Name = "telegram"
+	Slack    Name = "slack"
+	Discord  Name = "discord"
+	Webhook  Name = "webhook"
+	Command  Name = "command"
+)
+
+const (
+	sendTimeout = 15 * time.Second
+	maxReason   = 300
+)
+
+// A sender delivers one event, and returns the service's id for it, if any.
+// An error is worth another try unless it is a permanent *refusal.
+type sender func(context.Context, Event) (receipt string, err error)
+
+// A refusal is a service's answer other than yes.
+type refusal struct {
+	text      string
+	permanent bool
+	wait      time.Duration // as the service asked
+}
+
+func (r *refusal) Error() string { return r.text }
+
+// An access is where notifiers find their credentials.
+type access struct {
+	home *home.Home
+	in   *openclaw.Installation
+}
+
+type notifier struct {
+	name Name
+	// prepare reads the credentials as they are now, without using the network.
+	prepare func(access) (sender, error)
+}
+
+func notifiers(h *home.Home) (all []notifier) {
+	c := h.Config.Notify
+	add := func(configured bool, name Name, prepare func(access) (sender, error)) {
+		if configured {
+			all = append(all, notifier{name, prepare})
+		}
+	}
+	add(c.Telegram != nil, Telegram, access.telegram)
+	add(c.Slack != nil, Slack, access.slack)
+	add(c.Discord != nil, Discord, access.discord)
+	add(c.Webhook != nil, Webhook, access.webhook)
+	add(len(c.Command) > 0, Command, access.command)
+	return all
+}
+
+// Enabled reports whether any notifier is configured.
+func Enabled(h *home.Home) bool { return len(notifiers(h)) > 0 }
+
+func (n notifier) send(ctx context.Context, a access, e Event) (string, error) {
+	send, err := n.prepare(a)
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
+	defer cancel()
+	receipt, err := send(ctx, e)
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		err = fmt.Errorf("no answer in %s", sendTimeout)
+	}
+	return receipt, err
+}
+
+// A Probe is the state of one notifier. Problem is "" if it is usable.
+type Probe struct{ Name, Problem, Fix string }
+
+// Check probes each configured notifier. With send it delivers a test message
+// now, past the outbox; without, it uses no network.
+func Check(ctx context.Context, h *home.Home, in *openclaw.Installation, send bool) []Probe {
+	all, a, now := notifiers(h), access{h, in}, time.Now().UTC()
+	test := Event{
+		ID: EventID(in, now.String()), Kind: "test", Time: now,
+		Text: in.Redact(Origin(in) + ": this is a test. Alerts will arrive here."),
+	}
+	probes := make([]Probe, len(all))
+	var wg sync.WaitGroup
+	for i, n := range all {
+		wg.Go(func() {
+			_, err := n.prepare(a)
+			if err == nil && send {
+				_, err = n.send(ctx, a, test)
+			}
+			if probes[i].Name = string(n.name); err != nil {
+				probes[i].Problem = in.Excerpt(err.Error(), maxReason)
+				probes[i].Fix = fmt.Sprintf("check notify.%s in %s: %s", n.name, h.Path("config.json5"), needs[n.name])
+			}
+		})
+	}
+	wg.Wait()
+	return probes
+}
+
+var needs = map[Name]string{
+	Telegram: "it needs a valid token, and a chat in which you have started or added the bot",
+	Slack:    "it needs a live webhook, or a token with chat:write and a channel that the bot has joined",
+	Discord:  "it needs a live webhook, or a token and a channel in which the bot may send messages",
+	Webhook:  "the url must be reachable and answer a POST with a 2xx status",
+	Command:  "the program must exist and exit 0; give its absolute path",
+}
