@@ -13,8 +13,8 @@ import (
 )
 
 type probe struct {
-	State, Reason, RunID string
-	Attempts             int
+	State, Reason, Detail, RunID string
+	Attempts                     int
 }
 
 func (h *home) probes() []probe {
@@ -60,6 +60,9 @@ func TestPostmortemIsDeliveredOnceAcrossAKill(t *testing.T) {
 	// The probe's run is in a tool call when clawtriage is killed.
 	h.model.Script(modeltest.Step{Shell: "until [ -e " + h.path("killed") + " ]; do sleep 0.2; done"}, modeltest.Step{Text: reply})
 	h.watchUntil("the probe reaches the model", func() bool {
+		if got := h.probes(); len(got) > 0 && got[0].Detail != "" {
+			t.Fatalf("the first attempt failed: %+v", got)
+		}
 		return slices.ContainsFunc(h.model.Requests(), func(r modeltest.Request) bool {
 			return bytes.Contains(r.Body, []byte("it ran tools and then ended without a reply"))
 		})
