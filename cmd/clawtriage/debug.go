@@ -14,6 +14,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/display"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/notify"
 	"github.com/clawtriage/clawtriage/cmd/internal/postmortem"
 	"github.com/clawtriage/clawtriage/queue"
 )
@@ -78,6 +79,7 @@ type storedQueue interface {
 func queues(h *home.Home) map[string]storedQueue {
 	return map[string]storedQueue{
 		"incidents": incident.Open(h),
+		"outbox":    notify.Open(h),
 		"probes":    postmortem.Open(h),
 	}
 }
@@ -117,6 +119,7 @@ func (a *app) debugFSM(_ context.Context, _ *home.Home, args []string) error {
 	machines := map[string]string{
 		"claim":    claims.Mermaid(),
 		"incident": incident.Mermaid(),
+		"message":  notify.Mermaid(),
 		"probe":    postmortem.Mermaid(),
 	}
 	names := slices.Sorted(maps.Keys(machines))

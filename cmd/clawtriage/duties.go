@@ -1,6 +1,7 @@
 package main
 
 import (
+	"github.com/clawtriage/clawtriage/cmd/internal/alert"
 	"github.com/clawtriage/clawtriage/cmd/internal/duty"
 	"github.com/clawtriage/clawtriage/cmd/internal/repair"
 	"github.com/clawtriage/clawtriage/cmd/internal/stalls"
@@ -8,8 +9,9 @@ import (
 
 // duties lists all that once and watch do for the runner's installation.
 func (a *app) duties(r *repair.Runner) []duty.Duty {
-	all := r.Duties()
+	all := repairDuties(r)
 	all = append(all, stalls.Duty(r.Home, r.In, r.Tell))
 	all = append(all, postmortemDuty(r))
-	return all
+	all = append(all, alert.Duties(r.Home, r.In, r.Tell)...)
+	return append(all, upkeepDuties(r)...)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -8,7 +9,9 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/display"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/intake"
+	"github.com/clawtriage/clawtriage/cmd/internal/notify"
 	"github.com/clawtriage/clawtriage/cmd/internal/postmortem"
+	"github.com/clawtriage/clawtriage/cmd/internal/pulse"
 )
 
 // maxSettled is how many settled incidents the table shows without --all.
@@ -17,6 +20,7 @@ const maxSettled = 10
 type statusResult struct {
 	Incidents []display.Summary  `json:"incidents"`
 	Probes    []postmortem.Probe `json:"probes"`
+	Messages  []notify.Message   `json:"messages"`
 	Warnings  []string           `json:"warnings"`
 }
 
@@ -38,16 +42,20 @@ func (a *app) statusCommand() *cobra.Command {
 			if viewErr == nil {
 				result.Warnings = append(result.Warnings, view.Warnings...)
 			}
+			result.Warnings = append(result.Warnings, pulse.Read(h, in).Warnings()...)
 			probes, probesErr := postmortem.Open(h).Of(in.StateDir)
 			off, offErr := postmortem.Warnings(h, in)
 			result.Probes, result.Warnings = display.List(probes), append(result.Warnings, off...)
 			listErr = errors.Join(listErr, probesErr, offErr)
+			messages, messagesErr := notify.Open(h).Undelivered(in.StateDir)
+			result.Messages, listErr = display.List(messages), errors.Join(listErr, messagesErr)
 			if a.json {
 				a.screen.JSON(result)
 				return errors.Join(listErr, viewErr)
 			}
 			a.listIncidents(in.StateDir, incidents, all)
 			a.listProbes(probes, all)
+			a.listMessages(messages, all)
 			for _, warning := range result.Warnings {
 				a.screen.Warn(warning)
 			}
@@ -76,5 +84,23 @@ func (a *app) listIncidents(installation string, incidents []incident.Incident, 
 	a.screen.Incidents(shown)
 	if hidden := len(incidents) - len(shown); hidden > 0 {
 		a.screen.Say("Older settled incidents: %d. List them with --all.", hidden)
+	}
+}
+
+func (a *app) listMessages(messages []notify.Message, all bool) {
+	if len(messages) == 0 {
+		return
+	}
+	rows := [][]string{{"WHEN", "TO", "ABOUT", "STATE", "REASON"}}
+	for i, m := range messages {
+		if all || !m.Settled() || i < maxSettled {
+			rows = append(rows, []string{
+				display.Time(m.Posted), string(m.Notifier), m.Event.Kind + " " + m.Event.Subject, string(m.State), cmp.Or(m.Reason, "not tried yet"),
+			})
+		}
+	}
+	a.screen.Section("Undelivered messages", rows)
+	if hidden := len(messages) - (len(rows) - 1); hidden > 0 {
+		a.screen.Say("Older given-up messages: %d. List them with --all.", hidden)
 	}
 }

@@ -1,0 +1,122 @@
+// Package notifytest is a fake Telegram Bot API on a loopback port.
+package notifytest
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"unicode/utf8"
+)
+
+// A Call is one request that bore the right token.
+type Call struct {
+	Method    string          `json:"-"`
+	Body      json.RawMessage `json:"-"`
+	Status    int             `json:"-"` // of the answer; 0 if the connection was dropped
+	Chat      string          `json:"chat_id"`
+	Text      string          `json:"text"`
+	ParseMode string          `json:"parse_mode"`
+}
+
+// A Refusal is an error that the API answers with.
+type Refusal struct {
+	Status      int
+	Description string
+	RetryAfter  int
+}
+
+// Telegram serves sendMessage for one bot, and records calls of any method. It is safe for concurrent use.
+type Telegram struct {
+	URL, Token string
+
+	mu       sync.Mutex
+	offline  bool
+	refusals []Refusal
+	calls    []Call
+}
+
+// NewTelegram serves a bot with a made-up token until the test ends.
+func NewTelegram(t testing.TB) *Telegram {
+	f := &Telegram{Token: "123456789:" + (rand.Text() + rand.Text())[:35]}
+	server := httptest.NewServer(http.HandlerFunc(f.serve))
+	t.Cleanup(server.Close)
+	f.URL = server.URL
+	return f
+}
+
+// SetOffline makes it drop every connection unanswered, or stop doing so.
+func (f *Telegram) SetOffline(offline bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.offline = offline
+}
+
+// Refuse scripts the answers to the next calls.
+func (f *Telegram) Refuse(refusals ...Refusal) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.refusals = append(f.refusals, refusals...)
+}
+
+// Calls lists every call, oldest first.
+func (f *Telegram) Calls() []Call {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.Clone(f.calls)
+}
+
+// Texts lists the messages that were accepted, oldest first.
+func (f *Telegram) Texts() (texts []string) {
+	for _, c := range f.Calls() {
+		if c.Method == "sendMessage" && c.Status == http.StatusOK {
+			texts = append(texts, c.Text)
+		}
+	}
+	return texts
+}
+
+func (f *Telegram) serve(w http.ResponseWriter, r *http.Request) {
+	var call Call
+	var authorized bool
+	call.Method, authorized = strings.CutPrefix(r.URL.Path, "/bot"+f.Token+"/")
+	malformed := json.NewDecoder(r.Body).Decode(&call.Body) != nil || json.Unmarshal(call.Body, &call) != nil
+
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	answer := Refusal{Status: http.StatusOK}
+	switch {
+	case f.offline:
+		answer.Status = 0
+	case !authorized:
+		answer = Refusal{Status: http.StatusUnauthorized, Description: "Unauthorized"}
+	case len(f.refusals) > 0:
+		answer, f.refusals = f.refusals[0], f.refusals[1:]
+	case call.Method != "sendMessage":
+		answer = Refusal{Status: http.StatusNotFound, Description: "Not Found"}
+	case malformed || call.Chat == "" || call.Text == "":
+		answer = Refusal{Status: http.StatusBadRequest, Description: "Bad Request: chat_id or text is empty"}
+	case utf8.RuneCountInString(call.Text) > 4096:
+		answer = Refusal{Status: http.StatusBadRequest, Description: "Bad Request: message is too long"}
+	}
+	if call.Status = answer.Status; authorized {
+		f.calls = append(f.calls, call)
+	}
+	if answer.Status == 0 {
+		panic(http.ErrAbortHandler)
+	}
+	body := map[string]any{"ok": true, "result": map[string]any{"message_id": len(f.calls), "text": call.Text}}
+	if answer.Status != http.StatusOK {
+		body = map[string]any{"ok": false, "error_code": answer.Status, "description": answer.Description}
+	}
+	if answer.RetryAfter > 0 {
+		body["parameters"] = map[string]int{"retry_after": answer.RetryAfter}
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(answer.Status)
+	_ = json.NewEncoder(w).Encode(body) // the caller may be gone
+}
