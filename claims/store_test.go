@@ -119,7 +119,7 @@ func settle(s *Store, n int, age time.Duration) {
 	}))
 }
 
-func TestHistoryIsBounded(t *testing.T) {
+func TestPrune(t *testing.T) {
 	s := Open(t.TempDir(), Options{})
 	open := acquire(t, s, main).ID()
 	count := func(since time.Time) int {
@@ -130,13 +130,18 @@ func TestHistoryIsBounded(t *testing.T) {
 		}
 		return len(list) - 1
 	}
-	settle(s, keepSettled+5, 2*keepFor)
-	if all, recent := count(time.Time{}), count(time.Now()); all != keepSettled || recent != 0 {
+	settle(s, 300, 48*time.Hour)
+	if all, recent := count(time.Time{}), count(time.Now()); all != 300 || recent != 0 {
 		t.Errorf("of old claims %d were kept, and %d listed as recent", all, recent)
 	}
-	settle(s, keepSettled+5, time.Hour)
-	if all := count(time.Time{}); all != keepSettled+5 {
-		t.Errorf("of recent claims %d were kept", all)
+	ids := []ID{open, "unknown"}
+	for _, c := range must(s.List(ctx, time.Time{}))[6:] {
+		ids = append(ids, c.ID)
+	}
+	ok(os.WriteFile(s.ownerLock(ids[2]), nil, 0o600))
+	ok(s.Prune(ctx, ids))
+	if all, files := count(time.Time{}), s.files(func(ID) bool { return true }); all != 5 || !slices.Equal(files, []string{s.ownerLock(open)}) {
+		t.Errorf("%d claims were kept, and the files %q", all, files)
 	}
 	ok(s.Check(ctx))
 }
@@ -165,7 +170,7 @@ func BenchmarkAcquireRelease(b *testing.B) {
 func BenchmarkIdleReclaim(b *testing.B) {
 	s := Open(b.TempDir(), Options{})
 	ok(acquire(b, s, main).Release(ctx, "done"))
-	settle(s, keepSettled, 0)
+	settle(s, 1000, 0)
 	for b.Loop() {
 		must(s.Reclaim(ctx))
 	}

@@ -9,12 +9,6 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// Settled claims are dropped only when both limits are passed.
-const (
-	keepSettled = 1000
-	keepFor     = 24 * time.Hour
-)
-
 var (
 	metaBucket    = []byte("meta")
 	openBucket    = []byte("open")
@@ -149,7 +143,7 @@ func (t *txn) put(r record) error {
 	t.dirty = true
 	bucket, key := t.open, []byte(r.ID)
 	if !r.State.Open() {
-		if err := errors.Join(remove(t.open, key), t.prune()); err != nil {
+		if err := remove(t.open, key); err != nil {
 			return err
 		}
 		t.ended = append(t.ended, r.ID)
@@ -165,21 +159,6 @@ func (t *txn) put(r record) error {
 		}
 	}
 	return bucket.Put(key, value)
-}
-
-// prune makes room for one more settled claim.
-func (t *txn) prune() error {
-	cutoff := stamp(time.Now().Add(-keepFor))
-	for t.settled.Sequence() >= keepSettled {
-		key, _ := t.settled.Cursor().First()
-		if key == nil || bytes.Compare(key, cutoff) >= 0 {
-			break
-		}
-		if err := remove(t.settled, key); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func remove(b *bolt.Bucket, key []byte) error {

@@ -47,7 +47,7 @@ func TestWatchRepeatsAFailedRelease(t *testing.T) {
 	must(0, os.Rename(store, store+".aside"))
 	write(store, "not a database")
 	w.release(1)
-	w.awaitOutput(p, "clawtriage: ")
+	w.awaitOutput(p, "level=ERROR")
 	must(0, os.Rename(store+".aside", store))
 	write(w.state("logs/support/hint"), "")
 	w.await("the release", func() bool { return w.claims()[0].State == claims.Released })

@@ -34,6 +34,7 @@ type Config struct {
 		ToolStall Seconds `json:"toolStallSec"`
 	} `json:"turns"`
 	Triage     Triage     `json:"triage"`
+	Heartbeat  Heartbeat  `json:"heartbeat"`
 	Postmortem Postmortem `json:"postmortem"`
 	Notify     Notify     `json:"notify"`
 	Retention  Retention  `json:"retention"`

@@ -168,6 +168,9 @@ func (p *pass) doubt(name string, doubtful bool) {
 
 func (p *pass) reject(name string, modified time.Time, fault error) error {
 	id := incident.NewID(p.in.StateDir, "file "+name)
+	if err := p.journal.loadPruned(); err != nil || p.journal.isPruned(id) {
+		return err
+	}
 	source, fresh := p.artifactSource(name), false
 	inc, err := p.store.Update(string(id), func(inc *incident.Incident, exists bool) error {
 		if exists {

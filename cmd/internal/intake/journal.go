@@ -57,6 +57,11 @@ type journal struct {
 	// is a file of its own, read only when a folder has changed.
 	seen     map[string]string
 	seenFile *home.Record
+
+	// pruned maps each incident that housekeeping deleted to its Unix time. It is
+	// read only when a failure has been seen.
+	pruned     map[incident.ID]int64
+	prunedFile *home.Record
 }
 
 func openJournal(dir string) (*journal, error) {

@@ -44,6 +44,9 @@ func (p *pass) merge(ctx context.Context) error {
 	if m.stored, err = p.store.IDs(); err != nil {
 		return err
 	}
+	if err := p.journal.loadPruned(); err != nil {
+		return err
+	}
 	slices.SortStableFunc(p.sightings, func(a, b sighting) int { return a.time.Compare(b.time) })
 	// A damaged claim store must not cost the diagnosis. The handoff reports it, and launches nothing.
 	m.claims, _ = p.Home.Claims.List(ctx, p.sightings[0].time.Add(-24*time.Hour))
@@ -75,12 +78,18 @@ func (m *merger) isStored(id incident.ID) bool {
 // place adds a sighting to the group of its incident.
 func (m *merger) place(s sighting) {
 	if s.key == "" && s.failure.Result.RunID == "" {
+		if m.journal.isPruned(sourceID(m.in, s.source)) {
+			return
+		}
 		s.failure.Result.RunID = m.runBehind(s)
 	}
 	if run, ok := m.view.Run(s.failure.Result.RunID); ok {
 		s.began = run.Started
 	}
 	id := m.identify(s)
+	if m.journal.isPruned(id) && !m.isStored(id) {
+		return
+	}
 	if _, grouped := m.groups[id]; !grouped && !m.isStored(id) && m.journal.Aliases[id] == "" {
 		if host := m.attemptAt(cmp.Or(s.began, s.time)); host != "" {
 			m.journal.Aliases[id] = host
@@ -140,7 +149,8 @@ func (m *merger) firstSeen(id incident.ID) (time.Time, bool) {
 	if group := m.groups[id]; group != nil {
 		return group[0].time, true
 	}
-	return time.Time{}, false
+	failed, pruned := m.journal.pruned[id]
+	return time.Unix(failed, 0), pruned
 }
 
 // attemptAt returns the incident that was being attempted at t, or "".
