@@ -23,6 +23,7 @@ import (
 var version string
 
 func main() {
+	initMain()
 	keeper.Main()
 	embedded.Main()
 	os.Exit(run(os.Args[1:]))
@@ -82,6 +83,7 @@ func (a *app) root() *cobra.Command {
 		a.explainCommand(),
 		a.redactCommand(),
 		a.stallsCommand(),
+		a.setupCommand(),
 		a.debugCommand(),
 		a.demoCommand(),
 	)

@@ -11,6 +11,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/duty"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/news"
+	"github.com/clawtriage/clawtriage/cmd/internal/pulse"
 )
 
 func (a *app) onceCommand() *cobra.Command {
@@ -31,7 +32,10 @@ func (a *app) onceCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			err = duty.Once(cmd.Context(), a.duties(runner))
+			err = duty.Once(cmd.Context(), append(a.duties(runner), pulse.Once(runner.Home, runner.In)))
+			if err == nil {
+				err = pulse.Beat(cmd.Context(), runner.Home, runner.In, runner.Tell)
+			}
 			if a.json {
 				changes.print()
 			}

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/gofrs/flock"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
@@ -95,4 +96,16 @@ func Forget(h *home.Home, in *openclaw.Installation) error {
 		return err
 	}
 	return runs{Last: r.Last}.write(dir)
+}
+
+// Warnings say that the runs have stopped, if they have.
+func (p Pulse) Warnings() []string {
+	if !p.Stopped() {
+		return nil
+	}
+	since := "has never run"
+	if !p.LastRun.IsZero() {
+		since = "last ran " + humanize.Time(p.LastRun)
+	}
+	return []string{"the scheduled run has stopped: it " + since + ". See clawtriage setup check, or end this warning with clawtriage setup --remove"}
 }

@@ -97,8 +97,8 @@ func Once(h *home.Home, in *openclaw.Installation) duty.Duty {
 	}}
 }
 
-// Watcher is the duty that shows a watcher to be alive, until its context ends.
-func Watcher(h *home.Home, in *openclaw.Installation) duty.Duty {
+// watcher is the duty that shows a watcher to be alive, until its context ends.
+func watcher(h *home.Home, in *openclaw.Installation) duty.Duty {
 	dir := h.InstallationDir(in)
 	lock := flock.New(filepath.Join(dir, watchLock))
 	return duty.Duty{Stage: duty.WatchOnly, Run: func(ctx context.Context) error {

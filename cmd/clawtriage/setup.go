@@ -1,0 +1,134 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/setup"
+)
+
+func (a *app) setupCommand() *cobra.Command {
+	cmd := a.schedulerCommand("", "Run clawtriage unattended, with the best scheduler here")
+	cmd.Use = "setup"
+	cmd.AddCommand(
+		a.schedulerCommand(setup.Cron, "Run once every five minutes from your crontab"),
+		a.schedulerCommand(setup.Systemd, "Run watch as a systemd user service"),
+		a.schedulerCommand(setup.Launchd, "Run watch as a launchd agent"),
+		a.setupCheckCommand(),
+	)
+	return cmd
+}
+
+type setupFlags struct {
+	handoff       handoffFlags
+	print, remove bool
+}
+
+// schedulerCommand picks the scheduler if s is "".
+func (a *app) schedulerCommand(s setup.Scheduler, short string) *cobra.Command {
+	var flags setupFlags
+	cmd := &cobra.Command{
+		Use: string(s), Short: short, Args: arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.setup(cmd.Context(), s, flags) },
+	}
+	flags.handoff.addTo(cmd)
+	cmd.Flags().BoolVar(&flags.print, "print", false, "only show what would be installed")
+	cmd.Flags().BoolVar(&flags.remove, "remove", false, "undo it")
+	return cmd
+}
+
+func (a *app) setup(ctx context.Context, s setup.Scheduler, flags setupFlags) error {
+	if flags.print && flags.remove {
+		return errors.New("--print and --remove exclude each other")
+	}
+	passed, err := flags.handoff.args()
+	if err != nil {
+		return err
+	}
+	h, in, err := a.open()
+	if err != nil {
+		return err
+	}
+	target := setup.Target{Home: h, In: in}
+	if s == "" {
+		s = target.Pick(ctx)
+	}
+	if flags.remove {
+		result, err := target.Remove(ctx, s)
+		if err == nil {
+			a.saySetup(result, "Removed: ", "Nothing to remove: ")
+		}
+		return err
+	}
+	if a.selector.CLI != "" {
+		passed = append(passed, "--openclaw", openclaw.Absolute(a.selector.CLI, in.Home))
+	}
+	job, err := setup.NewJob(h, in, passed)
+	if err != nil {
+		return err
+	}
+	if flags.print || s == setup.TaskScheduler {
+		return a.printSetup(target, s, job)
+	}
+	result, err := target.Install(ctx, s, job)
+	if err != nil {
+		return err
+	}
+	a.saySetup(result, "Installed: ", "Already installed: ")
+	if s == setup.Systemd {
+		if err := target.Lingering(ctx); err != nil {
+			a.screen.Warn(err.Error() + "; run: loginctl enable-linger")
+		}
+	}
+	a.screen.Note("See whether it will work unattended: clawtriage setup check")
+	return nil
+}
+
+func (a *app) printSetup(target setup.Target, s setup.Scheduler, job setup.Job) error {
+	result, err := target.Print(s, job)
+	switch {
+	case err != nil:
+	case a.json:
+		a.screen.JSON(result)
+	default:
+		a.screen.Say("%s", strings.TrimSuffix(result.Text, "\n"))
+		if s == setup.TaskScheduler {
+			a.screen.Note("Nothing was installed: run this in Command Prompt.")
+		}
+	}
+	return err
+}
+
+func (a *app) saySetup(result setup.Result, changed, unchanged string) {
+	switch {
+	case a.json:
+		a.screen.JSON(result)
+	case result.Changed:
+		a.screen.Say("%s%s", changed, result.Where)
+	default:
+		a.screen.Say("%s%s", unchanged, result.Where)
+	}
+}
+
+// args are the flags as a scheduled run is given them.
+func (f *handoffFlags) args() ([]string, error) {
+	options, err := f.parse()
+	var args []string
+	if options.Repair {
+		args = append(args, "--repair")
+	}
+	if options.Grant {
+		args = append(args, "--grant")
+	}
+	if options.Agent != "" {
+		args = append(args, "--agent", string(options.Agent))
+	}
+	if options.NoRestart {
+		args = append(args, "--no-restart")
+	}
+	return args, err
+}

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/readiness"
+	"github.com/clawtriage/clawtriage/cmd/internal/setup"
+)
+
+type readinessResult struct {
+	OK       bool                `json:"ok"`
+	Findings []readiness.Finding `json:"findings"`
+}
+
+func (a *app) setupCheckCommand() *cobra.Command {
+	var options readiness.Options
+	cmd := &cobra.Command{
+		Use:   "check",
+		Short: "Say whether it will work unattended, and how to fix what will not",
+		Args:  arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			h, in, err := a.open()
+			if err != nil {
+				return err
+			}
+			options.Selector = a.selector
+			options.Selector.CLI, options.Selector.Node = cmp.Or(a.selector.CLI, h.Config.OpenClaw.Path), h.Config.OpenClaw.Node
+			options.Stores = h.Claims.Check(cmd.Context())
+			for _, q := range queues(h) {
+				options.Stores = errors.Join(options.Stores, q.Check())
+			}
+			findings, err := readiness.Check(cmd.Context(), setup.Target{Home: h, In: in}, options)
+			if err != nil {
+				return err
+			}
+			return a.printFindings(findings)
+		},
+	}
+	cmd.Flags().BoolVar(&options.Notify, "notify", false, "send a test message to each notifier")
+	return cmd
+}
+
+func (a *app) printFindings(findings []readiness.Finding) error {
+	ok := !slices.ContainsFunc(findings, func(f readiness.Finding) bool { return f.Status == readiness.Problem })
+	var rows [][]string
+	for _, f := range findings {
+		if rows = append(rows, []string{f.Name, string(f.Status), f.Detail}); f.Fix != "" {
+			rows = append(rows, []string{"", "", "Fix: " + f.Fix})
+		}
+	}
+	if a.json {
+		a.screen.JSON(readinessResult{ok, findings})
+	} else {
+		a.screen.Table(rows)
+	}
+	if !ok {
+		return exitCode(1)
+	}
+	return nil
+}

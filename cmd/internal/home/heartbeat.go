@@ -1,0 +1,6 @@
+package home
+
+// Heartbeat names an outside monitor.
+type Heartbeat struct {
+	URL Secret `json:"url"`
+}

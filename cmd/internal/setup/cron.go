@@ -1,0 +1,111 @@
+package setup
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/shell"
+)
+
+// maxCronLine keeps within the 998 bytes that Vixie cron and its heirs allow a command.
+const maxCronLine = 990
+
+// cron runs once from one crontab line, which a trailing comment marks as ours.
+type cron struct{ Target }
+
+func (cron) where() string        { return "the line in your crontab" }
+func (cron) every() time.Duration { return 5 * time.Minute }
+func (c cron) marker() string     { return " # " + c.name() }
+func (c cron) scriptPath() string { return c.file("cron.sh") }
+
+// plan returns the line and, if the command cannot stand in it, the script that it runs instead.
+func (c cron) plan(job Job) (line, script string, err error) {
+	var variables string
+	for _, entry := range job.Env {
+		name, value, _ := strings.Cut(entry, "=")
+		variables += name + "=" + shell.Join(value) + " "
+	}
+	command := shell.Join(job.argv("once")...)
+	if line, ok := c.line(variables + command); ok {
+		return line, "", nil
+	}
+	if line, ok := c.line(shell.Join("/bin/sh", c.scriptPath())); ok {
+		return line, "export " + strings.TrimSpace(variables) + "\nexec " + command + "\n", nil
+	}
+	return "", "", fmt.Errorf("a crontab cannot name %s: set CLAWTRIAGE_HOME to a shorter path without backslashes", c.Home.Dir)
+}
+
+// line fails if cron would cut the command. Crons also differ on a backslash before \ or %.
+func (c cron) line(command string) (line string, ok bool) {
+	line = fmt.Sprintf("*/%.0f * * * * %s%s\n", c.every().Minutes(), strings.ReplaceAll(command, "%", `\%`), c.marker())
+	return line, len(line) <= maxCronLine && !strings.Contains(command, `\\`) && !strings.Contains(command, `\%`)
+}
+
+func (c cron) text(job Job) (string, error) {
+	line, script, err := c.plan(job)
+	if script != "" {
+		line += "# That script holds:\n"
+		for text := range strings.Lines(script) {
+			line += "#   " + text
+		}
+	}
+	return line, err
+}
+
+func (c cron) install(ctx context.Context, job Job) (bool, error) {
+	line, script, err := c.plan(job)
+	if err != nil {
+		return false, err
+	}
+	if script == "" {
+		return c.replace(ctx, line)
+	}
+	written, err := writeFile(c.scriptPath(), script)
+	if err != nil {
+		return false, err
+	}
+	edited, err := c.edit(ctx, line)
+	return written || edited, err
+}
+
+func (c cron) remove(ctx context.Context) (bool, error) { return c.replace(ctx, "") }
+
+// replace is edit for a line that needs no script.
+func (c cron) replace(ctx context.Context, line string) (bool, error) {
+	changed, err := c.edit(ctx, line)
+	if err == nil {
+		_, err = removeFile(c.scriptPath())
+	}
+	return changed, err
+}
+
+// edit puts line where ours is, or else last, and keeps every other byte.
+func (c cron) edit(ctx context.Context, line string) (bool, error) {
+	old, err := c.run(ctx, "", "crontab", "-l")
+	// Any other failure must not pass for an empty crontab, which we would then overwrite.
+	if err != nil && !absent(err.Error()) {
+		return false, err
+	}
+	var table string
+	for text := range strings.Lines(old) {
+		if strings.HasSuffix(strings.TrimSpace(text), c.marker()) {
+			text, line = line, ""
+		}
+		table += text
+	}
+	if line != "" && table != "" && !strings.HasSuffix(table, "\n") {
+		table += "\n"
+	}
+	if table += line; table == old {
+		return false, nil
+	}
+	_, err = c.run(ctx, table, "crontab", "-")
+	return err == nil, err
+}
+
+// absent knows the words of Vixie cron's heirs and of BusyBox.
+func absent(message string) bool {
+	return strings.Contains(message, "no crontab for") || strings.Contains(message, "can't open") && strings.HasSuffix(message, "No such file or directory")
+}

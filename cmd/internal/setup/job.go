@@ -1,0 +1,118 @@
+package setup
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/intake"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+)
+
+// A Job is how a scheduler starts clawtriage. The scheduler adds once or watch.
+type Job struct {
+	Binary string       `json:"binary"`
+	Flags  []string     `json:"flags"`
+	Env    openclaw.Env `json:"env"`
+}
+
+// carried are the only variables copied from the caller. Each says where
+// something is; none holds a secret or marks a process as an agent's.
+var carried = []string{
+	"OPENCLAW_HOME", "OPENCLAW_GATEWAY_PORT", "OPENCLAW_INCLUDE_ROOTS", "OPENCLAW_SYSTEMD_UNIT", "OPENCLAW_LAUNCHD_LABEL",
+	"CLAUDE_CONFIG_DIR", "CODEX_HOME", "PI_CODING_AGENT_DIR",
+	"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME",
+	"XDG_RUNTIME_DIR", // without it, systemctl cannot reach the Gateway's service from cron
+}
+
+// NewJob pins this binary, our home, the installation and a PATH.
+func NewJob(h *home.Home, in *openclaw.Installation, flags []string) (Job, error) {
+	binary, err := self()
+	if err != nil {
+		return Job{}, err
+	}
+	env := append(openclaw.Env{"HOME=" + in.Home, home.Variable + "=" + h.Dir}, in.Selectors()...)
+	for _, name := range carried {
+		env = env.With(name, in.Env.Get(name))
+	}
+	job := Job{Binary: binary, Flags: flags, Env: env.With("PATH", searchPath(h, in))}
+	for _, text := range slices.Concat(job.argv(""), job.Env) {
+		if !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) {
+			return Job{}, fmt.Errorf("a scheduler cannot be given %q: use a path that is UTF-8 without control characters", text)
+		}
+	}
+	return job, nil
+}
+
+func (j Job) argv(command string) []string { return append([]string{j.Binary, command}, j.Flags...) }
+
+// self prefers the name we were started by, since a package manager's link outlives its target.
+func self() (string, error) {
+	binary, err := os.Executable()
+	if err != nil {
+		return "", fmt.Errorf("find this program: %w", err)
+	}
+	if named, err := exec.LookPath(os.Args[0]); err == nil && openclaw.Resolve(openclaw.Absolute(named, "")) == openclaw.Resolve(binary) {
+		return filepath.Abs(named)
+	}
+	return binary, nil
+}
+
+// lasting refuses a binary that go run will delete.
+func (j Job) lasting() error {
+	if strings.Contains(filepath.ToSlash(j.Binary), "/go-build") {
+		return errors.New("this binary is a temporary one from go run: use go install ./cmd/clawtriage, and run that")
+	}
+	return nil
+}
+
+// searchPath keeps the folders of PATH that supply a program we run, in their order.
+func searchPath(h *home.Home, in *openclaw.Installation) string {
+	programs := []string{"openclaw", "node", "npm", "pnpm", "bun", "git", "systemctl"}
+	for _, name := range agent.Names() {
+		programs = append(programs, string(name))
+	}
+	var needed []string
+	for _, program := range programs {
+		if path := agent.Locate(program, in.Env); path != "" {
+			needed = append(needed, filepath.Dir(path))
+		}
+	}
+	located := Locate(h, in)
+	for _, path := range append([]string{located.CLI}, located.Nodes...) {
+		if path != "" {
+			needed = append(needed, filepath.Dir(path))
+		}
+	}
+	needed = append(needed, "/usr/local/bin", "/usr/bin", "/bin")
+
+	var dirs []string
+	for _, dir := range append(filepath.SplitList(in.Env.Get("PATH")), needed...) {
+		if dir = filepath.Clean(dir); !slices.Contains(needed, dir) {
+			continue
+		}
+		if strings.Contains(dir, "fnm_multishells") {
+			dir = openclaw.Resolve(dir) // fnm's link lasts only as long as its shell
+		}
+		if !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return strings.Join(dirs, string(os.PathListSeparator))
+}
+
+// Locate finds OpenClaw's program as a run would.
+func Locate(h *home.Home, in *openclaw.Installation) openclaw.Program {
+	if view, err := intake.Look(h, in); err == nil {
+		return view.Program
+	}
+	return in.Locate(openclaw.Program{})
+}

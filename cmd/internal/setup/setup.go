@@ -1,0 +1,183 @@
+// Package setup has the user's own scheduler run clawtriage for one installation.
+package setup
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/pulse"
+	"github.com/clawtriage/clawtriage/queue"
+)
+
+// A Scheduler is something that starts programs.
+type Scheduler string
+
+// The schedulers. Task Scheduler's command is only ever printed.
+const (
+	Cron          Scheduler = "cron"
+	Systemd       Scheduler = "systemd"
+	Launchd       Scheduler = "launchd"
+	TaskScheduler Scheduler = "schtasks"
+)
+
+const (
+	// stopTimeout is above the longest grace, and leaves time to record the attempt.
+	stopTimeout = 90 * time.Second
+	jobVersion  = 1
+)
+
+// An entry is one installation's place in a scheduler. Changes report whether they changed anything.
+type entry interface {
+	where() string
+	every() time.Duration
+	text(Job) (string, error)
+	install(context.Context, Job) (bool, error)
+	remove(context.Context) (bool, error)
+}
+
+// A Target is the installation to look after.
+type Target struct {
+	Home *home.Home
+	In   *openclaw.Installation
+}
+
+// A Result says what is, or would be, installed.
+type Result struct {
+	Scheduler Scheduler `json:"scheduler"`
+	Where     string    `json:"where"`
+	Text      string    `json:"text"`
+	Changed   bool      `json:"changed"`
+}
+
+func (t Target) entry(s Scheduler) entry {
+	switch s {
+	case Systemd:
+		return systemd{t}
+	case Launchd:
+		return launchd{t}
+	case TaskScheduler:
+		return task{t}
+	default:
+		return cron{t}
+	}
+}
+
+// name differs for each installation.
+func (t Target) name() string { return "clawtriage-" + filepath.Base(t.Home.InstallationDir(t.In)) }
+
+func (t Target) file(name string) string { return filepath.Join(t.Home.InstallationDir(t.In), name) }
+
+// Pick returns the scheduler already in use, or else the best one here.
+func (t Target) Pick(ctx context.Context) Scheduler {
+	switch current := t.current(); {
+	case current != "":
+		return current
+	case runtime.GOOS == "windows":
+		return TaskScheduler
+	case runtime.GOOS == "darwin":
+		return Launchd // cron cannot reach logins in the Keychain
+	case systemd{t}.ctl(ctx, "show", "--property=Version") == nil:
+		return Systemd
+	default:
+		return Cron
+	}
+}
+
+func (t Target) current() Scheduler { return Scheduler(pulse.Read(t.Home, t.In).Scheduler) }
+
+// Print changes nothing.
+func (t Target) Print(s Scheduler, job Job) (Result, error) {
+	text, err := t.entry(s).text(job)
+	return Result{Scheduler: s, Where: t.entry(s).where(), Text: text}, err
+}
+
+// Install has s run job, in place of whatever an earlier Install set up.
+func (t Target) Install(ctx context.Context, s Scheduler, job Job) (Result, error) {
+	result, err := t.Print(s, job)
+	if err = cmp.Or(err, job.lasting()); err != nil {
+		return result, err
+	}
+	record, err := home.Load(t.file("job.json"), jobVersion, new(Job))
+	if err != nil {
+		return result, err
+	}
+	previous := t.current()
+	if result.Changed, err = t.entry(s).install(ctx, job); err != nil {
+		return result, err
+	}
+	if err := errors.Join(record.Save(job), pulse.Expect(t.Home, t.In, string(s), t.entry(s).every())); err != nil {
+		return result, err
+	}
+	if previous != "" && previous != s {
+		if _, err := t.entry(previous).remove(ctx); err != nil {
+			return result, fmt.Errorf("%s is set up, but the %s entry remains (%w): run clawtriage setup %[2]s --remove", s, previous, err)
+		}
+	}
+	return result, nil
+}
+
+// Remove undoes Install. Incidents and settings stay.
+func (t Target) Remove(ctx context.Context, s Scheduler) (Result, error) {
+	changed, err := t.entry(s).remove(ctx)
+	if err == nil && cmp.Or(t.current(), s) == s {
+		_, err = removeFile(t.file("job.json"))
+		err = errors.Join(err, pulse.Forget(t.Home, t.In))
+	}
+	return Result{Scheduler: s, Where: t.entry(s).where(), Changed: changed}, err
+}
+
+// Installed returns the job that Install set up. Its Binary is "" if there is none.
+func (t Target) Installed() (job Job, err error) {
+	_, err = home.Load(t.file("job.json"), jobVersion, &job)
+	return job, err
+}
+
+// run runs one of the scheduler's own tools. Its error holds what the tool said.
+func (t Target) run(ctx context.Context, stdin, program string, args ...string) (string, error) {
+	path := agent.Locate(program, t.In.Env)
+	if path == "" {
+		return "", fmt.Errorf("%s is not on PATH: install it, or choose another scheduler", program)
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*stopTimeout)
+	defer cancel()
+	var stderr strings.Builder
+	cmd := exec.CommandContext(ctx, path, args...)
+	cmd.Env, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = t.In.Env.With("LC_ALL", "C"), strings.NewReader(stdin), &stderr, time.Second
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("%s %s failed (%w): %s", program, strings.Join(args, " "), err, t.In.Excerpt(strings.TrimSpace(stderr.String()), 400))
+	}
+	return string(out), nil
+}
+
+func holds(path, text string) bool {
+	old, err := os.ReadFile(path)
+	return err == nil && bytes.Equal(old, []byte(text))
+}
+
+func writeFile(path, text string) (changed bool, err error) {
+	if holds(path, text) {
+		return false, nil
+	}
+	return true, queue.WriteFile(path, []byte(text))
+}
+
+func removeFile(path string) (changed bool, err error) {
+	if err = os.Remove(path); errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
+}

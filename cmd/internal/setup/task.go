@@ -1,0 +1,41 @@
+package setup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// maxTaskRun is schtasks' limit on /TR.
+const maxTaskRun = 261
+
+// task is a command for cmd.exe. A task inherits the user's variables, so flags pin the installation.
+type task struct{ Target }
+
+func (task) where() string        { return "Task Scheduler" }
+func (task) every() time.Duration { return 5 * time.Minute }
+
+func (t task) text(job Job) (string, error) {
+	argv := append(job.argv("once"), "--state-dir", t.In.StateDir)
+	for i, arg := range argv {
+		if strings.ContainsAny(arg, `%"&|<>^`) {
+			return "", fmt.Errorf("cmd.exe would misread %q: add the task in Task Scheduler's window", arg)
+		}
+		if strings.Contains(arg, " ") {
+			argv[i] = `\"` + arg + `\"`
+		}
+	}
+	run := strings.Join(argv, " ")
+	if len(run) > maxTaskRun {
+		return "", fmt.Errorf("schtasks takes a command of at most %d characters: add the task in Task Scheduler's window", maxTaskRun)
+	}
+	return fmt.Sprintf("schtasks /Create /F /TN %s /SC MINUTE /MO %.0f /TR \"%s\"\n", t.name(), t.every().Minutes(), run), nil
+}
+
+func (task) install(context.Context, Job) (bool, error) { return false, errors.ErrUnsupported }
+
+func (t task) remove(context.Context) (bool, error) {
+	return false, fmt.Errorf("remove the task with: schtasks /Delete /F /TN %s", t.name())
+}
