@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"time"
 
@@ -60,8 +61,8 @@ func Check(ctx context.Context, t setup.Target, o Options) ([]Finding, error) {
 		return nil, err
 	}
 	s := survey{Target: t, job: job, pulse: pulse.Read(t.Home, t.In)}
-	// A watcher that setup did not start, as in a container, is taken to share our environment.
-	if job.Binary == "" && !s.pulse.Watching {
+	// A Windows task, or a watcher that setup did not start, is taken to share our environment.
+	if job.Binary == "" && !s.pulse.Watching && runtime.GOOS != "windows" {
 		if job, err = setup.NewJob(t.Home, t.In, nil); err != nil {
 			return nil, err
 		}

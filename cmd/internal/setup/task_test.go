@@ -1,0 +1,22 @@
+package setup
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+)
+
+func TestTaskCommand(t *testing.T) {
+	target := Target{&home.Home{}, &openclaw.Installation{StateDir: `C:\oc`}}
+	got, err := target.Print(TaskScheduler, Job{Binary: `C:\My Tools\clawtriage.exe`, Flags: []string{"--repair"}})
+	if want := ` /SC MINUTE /MO 5 /TR "\"C:\My Tools\clawtriage.exe\" once --repair --state-dir C:\oc"` + "\n"; err != nil || !strings.HasSuffix(got.Text, want) {
+		t.Errorf("got %q, %v; want it to end in %q", got.Text, err, want)
+	}
+	for _, binary := range []string{`C:\a&b.exe`, `C:\%TEMP%.exe`, strings.Repeat("x", maxTaskRun)} {
+		if got, err := target.Print(TaskScheduler, Job{Binary: binary}); err == nil {
+			t.Errorf("printed %s", got.Text)
+		}
+	}
+}
