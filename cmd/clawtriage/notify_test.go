@@ -109,3 +109,41 @@ func TestCommandNotifier(t *testing.T) {
 	w.run("once")
 	wantText(t, read(w.fake("the events")), `{"version":1,`, `"kind":"diagnosed"`, `"subject":"`+string(w.newest().ID))
 }
+
+// Neither a run that dies while it sends nor one that cannot post loses the alert.
+func TestAlertSurvivesAKillAndABrokenOutbox(t *testing.T) {
+	t.Parallel()
+	w := brokenWorld(t)
+	w.configure(map[string]any{"notify.command": []string{"/bin/sh", "-c", `: >"$0"; exec /bin/sleep 60`, w.fake("sending")}})
+	outbox := w.home(".clawtriage/outbox")
+	write(outbox, "")
+	wantText(t, w.start("once").wait(1), "send alerts")
+	must(0, os.Remove(outbox))
+
+	p := w.start("once")
+	w.await("the send", func() bool { return exists(w.fake("sending")) })
+	p.signal(os.Kill)
+	p.wait(-1)
+	w.configure(map[string]any{"notify.command": []string{"/bin/sh", "-c", `/bin/cat >>"$0"`, w.fake("events")}})
+	w.quiet("once")
+	if events := read(w.fake("events")); strings.Count(events, `"kind":"diagnosed"`) != 1 {
+		t.Errorf("got %q", events)
+	}
+}
+
+func TestAlertConfigFaults(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	for section, want := range map[string]string{
+		`telegram: {}`: "notify.telegram needs a chat",
+		`discord: {channel: 1234567890123456789}`: "in quotes",
+		`slack: {channel: "C1", webhook: "x"}`:    "either a webhook or a channel",
+		`webhook: {url: {env: "A", file: "b"}}`:   "notify.webhook.url must be",
+		`telegram: {chat: 1, token: {path: "b"}}`: "notify.telegram.token.path",
+		`telegram: {chat: 1, token: 5}`:           "token cannot be a JSON number",
+		`command: "notify-send"`:                  "notify.command cannot be",
+	} {
+		write(w.home(".clawtriage/config.json5"), "{notify: {"+section+"}}")
+		wantText(t, w.start("status").wait(1), want)
+	}
+}

@@ -13,10 +13,7 @@ import (
 
 func TestWhatIsToldIsToldOnce(t *testing.T) {
 	t.Parallel()
-	in, err := openclaw.Select(openclaw.Selector{}, openclaw.Env{"HOME=" + t.TempDir()})
-	if err != nil {
-		t.Fatal(err)
-	}
+	in := must(openclaw.Select(openclaw.Selector{}, openclaw.Env{"HOME=" + t.TempDir()}))
 	m, inc := memory{Since: time.Now().Add(-time.Second)}, incident.New("a", in.StateDir, time.Now())
 	c := claims.Claim{ID: "c", Installation: in.StateDir, State: claims.Running, Owner: claims.Process{Liveness: boot.Alive}}
 	expect := func(later time.Duration, want ...string) {
