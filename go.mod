@@ -26,6 +26,8 @@ require (
 
 require github.com/klauspost/compress v1.21.0
 
+require github.com/coder/acp-go-sdk v0.20.0 // indirect
+
 require (
 	github.com/cenkalti/backoff/v7 v7.0.3 // indirect
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect
