@@ -16,6 +16,7 @@ const (
 	KindStart     Kind = "start"      // Conversation is known
 	KindProgress  Kind = "progress"   // work with nothing to show yet
 	KindText      Kind = "text"       // a whole message from the agent, not always its last
+	KindReasoning Kind = "reasoning"  // the start of what the model thought, where a stream has it
 	KindToolStart Kind = "tool-start" // Text is the command or path
 	KindToolEnd   Kind = "tool-end"   // Text is the output; OpenCode sends no start before it
 	KindDenied    Kind = "denied"     // a tool call was refused; Text is the command or path
@@ -45,7 +46,7 @@ type Event struct {
 // Progress reports whether the event shows work. Retries and heartbeats do not.
 func (e Event) Progress() bool {
 	switch e.Kind {
-	case KindProgress, KindText, KindToolStart, KindToolEnd:
+	case KindProgress, KindText, KindReasoning, KindToolStart, KindToolEnd:
 		return true
 	}
 	return false
