@@ -8,7 +8,6 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/display"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
-	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 )
 
 func (a *app) showCommand() *cobra.Command {
@@ -30,7 +29,8 @@ func (a *app) showCommand() *cobra.Command {
 				a.screen.JSON(display.Describe(inc))
 			case markdown:
 				// The incident may belong to another profile than the selected one.
-				in, err := openclaw.Select(openclaw.Selector{StateDir: inc.Installation}, a.env)
+				a.selector.StateDir, a.selector.Profile = inc.Installation, ""
+				_, in, err := a.open()
 				if err != nil {
 					return err
 				}

@@ -11,6 +11,7 @@ import (
 
 // Config is config.json5. Flags beat it. docs/config.md describes each key.
 type Config struct {
+	Tasks
 	OpenClaw struct {
 		Path string `json:"path"`
 		Node string `json:"node"`
@@ -79,6 +80,7 @@ const day Seconds = 24 * 60 * 60
 
 func defaults() Config {
 	var c Config
+	c.Tasks = defaultTasks()
 	c.Checks.Timeout = 120
 	c.Checks.Outage = 300
 	c.Repair.Timeout = 600
@@ -94,6 +96,7 @@ func defaults() Config {
 
 func (c Config) validate() error {
 	errs := []error{
+		c.Tasks.validate(),
 		c.Postmortem.validate(),
 		c.Notify.validate(),
 		c.Retention.validate(),

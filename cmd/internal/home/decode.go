@@ -60,7 +60,7 @@ func decode(text []byte, c *Config) error {
 		err = json.Unmarshal(plain, c)
 	}
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s cannot be a JSON %s", mistyped.Field, mistyped.Value)
+		return fmt.Errorf("%s cannot be a JSON %s", strings.TrimPrefix(strings.TrimPrefix(mistyped.Field, "Tasks."), "Roster."), mistyped.Value)
 	}
 	if err != nil {
 		return err

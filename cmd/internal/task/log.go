@@ -1,0 +1,62 @@
+package task
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"time"
+)
+
+// A Level is the least verbosity at which a line is shown.
+type Level int
+
+// The levels.
+const (
+	Lifecycle Level = iota
+	PerTurn
+	PerTool
+	Excerpts // of output and reasoning
+)
+
+// A Line is one redacted line of a task's log.
+type Line struct {
+	Time  time.Time `json:"time"`
+	Level Level     `json:"level"`
+	Text  string    `json:"text"`
+}
+
+// maxDetail is the size of log beyond which only turns and changes of state are added.
+const maxDetail = 4 << 20
+
+// Log appends a line. The log is only commentary, so a failed write stops nothing.
+func (s *Store) Log(id ID, line Line) {
+	if line.Time = time.Now().UTC(); s.Echo != nil {
+		s.Echo(id, line)
+	}
+	f, err := os.OpenFile(s.Path(id, "log.jsonl"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	if err != nil {
+		return
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err == nil && (info.Size() < maxDetail || line.Level <= PerTurn) {
+		_ = json.NewEncoder(f).Encode(line)
+	}
+}
+
+// Lines returns the log, oldest first, without any line that a crash cut short.
+func (s *Store) Lines(id ID) ([]Line, error) {
+	data, err := os.ReadFile(s.Path(id, "log.jsonl"))
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	lines := []Line{}
+	for text := range bytes.Lines(data) {
+		var line Line
+		if json.Unmarshal(text, &line) == nil {
+			lines = append(lines, line)
+		}
+	}
+	return lines, err
+}

@@ -1,0 +1,185 @@
+package task
+
+import (
+	"cmp"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/clawtriage/clawtriage/boot"
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/fsm"
+	"github.com/clawtriage/clawtriage/queue"
+)
+
+const formatVersion = 1
+
+// A Store is the queue of tasks, for every installation that shares the home.
+type Store struct {
+	*queue.Queue[Task]
+	// Echo, if set, is given each line that this process logs. It must be safe for concurrent use.
+	Echo func(ID, Line)
+	home *home.Home
+}
+
+// Open does no I/O.
+func Open(h *home.Home) *Store {
+	return &Store{Queue: queue.New[Task](h.Path("task-queue"), formatVersion), home: h}
+}
+
+// Path names a file in the task's own folder.
+func (s *Store) Path(id ID, elem ...string) string {
+	return s.home.Path(append([]string{"tasks", string(id)}, elem...)...)
+}
+
+// LaneDir is the folder that changes when a task in that lane does.
+func (s *Store) LaneDir(lane queue.Lane) string { return s.home.Path("task-queue", string(lane)) }
+
+// NewID returns an unused id.
+func NewID() ID {
+	var random [6]byte
+	_, _ = rand.Read(random[:]) // cannot fail
+	return ID(hex.EncodeToString(random[:]))
+}
+
+// Next is the id of the task that follows this one, so that a crash cannot start two.
+func (id ID) Next() ID {
+	sum := sha256.Sum256([]byte(id))
+	return ID(hex.EncodeToString(sum[:6]))
+}
+
+// Create queues a task, unless one with that id exists. Unless it is detached, this process attends it.
+func (s *Store) Create(id ID, in *openclaw.Installation, spec Spec) (Task, error) {
+	if t, err := s.Get(string(id)); !errors.Is(err, fs.ErrNotExist) {
+		return t, err
+	}
+	// The agent and the shell need the user's words as typed.
+	request, err := home.Load(s.Path(id, "request.json"), formatVersion, &Spec{})
+	if err == nil {
+		err = request.Save(spec)
+	}
+	if err != nil {
+		return Task{}, err
+	}
+	now := time.Now().UTC()
+	fresh := Task{ID: id, Installation: in.StateDir, State: Queued, Reason: "created", Created: now, Spec: *spec.redacted(in.Redact)}
+	fresh.History = []Entry{{Time: now, State: Queued, Text: fresh.Reason}}
+	if !spec.Detached {
+		if fresh.Attendant, err = boot.Self(); err != nil {
+			return Task{}, err
+		}
+	}
+	return s.Update(string(id), func(t *Task, exists bool) error {
+		if !exists {
+			*t = fresh
+		}
+		return nil
+	})
+}
+
+// Request returns the task's spec unredacted. It is kept only until ForgetRequest.
+func (s *Store) Request(id ID) (spec Spec, err error) {
+	path := s.Path(id, "request.json")
+	if _, err = home.Load(path, formatVersion, &spec); err == nil && spec.Goal == "" {
+		err = fmt.Errorf("the task's request %s is missing", path)
+	}
+	return spec, err
+}
+
+// ForgetRequest deletes the unredacted spec.
+func (s *Store) ForgetRequest(id ID) error { return os.RemoveAll(s.Path(id, "request.json")) }
+
+// All lists the tasks in the given lanes, or in all, newest first. "" means
+// every installation. Beside an error it still returns those it could read.
+func (s *Store) All(installation string, lanes ...queue.Lane) ([]Task, error) {
+	all, err := s.List(lanes...)
+	all = slices.DeleteFunc(all, func(t Task) bool { return installation != "" && t.Installation != installation })
+	slices.SortFunc(all, func(a, b Task) int { return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(b.ID, a.ID)) })
+	return all, err
+}
+
+// Find returns the task whose id starts with prefix.
+func (s *Store) Find(prefix string) (Task, error) {
+	ids, err := s.IDs()
+	if err != nil {
+		return Task{}, err
+	}
+	id, err := home.Match("task", prefix, ids)
+	if err != nil {
+		return Task{}, fmt.Errorf("%w; clawtriage auto status lists them", err)
+	}
+	return s.Get(id)
+}
+
+// Change updates an existing task atomically, and logs each change of state.
+func (s *Store) Change(id ID, fn func(*Task) error) (Task, error) {
+	var before time.Time
+	t, err := s.Update(string(id), func(t *Task, exists bool) error {
+		if !exists {
+			return fmt.Errorf("task %s is gone", id)
+		}
+		before = t.Changed()
+		return fn(t)
+	})
+	if err == nil && !t.Changed().Equal(before) {
+		s.Log(id, Line{Level: Lifecycle, Text: string(t.State) + ": " + t.Reason})
+	}
+	return t, err
+}
+
+// An Order is the operator's Approve, Deny, Pause, Resume or Stop.
+type Order struct {
+	Event Event
+	By    string // who gave it, such as "the operator"
+	Note  string // redacted; passed to the agent with an answer
+	// Question, if set, is the only question that the order may answer.
+	Question int
+}
+
+// Steer applies an order. A worker that is at work on the task notices, and ends its turn.
+func (s *Store) Steer(id ID, o Order) (Task, error) {
+	t, err := s.Change(id, func(t *Task) error {
+		q, answers := t.Question, o.Event == Approve || o.Event == Deny
+		switch {
+		case (answers || o.Question != 0) && (q == nil || (o.Question != 0 && o.Question != q.Number)):
+			return fmt.Errorf("cannot %s task %s: it is %s, and is not waiting for that answer", o.Event, id, t.State)
+		case o.Event == Resume && q != nil:
+			return fmt.Errorf("task %s needs an answer first, with auto approve or auto deny: %s", id, q.Text)
+		case answers:
+			return t.answer(o, *q)
+		case o.Event == Stop && t.State == Stopped, o.Event == Pause && t.State == Paused:
+			return nil
+		case o.Event == Resume && (t.State == Queued || t.State.Active()):
+			return nil
+		}
+		return t.Apply(o.Event, map[Event]string{Pause: "paused", Resume: "resumed", Stop: "stopped"}[o.Event]+" by "+o.By)
+	})
+	if refused, ok := errors.AsType[*fsm.RefusedError](err); ok {
+		return t, fmt.Errorf("cannot %s task %s: it is %s", o.Event, id, refused.State)
+	}
+	return t, err
+}
+
+// answer lets the agent look for another way after a denied request. Any other denial leaves nothing to do.
+func (t *Task) answer(o Order, q Question) error {
+	verdict := map[Event]string{Approve: "approved", Deny: "denied"}[o.Event]
+	switch {
+	case o.Event == Deny && q.Topic != AboutRequest:
+		return t.Apply(Stop, "denied by "+o.By)
+	case o.Event == Deny:
+		t.Feedback = "The operator denied your request. Do not do it. Reach the goal another way, or say why you cannot."
+	case q.Topic == AboutRequest:
+		t.Feedback = "The operator approved your request."
+	}
+	if t.Failures = 0; o.Note != "" {
+		t.Feedback += "\nThe operator adds: " + o.Note
+	}
+	return t.Apply(o.Event, verdict+" by "+o.By)
+}

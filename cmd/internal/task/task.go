@@ -1,0 +1,167 @@
+// Package task is a goal that is pursued over many turns, and its store. All
+// text in a Task is redacted, apart from its folders.
+package task
+
+import (
+	"slices"
+	"time"
+
+	"github.com/clawtriage/clawtriage/boot"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+)
+
+// An ID names a task.
+type ID string
+
+// Limits on what a task's record keeps. Its totals count everything.
+const (
+	maxHistory = 100
+	maxTurns   = 100
+)
+
+// A Task is an item in the queue.
+type Task struct {
+	ID           ID        `json:"id"`
+	Installation string    `json:"installation"`
+	State        State     `json:"state"`
+	Reason       string    `json:"reason"`
+	Created      time.Time `json:"created"`
+	Spec         Spec      `json:"spec"`
+	// Attendant runs the task in the foreground. While it lives, once and watch leave the task alone.
+	Attendant boot.Instance `json:"attendant,omitzero"`
+
+	Turns     int           `json:"turns"` // begun, the plan's aside
+	ToolCalls int           `json:"toolCalls"`
+	Usage     agent.Usage   `json:"usage"`
+	Elapsed   time.Duration `json:"elapsed"`            // at work or waiting by schedule
+	Failures  int           `json:"failures,omitempty"` // failed turns in a row
+	Recent    []Turn        `json:"recent,omitempty"`
+
+	Thread   Thread    `json:"thread,omitzero"`
+	Plan     *Plan     `json:"plan,omitempty"`
+	Due      time.Time `json:"due,omitzero"` // of the next turn, when waiting
+	Question *Question `json:"question,omitempty"`
+	Asked    int       `json:"asked,omitempty"` // questions so far
+	// Feedback is what the next turn must be told.
+	Feedback string `json:"feedback,omitempty"`
+	// Claimed is the agent's summary while its completion awaits verification.
+	Claimed *string `json:"claimed,omitempty"`
+
+	// Closed says that nothing is left to tidy up or follow up after the end.
+	Closed  bool    `json:"closed,omitempty"`
+	Next    ID      `json:"next,omitempty"` // the task that --on-done or --on-fail started
+	History []Entry `json:"history"`
+}
+
+// A Thread is a line of work: the task's own, or a worker's.
+type Thread struct {
+	Agent        agent.Name  `json:"agent,omitempty"` // who last took a turn
+	Conversation string      `json:"conversation,omitempty"`
+	Usage        agent.Usage `json:"usage,omitzero"` // of that conversation
+	Reply        string      `json:"reply,omitempty"`
+	// Open says that a turn began, and was cut before its end was recorded.
+	Open bool `json:"open,omitempty"`
+}
+
+// A Turn records how one agent fared in one turn.
+type Turn struct {
+	Number   int           `json:"number"` // 0 is the plan
+	Worker   string        `json:"worker,omitempty"`
+	Agent    agent.Name    `json:"agent"`
+	Ended    time.Time     `json:"ended"`
+	Outcome  agent.Outcome `json:"outcome"`
+	Class    agent.Class   `json:"class,omitempty"`
+	Replied  bool          `json:"replied"`
+	Evidence []string      `json:"evidence"`
+	Probes   int           `json:"probes,omitempty"` // post-mortems
+	Usage    agent.Usage   `json:"usage"`
+}
+
+// A Plan is the result of turn 0.
+type Plan struct {
+	Summary    string   `json:"summary"`
+	Confidence *float64 `json:"confidence"` // nil if the plan could not be read
+	// Workers is empty unless the work is split.
+	Workers []Worker `json:"workers,omitempty"`
+	// Base is the commit that the workers' worktrees start from, or "" if they take turns in the task's folder.
+	Base string `json:"base,omitempty"`
+	// Begun says that the choice of Base is made, and Merged that the workers' part is over.
+	Begun  bool `json:"begun,omitempty"`
+	Merged bool `json:"merged,omitempty"`
+}
+
+// A Worker does one part of a plan, in one turn.
+type Worker struct {
+	Name     string `json:"name"`
+	Role     string `json:"role,omitempty"`
+	Goal     string `json:"goal"`
+	Thread   Thread `json:"thread,omitzero"`
+	Finished bool   `json:"finished,omitempty"`
+	Report   string `json:"report,omitempty"`
+}
+
+// A Topic says what a question is about.
+type Topic string
+
+// The topics.
+const (
+	AboutPlan     Topic = "plan"
+	AboutRequest  Topic = "request"  // the agent escalated
+	AboutFailures Topic = "failures" // too many turns failed
+)
+
+// A Question waits for the operator.
+type Question struct {
+	Number   int       `json:"number"` // tells it from the task's other questions
+	Topic    Topic     `json:"topic"`
+	Severity string    `json:"severity,omitempty"`
+	Text     string    `json:"text"`
+	Expires  time.Time `json:"expires"` // the task is paused then, and can still be answered
+}
+
+// An Entry is one line of the timeline.
+type Entry struct {
+	Time  time.Time `json:"time"`
+	State State     `json:"state"`
+	Text  string    `json:"text"`
+}
+
+// Settled files the task in the queue.
+func (t Task) Settled() bool { return t.State.Ended() && t.Closed }
+
+// Apply is the only way a task changes state. A refusal is an *fsm.RefusedError.
+func (t *Task) Apply(event Event, reason string) error {
+	next, err := table.Next(t.State, event)
+	if err != nil {
+		return err
+	}
+	if t.State, t.Reason = next, reason; next != Escalated && next != Paused {
+		t.Question = nil
+	}
+	if len(t.History) >= maxHistory {
+		t.History = slices.Delete(t.History, 1, 2)
+	}
+	t.History = append(t.History, Entry{Time: time.Now().UTC(), State: next, Text: reason})
+	return nil
+}
+
+// Record adds a finished turn.
+func (t *Task) Record(turn Turn) {
+	t.Recent = append(t.Recent[max(len(t.Recent)-maxTurns+1, 0):], turn)
+}
+
+// Agent is who last took a turn, or else who will.
+func (t Task) Agent() agent.Name {
+	if t.Thread.Agent != "" {
+		return t.Thread.Agent
+	}
+	return t.Spec.Agent
+}
+
+// Changed is when the state last changed.
+func (t Task) Changed() time.Time {
+	if len(t.History) == 0 {
+		return t.Created
+	}
+	return t.History[len(t.History)-1].Time
+}
