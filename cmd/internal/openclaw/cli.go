@@ -31,6 +31,8 @@ type CLI struct {
 	Node    string // "" leaves the choice to the launcher
 	// LeaveService keeps Doctor from starting, stopping or installing the Gateway's service.
 	LeaveService bool
+	// forOwner adds no marker to the environment. One that we inherited stays.
+	forOwner bool
 }
 
 // Output is how a command ended. Its text is not yet redacted.
@@ -44,6 +46,9 @@ type Output struct {
 // selectors pinned, openclaw and its Node on PATH, and OpenClaw's own automatic
 // triage turned off, so that it starts no repair inside ours.
 func (c CLI) Env() Env {
+	if c.forOwner {
+		return c.UserEnv()
+	}
 	return c.UserEnv().With("OPENCLAW_SHELL", "exec")
 }
 

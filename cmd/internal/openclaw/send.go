@@ -28,6 +28,8 @@ func (c CLI) SendTurn(ctx context.Context, limit time.Duration, sessionKey, runI
 	if err != nil {
 		return err
 	}
+	// The CLI sends no message from an agent's shell, which the marker of a repair would make this look like.
+	c.forOwner = true
 	wait := limit + callMargin
 	out, err := c.Run(ctx, wait+callMargin, "gateway", "call", "agent", "--expect-final", "--json",
 		"--timeout", strconv.FormatInt(wait.Milliseconds(), 10), "--params", string(params))
