@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/guard"
 	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
 	"github.com/clawtriage/clawtriage/redact"
 )
@@ -24,6 +25,9 @@ type Turn struct {
 	// Grant, if nil, leaves the agent its own permissions. A resumed turn
 	// needs it again.
 	Grant *Grant
+	// Guard, if set, decides each tool call before it runs, and a call that it
+	// allows needs no further permission. With a Grant too, a call needs both.
+	Guard *guard.Policy
 	// Resume is the conversation to continue, from an earlier Result.
 	Resume string
 	// Prior is the sum of that conversation's earlier turns. Codex reports only
