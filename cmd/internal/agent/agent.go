@@ -36,6 +36,9 @@ type Agent struct {
 	setup *json.RawMessage // the embedded agent's; a pointer, so that printing shows no key
 	// Script, if set, is the agent's entry point, and Path is Node.
 	Script string `json:"script,omitempty"`
+
+	acp   *acpDialect // set if it is run over the Agent Client Protocol
+	price *Price
 }
 
 // Args returns what Path must be given so that the agent receives args.

@@ -74,6 +74,7 @@ func (s *stream) emit(events []Event) {
 	defer s.mu.Unlock()
 	for _, e := range events {
 		e = s.sanitize(e)
+		e.Usage = s.turn.Agent.price.fill(e.Usage)
 		if !s.judge.observe(e) {
 			continue
 		}

@@ -11,6 +11,7 @@ import (
 
 // Config is config.json5. Flags beat it. docs/config.md describes each key.
 type Config struct {
+	Roster
 	Tasks
 	OpenClaw struct {
 		Path string `json:"path"`
@@ -80,6 +81,7 @@ const day Seconds = 24 * 60 * 60
 
 func defaults() Config {
 	var c Config
+	c.Roster = defaultRoster()
 	c.Tasks = defaultTasks()
 	c.Checks.Timeout = 120
 	c.Checks.Outage = 300
@@ -97,6 +99,7 @@ func defaults() Config {
 func (c Config) validate() error {
 	errs := []error{
 		c.Tasks.validate(),
+		c.Roster.validate(),
 		c.Postmortem.validate(),
 		c.Notify.validate(),
 		c.Retention.validate(),

@@ -1,0 +1,32 @@
+package agent
+
+// Price is what an agent's model costs, in dollars per million tokens. A cache
+// price that is nil is the input price.
+type Price struct {
+	Input      float64  `json:"input"`
+	Output     float64  `json:"output"`
+	CacheRead  *float64 `json:"cacheRead"`
+	CacheWrite *float64 `json:"cacheWrite"`
+}
+
+// Priced returns the agent with a price for the tokens whose cost it does not report.
+func (a Agent) Priced(p Price) Agent {
+	a.price = &p
+	return a
+}
+
+// fill gives u a cost if it has tokens and none. A nil price changes nothing.
+func (p *Price) fill(u Usage) Usage {
+	if p == nil || u.CostUSD != nil || u.Tokens() == 0 {
+		return u
+	}
+	cached := func(tokens int64, price *float64) float64 {
+		if price == nil {
+			price = &p.Input
+		}
+		return float64(tokens) * *price
+	}
+	u.CostUSD = new((float64(u.InputTokens)*p.Input + float64(u.OutputTokens)*p.Output +
+		cached(u.CacheReadTokens, p.CacheRead) + cached(u.CacheWriteTokens, p.CacheWrite)) / 1e6)
+	return u
+}
