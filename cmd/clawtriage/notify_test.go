@@ -147,3 +147,14 @@ func TestAlertConfigFaults(t *testing.T) {
 		wantText(t, w.start("status").wait(1), want)
 	}
 }
+
+func TestSetupCheckSendsATestMessageOnlyWhenAsked(t *testing.T) {
+	t.Parallel()
+	w := cronWorld(t)
+	w.uninstall("claude", "codex")
+	bot := w.telegram()
+	w.start("setup", "check").wait(1) // nothing is scheduled
+	wantAlerts(t, bot)
+	w.start("setup", "check", "--notify").wait(1)
+	wantAlerts(t, bot, "test")
+}

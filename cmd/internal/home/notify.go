@@ -4,9 +4,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
@@ -117,7 +119,7 @@ func (h *Home) Reveal(s Secret, in *openclaw.Installation) (string, error) {
 
 // Secrets lists those of the config's secrets that can be read now, for a redactor.
 func (h *Home) Secrets(in *openclaw.Installation) (values []string) {
-	for _, s := range h.Config.Notify.secrets() {
+	for _, s := range append(slices.Collect(maps.Values(h.Config.Notify.secrets())), h.Config.Heartbeat.URL) {
 		value, _ := h.Reveal(s, in) // whoever needs it reports the fault
 		values = append(values, value)
 		// A server may quote the part of its URL that is the credential.
