@@ -80,16 +80,20 @@ func (w *world) uninstall(names ...string) {
 	}
 }
 
-// configure replaces clawtriage's config. Keys are "section.name". A stopped tree gets little grace.
+// configure replaces clawtriage's config. Keys are "name" or "section.name". A stopped tree gets little grace.
 func (w *world) configure(settings map[string]any) {
-	all, sections := map[string]any{"repair.graceSec": 0.2}, map[string]map[string]any{}
+	all, sections := map[string]any{"repair.graceSec": 0.2}, map[string]any{}
 	maps.Copy(all, settings)
 	for key, value := range all {
-		section, name, _ := strings.Cut(key, ".")
+		section, name, nested := strings.Cut(key, ".")
+		if !nested {
+			sections[key] = value
+			continue
+		}
 		if sections[section] == nil {
 			sections[section] = map[string]any{}
 		}
-		sections[section][name] = value
+		sections[section].(map[string]any)[name] = value
 	}
 	write(w.home(".clawtriage/config.json5"), string(must(json.Marshal(sections))))
 }
