@@ -16,6 +16,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
 	"github.com/clawtriage/clawtriage/cmd/internal/postmortem"
+	"github.com/clawtriage/clawtriage/cmd/internal/task"
 	"github.com/clawtriage/clawtriage/queue"
 )
 
@@ -81,6 +82,7 @@ func queues(h *home.Home) map[string]storedQueue {
 		"incidents": incident.Open(h),
 		"outbox":    notify.Open(h),
 		"probes":    postmortem.Open(h),
+		"tasks":     task.Open(h),
 	}
 }
 
@@ -121,6 +123,7 @@ func (a *app) debugFSM(_ context.Context, _ *home.Home, args []string) error {
 		"incident": incident.Mermaid(),
 		"message":  notify.Mermaid(),
 		"probe":    postmortem.Mermaid(),
+		"task":     task.Mermaid(),
 	}
 	names := slices.Sorted(maps.Keys(machines))
 	if len(args) == 1 {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"github.com/clawtriage/clawtriage/cmd/internal/alert"
+	"github.com/clawtriage/clawtriage/cmd/internal/auto"
 	"github.com/clawtriage/clawtriage/cmd/internal/duty"
 	"github.com/clawtriage/clawtriage/cmd/internal/repair"
 	"github.com/clawtriage/clawtriage/cmd/internal/stalls"
@@ -12,6 +13,7 @@ func (a *app) duties(r *repair.Runner) []duty.Duty {
 	all := repairDuties(r)
 	all = append(all, stalls.Duty(r.Home, r.In, r.Tell))
 	all = append(all, postmortemDuty(r))
+	all = append(all, auto.New(r.Home, r.In).Duty(r.Tell))
 	all = append(all, alert.Duties(r.Home, r.In, r.Tell)...)
 	return append(all, upkeepDuties(r)...)
 }

@@ -83,6 +83,7 @@ func (a *app) root() *cobra.Command {
 		a.explainCommand(),
 		a.redactCommand(),
 		a.stallsCommand(),
+		a.autoCommand(),
 		a.setupCommand(),
 		a.debugCommand(),
 		a.demoCommand(),

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/auto"
+	"github.com/clawtriage/clawtriage/cmd/internal/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/pulse"
+	"github.com/clawtriage/clawtriage/cmd/internal/task"
+)
+
+const operator = "the operator"
+
+// pauseLimit bounds the wait for a paused task's turn to end.
+const pauseLimit = time.Minute
+
+func (a *app) printTasks(tasks ...task.Task) {
+	if a.json {
+		a.screen.JSON(display.ListTasks(tasks...))
+		return
+	}
+	for _, t := range tasks {
+		a.screen.TaskChanged(t)
+	}
+}
+
+func (a *app) warnIdle(r *auto.Runner) {
+	if !pulse.Read(r.Home, r.In).Running() {
+		a.screen.Warn("neither watch nor a scheduled once is running, so the task waits until you run clawtriage once or clawtriage watch")
+	}
+}
+
+// attendChain attends a task and those that follow it, and fails unless all are done.
+func (a *app) attendChain(ctx context.Context, r *auto.Runner, t task.Task) (err error) {
+	var chain []task.Task
+	for {
+		verbose := max(t.Spec.Verbose, task.PerTurn)
+		r.Store.Echo = func(_ task.ID, line task.Line) {
+			if line.Level <= verbose {
+				a.screen.TaskLine("", line)
+			}
+		}
+		a.screen.Note("Task %s: %s in %s", t.ID, t.Agent(), t.Spec.Dir)
+		t, err = a.attend(ctx, r, t, a.screen.Attended())
+		if chain = append(chain, t); !a.json {
+			a.screen.TaskChanged(t)
+		}
+		if err != nil || t.Next == "" {
+			break
+		}
+		if t, err = r.Store.Get(string(t.Next)); err != nil {
+			break
+		}
+	}
+	if a.json {
+		a.printTasks(chain...)
+	}
+	if err == nil && slices.ContainsFunc(chain, func(t task.Task) bool { return t.State != task.Done }) {
+		return exitCode(1)
+	}
+	return err
+}
+
+// attend works on one task in the foreground. Ctrl-C pauses it, and other signals leave it to once or watch.
+func (a *app) attend(ctx context.Context, r *auto.Runner, t task.Task, prompt bool) (task.Task, error) {
+	interrupt := make(chan os.Signal, 1)
+	signal.Notify(interrupt, os.Interrupt)
+	var asking sync.WaitGroup
+	stopAsking := func() {}
+	after, err := r.Attend(ctx, t.ID, func(t task.Task) {
+		stopAsking()
+		asking.Wait()
+		if a.screen.TaskAsks(t, strings.Contains(t.Reason, t.Question.Text)); prompt {
+			question, stop := context.WithCancel(ctx)
+			stopAsking = stop
+			asking.Go(func() { defer stop(); a.ask(question, r, t) })
+		}
+	})
+	stopAsking()
+	asking.Wait()
+	signal.Stop(interrupt) // returns once a signal in flight is delivered
+	if after.ID != "" {
+		t = after
+	}
+	switch {
+	case ctx.Err() == nil || t.State.Ended():
+		return t, err
+	case len(interrupt) == 0:
+		return t, errors.New("interrupted; once or watch goes on with the task, as does: clawtriage auto resume " + string(t.ID))
+	}
+	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), pauseLimit)
+	defer stop()
+	if after, err = r.Steer(ctx, t.ID, task.Order{Event: task.Pause, By: "Ctrl-C"}); err != nil {
+		return t, err
+	}
+	return after, nil
+}
+
+func (a *app) ask(ctx context.Context, r *auto.Runner, t task.Task) {
+	yes, answered := a.screen.YesOrNo(ctx, "Approve?")
+	if !answered {
+		return
+	}
+	order := task.Order{Event: task.Deny, By: operator, Question: t.Question.Number}
+	if yes {
+		order.Event = task.Approve
+	}
+	if _, err := r.Steer(ctx, t.ID, order); err != nil {
+		a.screen.Warn(err.Error())
+	}
+}

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/auto"
+	"github.com/clawtriage/clawtriage/cmd/internal/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/request"
+)
+
+func (a *app) defaultsCommands() []*cobra.Command {
+	// Without an argument a setting takes bare, or else only shows the defaults.
+	set := func(setting request.Setting, argument, short string, bare ...string) *cobra.Command {
+		return a.taskCommand(string(setting)+" "+argument, short, 1, func(_ *cobra.Command, r *auto.Runner, args []string) error {
+			if args = append(args, bare...); len(args) > 0 {
+				if _, err := builder(r).Stick(setting, args[0]); err != nil {
+					return err
+				}
+			}
+			return a.printDefaults(r)
+		})
+	}
+	return []*cobra.Command{
+		set(request.SetAgent, "AGENT", "Set the default agent"),
+		set(request.SetAutonomy, "LEVEL", "Set the default autonomy: strict, normal, high or yolo"),
+		set(request.SetYolo, "[on|off]", "Make yolo the default autonomy, or stop", "on"),
+		set(request.SetBudget, "USD|off", "Set the default budget"),
+		set(request.SetVerbose, "0|1|2|3", "Set the default verbosity"),
+		a.taskCommand("defaults", "Show the defaults, and where each comes from", 0, func(_ *cobra.Command, r *auto.Runner, _ []string) error {
+			return a.printDefaults(r)
+		}),
+		a.taskCommand("reset-defaults", "Forget the sticky defaults", 0, func(_ *cobra.Command, r *auto.Runner, _ []string) error {
+			if err := request.ResetDefaults(r.Home); err != nil {
+				return err
+			}
+			return a.printDefaults(r)
+		}),
+	}
+}
+
+func (a *app) printDefaults(r *auto.Runner) error {
+	sticky, err := request.ReadDefaults(r.Home)
+	if err != nil {
+		return err
+	}
+	d := sticky.Effective(r.Home)
+	if a.json {
+		a.screen.JSON(map[string]request.Defaults{"sticky": sticky, "effective": d})
+		return nil
+	}
+	from := func(isSticky, configured bool) string {
+		switch {
+		case isSticky:
+			return "sticky"
+		case configured:
+			return "config"
+		}
+		return "built in"
+	}
+	budget := "none"
+	if *d.MaxCostUSD > 0 {
+		budget = display.USD(d.MaxCostUSD)
+	}
+	a.screen.Table([][]string{
+		{"SETTING", "VALUE", "FROM"},
+		{"agent", cmp.Or(d.Agent, "the first found"), from(sticky.Agent != "", d.Agent != "")},
+		{"autonomy", string(d.Autonomy), from(sticky.Autonomy != "", false)},
+		{"budget", budget, from(sticky.MaxCostUSD != nil, *d.MaxCostUSD > 0)},
+		{"verbose", fmt.Sprint(*d.Verbose), from(sticky.Verbose != nil, false)},
+	})
+	return nil
+}
