@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -35,6 +36,7 @@ type turn struct {
 	Fix      bool              // make the config valid
 	Write    map[string]string // files, by path
 	Run      [][]string        // commands, which must succeed
+	Tools    []string          // shell commands, as tool calls: each runs only if the turn's guard allows it
 	Capture  string            // the stream to print, from the agent package's testdata; default: tool
 	Say      string            // replaces the stream's final reply
 	Exit     int
@@ -58,6 +60,10 @@ func fakeAgent(name string) {
 		fmt.Println(cmp.Or(read(s.fake("help")), "  --safe-mode  Start without customizations"))
 		return
 	}
+	if slices.Contains(os.Args, "app-server") {
+		fakeAppServer()
+		return
+	}
 	n := s.takeTurn()
 	var script turn
 	must(0, json.Unmarshal([]byte(cmp.Or(read(s.turnFile(n, "script")), "{}")), &script))
@@ -68,10 +74,15 @@ func fakeAgent(name string) {
 		Agent: name, Args: os.Args[1:], Env: os.Environ(), Dir: must(os.Getwd()),
 		Tree: []boot.Instance{must(boot.Self())}, Terminal: term.IsTerminal(0) && term.IsTerminal(1),
 	}
-	if l.Terminal {
+	allows := func(string, string) bool { return true }
+	controlled := slices.Contains(os.Args, "--input-format")
+	switch {
+	case l.Terminal:
 		l.Prompt = os.Args[len(os.Args)-1]
-	} else {
-		l.Prompt = string(must(io.ReadAll(os.Stdin)))
+	case controlled:
+		l.Prompt, allows = fakeControlChannel()
+	default:
+		l.Prompt, allows = string(must(io.ReadAll(os.Stdin))), fakeHooks()
 	}
 	if script.Children {
 		l.Tree = append(l.Tree, detach(), detach("fork"))
@@ -96,13 +107,100 @@ func fakeAgent(name string) {
 	for _, argv := range script.Run {
 		must(exec.Command(argv[0], argv[1:]...).Output())
 	}
+	for i, command := range script.Tools {
+		fakeToolCall(name, fmt.Sprint("call_", i), command, allows)
+	}
 	if l.Terminal {
 		os.Exit(script.Exit)
 	}
 	stream := must(os.ReadFile(filepath.Join(s.captures, "../../internal/agent/testdata", name, cmp.Or(script.Capture, "tool")+".jsonl")))
+	if controlled { // the guard was not asked about the captured calls
+		stream = capturedResult.ReplaceAll(stream, nil)
+	}
 	reply := must(json.Marshal(cmp.Or(script.Say, "All done.")))
 	fmt.Print(strings.ReplaceAll(string(stream), `"All done."`, string(reply)))
 	os.Exit(script.Exit)
+}
+
+var capturedResult = regexp.MustCompile(`(?m)^.*"type": ?"tool_result".*\n`)
+
+type object = map[string]any
+
+func printJSON(v object) { must(0, json.NewEncoder(os.Stdout).Encode(v)) }
+
+func hookInput(id, command string) object {
+	return object{"tool_use_id": id, "tool_name": "Bash", "tool_input": object{"command": command}, "cwd": must(os.Getwd())}
+}
+
+func fakeToolCall(name, id, command string, allows func(id, command string) bool) {
+	message := func(role string, block object) {
+		printJSON(object{"type": role, "message": object{"content": []object{block}}})
+	}
+	if name == "claude" {
+		message("assistant", object{"type": "tool_use", "id": id, "name": "Bash", "input": object{"command": command}})
+	}
+	output, err := []byte("blocked"), errors.New("blocked")
+	if allows(id, command) {
+		item := object{"id": id, "type": "command_execution", "command": command}
+		if name == "codex" {
+			printJSON(object{"type": "item.started", "item": item})
+			defer printJSON(object{"type": "item.completed", "item": item})
+		}
+		output, err = exec.Command("/bin/sh", "-c", command).CombinedOutput()
+		item["aggregated_output"] = string(output)
+	}
+	if name == "claude" {
+		message("user", object{"type": "tool_result", "tool_use_id": id, "content": string(output), "is_error": err != nil})
+	}
+}
+
+// fakeControlChannel accepts the hook as Claude Code does, and reads the prompt.
+func fakeControlChannel() (prompt string, allows func(id, command string) bool) {
+	stdin := json.NewDecoder(os.Stdin)
+	var line struct {
+		ID      string `json:"request_id"`
+		Message struct{ Content string }
+	}
+	must(0, stdin.Decode(&line))
+	printJSON(object{"type": "control_response", "response": object{"subtype": "success", "request_id": line.ID}})
+	must(0, stdin.Decode(&line))
+	return line.Message.Content, func(id, command string) bool {
+		printJSON(object{"type": "control_request", "request_id": id, "request": object{"subtype": "hook_callback", "input": hookInput(id, command)}})
+		var answer json.RawMessage
+		return stdin.Decode(&answer) == nil && !strings.Contains(string(answer), `"permissionDecision":"deny"`)
+	}
+}
+
+var hookCommand = regexp.MustCompile(`hooks\.PreToolUse=.*?command='([^']*)'`)
+
+func hooksTrusted() bool {
+	return strings.Contains(strings.Join(os.Args, " "), `trusted_hash="sha256:0"`)
+}
+
+// fakeHooks runs Codex's hook for the prompt. Like Codex, it skips one that is not trusted.
+func fakeHooks() (allows func(id, command string) bool) {
+	hook := hookCommand.FindStringSubmatch(strings.Join(os.Args, " "))
+	run := func(input object) bool {
+		if hook == nil || !hooksTrusted() {
+			return true
+		}
+		cmd := exec.Command("/bin/sh", "-c", hook[1])
+		cmd.Stdin = strings.NewReader(string(must(json.Marshal(input))))
+		return cmd.Run() == nil
+	}
+	run(object{"hook_event_name": "UserPromptSubmit"})
+	return func(id, command string) bool { return run(hookInput(id, command)) }
+}
+
+func fakeAppServer() {
+	var hooks []object
+	for _, event := range []string{"pre_tool_use", "user_prompt_submit"} {
+		hooks = append(hooks, object{
+			"key": "/<session-flags>/config.toml:" + event + ":0:0", "source": "sessionFlags", "enabled": true,
+			"currentHash": "sha256:0", "trustStatus": map[bool]string{true: "trusted", false: "untrusted"}[hooksTrusted()],
+		})
+	}
+	printJSON(object{"id": 2, "result": object{"data": []object{{"hooks": hooks}}}})
 }
 
 func chat() {

@@ -41,6 +41,9 @@ func (claude) launch(t Turn) (launch, error) {
 	if t.MaxCostUSD > 0 { // it reports its cost only at the end
 		l.args = append(l.args, "--max-budget-usd", strconv.FormatFloat(t.MaxCostUSD, 'f', -1, 64))
 	}
+	if t.gate != nil {
+		guardClaude(&l, t.gate)
+	}
 	if t.Grant == nil {
 		return l, nil
 	}
@@ -99,6 +102,7 @@ type claudeLine struct {
 
 type claudeBlock struct {
 	Type, Text, ID, Name string
+	Thinking             string
 	Input                toolInput
 	Call                 string `json:"tool_use_id"`
 	Content              json.RawMessage
@@ -191,7 +195,7 @@ func (d *claudeDecoder) assistant(l claudeLine) (events []Event) {
 		case "tool_use":
 			events = append(events, d.calls.start(block.ID, block.Name, block.Input))
 		default:
-			events = append(events, Event{Kind: KindProgress})
+			events = append(events, reasoning(block.Thinking))
 		}
 	}
 	return events

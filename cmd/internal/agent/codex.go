@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"cmp"
 	"os"
 	"regexp"
@@ -18,6 +19,12 @@ func (codex) profile() profile {
 	}
 }
 
+// codexWorkspace opens the network, since the sandbox blocks even loopback,
+// which makes a healthy Gateway look down.
+var codexWorkspace = []string{
+	"--sandbox", "workspace-write", "--config", "sandbox_workspace_write.network_access=true", "--config", `approval_policy="never"`,
+}
+
 func (codex) launch(t Turn) (launch, error) {
 	// Without this setting a refused connection is retried for ever. Unlike
 	// --disable, it is accepted by releases that lack the feature.
@@ -27,9 +34,7 @@ func (codex) launch(t Turn) (launch, error) {
 		if err != nil {
 			return launch{}, err
 		}
-		// The sandbox blocks even loopback, which makes a healthy Gateway look down.
-		args = append(args, "--sandbox", "workspace-write",
-			"--config", "sandbox_workspace_write.network_access=true", "--config", `approval_policy="never"`)
+		args = append(args, codexWorkspace...)
 		for _, dir := range dirs {
 			// The sandbox can open only a folder that exists. One that we
 			// cannot create, the agent could not have written either.
@@ -38,12 +43,20 @@ func (codex) launch(t Turn) (launch, error) {
 			}
 		}
 	}
+	var env []string
+	if t.gate != nil {
+		guarded, guardEnv, err := guardCodex(t.gate)
+		if err != nil {
+			return launch{}, err
+		}
+		args, env = append(args, guarded...), guardEnv
+	}
 	d := &codexDecoder{}
 	if t.Resume != "" {
 		args = append(args, "resume", t.Resume)
 		d.counted = t.Prior
 	}
-	return launch{args: append(args, "-"), stdin: strings.NewReader(t.Prompt), stop: syscall.SIGTERM, decoder: d}, nil
+	return launch{args: append(args, "-"), env: env, stdin: strings.NewReader(t.Prompt), stop: syscall.SIGTERM, decoder: d}, nil
 }
 
 type codexLine struct {
@@ -110,6 +123,10 @@ func (d *codexDecoder) item(item codexItem, completed bool) []Event {
 			d.reply = item.Text
 			return []Event{{Kind: KindText, Text: item.Text}}
 		}
+	case "reasoning":
+		if completed {
+			return []Event{reasoning(item.Text)}
+		}
 	case "error":
 		return []Event{{Kind: KindNotice, Text: item.Message}}
 	case "command_execution", "file_change", "mcp_tool_call", "collab_tool_call", "web_search":
@@ -159,7 +176,8 @@ func (item codexItem) denied() bool {
 var routerRefusal = regexp.MustCompile(`^\S+ +ERROR codex_core::tools::router: error=((?:[\w ]+ blocked by PreToolUse hook|patch rejected).*)`)
 
 func (d *codexDecoder) decodeStderr(line []byte) []Event {
-	if m := routerRefusal.FindSubmatch(line); m != nil {
+	// The gate has reported its own vetoes.
+	if m := routerRefusal.FindSubmatch(line); m != nil && !bytes.Contains(line, []byte(vetoPrefix)) {
 		return []Event{{Kind: KindDenied, Text: string(m[1])}}
 	}
 	return nil

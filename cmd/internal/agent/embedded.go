@@ -15,6 +15,8 @@ type EmbeddedInput struct {
 	Setup  json.RawMessage
 	Prompt string
 	Resume string
+	// Guarded says to Ask before each tool call.
+	Guarded bool
 }
 
 // NewEmbedded returns the embedded agent, which is the program at path. Only
@@ -36,8 +38,16 @@ func (d embedded) launch(t Turn) (launch, error) {
 	if t.Agent.setup == nil {
 		return launch{}, errors.New("it was given no model routes")
 	}
-	input, err := json.Marshal(EmbeddedInput{Setup: *t.Agent.setup, Prompt: t.Prompt, Resume: t.Resume})
-	return launch{args: []string{EmbeddedArg}, stdin: bytes.NewReader(input), stop: syscall.SIGTERM, decoder: d}, err
+	var env []string
+	if t.gate != nil {
+		address, err := t.gate.listen()
+		if err != nil {
+			return launch{}, err
+		}
+		env, t.gate.promptFirst = []string{address}, true
+	}
+	input, err := json.Marshal(EmbeddedInput{Setup: *t.Agent.setup, Prompt: t.Prompt, Resume: t.Resume, Guarded: t.gate != nil})
+	return launch{args: []string{EmbeddedArg}, env: env, stdin: bytes.NewReader(input), stop: syscall.SIGTERM, decoder: d}, err
 }
 
 func (embedded) decode(line []byte) []Event {

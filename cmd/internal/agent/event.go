@@ -37,6 +37,7 @@ type Event struct {
 	Tool         string    `json:"tool,omitempty"`
 	Call         string    `json:"call,omitempty"` // pairs a tool's start with its end
 	Text         string    `json:"text,omitempty"`
+	Reason       string    `json:"reason,omitempty"`     // why the guard refused the call
 	Failed       bool      `json:"failed,omitempty"`     // the tool call failed
 	CostCapped   bool      `json:"costCapped,omitempty"` // the failure is the agent stopping at our cost cap
 	Class        Class     `json:"class,omitempty"`
@@ -50,6 +51,14 @@ func (e Event) Progress() bool {
 		return true
 	}
 	return false
+}
+
+// reasoning is the event for a finished thought, whose text a provider may withhold.
+func reasoning(text string) Event {
+	if text == "" {
+		return Event{Kind: KindProgress}
+	}
+	return Event{Kind: KindReasoning, Text: text}
 }
 
 // Usage is what a turn spent. No token is in two of the counts.

@@ -15,7 +15,7 @@ func (openCode) profile() profile {
 
 func (openCode) launch(t Turn) (launch, error) {
 	l := launch{
-		args:    []string{"run", "--format", "json"},
+		args:    []string{"run", "--format", "json", "--thinking"},
 		stdin:   strings.NewReader(t.Prompt),
 		stop:    syscall.SIGTERM,
 		decoder: &openCodeDecoder{},
@@ -26,11 +26,18 @@ func (openCode) launch(t Turn) (launch, error) {
 		// Naming the conversation saves a model call that the stream never counts.
 		l.args = append(l.args, "--title", "clawtriage")
 	}
-	if t.Grant == nil {
-		return l, nil
+	config := envValue(t.Env, openCodeConfigEnv)
+	var err error
+	if t.Grant != nil {
+		if config, err = openCodeConfig(config, t.Grant); err != nil {
+			return launch{}, err
+		}
+		l.env = []string{openCodeConfigEnv + "=" + config}
 	}
-	config, err := openCodeConfig(envValue(t.Env, openCodeConfigEnv), t.Grant)
-	l.env = []string{openCodeConfigEnv + "=" + config}
+	if t.gate != nil {
+		l.stdin = t.gate.holdPrompt()
+		l.env, err = guardOpenCode(t.gate, config)
+	}
 	return l, err
 }
 
@@ -84,7 +91,7 @@ func (d *openCodeDecoder) decode(line []byte) (events []Event) {
 		d.inStep, d.reply = true, ""
 		events = append(events, e)
 	case "reasoning":
-		events = append(events, Event{Kind: KindProgress})
+		events = append(events, reasoning(l.Part.Text))
 	case "text":
 		d.reply = l.Part.Text
 		events = append(events, Event{Kind: KindText, Text: l.Part.Text})

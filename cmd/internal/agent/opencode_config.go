@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
 	"path/filepath"
 	"strings"
 )
@@ -28,19 +29,46 @@ func openCodeConfig(existing string, grant *Grant) (string, error) {
 		if strings.ContainsAny(dir, `*?\`) {
 			return "", fmt.Errorf(`cannot grant %q to OpenCode, whose rules have no literal *, ? or \: choose another agent with --agent`, dir)
 		}
-		if config, err = allowAt(config, "permission", "external_directory", dir+"/*"); err != nil {
+		if config, err = setAt(config, json.RawMessage(`"allow"`), "permission", "external_directory", dir+"/*"); err != nil {
 			return "", fmt.Errorf("cannot add the grant to %s: %w", openCodeConfigEnv, err)
 		}
 	}
 	return string(config), nil
 }
 
-// allowAt sets the value at path in valid JSON to "allow", and moves each key
+// guardOpenCode returns the variables that add the guard's plugin to an inline config.
+func guardOpenCode(g *gate, existing string) ([]string, error) {
+	if pure := strings.ToLower(envValue(g.turn.Env, "OPENCODE_PURE")); pure == "1" || pure == "true" {
+		return nil, g.unguarded("OPENCODE_PURE turns plugins off: unset it")
+	}
+	config := json.RawMessage(cmp.Or(strings.TrimSpace(existing), "{}"))
+	var own struct{ Plugin []any }
+	if json.Unmarshal(config, &own) != nil || config[0] != '{' {
+		return nil, g.unguarded("make " + openCodeConfigEnv + " a JSON object without comments, or unset it")
+	}
+	path, address, err := g.script(openCodeScript)
+	if err != nil {
+		return nil, err
+	}
+	plugin := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
+	plugins, err := json.Marshal(append(own.Plugin, plugin.String()))
+	if err != nil {
+		return nil, err
+	}
+	config, err = setAt(config, plugins, "plugin")
+	permits := "" // a grant says for itself what needs no prompt
+	if g.turn.Grant == nil {
+		permits = "1"
+	}
+	return []string{openCodeConfigEnv + "=" + string(config), address, "CLAWTRIAGE_GUARD_PERMITS=" + permits}, err
+}
+
+// setAt sets the value at path in valid JSON, and moves each key
 // on the path to the end of its object.
-func allowAt(value json.RawMessage, path ...string) (json.RawMessage, error) {
+func setAt(value, to json.RawMessage, path ...string) (json.RawMessage, error) {
 	switch {
 	case len(path) == 0:
-		return json.RawMessage(`"allow"`), nil
+		return to, nil
 	case value == nil:
 		value = json.RawMessage(`{}`)
 	case value[0] == '"': // a bare action is short for a rule that matches everything
@@ -70,7 +98,7 @@ func allowAt(value json.RawMessage, path ...string) (json.RawMessage, error) {
 		}
 		out = fmt.Appendf(out, "%s,", bytes.TrimLeft(value[start:dec.InputOffset()], ", \t\r\n"))
 	}
-	child, err := allowAt(child, path[1:]...)
+	child, err := setAt(child, to, path[1:]...)
 	if err != nil {
 		return nil, err
 	}

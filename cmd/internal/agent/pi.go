@@ -20,7 +20,14 @@ func (pi) launch(t Turn) (launch, error) {
 	if t.Resume != "" {
 		args = append(args, "--session", t.Resume)
 	}
-	return launch{args: args, stdin: strings.NewReader(t.Prompt), stop: syscall.SIGTERM, decoder: &piDecoder{}}, nil
+	l := launch{args: args, stdin: strings.NewReader(t.Prompt), stop: syscall.SIGTERM, decoder: &piDecoder{}}
+	if t.gate == nil {
+		return l, nil
+	}
+	// Another extension could change a call after the guard has seen it.
+	path, address, err := t.gate.script(piScript)
+	l.args, l.env, l.stdin = append(args, "--no-extensions", "--extension", path), []string{address}, t.gate.holdPrompt()
+	return l, err
 }
 
 type piLine struct {
@@ -82,6 +89,13 @@ func (d *piDecoder) message(m piMessage) []Event {
 	events := []Event{{Kind: KindUsage, Usage: Usage{
 		InputTokens: u.Input, OutputTokens: u.Output, CacheReadTokens: u.CacheRead, CacheWriteTokens: u.CacheWrite,
 	}.priced(u.Cost.Total)}}
+	var blocks []struct{ Thinking string }
+	parse(m.Content, &blocks)
+	for _, block := range blocks {
+		if block.Thinking != "" {
+			events = append(events, reasoning(block.Thinking))
+		}
+	}
 	text := contentText(m.Content)
 	switch m.StopReason {
 	case "error":

@@ -79,6 +79,7 @@ func (s *stream) emit(events []Event) {
 			continue
 		}
 		s.watchdog.observe(e)
+		s.turn.gate.observe(e)
 		if s.judge.overCap(e, s.turn.MaxCostUSD) {
 			s.abort(costCap)
 		}
@@ -113,9 +114,12 @@ func (s *stream) sanitize(e Event) Event {
 	limit := maxText
 	if e.Kind == KindEnd {
 		limit = maxReply
+	} else if e.Kind == KindReasoning {
+		limit = maxEvidence
 	}
 	e.Time = time.Now().UTC()
 	e.Text, e.Tool, e.Call = s.clean(e.Text, limit), s.clean(e.Tool, maxName), s.clean(e.Call, maxName)
+	e.Reason = s.clean(e.Reason, maxEvidence)
 	if !conversationID.MatchString(e.Conversation) {
 		e.Conversation = ""
 	}

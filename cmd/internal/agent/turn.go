@@ -55,6 +55,8 @@ type Turn struct {
 	OnTurn func(Supervised)
 	// Backoff is the wait before the second probe, and then doubles; 5 s by default.
 	Backoff time.Duration
+
+	gate *gate // Run's way to the Guard, or nil
 }
 
 // limit applies the turn's Timeout.
@@ -71,17 +73,23 @@ func (t Turn) limit(ctx context.Context) (context.Context, context.CancelFunc) {
 //
 // A turn that went badly is a Result, not an error. Run fails only if the agent
 // could not be launched, which leaves the Result empty, or if its cleanup was
-// not proven (keeper.ErrUnproven) or not recorded, which does not.
+// not proven (keeper.ErrUnproven) or not recorded, which does not. ErrUnguarded
+// comes before the launch or with the Result of a stopped turn.
 func Run(ctx context.Context, lease *claims.Lease, t Turn) (Result, error) {
-	spec, out, err := t.prepare()
-	if err != nil {
-		return Result{}, fmt.Errorf("cannot launch %s: %w", t.Agent.Name.Title(), err)
-	}
 	ctx, cancel := t.limit(ctx)
 	defer cancel()
+	t.gate = newGate(ctx, t)
+	defer t.gate.close()
+	spec, out, err := t.prepare()
+	if stopped := stopOf(ctx); stopped != nil && errors.Is(err, ctx.Err()) && !errors.Is(err, keeper.ErrUnproven) {
+		return newStream(t, nil).finish(keeper.Result{ExitCode: -1}, stopped), nil
+	} else if err != nil {
+		return Result{}, fmt.Errorf("cannot launch %s: %w", t.Agent.Name.Title(), err)
+	}
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	out.abort = abort
+	t.gate.open(out)
 	tree, err := keeper.Start(ctx, lease, spec)
 	if err != nil {
 		if stopped := stopOf(ctx); stopped != nil && errors.Is(err, ctx.Err()) && !errors.Is(err, keeper.ErrUnproven) {
@@ -95,7 +103,9 @@ func Run(ctx context.Context, lease *claims.Lease, t Turn) (Result, error) {
 	}
 	go out.watch(ctx, tree.PID())
 	exit, err := tree.Wait()
-	return out.finish(exit, stopOf(ctx)), err
+	t.gate.close()
+	result := out.finish(exit, stopOf(ctx))
+	return result, errors.Join(err, t.gate.verdict(result))
 }
 
 func (t Turn) prepare() (keeper.Spec, *stream, error) {
@@ -111,6 +121,9 @@ func (t Turn) prepare() (keeper.Spec, *stream, error) {
 		return keeper.Spec{}, nil, err
 	}
 	t.Env = withEnv(inherit(t.Env), "PWD="+dir) // OpenCode believes PWD over its real folder
+	if t.gate != nil {
+		t.gate.turn, t.gate.dir = t, dir
+	}
 	l, err := d.launch(t)
 	if err != nil {
 		return keeper.Spec{}, nil, err

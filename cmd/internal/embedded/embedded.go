@@ -32,7 +32,8 @@ type Options struct {
 	System   string
 	// MaxToolCalls limits each turn; zero means no limit.
 	MaxToolCalls int
-	// KeepServices makes the shell refuse to start, stop or restart a service.
+	// KeepServices tells Doctor to leave the Gateway alone. Refusing service
+	// commands is for the turn's guard.
 	KeepServices bool
 }
 
@@ -44,6 +45,7 @@ type setup struct {
 	// The installation, from which the loop builds its redactor.
 	StateDir, ConfigPath, Profile string
 	Env                           openclaw.Env
+	Secrets                       []string // clawtriage's own
 }
 
 // Prepare returns the agent for agent.Run. It fails if the config's policy
@@ -58,7 +60,7 @@ func Prepare(in *openclaw.Installation, o Options) (agent.Agent, error) {
 	if why := c.refusal(c.owner()); why != "" {
 		return agent.Agent{}, errors.New("the embedded agent may not run: " + in.Redact(why))
 	}
-	s := setup{Options: o, Stores: c.stores(), StateDir: in.StateDir, ConfigPath: in.ConfigPath, Profile: in.Profile, Env: in.Env}
+	s := setup{Options: o, Stores: c.stores(), StateDir: in.StateDir, ConfigPath: in.ConfigPath, Profile: in.Profile, Env: in.Env, Secrets: in.SelectorSecrets()}
 	var skipped []string
 	for _, route := range c.routes() {
 		if route.Skipped == "" {

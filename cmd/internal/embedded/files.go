@@ -38,10 +38,7 @@ type place struct {
 }
 
 func (f files) open(path string) (place, error) {
-	if strings.HasPrefix(path, "~") || strings.HasPrefix(path, "$") {
-		path = f.redactor.paths.Replace(path)
-	}
-	path, err := filepath.Abs(path)
+	path, err := filepath.Abs(f.redactor.expand(path))
 	if err != nil {
 		return place{}, err
 	}

@@ -16,8 +16,10 @@ import (
 )
 
 // Main runs one turn and exits if this process was started as the embedded
-// agent, and otherwise returns at once. Call it after keeper.Main.
+// agent, does likewise for agent.HookMain, and otherwise returns at once. Call
+// it after keeper.Main.
 func Main() {
+	agent.HookMain()
 	if len(os.Args) != 2 || os.Args[1] != agent.EmbeddedArg {
 		return
 	}
@@ -43,6 +45,7 @@ type loop struct {
 	redactor redactor
 	talk     *conversation
 	calls    int
+	guarded  bool
 }
 
 // emit drops an event that cannot be written: the keeper ends a turn whose supervisor is gone.
@@ -63,7 +66,11 @@ func (l *loop) begin(stdin io.Reader) error {
 	if len(l.Endpoints) == 0 || strings.TrimSpace(input.Prompt) == "" {
 		return errors.New("it needs a model route and a prompt")
 	}
-	in, err := openclaw.Select(openclaw.Selector{StateDir: l.StateDir, Profile: l.Profile}, l.Env)
+	if l.guarded = input.Guarded; l.guarded && agent.Ask(agent.ToolUse{}) != "" {
+		return agent.ErrUnguarded
+	}
+	secrets := func(*openclaw.Installation) []string { return l.Secrets }
+	in, err := openclaw.Select(openclaw.Selector{StateDir: l.StateDir, Profile: l.Profile, Secrets: secrets}, l.Env)
 	if err != nil {
 		return err
 	}

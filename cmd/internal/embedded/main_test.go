@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/guard"
 	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
 	"github.com/clawtriage/clawtriage/cmd/internal/modeltest"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
@@ -90,6 +91,7 @@ func (b *bench) state(name string) string { return filepath.Join(b.in.StateDir, 
 func (b *bench) run(ctx context.Context, prompt, resume string) agent.Result {
 	return must(agent.Run(ctx, nil, agent.Turn{
 		Agent: must(Prepare(b.in, b.options)), Prompt: prompt, Resume: resume, Dir: b.in.StateDir, Env: b.in.Env,
+		Guard:   &guard.Policy{Dir: b.in.StateDir, Scope: b.options.Roots, AllowedTools: []string{"*"}, KeepServices: b.options.KeepServices},
 		Timeout: time.Minute, OnEvent: func(e agent.Event) { b.events = append(b.events, e) },
 	}))
 }

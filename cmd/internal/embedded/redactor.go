@@ -32,6 +32,14 @@ func newRedactor(in *openclaw.Installation, endpoints []endpoint) redactor {
 
 func (r redactor) text(s string) string { return r.keys.Text(r.installation.Text(redact.Plain(s))) }
 
+// expand undoes the shortening of a path.
+func (r redactor) expand(path string) string {
+	if strings.HasPrefix(path, "~") || strings.HasPrefix(path, "$") {
+		return r.paths.Replace(path)
+	}
+	return path
+}
+
 // hides reports whether a reader of the redacted s would miss a part of it.
 func (r redactor) hides(s string) bool { return r.text(s) != redact.Plain(s) }
 

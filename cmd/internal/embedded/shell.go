@@ -36,9 +36,6 @@ func (l *loop) shell(ctx context.Context, command string, seconds int) (string, 
 	// Redacted output names the state folder by this variable.
 	env := openclaw.Env(os.Environ()).With("OPENCLAW_STATE_DIR", l.StateDir)
 	if l.KeepServices {
-		if err := guardServices(command); err != nil {
-			return "", err
-		}
 		env = env.With("OPENCLAW_SERVICE_REPAIR_POLICY", "external") // or Doctor may restart the Gateway
 	}
 	limit := commandLimit

@@ -79,6 +79,9 @@ func (l *loop) answer(ctx context.Context, c call) message {
 	l.emit(event)
 	var output string
 	if err == nil {
+		err = l.permit(c, args)
+	}
+	if err == nil {
 		output, err = l.use(ctx, c.Tool, args)
 	}
 	if _, ok := errors.AsType[denial](err); ok {
@@ -94,6 +97,22 @@ func (l *loop) answer(ctx context.Context, c call) message {
 	event.Kind, event.Text, event.Failed = agent.KindToolEnd, output, err != nil
 	l.emit(event)
 	return message{Role: roleTool, Answers: c.ID, Text: output, Failed: err != nil}
+}
+
+// permit asks the turn's guard, which reports a veto itself.
+func (l *loop) permit(c call, args arguments) error {
+	if !l.guarded {
+		return nil
+	}
+	subject := map[string]string{"path": l.redactor.expand(args.Path)}
+	if c.Tool == toolShell {
+		subject = map[string]string{"command": args.Command}
+	}
+	input, err := json.Marshal(subject)
+	if veto := agent.Ask(agent.ToolUse{ID: c.ID, Tool: cmp.Or(string(c.Tool), "unnamed"), Input: input}); veto != "" {
+		return errors.New(veto)
+	}
+	return err
 }
 
 func (l *loop) use(ctx context.Context, tool toolName, args arguments) (string, error) {

@@ -19,17 +19,21 @@ func (in *Installation) Excerpt(text string, limit int) string {
 	return redact.Clip(strings.Join(strings.Fields(in.Redact(text)), " "), limit)
 }
 
+// SelectorSecrets lists what Selector.Secrets names, for a redactor in another process.
+func (in *Installation) SelectorSecrets() []string {
+	if in.selector.Secrets == nil {
+		return nil
+	}
+	return in.selector.Secrets(in)
+}
+
 func (in *Installation) newRedactor() *redact.Redactor {
 	var serviceEnv Env
 	if s := in.Service(); s != nil {
 		serviceEnv = s.Env
 	}
-	secrets := in.Config().secrets(serviceEnv)
-	if in.selector.Secrets != nil {
-		secrets = append(secrets, in.selector.Secrets(in)...)
-	}
 	return redact.New(redact.Options{
-		Secrets: secrets,
+		Secrets: append(in.Config().secrets(serviceEnv), in.SelectorSecrets()...),
 		Paths: []redact.Path{
 			{Dir: in.StateDir, Name: "$OPENCLAW_STATE_DIR"},
 			{Dir: in.Home, Name: "~"},

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +16,8 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/check"
 	"github.com/clawtriage/clawtriage/cmd/internal/embedded"
+	"github.com/clawtriage/clawtriage/cmd/internal/guard"
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
 	"github.com/clawtriage/clawtriage/cmd/internal/news"
@@ -194,6 +197,15 @@ func (a *attempt) grant() *agent.Grant {
 	return grant
 }
 
+// Guard returns the policy for a repair that may write in paths. The first is
+// the state folder, and empty ones are ignored.
+func Guard(h *home.Home, paths []string, audit string) *guard.Policy {
+	return &guard.Policy{
+		Dir: paths[0], Scope: slices.DeleteFunc(paths[1:], func(path string) bool { return path == "" }),
+		AllowedTools: h.Config.AllowedTools, DeniedPatterns: h.Config.DeniedBashPatterns, Audit: audit,
+	}
+}
+
 func (a *attempt) runAgent(ctx context.Context) error {
 	in, config := a.view.In, a.Home.Config.Repair
 	if err := a.change(func(inc *incident.Incident) error {
@@ -217,6 +229,13 @@ func (a *attempt) runAgent(ctx context.Context) error {
 	}
 	if a.Options.Grant {
 		turn.Grant = a.grant()
+		scope := append([]string{turn.Grant.StateDir}, turn.Grant.Writable...)
+		own := a.agent.Name == agent.Embedded
+		if own { // its file tools reach the package whatever is broken
+			scope = append(scope, a.view.Program.Root)
+		}
+		turn.Guard = Guard(a.Home, scope, a.store.Path(a.inc.ID, "audit.jsonl"))
+		turn.Guard.KeepServices = own
 	}
 	if a.agent.Name == agent.Embedded {
 		turn.Timeout = min(turn.Timeout, embedded.TurnLimit)

@@ -88,7 +88,8 @@ func (c *Case) run(ctx context.Context) error {
 // turn returns no error only once the agent's processes are proven gone.
 func (c *Case) turn(ctx context.Context, lease *claims.Lease) (agent.Result, error) {
 	in, dir := c.view.In, c.home.Path("triage", c.stamp)
-	found, err := embedded.Prepare(in, embedded.ForRepair(in, c.view.Program, dir))
+	options := embedded.ForRepair(in, c.view.Program, dir)
+	found, err := embedded.Prepare(in, options)
 	if err != nil {
 		return agent.Result{}, fmt.Errorf("%w: %s", ErrNoAgent, in.Excerpt(err.Error(), 1000))
 	}
@@ -109,11 +110,13 @@ func (c *Case) turn(ctx context.Context, lease *claims.Lease) (agent.Result, err
 	}
 	defer log.Close()
 
+	policy := repair.Guard(c.home, options.Roots, filepath.Join(dir, "audit.jsonl"))
+	policy.KeepServices = true
 	cli := c.cli
 	cli.LeaveService = true
 	c.tell.Say(news.Progress, "The embedded agent is working...")
 	result, err := agent.Run(ctx, lease, agent.Turn{
-		Agent: found, Prompt: c.prompt, Dir: cli.Dir(), Env: cli.Env(), Redactor: in.Redactor(), Log: log,
+		Agent: found, Prompt: c.prompt, Dir: cli.Dir(), Env: cli.Env(), Redactor: in.Redactor(), Log: log, Guard: policy,
 		Timeout: min(embedded.TurnLimit, c.home.Config.Repair.Timeout.Duration()), Grace: c.home.Config.Repair.Grace.Duration(),
 		Stall: c.home.Config.Turns.Stall.Duration(), ToolStall: c.home.Config.Turns.ToolStall.Duration(),
 		MaxCostUSD: c.home.Config.Repair.MaxCostUSD,

@@ -1,0 +1,81 @@
+package agent
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/url"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/guard"
+)
+
+// A ToolUse is a call that an agent is about to make, as the hooks of Claude
+// Code and Codex describe one. With no Tool, it says that the guard has loaded.
+type ToolUse struct {
+	ID    string          `json:"tool_use_id"`
+	Tool  string          `json:"tool_name"`
+	Input json.RawMessage `json:"tool_input,omitempty"`
+	Cwd   string          `json:"cwd"`
+}
+
+func toolKind(tool string) guard.Kind {
+	switch strings.ToLower(tool) {
+	case "read", "view_image":
+		return guard.Read
+	case "grep", "glob", "find", "ls", "list", "toolsearch":
+		return guard.Search
+	case "edit", "multiedit", "write", "notebookedit", "apply_patch":
+		return guard.Edit
+	case "todowrite", "todoread", "update_plan", "taskcreate", "taskupdate", "tasklist", "taskget":
+		return guard.Todo
+	case "bash", "shell", "powershell":
+		return guard.Shell
+	}
+	return guard.Other
+}
+
+// patchedFile matches the lines of an apply_patch patch that name a file.
+var patchedFile = regexp.MustCompile(`(?m)^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.*)$`)
+
+func (g *gate) decideUse(u ToolUse) (veto string) {
+	var in struct {
+		toolInput
+		Notebook string `json:"notebook_path"`
+		Patch    string `json:"patchText"`
+		Workdir  string `json:"workdir"`
+	}
+	parse(u.Input, &in)
+	c := guard.Call{Tool: u.Tool, Kind: toolKind(u.Tool), Cwd: u.Cwd}
+	if c.Cwd = in.Workdir; !filepath.IsAbs(c.Cwd) {
+		c.Cwd = filepath.Join(u.Cwd, in.Workdir)
+	}
+	if u.Tool == "apply_patch" {
+		for _, m := range patchedFile.FindAllStringSubmatch(cmp.Or(in.Patch, in.Command), -1) {
+			c.Paths = append(c.Paths, strings.TrimSpace(m[1]))
+		}
+		return g.decide(u.ID, c)
+	}
+	c.Command = in.Command
+	for _, path := range []string{in.Path, in.SnakePath, in.CamelPath, in.Notebook} {
+		if path != "" {
+			c.Paths = append(c.Paths, g.meant(path))
+		}
+	}
+	return g.decide(u.ID, c)
+}
+
+// meant spells a path as the agent's file tools will read it.
+func (g *gate) meant(path string) string {
+	if g.turn.Agent.Name == Pi {
+		path = strings.TrimPrefix(path, "@")
+		if u, err := url.Parse(path); err == nil && u.Scheme == "file" {
+			return u.Path
+		}
+	}
+	if home := cmp.Or(envValue(g.turn.Env, "HOME"), envValue(g.turn.Env, "USERPROFILE")); home != "" && strings.HasPrefix(path+"/", "~/") {
+		return home + path[1:]
+	}
+	return path
+}

@@ -1,0 +1,149 @@
+package agent
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	// gateEnv tells a hook where to ask: a loopback port, a colon and the turn's pass.
+	gateEnv = "CLAWTRIAGE_GUARD"
+	// hookArg is the one argument that makes this program Codex's hook.
+	hookArg  = "__guard-hook"
+	askLimit = time.Minute
+	maxAsk   = 64 << 20 // bytes
+)
+
+// A question and its answer are one JSON object each, on a connection of their own.
+type question struct {
+	Pass string `json:"pass"`
+	ToolUse
+}
+
+type answer struct {
+	Allow  bool   `json:"allow"`
+	Reason string `json:"reason"`
+}
+
+// listen answers hooks until the gate closes, and returns the variable that leads them here.
+func (g *gate) listen() (env string, err error) {
+	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return "", g.unguarded(err.Error())
+	}
+	pass := rand.Text()
+	open, shut := context.WithCancel(context.Background())
+	var serving sync.WaitGroup
+	serving.Go(func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				_ = listener.Close() // so that hooks fail, rather than wait
+				return
+			}
+			serving.Go(func() {
+				defer conn.Close()
+				defer context.AfterFunc(open, func() { _ = conn.Close() })()
+				g.serve(conn, pass)
+			})
+		}
+	})
+	g.cleanup = append(g.cleanup, func() {
+		shut()
+		_ = listener.Close()
+		serving.Wait()
+	})
+	_, port, err := net.SplitHostPort(listener.Addr().String())
+	return gateEnv + "=" + port + ":" + pass, err
+}
+
+// serve gives no answer to what it cannot read, and a hook takes that as a veto.
+func (g *gate) serve(conn net.Conn, pass string) {
+	_ = conn.SetReadDeadline(time.Now().Add(askLimit))
+	var q question
+	if json.NewDecoder(io.LimitReader(conn, maxAsk)).Decode(&q) != nil || subtle.ConstantTimeCompare([]byte(q.Pass), []byte(pass)) != 1 {
+		return
+	}
+	var veto string
+	if q.Tool == "" {
+		g.load()
+	} else {
+		veto = g.decideUse(q.ToolUse)
+	}
+	_ = json.NewEncoder(conn).Encode(answer{Allow: veto == "", Reason: veto})
+}
+
+// Ask puts a call to the guard of the turn that this process runs in. It
+// returns what to tell the model of a veto, or "" if the call may run. A guard
+// that does not answer is a veto.
+func Ask(u ToolUse) (veto string) {
+	const silent = vetoPrefix + "it did not answer"
+	port, pass, _ := strings.Cut(os.Getenv(gateEnv), ":")
+	conn, err := net.DialTimeout("tcp4", "127.0.0.1:"+port, askLimit)
+	if err != nil {
+		return silent
+	}
+	defer conn.Close()
+	_ = conn.SetDeadline(time.Now().Add(askLimit))
+	var a answer
+	switch {
+	case json.NewEncoder(conn).Encode(question{pass, u}) != nil || json.NewDecoder(conn).Decode(&a) != nil:
+		return silent
+	case a.Allow:
+		return ""
+	}
+	return vetoPrefix + strings.TrimPrefix(a.Reason, vetoPrefix)
+}
+
+// HookMain answers for one call and exits if this process was started as
+// Codex's hook, and otherwise returns at once.
+func HookMain() {
+	if len(os.Args) != 2 || os.Args[1] != hookArg {
+		return
+	}
+	var u ToolUse
+	veto := vetoPrefix + "the call could not be read"
+	if json.NewDecoder(os.Stdin).Decode(&u) == nil {
+		veto = Ask(u)
+	}
+	if veto != "" {
+		fmt.Fprintln(os.Stderr, veto)
+		os.Exit(2)
+	}
+	os.Exit(0)
+}
+
+var (
+	//go:embed hooks/ask.js
+	askScript string
+	//go:embed hooks/opencode.js
+	openCodeScript string
+	//go:embed hooks/pi.js
+	piScript string
+)
+
+// script saves a JavaScript hook for the length of the turn, and listens for it.
+func (g *gate) script(source string) (path, env string, err error) {
+	dir, err := os.MkdirTemp("", "clawtriage-guard-")
+	if err != nil {
+		return "", "", g.unguarded(err.Error())
+	}
+	g.cleanup = append(g.cleanup, func() { _ = os.RemoveAll(dir) })
+	path = filepath.Join(dir, "guard.mjs")
+	if err := os.WriteFile(path, []byte(askScript+source), 0o600); err != nil {
+		return "", "", g.unguarded(err.Error())
+	}
+	env, err = g.listen()
+	return path, env, err
+}
