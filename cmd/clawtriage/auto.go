@@ -31,6 +31,7 @@ func (a *app) autoCommand() *cobra.Command {
 		a.createCommand(request.Interval, "interval EVERY GOAL", "Take a turn every so often, such as 5m"),
 		a.createCommand(request.Plan, "plan GOAL", "Plan first, and wait for approval"),
 		a.createCommand(request.FromTemplate, "template NAME [ARG]", "Start a task from a template"),
+		a.shadowCommand(),
 	)
 	add("Steer a task", a.steerTaskCommands()...)
 	add("Look", a.lookCommands()...)
@@ -67,7 +68,9 @@ func (a *app) taskCommand(use, short string, most int, run func(*cobra.Command, 
 	}
 }
 
-func builder(r *auto.Runner) request.Builder { return request.Builder{Home: r.Home, In: r.In, Dir: "."} }
+func builder(r *auto.Runner) request.Builder {
+	return request.Builder{Home: r.Home, In: r.In, Dir: "."}
+}
 
 func (a *app) createCommand(verb request.Verb, use, short string) *cobra.Command {
 	var flags *request.Flags

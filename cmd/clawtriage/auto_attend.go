@@ -37,16 +37,20 @@ func (a *app) warnIdle(r *auto.Runner) {
 	}
 }
 
+// echo shows progress on stderr, turns always. names tell tasks apart, if there are several.
+func (a *app) echo(r *auto.Runner, verbose task.Level, names map[task.ID]string) {
+	r.Store.Echo = func(id task.ID, line task.Line) {
+		if line.Level <= max(verbose, task.PerTurn) {
+			a.screen.TaskLine(names[id], line)
+		}
+	}
+}
+
 // attendChain attends a task and those that follow it, and fails unless all are done.
 func (a *app) attendChain(ctx context.Context, r *auto.Runner, t task.Task) (err error) {
 	var chain []task.Task
 	for {
-		verbose := max(t.Spec.Verbose, task.PerTurn)
-		r.Store.Echo = func(_ task.ID, line task.Line) {
-			if line.Level <= verbose {
-				a.screen.TaskLine("", line)
-			}
-		}
+		a.echo(r, t.Spec.Verbose, nil)
 		a.screen.Note("Task %s: %s in %s", t.ID, t.Agent(), t.Spec.Dir)
 		t, err = a.attend(ctx, r, t, a.screen.Attended())
 		if chain = append(chain, t); !a.json {

@@ -62,7 +62,7 @@ func (a *app) printDefaults(r *auto.Runner) error {
 	}
 	budget := "none"
 	if *d.MaxCostUSD > 0 {
-		budget = display.USD(d.MaxCostUSD)
+		budget = display.Cost(d.MaxCostUSD)
 	}
 	a.screen.Table([][]string{
 		{"SETTING", "VALUE", "FROM"},

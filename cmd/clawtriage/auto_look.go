@@ -9,6 +9,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/auto"
 	"github.com/clawtriage/clawtriage/cmd/internal/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/guard"
 	"github.com/clawtriage/clawtriage/cmd/internal/request"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 )
@@ -34,6 +35,8 @@ func (a *app) lookCommands() []*cobra.Command {
 		about("tail [ID [N]]", "Show the last 20 lines of a task's log, or the last N", 2, a.tailTask),
 		about("logs [ID]", "Show a task's whole log", 1, func(r *auto.Runner, t task.Task, _ []string) error { return a.printLog(r, t, 0) }),
 		a.taskCommand("templates", "List the templates", 0, a.listTemplates),
+		a.ledgerCommand(),
+		a.taskCommand("doctor", "Check the agents, and show the order they are tried in", 0, a.doctor),
 	}
 }
 
@@ -74,18 +77,21 @@ func (a *app) taskStatusCommand() *cobra.Command {
 }
 
 func (a *app) inspectTask(r *auto.Runner, t task.Task, _ []string) error {
+	audit, err := guard.ReadAudit(r.Store.Path(t.ID, "audit.jsonl"))
 	if a.json {
 		a.screen.JSON(struct {
 			display.TaskSummary
-			Spec    task.Spec    `json:"spec"`
-			Plan    *task.Plan   `json:"plan"`
-			Recent  []task.Turn  `json:"recentTurns"`
-			History []task.Entry `json:"history"`
-		}{display.SummarizeTask(t), t.Spec, t.Plan, display.List(t.Recent), t.History})
-		return nil
+			Spec    task.Spec     `json:"spec"`
+			Plan    *task.Plan    `json:"plan"`
+			Recent  []task.Turn   `json:"recentTurns"`
+			History []task.Entry  `json:"history"`
+			Audit   []guard.Entry `json:"audit"`
+		}{display.SummarizeTask(t), t.Spec, t.Plan, display.List(t.Recent), t.History, display.List(audit)})
+		return err
 	}
 	a.screen.Task(t, r.Store.Path(t.ID))
-	return nil
+	a.screen.Audit(audit)
+	return err
 }
 
 func (a *app) tailTask(r *auto.Runner, t task.Task, args []string) (err error) {

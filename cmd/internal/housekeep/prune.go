@@ -13,11 +13,13 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/intake"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/postmortem"
+	"github.com/clawtriage/clawtriage/cmd/internal/task"
 	"github.com/clawtriage/clawtriage/queue"
 )
 
-// recent is how long a claim, probe, message or triage folder stays whatever the settings.
+// recent is how long a claim, task, probe, message or triage folder stays whatever the settings.
 // It covers the limit on attempts and the longest freshness of a post-mortem.
 const recent = 2 * day
 
@@ -43,7 +45,7 @@ func (p pass) incidentsAndClaims(ctx context.Context) error {
 	if err != nil {
 		return err // a fence may be hiding there
 	}
-	return errors.Join(p.incidents(all), p.claims(ctx, all))
+	return errors.Join(p.incidents(all), p.tasks(all), p.claims(ctx, all))
 }
 
 func (p pass) incidents(all []claims.Claim) error {
@@ -102,6 +104,25 @@ func (p pass) queues() error {
 		pruneQueue(p, postmortem.Open(p.home).Queue, "probes", func(probe postmortem.Probe) (string, time.Time) { return probe.ID, probe.Time }),
 		pruneQueue(p, notify.Open(p.home).Queue, "outbox", func(m notify.Message) (string, time.Time) { return m.ID, m.Changed() }),
 	)
+}
+
+// tasks prunes settled tasks with their folders, which hold their logs and worktrees.
+func (p pass) tasks(all []claims.Claim) error {
+	store := task.Open(p.home)
+	tasks, err := store.All("")
+	errs := []error{err}
+	settled := slices.DeleteFunc(slices.Clone(tasks), func(t task.Task) bool { return !t.Settled() || t.Installation != p.in.StateDir })
+	for _, t := range stale(p, settled, task.Task.Changed) {
+		folder := store.Path(t.ID)
+		fenced := slices.ContainsFunc(all, func(c claims.Claim) bool { return c.State.Open() && c.Subject == string(t.ID) })
+		inUse := slices.ContainsFunc(tasks, func(other task.Task) bool {
+			return !other.Settled() && openclaw.Within(other.Spec.Dir, openclaw.Resolve(folder))
+		})
+		if !fenced && !inUse {
+			errs = append(errs, removeSettled(store.Queue, p.home.Path("task-queue"), string(t.ID), folder))
+		}
+	}
+	return errors.Join(errs...)
 }
 
 // pruneQueue prunes the queue in the home's folder name. describe gives an item's id and when it ended.

@@ -3,20 +3,23 @@ package metrics
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/clawtriage/clawtriage/claims"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/ledger"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/pulse"
+	"github.com/clawtriage/clawtriage/cmd/internal/task"
 )
 
 // A source reads one store. Beside an error it returns only the gauges that still say something.
 type source func(context.Context, *home.Home, *openclaw.Installation) ([]*gauge, error)
 
-var sources = []source{incidentGauges, claimGauges, runGauges}
+var sources = []source{incidentGauges, taskGauges, claimGauges, runGauges}
 
 func measure(ctx context.Context, h *home.Home, in *openclaw.Installation) (all []*gauge) {
 	unreadable := single("clawtriage_unreadable_stores", "Stores that could not be read in full.")
@@ -66,6 +69,28 @@ func incidentGauges(_ context.Context, h *home.Home, in *openclaw.Installation) 
 		}
 	}
 	return []*gauge{incidents, open, depth, attempts, cost}, err
+}
+
+func taskGauges(_ context.Context, h *home.Home, in *openclaw.Installation) ([]*gauge, error) {
+	var (
+		tasks = &gauge{name: "clawtriage_tasks", help: "Kept tasks, by agent and state."}
+		turns = single("clawtriage_task_turns", "Turns begun on kept tasks.")
+		calls = single("clawtriage_task_tool_calls", "Tool calls in those turns.")
+		cost  = &gauge{name: "clawtriage_task_cost_usd", help: "Known cost of kept tasks by agent, in US dollars."}
+	)
+	all, err := task.Open(h).All(in.StateDir)
+	for _, t := range all {
+		tasks.add(1, label{"agent", string(t.Agent())}, label{"state", string(t.State)})
+		turns.add(float64(t.Turns))
+		calls.add(float64(t.ToolCalls))
+	}
+	byAgent := ledger.Of(all, ledger.All, time.Now()).ByAgent
+	for _, name := range slices.Sorted(maps.Keys(byAgent)) {
+		if sum := byAgent[name]; sum.KnownUSD > 0 || sum.Unknown == 0 { // 0 would say that it is free
+			cost.add(sum.KnownUSD, label{"agent", string(name)})
+		}
+	}
+	return []*gauge{tasks, turns, calls, cost}, err
 }
 
 func claimGauges(ctx context.Context, h *home.Home, in *openclaw.Installation) ([]*gauge, error) {

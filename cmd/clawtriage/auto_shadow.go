@@ -1,0 +1,56 @@
+package main
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/auto"
+	"github.com/clawtriage/clawtriage/cmd/internal/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/request"
+	"github.com/clawtriage/clawtriage/cmd/internal/shadow"
+	"github.com/clawtriage/clawtriage/cmd/internal/task"
+)
+
+func (a *app) shadowCommand() *cobra.Command {
+	var flags *request.Flags
+	cmd := a.taskCommand("shadow -a AGENT -a AGENT GOAL", "Compare agents on one goal, each in its own git worktree", math.MaxInt,
+		func(cmd *cobra.Command, r *auto.Runner, args []string) error {
+			specs, err := builder(r).Contenders(args, flags)
+			if err != nil {
+				return errors.New(r.In.Redact(err.Error()))
+			}
+			a.warnUnsafe(&specs[0])
+			c, err := shadow.Begin(cmd.Context(), r, specs)
+			if err != nil {
+				return err
+			}
+			names := map[task.ID]string{}
+			for _, each := range c.Contenders {
+				names[each.Task.ID] = "[" + string(each.Task.Agent()) + "]"
+			}
+			a.echo(r, specs[0].Verbose, names)
+			if specs[0].Detached {
+				a.warnIdle(r)
+			} else {
+				err = c.Run(cmd.Context(), func(t task.Task) (task.Task, error) { return a.attend(cmd.Context(), r, t, false) })
+			}
+			if a.json {
+				a.screen.JSON(display.Compare(c))
+			} else {
+				a.screen.Comparison(c)
+			}
+			undone := func(each shadow.Contender) bool { return each.Task.State != task.Done }
+			if err == nil && !specs[0].Detached && slices.ContainsFunc(c.Contenders, undone) {
+				return exitCode(1)
+			}
+			return err
+		})
+	flags = request.NewFlags(cmd.Flags())
+	for _, name := range request.NotForShadow {
+		cmd.Flags().Lookup(name).Hidden = true
+	}
+	return cmd
+}
