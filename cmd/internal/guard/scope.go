@@ -71,7 +71,7 @@ func (s *scope) resolve(path string) string {
 			return done
 		}
 	}
-	return path + unknown
+	return unknown // a loop, which is inside no root
 }
 
 // entry resolves all but a path's last name, for a command that acts on a link itself.
@@ -116,8 +116,3 @@ func (s *scope) confine(action, resolved string) error {
 	}
 	return fmt.Errorf("%s %s is denied: it is outside the task's folder and scope", action, shown(resolved))
 }
-
-// unknown stands in a word for text that is known only at run time.
-const unknown = "\uE000"
-
-func shown(text string) string { return strings.ReplaceAll(text, unknown, "…") }
