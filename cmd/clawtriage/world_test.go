@@ -35,11 +35,11 @@ const (
 // PATH that holds only clawtriage and the fakes.
 type world struct {
 	stage
-	t   *testing.T
+	t   testing.TB
 	env openclaw.Env
 }
 
-func newWorld(t *testing.T) *world {
+func newWorld(t testing.TB) *world {
 	w := &world{t: t, stage: stage{dir: must(filepath.EvalSymlinks(t.TempDir())), captures: must(filepath.Abs("testdata"))}}
 	w.install(installed)
 	write(w.config(), goodConfig)
@@ -174,7 +174,7 @@ func (w *world) wantChanges(want ...string) {
 
 // A process is a running clawtriage. It is killed if it outlasts the test.
 type process struct {
-	t              *testing.T
+	t              testing.TB
 	cmd            *exec.Cmd
 	stdout, stderr string // files, which a test may read at any time
 }
@@ -295,7 +295,7 @@ func gone(processes ...boot.Instance) bool {
 	})
 }
 
-func wantText(t *testing.T, text string, phrases ...string) {
+func wantText(t testing.TB, text string, phrases ...string) {
 	t.Helper()
 	for _, phrase := range phrases {
 		if !strings.Contains(text, phrase) {
