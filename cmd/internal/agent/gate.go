@@ -90,13 +90,18 @@ func (g *gate) fail(why string) {
 	g.out.abort(&stop{SystemAborted, ErrUnguarded.Error() + ": " + why})
 }
 
+// patience ends before the wait for the guard would count as a stall.
+func (g *gate) patience() time.Duration {
+	return min(loadLimit, cmp.Or(g.turn.Stall, DefaultStall)*9/10)
+}
+
 // open starts the wait for the guard to load. Call it before the agent starts.
 func (g *gate) open(out *stream) {
 	if g == nil {
 		return
 	}
 	g.out = out
-	limit := min(loadLimit, cmp.Or(g.turn.Stall, DefaultStall)*9/10) // before it would count as a stall
+	limit := g.patience()
 	timer := time.AfterFunc(limit, func() {
 		if !g.loaded.Load() {
 			g.fail("it gave no sign of the guard within " + limit.String())

@@ -17,7 +17,7 @@ func TestRunLaunchesEachAgent(t *testing.T) {
 	for name, args := range map[Name]string{
 		Claude:   "-p --safe-mode --output-format stream-json --verbose --include-partial-messages --resume c1",
 		Codex:    "exec --json --skip-git-repo-check --config features.unbounded_connection_retries=false resume c1 -",
-		OpenCode: "run --format json --session c1",
+		OpenCode: "run --format json --thinking --session c1",
 		Pi:       "--print --mode json --session c1",
 	} {
 		t.Run(string(name), func(t *testing.T) {

@@ -222,8 +222,9 @@ func (a *attempt) runAgent(ctx context.Context) error {
 	defer log.Close()
 
 	a.Tell.Say(news.Progress, a.agent.Name.Title()+" is working...")
+	cli := a.repairCLI(ctx)
 	turn := agent.Turn{
-		Agent: a.agent, Prompt: a.prompt, Dir: a.cli.Dir(), Env: a.repairCLI(ctx).Env(),
+		Agent: a.agent, Prompt: a.prompt, Dir: a.cli.Dir(), Env: cli.Env(),
 		Timeout: config.Timeout.Duration(), Grace: config.Grace.Duration(), Redactor: in.Redactor(), Log: log,
 		Stall: a.Home.Config.Turns.Stall.Duration(), ToolStall: a.Home.Config.Turns.ToolStall.Duration(), MaxCostUSD: config.MaxCostUSD,
 	}
@@ -235,7 +236,7 @@ func (a *attempt) runAgent(ctx context.Context) error {
 			scope = append(scope, a.view.Program.Root)
 		}
 		turn.Guard = Guard(a.Home, scope, a.store.Path(a.inc.ID, "audit.jsonl"))
-		turn.Guard.KeepServices = own
+		turn.Guard.KeepServices = own || cli.LeaveService
 	}
 	if a.agent.Name == agent.Embedded {
 		turn.Timeout = min(turn.Timeout, embedded.TurnLimit)
