@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/signal"
 	"slices"
 	"strings"
 	"sync"
@@ -56,7 +55,8 @@ func (a *app) attendChain(ctx context.Context, r *auto.Runner, t task.Task) (err
 		if chain = append(chain, t); !a.json {
 			a.screen.TaskChanged(t)
 		}
-		if err != nil || t.Next == "" {
+		// After Ctrl-C too, so that a follow-up is paused and not left to run.
+		if t.Next == "" || (err != nil && ctx.Err() == nil) {
 			break
 		}
 		if t, err = r.Store.Get(string(t.Next)); err != nil {
@@ -74,8 +74,6 @@ func (a *app) attendChain(ctx context.Context, r *auto.Runner, t task.Task) (err
 
 // attend works on one task in the foreground. Ctrl-C pauses it, and other signals leave it to once or watch.
 func (a *app) attend(ctx context.Context, r *auto.Runner, t task.Task, prompt bool) (task.Task, error) {
-	interrupt := make(chan os.Signal, 1)
-	signal.Notify(interrupt, os.Interrupt)
 	var asking sync.WaitGroup
 	stopAsking := func() {}
 	after, err := r.Attend(ctx, t.ID, func(t task.Task) {
@@ -89,14 +87,13 @@ func (a *app) attend(ctx context.Context, r *auto.Runner, t task.Task, prompt bo
 	})
 	stopAsking()
 	asking.Wait()
-	signal.Stop(interrupt) // returns once a signal in flight is delivered
 	if after.ID != "" {
 		t = after
 	}
 	switch {
 	case ctx.Err() == nil || t.State.Ended():
 		return t, err
-	case len(interrupt) == 0:
+	case !strings.HasPrefix(context.Cause(ctx).Error(), os.Interrupt.String()): // the cause names the signal
 		return t, errors.New("interrupted; once or watch goes on with the task, as does: clawtriage auto resume " + string(t.ID))
 	}
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), pauseLimit)
