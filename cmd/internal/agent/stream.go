@@ -139,6 +139,9 @@ func (s *stream) clean(text string, limit int) string {
 func (s *stream) finish(exit keeper.Result, stopped *stop) Result {
 	s.outLines.flush()
 	s.errLines.flush()
+	if client, ok := s.decoder.(*acpClient); ok {
+		exit, stopped = client.end(exit, stopped)
+	}
 	r := s.judge.result(departure{
 		exit: exit, stop: stopped,
 		stderr: s.errsTail.excerpt(s.turn.Redactor), stray: s.strayTail.excerpt(s.turn.Redactor),

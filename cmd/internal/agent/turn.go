@@ -90,6 +90,10 @@ func Run(ctx context.Context, lease *claims.Lease, t Turn) (Result, error) {
 	defer abort(nil)
 	out.abort = abort
 	t.gate.open(out)
+	if client, ok := out.decoder.(*acpClient); ok {
+		client.begin(out)
+		defer client.close()
+	}
 	tree, err := keeper.Start(ctx, lease, spec)
 	if err != nil {
 		if stopped := stopOf(ctx); stopped != nil && errors.Is(err, ctx.Err()) && !errors.Is(err, keeper.ErrUnproven) {
@@ -109,7 +113,7 @@ func Run(ctx context.Context, lease *claims.Lease, t Turn) (Result, error) {
 }
 
 func (t Turn) prepare() (keeper.Spec, *stream, error) {
-	d, err := t.Agent.Name.dialect()
+	d, err := t.Agent.dialect()
 	if err != nil {
 		return keeper.Spec{}, nil, err
 	}

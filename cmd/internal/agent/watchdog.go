@@ -45,7 +45,7 @@ func newWatchdog(t Turn, now time.Time) *watchdog {
 	stall := cmp.Or(t.Stall, DefaultStall)
 	return &watchdog{
 		stall: stall, toolStall: max(stall, cmp.Or(t.ToolStall, DefaultToolStall)),
-		hiddenTools: t.Agent.Name.profile().hiddenTools, open: map[string]bool{}, looked: now,
+		hiddenTools: t.Agent.acp == nil && t.Agent.Name.profile().hiddenTools, open: map[string]bool{}, looked: now,
 	}
 }
 
