@@ -107,7 +107,9 @@ func TestGuardDecidesEachCall(t *testing.T) {
 			must(t, err)
 			var allowed []bool
 			for _, entry := range audit {
-				allowed = append(allowed, entry.Allow)
+				if !strings.HasPrefix(entry.Command, "apply_patch") { // Codex asks about the command and then the patch
+					allowed = append(allowed, entry.Allow)
+				}
 			}
 			if !slices.Equal(allowed, []bool{false, false, true, true, true, false, true}) {
 				t.Errorf("audit log: %+v", audit)

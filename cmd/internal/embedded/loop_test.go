@@ -14,6 +14,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/modeltest"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 )
 
 type step = modeltest.Step
@@ -148,4 +149,15 @@ func TestRepairLeavesServicesAlone(t *testing.T) {
 	if got := get(b.state("ran")); got != "gateway status external\n" {
 		t.Errorf("ran %q", got)
 	}
+}
+
+func TestOurOwnSecretsStayFromTheModel(t *testing.T) {
+	t.Parallel()
+	server := modeltest.Start(t, use(toolRead, map[string]any{"path": "notes"}), modeltest.Step{Text: "done"})
+	b := newBench(t, served{"openai-completions", server})
+	secret := "plain words " + b.key[:6]
+	b.in = must(openclaw.Select(openclaw.Selector{Secrets: func(*openclaw.Installation) []string { return []string{secret} }}, b.in.Env))
+	put(b.state("notes"), "before "+secret+" after")
+	b.want(agent.Replied)
+	wantText(t, lastBody(server), "before "+placeholder+" after")
 }

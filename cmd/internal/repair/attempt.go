@@ -232,8 +232,8 @@ func (a *attempt) runAgent(ctx context.Context) error {
 		turn.Grant = a.grant()
 		scope := append([]string{turn.Grant.StateDir}, turn.Grant.Writable...)
 		own := a.agent.Name == agent.Embedded
-		if own { // its file tools reach the package whatever is broken
-			scope = append(scope, a.view.Program.Root)
+		if own { // it takes no grant
+			scope = embedded.ForRepair(in, a.view.Program, "").Roots
 		}
 		turn.Guard = Guard(a.Home, scope, a.store.Path(a.inc.ID, "audit.jsonl"))
 		turn.Guard.KeepServices = own || cli.LeaveService
