@@ -50,6 +50,8 @@ type Incident struct {
 	Report *check.Report `json:"report,omitempty"` // the latest checks
 	Update Completion    `json:"update,omitempty"` // as of Report
 
+	Requested *Request `json:"requested,omitempty"` // only while it is queued or working
+
 	Attempts []Attempt `json:"attempts,omitempty"`
 	// Spent is how many attempts had been made at the last retry, which allows one more.
 	Spent    int       `json:"spent,omitempty"`
@@ -142,6 +144,9 @@ func (inc *Incident) Apply(event Event, reason string) error {
 	}
 	if event == Retry {
 		inc.Spent, inc.Reopened, inc.Declined = len(inc.Attempts), time.Now().UTC(), false
+	}
+	if next != Queued && next != Working {
+		inc.Requested = nil
 	}
 	inc.State, inc.Reason = next, reason
 	inc.Note(reason)

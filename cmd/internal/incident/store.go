@@ -74,12 +74,17 @@ func (s *Store) Change(id ID, fn func(*Incident) error) (Incident, error) {
 
 // Steer applies the operator's Retry or Dismiss.
 func (s *Store) Steer(id ID, event Event, reason string) (Incident, error) {
-	inc, err := s.Change(id, func(inc *Incident) error {
+	return s.steer(id, event, func(inc *Incident) error {
 		if (event == Retry && inc.State == Queued) || (event == Dismiss && inc.State == Dismissed) {
 			return nil
 		}
 		return inc.Apply(event, reason)
 	})
+}
+
+// steer is Change, with a refusal of event put into words.
+func (s *Store) steer(id ID, event Event, fn func(*Incident) error) (Incident, error) {
+	inc, err := s.Change(id, fn)
 	if refused, ok := errors.AsType[*fsm.RefusedError](err); ok {
 		advice := ""
 		if State(refused.State) == Working {

@@ -160,11 +160,11 @@ func (a *attempt) work(ctx context.Context) (checked bool, err error) {
 func (a *attempt) findAgent(ctx context.Context) string {
 	configured, _ := agent.Parse(a.Home.Config.Repair.Agent) // "" if none is named
 	named, in := cmp.Or(a.Options.Agent, configured), a.view.In
-	if named == agent.Embedded && !a.Options.Grant {
+	if named == agent.Embedded && !a.options().Grant {
 		return "the embedded agent runs commands unprompted, so it needs --grant"
 	}
 	var err error
-	if named == agent.Embedded || named == "" && a.Options.Grant {
+	if named == agent.Embedded || named == "" && a.options().Grant {
 		a.agent, err = embedded.Prepare(in, embedded.ForRepair(in, a.view.Program, a.store.Path(a.inc.ID, "conversations")))
 		if err == nil {
 			return ""
@@ -228,7 +228,7 @@ func (a *attempt) runAgent(ctx context.Context) error {
 		Timeout: config.Timeout.Duration(), Grace: config.Grace.Duration(), Redactor: in.Redactor(), Log: log,
 		Stall: a.Home.Config.Turns.Stall.Duration(), ToolStall: a.Home.Config.Turns.ToolStall.Duration(), MaxCostUSD: config.MaxCostUSD,
 	}
-	if a.Options.Grant {
+	if a.options().Grant {
 		turn.Grant = a.grant()
 		scope := append([]string{turn.Grant.StateDir}, turn.Grant.Writable...)
 		own := a.agent.Name == agent.Embedded
@@ -267,7 +267,7 @@ func (a *attempt) sayTurns(s agent.Supervised) {
 	if probes := len(s.Turns) - 1; probes > 0 {
 		summary += fmt.Sprintf("; post-mortem %d: %s", probes, s.Last.Summary())
 	}
-	if s.Last.Outcome == agent.Denied && a.Options.Grant {
+	if s.Last.Outcome == agent.Denied && a.options().Grant {
 		summary += ", even with --grant"
 	} else if s.Last.Outcome == agent.Denied {
 		summary += "; --grant adds the permissions that a repair needs"

@@ -8,10 +8,19 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 )
 
+// options are the run's, widened by the user's request for this one incident.
+func (h *handoff) options() Options {
+	options := h.Options
+	if r := h.inc.Requested; r != nil {
+		options.Repair, options.Grant = true, options.Grant || r.Grant
+	}
+	return options
+}
+
 // declined asks whoever is at the terminal before an attempt that may launch an
 // agent. A no stands until a retry, so that a later silence cannot overrule it.
 func (a *attempt) declined(ctx context.Context) (bool, error) {
-	if a.Confirm == nil {
+	if a.Confirm == nil || a.inc.Requested != nil {
 		return false, nil
 	}
 	first := ""
@@ -33,7 +42,7 @@ func (a *attempt) declined(ctx context.Context) (bool, error) {
 
 // consents asks about the agent that was found, at most once in an attempt.
 func (a *attempt) consents(ctx context.Context, preamble string) bool {
-	if a.Confirm == nil || a.asked {
+	if a.Confirm == nil || a.asked || a.inc.Requested != nil {
 		return true
 	}
 	a.asked = true

@@ -29,7 +29,7 @@ func (h *handoff) obstacle(ctx context.Context) string {
 	if report.Status() == check.Pass {
 		return h.inc.Standing()
 	}
-	if !h.Options.Repair {
+	if !h.options().Repair {
 		return "no repair was asked for (--repair)"
 	}
 	if why := h.forbidden(); why != "" {

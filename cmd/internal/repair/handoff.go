@@ -90,7 +90,7 @@ func (h *handoff) advance(ctx context.Context) (err error) {
 	if newest := h.view.Newest; newest.Supersedes(h.inc) {
 		return h.apply(incident.Supersede, newest.Reason())
 	}
-	if h.inc.State == incident.HandedOff && h.Options.Repair && h.forbidden() == "" && h.blocker() == nil {
+	if h.inc.State == incident.HandedOff && h.options().Repair && h.forbidden() == "" && h.blocker() == nil {
 		if err := h.apply(incident.Requeue, "offered for repair"); err != nil {
 			return err
 		}

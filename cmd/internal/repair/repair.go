@@ -2,8 +2,8 @@
 //
 //	claim -> check -> [remedy or agent -> check again] -> record -> release
 //
-// Nothing is changed or spent unless Options.Repair asks for it, and only the
-// checks can call an incident repaired.
+// Nothing is changed or spent unless Options.Repair or the incident's own
+// request asks for it, and only the checks can call an incident repaired.
 package repair
 
 import (

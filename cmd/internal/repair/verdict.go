@@ -34,7 +34,7 @@ func (h *handoff) due(ctx context.Context) bool {
 		return true
 	case time.Since(r.Last).Abs() >= min(firstRecheck<<min(r.Count, 8), lastRecheck):
 		return true
-	case !h.Options.Repair || inc.State != incident.HandedOff || !inc.MayAttempt():
+	case !h.options().Repair || inc.State != incident.HandedOff || !inc.MayAttempt():
 		return false
 	case r.Terms != h.terms():
 		return true
@@ -47,7 +47,7 @@ func (h *handoff) due(ctx context.Context) bool {
 
 // terms changes when a repair that was not possible may have become so.
 func (h *handoff) terms() string {
-	return fmt.Sprintf("%.6x", sha256.Sum256(fmt.Append(nil, h.Options, h.Home.Config.Repair, h.In.Env.Get("PATH"), h.insideAgent())))
+	return fmt.Sprintf("%.6x", sha256.Sum256(fmt.Append(nil, h.options(), h.Home.Config.Repair, h.In.Env.Get("PATH"), h.insideAgent())))
 }
 
 // request says what the incident's checks must measure.
@@ -81,7 +81,7 @@ func (h *handoff) check(ctx context.Context, req check.Request) error {
 			count = inc.Recheck.Count + 1
 		}
 		inc.Recheck = incident.Recheck{Basis: basis, Terms: inc.Recheck.Terms, Last: time.Now().UTC(), Count: count}
-		if h.Options.Repair {
+		if h.options().Repair {
 			inc.Recheck.Terms = h.terms()
 		}
 		if blocker := h.blocker(); blocker != nil {
@@ -140,7 +140,7 @@ func (h *handoff) recheck(ctx context.Context) error {
 		return nil // its reason, how the attempt ended, still stands
 	}
 	why := h.obstacle(ctx)
-	if why == "" || (h.inc.State == incident.HandedOff && !h.Options.Repair && h.inc.Recheck.Terms != "" && !passes) {
+	if why == "" || (h.inc.State == incident.HandedOff && !h.options().Repair && h.inc.Recheck.Terms != "" && !passes) {
 		return nil // keep the reason that a run with --repair gave
 	}
 	return h.handOff(why)
