@@ -116,7 +116,7 @@ func (p pass) tasks(all []claims.Claim) error {
 		folder := store.Path(t.ID)
 		fenced := slices.ContainsFunc(all, func(c claims.Claim) bool { return c.State.Open() && c.Subject == string(t.ID) })
 		inUse := slices.ContainsFunc(tasks, func(other task.Task) bool {
-			return !other.Settled() && openclaw.Within(other.Spec.Dir, openclaw.Resolve(folder))
+			return !other.Settled() && openclaw.Within(folder, other.Spec.Dir)
 		})
 		if !fenced && !inUse {
 			errs = append(errs, removeSettled(store.Queue, p.home.Path("task-queue"), string(t.ID), folder))
