@@ -112,9 +112,10 @@ func (s *stream) watch(ctx context.Context, pid int) {
 
 func (s *stream) sanitize(e Event) Event {
 	limit := maxText
-	if e.Kind == KindEnd {
+	switch e.Kind {
+	case KindEnd:
 		limit = maxReply
-	} else if e.Kind == KindReasoning {
+	case KindReasoning:
 		limit = maxEvidence
 	}
 	e.Time = time.Now().UTC()
