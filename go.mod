@@ -27,7 +27,7 @@ require (
 require github.com/klauspost/compress v1.21.0
 
 require (
-	github.com/coder/acp-go-sdk v0.20.0 // indirect
+	github.com/coder/acp-go-sdk v0.20.0
 	github.com/kballard/go-shellquote v0.0.0-20180428030007-95032a82bc51
 	go.yaml.in/yaml/v3 v3.0.6
 )

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	maxScript = 1 << 20
+	maxScript = 256 << 10
 	maxDepth  = 64
 	maxSteps  = 20000
 )

@@ -98,7 +98,7 @@ func TestSpellings(t *testing.T) {
 	expect(t, p, "one-liner", `python3 -c 'import os; os.system("id")'`, `python3.12 -Ic 'import subprocess'`, `python -c '__import__("os").system("id")'`, "python3 - <<E\nimport subprocess\nE",
 		`node -e 'require("child_process")'`, `node -p 'require("child_process")'`, `perl -le 'system "id"'`, "ruby -e 'puts `id`'", `php -r 'shell_exec("id");'`, `awk 'BEGIN{system("id")}'`, `awk '{print | "sh"}'`)
 	expect(t, p, "could not be parsed", "echo 'open", "if true", `sh -c 'echo "open'`)
-	expect(t, p, "too large", "f() { f | f; }; f", "x=aaaaaaaa; "+strings.Repeat("x=$x$x; ", 40))
+	expect(t, p, "too large", "f() { f | f; }; f", strings.Repeat("( ", 1000)+"ls"+strings.Repeat(" )", 1000), "x=aaaaaaaa; "+strings.Repeat("x=$x$x; ", 40))
 	expect(t, p, "no command", " ")
 }
 

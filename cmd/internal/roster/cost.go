@@ -54,7 +54,7 @@ func (r *Roster) unpriced(route string) bool {
 	for id, p := range config.Models.Providers {
 		for _, m := range p.Models {
 			if fold(id) == fold(provider) && m.ID == model {
-				return m.Cost.Input <= 0 && m.Cost.Output <= 0
+				return m.Cost.Input <= 0 || m.Cost.Output <= 0
 			}
 		}
 	}
