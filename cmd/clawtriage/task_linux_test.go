@@ -72,3 +72,33 @@ func TestTasksShareNoFolderAndHoldUpNoRepair(t *testing.T) {
 	w.run("once")
 	w.wantTask(task.Done, 1)
 }
+
+// Invariant 2, for workers: their claims keep the folder when the task's own is gone.
+func TestTaskKilledAmongWorkersWaitsForAllOfThem(t *testing.T) {
+	t.Parallel()
+	w := gitWorld(t, "0.9", turn{Block: true}, turn{Block: true}, turn{}, turn{}, finish)
+	p := w.start("auto", "do some work")
+	write(w.launch(2).Dir+"/half", "done\n")
+	tree := append(w.launch(2).Tree, w.launch(3).Tree...)
+	all := w.claims()
+	slow := all[0].Keeper.PID
+	must(0, syscall.Kill(slow, syscall.SIGSTOP))
+	t.Cleanup(func() {
+		if !gone(all[0].Keeper.Instance) {
+			_ = syscall.Kill(slow, syscall.SIGCONT)
+		}
+	})
+	p.signal(syscall.SIGKILL)
+	p.wait(-1)
+	w.await("the other keeper's end", func() bool { return gone(all[1].Keeper.Instance) })
+	w.run("once")
+	w.wantLaunches(3)
+	wantText(t, w.task().Reason, "waiting for its folder")
+
+	must(0, syscall.Kill(slow, syscall.SIGCONT))
+	w.await("the keeper's end", func() bool { return gone(all[0].Keeper.Instance) })
+	w.run("once")
+	if w.wantTask(task.Done, 1); !gone(tree...) || !exists(w.home("half")) {
+		t.Error("want the old trees gone, and their work kept")
+	}
+}

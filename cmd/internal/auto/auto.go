@@ -141,8 +141,12 @@ func (r *Runner) Steer(ctx context.Context, id task.ID, o task.Order) (task.Task
 	watched, stop := context.WithCancel(ctx)
 	defer stop()
 	for range queue.Watch(watched, poll, r.Store.LaneDir(queue.Working)) {
-		if !r.Store.Held(string(id)) {
+		switch {
+		case r.Store.Held(string(id)):
+		case o.Event == task.Stop:
 			return r.work(ctx, id) // which only tidies up
+		default:
+			return r.Store.Get(string(id))
 		}
 	}
 	return t, ctx.Err()
@@ -214,6 +218,11 @@ func (r *Runner) close(t task.Task) (task.Task, error) {
 				return t, err
 			}
 		}
+	} else if followed, err := r.Store.Get(string(t.ID.Next())); err == nil {
+		next = followed.ID
+	}
+	if p := t.Plan; p != nil && p.Base != "" && !p.Merged {
+		r.Store.Log(t.ID, task.Line{Level: task.Lifecycle, Text: "the workers' changes were not merged, and are in " + r.In.Redact(r.Store.Path(t.ID, "worktrees"))})
 	}
 	if err := r.Store.ForgetRequest(t.ID); err != nil {
 		return t, err

@@ -15,8 +15,23 @@ import (
 // A task's resources carry a prefix, so they never equal a repair's, and no task holds up a repair.
 const (
 	folderResource = "folder:"
-	workerResource = "worker:" // followed by the task's id, a slash and the worker's name
+	workerResource = "worker:" // followed by the task's id, a slash, the worker's name and a folder resource
 )
+
+// resources names the task's folders, each after prefix.
+func resources(prefix string, spec task.Spec) (names []string) {
+	for _, dir := range folders(spec) {
+		names = append(names, prefix+folderResource+dir)
+	}
+	return names
+}
+
+// folderOf reads a task's or a worker's resource. Workers' claims can outlast
+// their task's, by a crash or a fence, and must then still keep its folders.
+func folderOf(resource string) (dir string, ok bool) {
+	prefix, dir, found := strings.Cut(resource, folderResource)
+	return dir, found && (prefix == "" || strings.HasPrefix(prefix, workerResource))
+}
 
 func folders(spec task.Spec) []string { return append([]string{spec.Dir}, spec.Scope...) }
 
@@ -26,7 +41,7 @@ func (r *Runner) folderConflict(ctx context.Context, spec task.Spec, own claims.
 	open, err := r.Home.Claims.List(ctx, time.Now())
 	for _, c := range open {
 		overlaps := slices.ContainsFunc(c.Resources, func(resource string) bool {
-			theirs, isFolder := strings.CutPrefix(resource, folderResource)
+			theirs, isFolder := folderOf(resource)
 			return isFolder && slices.ContainsFunc(folders(spec), func(ours string) bool {
 				return openclaw.Within(ours, theirs) || openclaw.Within(theirs, ours)
 			})
@@ -40,11 +55,7 @@ func (r *Runner) folderConflict(ctx context.Context, spec task.Spec, own claims.
 
 // claimFolders takes the claim on the task's folders, or returns a *claims.ConflictError.
 func (w *worker) claimFolders(ctx context.Context) (*claims.Lease, error) {
-	req := claims.Request{Subject: string(w.id)}
-	for _, dir := range folders(w.spec) {
-		req.Resources = append(req.Resources, folderResource+dir)
-	}
-	lease, err := w.Home.Claims.Acquire(ctx, req)
+	lease, err := w.Home.Claims.Acquire(ctx, claims.Request{Subject: string(w.id), Resources: resources("", w.spec)})
 	if err != nil {
 		return nil, err
 	}

@@ -32,19 +32,27 @@ type job struct {
 	prompt   string
 	dir      string
 	lease    *claims.Lease
-	share    float64 // of the budget that is left
+	budget   float64 // what it may still spend, over all its agents; 0 is no budget
 	readOnly bool
 }
 
 func (w *worker) mainJob(number int, prompt string) job {
 	return job{
-		number: number, prompt: prompt, first: w.spec.Agent, dir: w.spec.Dir, lease: w.lease, share: 1,
+		number: number, prompt: prompt, first: w.spec.Agent, dir: w.spec.Dir, lease: w.lease, budget: w.budgetLeft(),
 		thread: func(t *task.Task) *task.Thread { return &t.Thread },
 	}
 }
 
 func (j job) String() string {
 	return strings.TrimSpace(fmt.Sprintf("turn %d %s", j.number, j.worker))
+}
+
+// errCut says that a turn was stopped before its end, and is to be taken again.
+var errCut = errors.New("the turn was cut")
+
+// replied reports whether the turn ended in a reply. No other may steer the task.
+func replied(r agent.Result) bool {
+	return r.Replied && (r.Outcome == agent.Replied || r.Outcome == agent.Denied)
 }
 
 // take runs the job and leaves its thread open, for the caller to close along with the turn's effect.
@@ -56,7 +64,7 @@ func (w *worker) take(ctx context.Context, j job) (agent.Result, error) {
 	}
 	for i, backoff := 0, firstBackoff; ; i, backoff = i+1, backoff*2 {
 		lastResort := i == len(chain)-1
-		r, err := w.try(ctx, j, chain[i], before, lastResort)
+		r, err := w.try(ctx, &j, chain[i], before, lastResort)
 		if now := *j.thread(new(w.now())); r.Worked {
 			before = now
 		} else if before.Agent != "" && now.Agent != before.Agent {
@@ -64,11 +72,17 @@ func (w *worker) take(ctx context.Context, j job) (agent.Result, error) {
 			err = errors.Join(err, w.change(func(t *task.Task) error { *j.thread(t), j.thread(t).Open = before, true; return nil }))
 		}
 		switch {
+		case err == nil && r.Outcome == agent.OperatorAborted:
+			// Not by us. Counted, or an agent that is always stopped would be launched for ever.
+			if err := w.change(func(t *task.Task) error { t.Failures++; return nil }); err != nil {
+				return r, err
+			}
+			return r, errCut
 		case err != nil || r.Outcome != agent.ProviderError:
 			return r, err
 		case !w.roster.Retries(r.Class):
 			return r, fatalError{fmt.Errorf("%s: %s", chain[i].Title(), r.Summary())}
-		case lastResort || w.spent(false) != "":
+		case lastResort || w.spent(false) != "" || (w.spec.MaxCostUSD > 0 && j.budget <= 0):
 			return r, nil
 		}
 		w.log(task.PerTurn, "%s: moving from %s to %s (%s)", j, chain[i], chain[i+1], r.Class)
@@ -79,17 +93,20 @@ func (w *worker) take(ctx context.Context, j job) (agent.Result, error) {
 }
 
 // try has one agent take the job, with its post-mortems. before is the thread as the job found it.
-func (w *worker) try(ctx context.Context, j job, name agent.Name, before task.Thread, lastResort bool) (agent.Result, error) {
-	// Nothing launches until the turn is counted.
+func (w *worker) try(ctx context.Context, j *job, name agent.Name, before task.Thread, lastResort bool) (agent.Result, error) {
+	// Nothing launches until the turn is counted, nor after an order to stop or pause.
 	if err := w.change(func(t *task.Task) error {
+		if !t.State.Active() {
+			return nil
+		}
 		th := j.thread(t)
 		if th.Agent != name {
 			*th = task.Thread{Agent: name, Reply: th.Reply}
 		}
 		th.Open, t.Turns = true, max(t.Turns, j.number)
 		return nil
-	}); err != nil {
-		return agent.Result{}, err
+	}); err != nil || !w.now().State.Active() {
+		return agent.Result{}, cmp.Or(err, errCut)
 	}
 	found, class, err := w.roster.Ready(ctx, name, roster.Place{
 		Backend: roster.Backend(w.spec.Backend), Roots: append([]string{j.dir}, w.spec.Scope...), Sessions: w.Store.Path(w.id, "sessions"),
@@ -113,7 +130,7 @@ func (w *worker) try(ctx context.Context, j job, name agent.Name, before task.Th
 	w.log(task.PerTurn, "%s: %s is working", j, name.Title())
 	s, err := agent.Supervise(ctx, j.lease, agent.Turn{
 		Agent: found, Prompt: preamble(before, th) + j.prompt, Dir: j.dir, Env: w.in.Env, Resume: th.Conversation, Prior: th.Usage,
-		Timeout: max(w.timeLeft(), time.Millisecond), MaxCostUSD: w.budgetLeft() * j.share, Grace: config.Repair.Grace.Duration(),
+		Timeout: max(w.timeLeft(), time.Millisecond), MaxCostUSD: j.budget, Grace: config.Repair.Grace.Duration(),
 		Stall: config.Turns.Stall.Duration(), ToolStall: config.Turns.ToolStall.Duration(), Redactor: w.in.Redactor(), Log: events,
 		Guard: &guard.Policy{
 			Dir: j.dir, Scope: w.spec.Scope, AllowedTools: config.AllowedTools, DeniedPatterns: config.DeniedBashPatterns,
@@ -129,6 +146,9 @@ func (w *worker) try(ctx context.Context, j job, name agent.Name, before task.Th
 			}
 		},
 	})
+	if s.Usage.CostUSD != nil && w.spec.MaxCostUSD > 0 {
+		j.budget -= *s.Usage.CostUSD
+	}
 	if len(s.Turns) > 0 {
 		s.Last.CostCapped = s.CostCapped
 		err = errors.Join(err, w.record(j, name, s))
@@ -141,7 +161,7 @@ func (w *worker) try(ctx context.Context, j job, name agent.Name, before task.Th
 }
 
 // observe stores at once what a crash must not lose: the conversation, and what was spent.
-func (w *worker) observe(j job, e agent.Event) error {
+func (w *worker) observe(j *job, e agent.Event) error {
 	switch e.Kind {
 	case agent.KindStart:
 		if e.Conversation == "" || e.Conversation == j.thread(new(w.now())).Conversation {
@@ -171,7 +191,7 @@ func (w *worker) observe(j job, e agent.Event) error {
 	return nil
 }
 
-func (w *worker) record(j job, name agent.Name, s agent.Supervised) error {
+func (w *worker) record(j *job, name agent.Name, s agent.Supervised) error {
 	r := s.Last
 	w.log(task.PerTurn, "%s: %s: %s", j, name.Title(), cmp.Or(redact.Clip(r.Reply, 200), r.Summary()))
 	return w.change(func(t *task.Task) error {

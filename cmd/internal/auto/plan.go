@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 	"github.com/clawtriage/clawtriage/redact"
@@ -33,7 +32,7 @@ func (w *worker) plan(ctx context.Context) error {
 	j := w.mainJob(0, w.planPrompt(most, config.Parallelism == home.ParallelAlways, slices.Sorted(maps.Keys(config.AgentRoles))))
 	j.readOnly = true
 	r, err := w.take(ctx, j)
-	if err != nil || r.Outcome == agent.OperatorAborted {
+	if err != nil {
 		return err
 	}
 	plan := parsePlan(r.Reply, most)
@@ -54,7 +53,7 @@ func (w *worker) plan(ctx context.Context) error {
 			return nil
 		case r.CostCapped:
 			return t.Apply(task.Cap, w.overBudget())
-		case w.spec.Plan && !r.Replied:
+		case w.spec.Plan && !replied(r):
 			t.Failures++ // there is nothing to approve yet
 			return nil
 		}

@@ -41,7 +41,7 @@ func (w *worker) turnPrompt(t task.Task, number int) string {
 	if w.spec.Verify != "" {
 		b.WriteString("The goal counts as met only when this command passes:\n" + quote(w.spec.Verify) + "\n")
 	}
-	if t.Plan != nil && t.Plan.Confidence != nil && number == 1 {
+	if t.Plan != nil && t.Plan.Summary != "" && number == 1 {
 		b.WriteString("\n# Plan\n\nPlanning is over; carry this out:\n" + quote(t.Plan.Summary) + "\n")
 	}
 	if t.Feedback != "" {
@@ -81,6 +81,13 @@ func (w *worker) planPrompt(most int, insist bool, roles []string) string {
 }
 
 func (w *worker) workerPrompt(plan task.Plan, part task.Worker, dir string) string {
-	return w.goalSection(dir) + "\n# Your part\n\nThe plan is:\n" + quote(plan.Summary) + "\n\nOther workers do the rest. Do only this, in this one turn:\n" +
+	var notes string
+	if plan.Base != "" {
+		notes = "This is a copy of the folder. Files that git ignores are missing from it, and are not brought back.\n"
+	}
+	if feedback := strings.TrimSpace(w.now().Feedback); feedback != "" {
+		notes += feedback + "\n"
+	}
+	return w.goalSection(dir) + notes + "\n# Your part\n\nThe plan is:\n" + quote(plan.Summary) + "\n\nOther workers do the rest. Do only this, in this one turn:\n" +
 		quote(part.Goal) + "\n\nDo not commit. End with a short report of what you changed and what is left.\n"
 }

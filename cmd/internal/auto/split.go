@@ -10,6 +10,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/claims"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/roster"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 	"github.com/clawtriage/clawtriage/cmd/internal/worktree"
 	"github.com/clawtriage/clawtriage/redact"
@@ -19,7 +20,16 @@ func (w *worker) repo(lease *claims.Lease) worktree.Repo {
 	return worktree.Repo{Dir: w.spec.Dir, Env: w.in.Env, Lease: lease}
 }
 
-// runWorkers takes the plan's workers one stage further: begun, all finished, merged.
+func unfinished(plan task.Plan) (left []int) {
+	for i, part := range plan.Workers {
+		if !part.Finished {
+			left = append(left, i)
+		}
+	}
+	return left
+}
+
+// runWorkers takes the plan's unfinished workers one stage further.
 func (w *worker) runWorkers(ctx context.Context) error {
 	plan := *w.now().Plan
 	if !plan.Begun {
@@ -30,17 +40,9 @@ func (w *worker) runWorkers(ctx context.Context) error {
 		}
 		return w.change(func(t *task.Task) error { t.Plan.Begun, t.Plan.Base = true, base; return nil })
 	}
-	var left []int
-	for i, part := range plan.Workers {
-		if !part.Finished {
-			left = append(left, i)
-		}
-	}
-	if len(left) == 0 {
-		return w.merge(ctx, plan)
-	}
+	left := unfinished(plan)
 	if plan.Base == "" {
-		return w.runWorker(ctx, plan, left[0], w.lease, w.spec.Dir, 1)
+		return w.runWorker(ctx, plan, left[0], w.lease, w.spec.Dir, w.budgetLeft())
 	}
 	dirs, errs := make([]string, len(left)), make([]error, len(left))
 	for n, i := range left {
@@ -50,15 +52,19 @@ func (w *worker) runWorkers(ctx context.Context) error {
 			return w.gitFault(ctx, err)
 		}
 	}
+	share := w.budgetLeft() / float64(len(left))
 	var wg sync.WaitGroup
 	for n, i := range left {
 		wg.Go(func() {
 			// A claim has one tree at a time, so each worker needs its own.
 			lease, err := w.Home.Claims.Acquire(ctx, claims.Request{
-				Subject: string(w.id), Resources: []string{workerResource + string(w.id) + "/" + plan.Workers[i].Name},
+				Subject: string(w.id), Resources: resources(workerResource+string(w.id)+"/"+plan.Workers[i].Name+" ", w.spec),
 			})
 			if err == nil {
-				err = errors.Join(w.runWorker(ctx, plan, i, lease, dirs[n], 1/float64(len(left))), lease.Release(ctx, "the worker's turn ended"))
+				if err = w.runWorker(ctx, plan, i, lease, dirs[n], share); errors.Is(err, errCut) {
+					err = nil // which must not hide another worker's error
+				}
+				err = errors.Join(err, lease.Release(ctx, "the worker's turn ended"))
 			}
 			errs[n] = err
 		})
@@ -69,18 +75,13 @@ func (w *worker) runWorkers(ctx context.Context) error {
 
 func (w *worker) treePath(part task.Worker) string { return w.Store.Path(w.id, "worktrees", part.Name) }
 
-func (w *worker) runWorker(ctx context.Context, plan task.Plan, i int, lease *claims.Lease, dir string, share float64) error {
-	part, first := plan.Workers[i], w.spec.Agent
-	for role, name := range w.Home.Config.AgentRoles {
-		if strings.EqualFold(role, part.Role) {
-			first = agent.Name(name)
-		}
-	}
+func (w *worker) runWorker(ctx context.Context, plan task.Plan, i int, lease *claims.Lease, dir string, budget float64) error {
+	part := plan.Workers[i]
 	r, err := w.take(ctx, job{
-		worker: part.Name, first: first, prompt: w.workerPrompt(plan, part, dir), dir: dir, lease: lease, share: share,
+		worker: part.Name, first: w.agentFor(part), prompt: w.workerPrompt(plan, part, dir), dir: dir, lease: lease, budget: budget,
 		thread: func(t *task.Task) *task.Thread { return &t.Plan.Workers[i].Thread },
 	})
-	if err != nil || r.Outcome == agent.OperatorAborted {
+	if err != nil {
 		return err
 	}
 	return w.change(func(t *task.Task) error {
@@ -89,6 +90,25 @@ func (w *worker) runWorker(ctx context.Context, plan task.Plan, i int, lease *cl
 		done.Report = cmp.Or(redact.Clip(r.Reply, maxKeptReply), "It did not finish: "+r.Summary())
 		return nil
 	})
+}
+
+// agentFor routes a worker by its role, unless that would escape the budget.
+func (w *worker) agentFor(part task.Worker) agent.Name {
+	for role, typed := range w.Home.Config.AgentRoles {
+		if !strings.EqualFold(role, part.Role) {
+			continue
+		}
+		name, err := w.roster.Parse(typed)
+		switch {
+		case err != nil:
+			w.log(task.Lifecycle, "%s stays with %s: agentRoleMap: %v", part.Name, w.spec.Agent, err)
+		case w.spec.MaxCostUSD > 0 && !w.roster.CostKnown(name, roster.Backend(w.spec.Backend)):
+			w.log(task.Lifecycle, "%s stays with %s: the task has a budget, and %s has no prices", part.Name, w.spec.Agent, name)
+		default:
+			return name
+		}
+	}
+	return w.spec.Agent
 }
 
 // merge applies each worker's changes to the task's folder, uncommitted, and briefs the turn that integrates them.
@@ -116,7 +136,7 @@ func (w *worker) merge(ctx context.Context, plan task.Plan) error {
 	if plan.Base == "" {
 		return nil
 	}
-	// The patches hold all that the worktrees did.
+	// The patches hold all that the workers changed, apart from files that git ignores.
 	for _, part := range plan.Workers {
 		if err := w.repo(w.lease).Remove(ctx, w.treePath(part)); err != nil {
 			w.log(task.Lifecycle, "a worktree is left behind: %v", err)

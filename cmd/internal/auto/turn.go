@@ -24,13 +24,16 @@ func (w *worker) turn(ctx context.Context) error {
 	}
 	j := w.mainJob(number, w.turnPrompt(t, number))
 	r, err := w.take(ctx, j)
-	if err != nil || r.Outcome == agent.OperatorAborted {
+	if err != nil {
 		return err
 	}
-	said := sentinel.Find(r.Reply, j.prompt)
+	var said sentinel.Sentinel
+	if replied(r) {
+		said = sentinel.Find(r.Reply, w.in.Redact(j.prompt)) // as an echo of it would be redacted
+	}
 	// The turn's end and its effect are stored together, so a crash repeats neither.
 	return w.change(func(t *task.Task) error {
-		if t.Thread.Open = false; r.Replied {
+		if t.Thread.Open = false; replied(r) {
 			t.Failures, t.Feedback = 0, ""
 		} else {
 			t.Failures++
@@ -38,7 +41,7 @@ func (w *worker) turn(ctx context.Context) error {
 		switch {
 		case !t.State.Active():
 			return nil
-		case w.spec.DryRun && (r.Replied || r.Outcome == agent.Denied):
+		case w.spec.DryRun && (replied(r) || r.Outcome == agent.Denied):
 			return t.Apply(task.Complete, "a dry run of one turn: no tool was executed, and nothing was verified")
 		case r.CostCapped:
 			return t.Apply(task.Cap, w.overBudget())

@@ -118,7 +118,7 @@ func (w *worker) pursue(ctx context.Context) error {
 	ctx, stop := w.untilSteered(ctx)
 	defer stop()
 	for ctx.Err() == nil && w.now().State.Active() {
-		if err := w.step(ctx); err != nil {
+		if err := w.step(ctx); err != nil && !errors.Is(err, errCut) {
 			return err
 		}
 	}
@@ -146,8 +146,13 @@ func (w *worker) untilSteered(ctx context.Context) (steered context.Context, sto
 func (w *worker) step(ctx context.Context) error {
 	t := w.now()
 	// A claim of completion is verified even if its turn was the last that the caps allow.
-	if t.Claimed != nil {
+	if t.Claimed != nil && t.Failures < w.spec.Autonomy.Patience() {
 		return w.verify(ctx, *t.Claimed)
+	}
+	// Likewise, what workers have done is merged, which costs nothing.
+	split := t.Plan != nil && len(t.Plan.Workers) > 0 && !t.Plan.Merged
+	if split && len(unfinished(*t.Plan)) == 0 && t.Failures < w.spec.Autonomy.Patience() {
+		return w.merge(ctx, *t.Plan)
 	}
 	if why := w.spent(t.State == task.Running && !t.Thread.Open); why != "" {
 		return w.apply(task.Cap, why)
@@ -163,7 +168,7 @@ func (w *worker) step(ctx context.Context) error {
 		})
 	case t.State == task.Planning:
 		return w.plan(ctx)
-	case t.Plan != nil && len(t.Plan.Workers) > 0 && !t.Plan.Merged:
+	case split:
 		return w.runWorkers(ctx)
 	}
 	return w.turn(ctx)

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 )
 
 // A Kind is what the agent asks for. "" is nothing: another turn.
@@ -76,7 +77,7 @@ func Find(reply, prompt string) Sentinel {
 		}
 	}
 	each(tagForm, func(at int, kind Kind, group func(int) string) Sentinel {
-		if mentioned(text, at) || (group(4) != "" && !strings.EqualFold(group(4), string(kind))) {
+		if mentioned(text, at) || retold(text, at, group(0), prompt) || (group(4) != "" && !strings.EqualFold(group(4), string(kind))) {
 			return Sentinel{}
 		}
 		s := fromArguments(kind, group(2))
@@ -94,6 +95,12 @@ func mentioned(text string, at int) bool {
 	after, _, _ := strings.Cut(text[at:], "\n")
 	alone := before == "`" && strings.HasSuffix(strings.TrimSpace(after), ">`")
 	return strings.Count(before, "`")%2 == 1 && !alone
+}
+
+// retold reports one of the prompt's own tags in the middle of a sentence.
+func retold(text string, at int, tag, prompt string) bool {
+	after, _, _ := strings.Cut(text[at+len(tag):], "\n")
+	return strings.Contains(prompt, tag) && strings.ContainsFunc(after, unicode.IsLetter)
 }
 
 func fromLine(kind Kind, rest, whole string) Sentinel {

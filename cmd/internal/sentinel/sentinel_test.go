@@ -23,6 +23,7 @@ var cases = map[Sentinel][]string{
 		prompt + "AUTOMODE_COMPLETE: all (3) done",
 		"AUTOMODE_RESCHEDULE: 5 | no\nAUTOMODE_COMPLETE: all (3) done",
 	},
+	{Kind: Complete, Text: "ok"}:          {"Done. <automode:complete>ok</automode:complete>"},
 	{Kind: Complete}:                      {"<automode:complete/>", "AUTOMODE_COMPLETE", "automode.complete()"},
 	{Kind: Complete, Text: "as dictated"}: {"Done.\nAUTOMODE_COMPLETE: as dictated"},
 	{Kind: Escalate, Severity: "block", Text: "need a | key"}: {
@@ -45,6 +46,7 @@ var cases = map[Sentinel][]string{
 		"", "Still working.", prompt, "You said:\n" + prompt + "I will start.", Complete.Example(),
 		"AUTOMODE_COMPLETE: from a test",
 		"> AUTOMODE_COMPLETE: quoted",
+		"I am to say <automode:complete>ok</automode:complete> at the end. First, the tests.",
 		"I will say AUTOMODE_COMPLETE: done when it is.",
 		"I will say `<automode:complete>done</automode:complete>` when it is.",
 		"The file holds:\n```\nAUTOMODE_COMPLETE: no\n```\nNext I will edit it.",

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"time"
@@ -51,6 +52,25 @@ func (s *Store) Lines(id ID) ([]Line, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
+	return parseLines(data), err
+}
+
+// Tail is Lines for the last 64 KiB of the log.
+func (s *Store) Tail(id ID) ([]Line, error) {
+	const size = 64 << 10
+	f, err := os.Open(s.Path(id, "log.jsonl"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	_, _ = f.Seek(-size, io.SeekEnd) // a shorter log is read from its start
+	data, err := io.ReadAll(f)
+	return parseLines(data), err
+}
+
+func parseLines(data []byte) []Line {
 	lines := []Line{}
 	for text := range bytes.Lines(data) {
 		var line Line
@@ -58,5 +78,5 @@ func (s *Store) Lines(id ID) ([]Line, error) {
 			lines = append(lines, line)
 		}
 	}
-	return lines, err
+	return lines
 }

@@ -159,6 +159,9 @@ func (s *Store) Steer(id ID, o Order) (Task, error) {
 		case o.Event == Resume && (t.State == Queued || t.State.Active()):
 			return nil
 		}
+		if t.State == Waiting {
+			t.Elapsed -= max(time.Until(t.Due), 0) // the wait was counted in advance
+		}
 		return t.Apply(o.Event, map[Event]string{Pause: "paused", Resume: "resumed", Stop: "stopped"}[o.Event]+" by "+o.By)
 	})
 	if refused, ok := errors.AsType[*fsm.RefusedError](err); ok {

@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -56,11 +57,13 @@ func (r Repo) Inside(ctx context.Context) bool {
 	return answer == "true"
 }
 
-// CleanHead returns the current commit, or "" if there is none or anything is uncommitted.
+// CleanHead returns the current commit, or "" if there is none, if anything is
+// uncommitted, or if the folder is no part of it, as one that git ignores.
 func (r Repo) CleanHead(ctx context.Context) string {
 	changes, statusErr := r.ask(ctx, r.Dir, "status", "--porcelain", "--untracked-files=normal")
 	head, err := r.ask(ctx, r.Dir, "rev-parse", "--verify", "HEAD")
-	if statusErr != nil || err != nil || changes != "" {
+	_, untracked := r.ask(ctx, r.Dir, "rev-parse", "--verify", "HEAD:./")
+	if statusErr != nil || err != nil || untracked != nil || changes != "" {
 		return ""
 	}
 	return head
@@ -98,6 +101,11 @@ func (r Repo) Diff(ctx context.Context, path, base string, w io.Writer, format .
 // Bring saves the checkout's changes as the file patch, and applies all of them
 // to the repository's files or, if they conflict, none. It can be repeated.
 func (r Repo) Bring(ctx context.Context, path, base, patch string) (applied bool, err error) {
+	// Some patches also apply in reverse before they are applied, so that is asked first only on a repeat.
+	ways := [][]string{{"apply", "--whitespace=nowarn"}, {"apply", "--reverse", "--check"}}
+	if _, err := os.Stat(patch); err == nil {
+		slices.Reverse(ways)
+	}
 	f, err := os.OpenFile(patch, os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o600)
 	if err != nil {
 		return false, err
@@ -112,7 +120,7 @@ func (r Repo) Bring(ctx context.Context, path, base, patch string) (applied bool
 	if err != nil {
 		return false, err
 	}
-	for _, how := range [][]string{{"apply", "--reverse", "--check"}, {"apply", "--whitespace=nowarn"}} {
+	for _, how := range ways {
 		err := r.run(ctx, top, nil, append(how, patch)...)
 		if _, conflict := errors.AsType[*Error](err); !conflict || ctx.Err() != nil {
 			return err == nil, err
