@@ -83,7 +83,7 @@ func (a *app) createCommand(verb request.Verb, use, short string) *cobra.Command
 		case len(args) == 0 && cmd.Flags().NFlag() == 0, len(args) == 1 && args[0] == "help":
 			return cmd.Help()
 		}
-		spec, err := builder(r).Spec(verb, args, flags)
+		spec, err := builderFor(cmd, r).Spec(verb, args, flags)
 		if err != nil {
 			return errors.New(r.In.Redact(err.Error())) // it may quote the user's words
 		}
@@ -96,10 +96,12 @@ func (a *app) createCommand(verb request.Verb, use, short string) *cobra.Command
 			return a.attendChain(cmd.Context(), r, t)
 		case a.json:
 			a.printTasks(t)
+		case fromChat(cmd):
+			a.sayQueued(t)
 		default:
 			a.screen.Say("%s", t.ID)
 		}
-		a.warnIdle(r)
+		a.warnIdle(cmd, r)
 		return nil
 	})
 	flags = request.NewFlags(cmd.Flags())

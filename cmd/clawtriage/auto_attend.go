@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/spf13/cobra"
+
 	"github.com/clawtriage/clawtriage/cmd/internal/auto"
 	"github.com/clawtriage/clawtriage/cmd/internal/display"
 	"github.com/clawtriage/clawtriage/cmd/internal/pulse"
@@ -30,8 +32,9 @@ func (a *app) printTasks(tasks ...task.Task) {
 	}
 }
 
-func (a *app) warnIdle(r *auto.Runner) {
-	if !pulse.Read(r.Home, r.In).Running() {
+// warnIdle leaves chat alone, where every reply says it.
+func (a *app) warnIdle(cmd *cobra.Command, r *auto.Runner) {
+	if !fromChat(cmd) && !pulse.Read(r.Home, r.In).Running() {
 		a.screen.Warn("neither watch nor a scheduled once is running, so the task waits until you run clawtriage once or clawtriage watch")
 	}
 }

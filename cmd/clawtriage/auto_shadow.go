@@ -18,7 +18,7 @@ func (a *app) shadowCommand() *cobra.Command {
 	var flags *request.Flags
 	cmd := a.taskCommand("shadow -a AGENT -a AGENT GOAL", "Compare agents on one goal, each in its own git worktree", math.MaxInt,
 		func(cmd *cobra.Command, r *auto.Runner, args []string) error {
-			specs, err := builder(r).Contenders(args, flags)
+			specs, err := builderFor(cmd, r).Contenders(args, flags)
 			if err != nil {
 				return errors.New(r.In.Redact(err.Error()))
 			}
@@ -33,7 +33,7 @@ func (a *app) shadowCommand() *cobra.Command {
 			}
 			a.echo(r, specs[0].Verbose, names)
 			if specs[0].Detached {
-				a.warnIdle(r)
+				a.warnIdle(cmd, r)
 			} else {
 				err = c.Run(cmd.Context(), func(t task.Task) (task.Task, error) { return a.attend(cmd.Context(), r, t, false) })
 			}

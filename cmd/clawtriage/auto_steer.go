@@ -59,7 +59,7 @@ func (a *app) steerTaskCommand(event task.Event, short string) *cobra.Command {
 			return a.attendChain(cmd.Context(), r, t)
 		}
 		if a.printTasks(t); unattended && t.State == task.Queued {
-			a.warnIdle(r)
+			a.warnIdle(cmd, r)
 		}
 		return nil
 	})

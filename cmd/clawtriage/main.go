@@ -85,6 +85,7 @@ func (a *app) root() *cobra.Command {
 		a.stallsCommand(),
 		a.autoCommand(),
 		a.setupCommand(),
+		a.slashCommand(),
 		a.debugCommand(),
 		a.demoCommand(),
 	)

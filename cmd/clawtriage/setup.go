@@ -18,6 +18,7 @@ func (a *app) setupCommand() *cobra.Command {
 		a.schedulerCommand(setup.Cron, "Run once every five minutes from your crontab"),
 		a.schedulerCommand(setup.Systemd, "Run watch as a systemd user service"),
 		a.schedulerCommand(setup.Launchd, "Run watch as a launchd agent"),
+		a.setupPluginCommand(),
 		a.setupCheckCommand(),
 	)
 	return cmd

@@ -39,6 +39,7 @@ type Config struct {
 	Heartbeat  Heartbeat  `json:"heartbeat"`
 	Postmortem Postmortem `json:"postmortem"`
 	Notify     Notify     `json:"notify"`
+	Chat       Chat       `json:"chat"`
 	Retention  Retention  `json:"retention"`
 	Metrics    Metrics    `json:"metrics"`
 	Claims     struct {

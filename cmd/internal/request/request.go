@@ -41,6 +41,8 @@ type Builder struct {
 	// Detach and Chat apply to every spec, follow-ups included.
 	Detach bool
 	Chat   task.Chat
+	// Vet, if set, may refuse any of them.
+	Vet func(task.Spec) error
 }
 
 // Spec builds the task that a verb asks for with its arguments and flags.
@@ -58,6 +60,11 @@ func (b Builder) Spec(verb Verb, args []string, f *Flags) (task.Spec, error) {
 	}
 	if err := b.applyFolders(&spec, slices.Concat(template.ScopePaths, f.scope)); err != nil {
 		return spec, err
+	}
+	if b.Vet != nil {
+		if err := b.Vet(spec); err != nil {
+			return spec, err
+		}
 	}
 	b.Detach = spec.Detached
 	if spec.OnDone, err = b.followUp(f, "on-done", f.onDone); err == nil {

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/plugin"
+	"github.com/clawtriage/clawtriage/cmd/internal/setup"
+)
+
+type pluginResult struct {
+	Where   string       `json:"where"`
+	Files   plugin.Files `json:"files,omitempty"`
+	Changed bool         `json:"changed"`
+}
+
+func (a *app) setupPluginCommand() *cobra.Command {
+	var flags setupFlags
+	cmd := &cobra.Command{
+		Use: "plugin", Short: "Add /automode and /triage to OpenClaw's chats", Args: arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			result, err := a.setupPlugin(cmd.Context(), flags)
+			switch {
+			case err != nil:
+			case a.json:
+				a.screen.JSON(result)
+			case flags.print:
+				a.screen.Say("%s", strings.TrimSuffix(result.Files.String(), "\n"))
+			case flags.remove:
+				a.saySetup(setup.Result{Where: result.Where, Changed: result.Changed}, "Removed: ", "Nothing to remove: ")
+			default:
+				a.saySetup(setup.Result{Where: result.Where, Changed: result.Changed}, "Installed: ", "Already installed: ")
+				a.screen.Note("Send /automode help from an account in OpenClaw's commands.ownerAllowFrom. If it is not known, restart the Gateway.")
+			}
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&flags.print, "print", false, "only show what would be installed")
+	cmd.Flags().BoolVar(&flags.remove, "remove", false, "undo it")
+	return cmd
+}
+
+func (a *app) setupPlugin(ctx context.Context, flags setupFlags) (result pluginResult, err error) {
+	if flags.print && flags.remove {
+		return result, errors.New("--print and --remove exclude each other")
+	}
+	h, in, err := a.open()
+	if err != nil {
+		return result, err
+	}
+	target := plugin.Target{Home: h, In: in}
+	if result.Where = target.Where(); flags.remove {
+		result.Changed, err = target.Remove(ctx)
+		return result, err
+	}
+	var passed []string
+	if a.selector.CLI != "" {
+		passed = []string{"--openclaw", openclaw.Absolute(a.selector.CLI, in.Home)}
+	}
+	job, err := setup.NewJob(h, in, passed)
+	if err != nil {
+		return result, err
+	}
+	if result.Files, err = plugin.New(job); err != nil || flags.print {
+		return result, err
+	}
+	if strings.Contains(filepath.ToSlash(job.Binary), "/go-build") {
+		return result, errors.New("this binary is a temporary one from go run: use go install ./cmd/clawtriage, and run that")
+	}
+	result.Changed, err = target.Install(ctx, result.Files)
+	return result, err
+}
