@@ -75,8 +75,14 @@ func (a *app) attendChain(ctx context.Context, r *auto.Runner, t task.Task) (err
 	return err
 }
 
-// attend works on one task in the foreground. Ctrl-C pauses it, and other signals leave it to once or watch.
-func (a *app) attend(ctx context.Context, r *auto.Runner, t task.Task, prompt bool) (task.Task, error) {
+// attend works on one task in the foreground, where chat can follow and steer it.
+func (a *app) attend(ctx context.Context, r *auto.Runner, t task.Task, prompt bool) (_ task.Task, err error) {
+	a.withChat(ctx, r, func() { t, err = a.pursue(ctx, r, t, prompt) })
+	return t, err
+}
+
+// pursue takes a task to its end. Ctrl-C pauses it, and other signals leave it to once or watch.
+func (a *app) pursue(ctx context.Context, r *auto.Runner, t task.Task, prompt bool) (task.Task, error) {
 	var asking sync.WaitGroup
 	stopAsking := func() {}
 	after, err := r.Attend(ctx, t.ID, func(t task.Task) {

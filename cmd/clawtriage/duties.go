@@ -4,6 +4,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/alert"
 	"github.com/clawtriage/clawtriage/cmd/internal/auto"
 	"github.com/clawtriage/clawtriage/cmd/internal/duty"
+	"github.com/clawtriage/clawtriage/cmd/internal/press"
 	"github.com/clawtriage/clawtriage/cmd/internal/repair"
 	"github.com/clawtriage/clawtriage/cmd/internal/stalls"
 )
@@ -15,5 +16,6 @@ func (a *app) duties(r *repair.Runner) []duty.Duty {
 	all = append(all, postmortemDuty(r))
 	all = append(all, auto.New(r.Home, r.In).Duty(r.Tell))
 	all = append(all, alert.Duties(r.Home, r.In, r.Tell)...)
+	all = append(all, press.Duties(r.Home, r.In, r.Tell)...)
 	return append(all, upkeepDuties(r)...)
 }

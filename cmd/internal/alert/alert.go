@@ -1,4 +1,5 @@
-// Package alert decides which changes are worth a message, and words them.
+// Package alert decides which changes to incidents, claims and tasks are worth
+// a message, and words them.
 //
 // It reads only what is stored. An alert is saved together with the note that
 // it was made, and only then posted, so a kill neither loses nor repeats one.
@@ -8,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -23,6 +25,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/stalls"
+	"github.com/clawtriage/clawtriage/cmd/internal/task"
 	"github.com/clawtriage/clawtriage/queue"
 )
 
@@ -39,6 +42,7 @@ type memory struct {
 	Cursors map[incident.ID]time.Time `json:"cursors"` // the last entry considered
 	Told    map[string]bool           `json:"told"`    // the keys of waits, claims and aborts
 	Pending []notify.Event            `json:"pending"` // perhaps not in the outbox yet
+	Offers  []offer                   `json:"offers"`  // whose buttons are still up
 }
 
 type watcher struct {
@@ -47,25 +51,31 @@ type watcher struct {
 	path string // of the memory
 }
 
-// Duties raise the installation's alerts and deliver them. Call it before any
-// duty runs: it notes when notifications were turned on or off, and what
+// Duties raise the installation's alerts, report its tasks and deliver both.
+// Call it before any duty runs: it notes when notifications were turned on or off, and what
 // happened before they were on is not told.
 func Duties(h *home.Home, in *openclaw.Installation, tell news.Tell) []duty.Duty {
 	w := watcher{h, in, filepath.Join(h.InstallationDir(in), "alerts.json")}
-	if !notify.Enabled(h) {
+	enabled, started := notify.Enabled(h), time.Now().UTC()
+	if !enabled {
 		_ = os.Remove(w.path) // there is rarely one
-		return nil
-	}
-	started := time.Now().UTC()
-	if _, err := os.Stat(w.path); err != nil {
+	} else if _, err := os.Stat(w.path); err != nil {
 		_ = w.locked(context.Background(), started, nil) // the duty tries again, and reports
 	}
 	courier := notify.NewCourier(h, in, func(text string) { tell.Say(news.Warning, text) })
+	tasks, store := &reporter{watcher: w}, task.Open(h)
+	dirs := []string{store.LaneDir(queue.Open), store.LaneDir(queue.Working)}
+	if enabled {
+		dirs = append(dirs, w.lanes()...)
+	}
 	return []duty.Duty{{
 		Stage: duty.Alongside,
-		Dirs:  w.lanes(),
-		Run: func(ctx context.Context) error {
-			if err := errors.Join(w.raise(ctx, started), courier.Deliver(ctx)); err != nil {
+		Dirs:  dirs,
+		Run: func(ctx context.Context) (err error) {
+			if enabled { // a task from chat reports even so
+				err = w.raise(ctx, started)
+			}
+			if err := errors.Join(err, tasks.report(), courier.Deliver(ctx)); err != nil {
 				return fmt.Errorf("send alerts: %w", err)
 			}
 			return nil
@@ -80,9 +90,12 @@ func (w watcher) lanes() (dirs []string) {
 	return dirs
 }
 
-// stamp summarises the stores, or is "" if one changed too recently for that to be trusted.
 func (w watcher) stamp() string {
-	paths := append(w.lanes(), w.home.Path("claims.db"), filepath.Join(filepath.Dir(w.path), "stalls.json"))
+	return quietStamp(append(w.lanes(), w.home.Path("claims.db"), filepath.Join(filepath.Dir(w.path), "stalls.json"))...)
+}
+
+// quietStamp summarises stores, or is "" if one changed too recently for that to be trusted.
+func quietStamp(paths ...string) string {
 	stamp := openclaw.Stamp(paths...)
 	for _, path := range paths {
 		if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()).Abs() < tick {
@@ -113,6 +126,11 @@ func (w watcher) raise(ctx context.Context, started time.Time) error {
 		}
 		slices.SortStableFunc(s.events, func(a, b notify.Event) int { return a.Time.Compare(b.Time) })
 		m.Pending = append(m.Pending, s.events...)
+		for _, e := range s.events {
+			if o := e.Telegram.Offer; o != nil {
+				m.Offers = append(m.Offers, offer{e.ID, incident.ID(e.Subject), o.Revision})
+			}
+		}
 		if err := file.Save(m); err != nil {
 			return err
 		}
@@ -120,8 +138,34 @@ func (w watcher) raise(ctx context.Context, started time.Time) error {
 			return err
 		}
 		m.Pending = nil
-		return errors.Join(fault, file.Save(m))
+		return errors.Join(fault, w.withdraw(m), file.Save(m))
 	})
+}
+
+// An offer is a message with buttons for one revision of an incident.
+type offer struct {
+	Event    string      `json:"event"`
+	Incident incident.ID `json:"incident"`
+	Revision string      `json:"revision"`
+}
+
+// withdraw takes down the buttons of incidents that have moved on.
+func (w watcher) withdraw(m *memory) (fault error) {
+	m.Offers = slices.DeleteFunc(m.Offers, func(o offer) bool {
+		inc, err := incident.Open(w.home).Get(string(o.Incident))
+		if err != nil || (inc.State.Open() && inc.Revision() == o.Revision) {
+			return errors.Is(err, fs.ErrNotExist)
+		}
+		note := "It was taken up again."
+		if !inc.State.Open() {
+			note = "It is now " + string(inc.State) + "."
+		}
+		if err = notify.Open(w.home).Withdraw(o.Event, note); err != nil {
+			fault, m.Stamp = err, ""
+		}
+		return err == nil
+	})
+	return fault
 }
 
 // locked creates the memory if there is none, and calls fn, if any, while no other process can.

@@ -102,7 +102,7 @@ func (s *scan) changes(inc incident.Incident) {
 	}
 	s.cursors[inc.ID] = inc.Changed()
 
-	entries := outcomes(inc.History, cursor)
+	entries := outcomes(inc.History, cursor, inc.Reopened)
 	switch inc.State {
 	case incident.Superseded, incident.Dismissed, incident.Rejected:
 		fresh = false
@@ -122,11 +122,17 @@ func (s *scan) changes(inc incident.Incident) {
 		return
 	}
 	s.add(fmt.Sprint("incident ", inc.ID, " ", last.Time.UnixNano()), kind, string(inc.ID), last.Time, incidentText(inc, entries))
+	if inc.NeedsUser() {
+		s.events[len(s.events)-1].Telegram.Offer = &notify.Offer{
+			Command: "/triage", Revision: inc.Revision(), Actions: []notify.Action{notify.Repair, notify.Dismiss},
+		}
+	}
 }
 
 // outcomes lists the entries after cursor at which an incident came to rest.
-// Being handed off again for the same reason, or after an attempt, is no news.
-func outcomes(timeline []incident.Entry, cursor time.Time) (found []incident.Entry) {
+// Being handed off again for the same reason, or after an attempt, is no news,
+// unless the user has asked for a retry since.
+func outcomes(timeline []incident.Entry, cursor, reopened time.Time) (found []incident.Entry) {
 	// By position where possible, since the clock may have been set back.
 	from := slices.IndexFunc(timeline, func(e incident.Entry) bool { return e.Time.After(cursor) })
 	for i, e := range timeline {
@@ -136,6 +142,9 @@ func outcomes(timeline []incident.Entry, cursor time.Time) (found []incident.Ent
 	}
 	previous, handedOff := incident.Queued, ""
 	for i, e := range timeline {
+		if !reopened.IsZero() && !e.Time.Before(reopened) {
+			handedOff, reopened = "", time.Time{}
+		}
 		matters := e.State == incident.Repaired || e.State == incident.Unrepaired || e.State == incident.Resolved
 		if e.State == incident.HandedOff {
 			matters, handedOff = busy(previous) && e.Text != handedOff, e.Text

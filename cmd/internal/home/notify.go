@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
@@ -34,8 +35,36 @@ type Bot struct {
 // Telegram is a chat there.
 type Telegram struct {
 	Bot
-	Chat  ChatID `json:"chat"`
-	Topic int64  `json:"topic"`
+	Chat  ChatID   `json:"chat"`
+	Topic int64    `json:"topic"`
+	Users []ChatID `json:"users"` // whose presses count
+	Grant bool     `json:"grant"` // to a repair that a button asks for
+}
+
+// user returns the user whose private chat this is, or 0.
+func (id ChatID) user() int64 {
+	n, err := strconv.ParseInt(string(id), 10, 64)
+	if err != nil {
+		return 0
+	}
+	return max(n, 0)
+}
+
+// Pressers lists the users whose presses count.
+func (t Telegram) Pressers() (users []int64) {
+	if t.Users == nil && t.Chat.user() != 0 {
+		return []int64{t.Chat.user()}
+	}
+	for _, id := range t.Users {
+		users = append(users, id.user())
+	}
+	return users
+}
+
+// Answerable reports whether a press from that chat could count.
+func (t Telegram) Answerable(chat ChatID) bool {
+	users := t.Pressers()
+	return len(users) > 0 && (chat.user() == 0 || slices.Contains(users, chat.user()))
 }
 
 // A Channel of Slack or Discord is reached by a Webhook, or by its ID and a bot.
@@ -179,6 +208,7 @@ func (n Notify) validate() error {
 			`%s must be "the value", {env: "NAME"} or {file: "PATH"}`, key)
 	}
 	require(n.Telegram == nil || n.Telegram.Chat != "", "notify.telegram needs a chat")
+	require(n.Telegram == nil || !slices.Contains(n.Telegram.Pressers(), 0), "notify.telegram.users takes the numeric IDs of users, not names or groups")
 	for name, c := range n.channels() {
 		require(c.Webhook.given != (c.ID != ""), "notify.%s needs either a webhook or a channel", name)
 		require(!c.Webhook.given || c.Bot == Bot{}, "notify.%s: a webhook takes no token, account or baseUrl", name)

@@ -82,7 +82,7 @@ var tokenShapes = map[Name]string{
 // salvage reads a config that does not parse. It takes only what is unambiguous.
 func salvage(path string, name Name) (l lender) {
 	text, _ := textfile.Read(path, maxLenderFile) // then there is no token, which borrow reports
-	text = regexp.MustCompile(`(?m)^\s*//.*`).ReplaceAll(text, nil)
+	text = commentLine.ReplaceAll(text, nil)
 	only := func(key, shape string) string {
 		var values []string
 		for _, m := range regexp.MustCompile(`\b`+key+`["']?\s*:\s*["'](`+shape+`)["']`).FindAllSubmatch(text, -1) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -33,12 +32,14 @@ type route struct {
 	notifier
 	pause time.Duration
 	next  time.Time
+
+	edited, editsResume time.Time
 }
 
 // NewCourier does no I/O. warn is told of each message that is given up, and must be safe for concurrent use.
 func NewCourier(h *home.Home, in *openclaw.Installation, warn func(string)) *Courier {
 	c := &Courier{outbox: Open(h), in: in, warn: warn}
-	for _, n := range notifiers(h) {
+	for _, n := range notifiers(h, true) {
 		c.routes = append(c.routes, &route{notifier: n})
 	}
 	return c
@@ -63,19 +64,18 @@ func (c *Courier) Deliver(ctx context.Context) error {
 func (c *Courier) drain(ctx context.Context, r *route) error {
 	for ctx.Err() == nil && !time.Now().Before(r.next) {
 		// Listed anew each time: a process that found the first one held leaves its own to us.
-		waiting, _ := c.outbox.list(c.in.StateDir, queue.Open, queue.Working) // Deliver names the damaged ones
-		first := slices.IndexFunc(waiting, func(m Message) bool { return m.Notifier == r.name })
-		if first < 0 || waiting[first].early() {
+		m, found := c.next(r)
+		if !found {
 			return nil
 		}
-		hold, err := c.outbox.Take(waiting[first].ID)
+		hold, err := c.outbox.Take(m.ID)
 		if errors.Is(err, queue.ErrHeld) {
 			return nil
 		}
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(c.try(ctx, r, waiting[first].ID), hold.Release()); err != nil {
+		if err := errors.Join(c.try(ctx, r, m.ID), hold.Release()); err != nil {
 			r.backOff()
 			return err
 		}
@@ -96,8 +96,11 @@ func (c *Courier) try(ctx context.Context, r *route, id string) error {
 	if err != nil || m.Settled() || m.early() {
 		return err
 	}
-	in := c.in.Reload()
-	receipt, fault := r.send(ctx, access{c.outbox.home, in}, m.Event)
+	if m.stale() {
+		return c.edit(ctx, r, m)
+	}
+	in, version := c.in.Reload(), m.Version
+	receipt, fault := r.send(ctx, access{c.outbox.home, in}, m)
 	if fault != nil && ctx.Err() != nil {
 		return nil
 	}
@@ -105,6 +108,7 @@ func (c *Courier) try(ctx context.Context, r *route, id string) error {
 	m, err = c.outbox.Update(id, func(m *Message, _ bool) (err error) {
 		m.Updated, m.NotBefore, m.Receipt, m.Reason = time.Now().UTC(), time.Time{}, receipt, ""
 		if fault == nil {
+			m.Shown = version
 			m.State, err = table.Next(m.State, accept)
 			return err
 		}

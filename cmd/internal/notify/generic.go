@@ -24,6 +24,7 @@ type document struct {
 
 func (a access) document(e Event) document {
 	host, _ := os.Hostname() // only a label
+	e.Telegram = Extras{}
 	return document{Version: 1, Event: e, Host: host, Profile: a.in.Profile}
 }
 
@@ -43,8 +44,8 @@ func (a access) webhook() (sender, error) {
 		api.scheme = "Bearer"
 		api.token, err = a.home.Reveal(c.Token, a.in)
 	}
-	return func(ctx context.Context, e Event) (string, error) {
-		_, err := api.post(ctx, a.document(e))
+	return func(ctx context.Context, m Message) (string, error) {
+		_, err := api.post(ctx, a.document(m.Event))
 		return "", err
 	}, err
 }
@@ -56,8 +57,8 @@ func (a access) command() (sender, error) {
 		program = openclaw.Absolute(program, a.in.Home)
 	}
 	path, err := exec.LookPath(program)
-	return func(ctx context.Context, e Event) (string, error) {
-		input, err := json.Marshal(a.document(e))
+	return func(ctx context.Context, m Message) (string, error) {
+		input, err := json.Marshal(a.document(m.Event))
 		if err != nil {
 			return "", err
 		}

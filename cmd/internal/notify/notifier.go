@@ -28,9 +28,9 @@ const (
 	maxReason   = 300
 )
 
-// A sender delivers one event, and returns the service's id for it, if any.
+// A sender delivers one message, and returns the service's id for it, if any.
 // An error is worth another try unless it is a permanent *refusal.
-type sender func(context.Context, Event) (receipt string, err error)
+type sender func(context.Context, Message) (receipt string, err error)
 
 // A refusal is a service's answer other than yes.
 type refusal struct {
@@ -53,14 +53,15 @@ type notifier struct {
 	prepare func(access) (sender, error)
 }
 
-func notifiers(h *home.Home) (all []notifier) {
+// notifiers lists those that are configured, and Telegram in any case if there is a chat to answer in.
+func notifiers(h *home.Home, chat bool) (all []notifier) {
 	c := h.Config.Notify
 	add := func(configured bool, name Name, prepare func(access) (sender, error)) {
 		if configured {
 			all = append(all, notifier{name, prepare})
 		}
 	}
-	add(c.Telegram != nil, Telegram, access.telegram)
+	add(c.Telegram != nil || chat, Telegram, access.telegram)
 	add(c.Slack != nil, Slack, access.slack)
 	add(c.Discord != nil, Discord, access.discord)
 	add(c.Webhook != nil, Webhook, access.webhook)
@@ -69,16 +70,16 @@ func notifiers(h *home.Home) (all []notifier) {
 }
 
 // Enabled reports whether any notifier is configured.
-func Enabled(h *home.Home) bool { return len(notifiers(h)) > 0 }
+func Enabled(h *home.Home) bool { return len(notifiers(h, false)) > 0 }
 
-func (n notifier) send(ctx context.Context, a access, e Event) (string, error) {
+func (n notifier) send(ctx context.Context, a access, m Message) (string, error) {
 	send, err := n.prepare(a)
 	if err != nil {
 		return "", err
 	}
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
-	receipt, err := send(ctx, e)
+	receipt, err := send(ctx, m)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		err = fmt.Errorf("no answer in %s", sendTimeout)
 	}
@@ -86,12 +87,12 @@ func (n notifier) send(ctx context.Context, a access, e Event) (string, error) {
 }
 
 // A Probe is the state of one notifier. Problem is "" if it is usable.
-type Probe struct{ Name, Problem, Fix string }
+type Probe struct{ Name, Remark, Problem, Fix string }
 
 // Check probes each configured notifier. With send it delivers a test message
 // now, past the outbox; without, it uses no network.
 func Check(ctx context.Context, h *home.Home, in *openclaw.Installation, send bool) []Probe {
-	all, a, now := notifiers(h), access{h, in}, time.Now().UTC()
+	all, a, now := notifiers(h, false), access{h, in}, time.Now().UTC()
 	test := Event{
 		ID: EventID(in, now.String()), Kind: "test", Time: now,
 		Text: in.Redact(Origin(in) + ": this is a test. Alerts will arrive here."),
@@ -102,7 +103,10 @@ func Check(ctx context.Context, h *home.Home, in *openclaw.Installation, send bo
 		wg.Go(func() {
 			_, err := n.prepare(a)
 			if err == nil && send {
-				_, err = n.send(ctx, a, test)
+				_, err = n.send(ctx, a, Message{Event: test})
+			}
+			if n.name == Telegram {
+				probes[i].Remark = a.buttons()
 			}
 			if probes[i].Name = string(n.name); err != nil {
 				probes[i].Problem = in.Excerpt(err.Error(), maxReason)

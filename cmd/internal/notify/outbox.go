@@ -4,6 +4,7 @@ package notify
 
 import (
 	"cmp"
+	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -29,6 +30,18 @@ type Event struct {
 	Subject string    `json:"subject"` // the id of what it is about
 	Time    time.Time `json:"time"`
 	Text    string    `json:"text"`
+
+	Telegram Extras `json:"telegram,omitzero"`
+}
+
+// Extras are the parts of an event that only Telegram gets.
+type Extras struct {
+	// Chat replaces the configured one. With no notifier for Telegram, OpenClaw's bot is borrowed to reach it.
+	Chat   home.ChatID `json:"chat,omitempty"`
+	Topic  int64       `json:"topic,omitempty"`
+	Only   bool        `json:"only,omitempty"` // no other notifier gets the event
+	Silent bool        `json:"silent,omitempty"`
+	Offer  *Offer      `json:"offer,omitempty"`
 }
 
 // EventID derives an event's id from a key that names it within an installation.
@@ -73,10 +86,19 @@ type Message struct {
 	Updated      time.Time `json:"updated"`
 	NotBefore    time.Time `json:"notBefore,omitzero"` // as the service asked
 	Receipt      string    `json:"receipt,omitempty"`  // the service's id for it, if it gave one
+
+	Key  string `json:"key,omitempty"`  // random, and known only to its buttons
+	Note string `json:"note,omitempty"` // in place of spent buttons
+	// Version counts revisions, and Shown is the one that the chat has. None follows a Final one.
+	Version int  `json:"revised,omitempty"`
+	Shown   int  `json:"shown,omitempty"`
+	Final   bool `json:"final,omitempty"`
 }
 
+func messageID(eventID string, name Name) string { return eventID + "-" + string(name) }
+
 // Settled files the message in the queue.
-func (m Message) Settled() bool { return m.State != Waiting }
+func (m Message) Settled() bool { return m.State != Waiting && !m.stale() }
 
 // Changed is when the message last changed.
 func (m Message) Changed() time.Time { return m.Updated }
@@ -98,9 +120,16 @@ func (o *Outbox) Post(in *openclaw.Installation, events ...Event) error {
 	for _, e := range events {
 		e.Text = redact.Clip(in.Redact(e.Text), maxText)
 		now, messages := time.Now().UTC(), map[string]Message{}
-		for _, n := range notifiers(o.home) {
-			id := e.ID + "-" + string(n.name)
-			messages[id] = Message{ID: id, Installation: in.StateDir, Notifier: n.name, Event: e, State: Waiting, Posted: now, Updated: now}
+		for _, n := range notifiers(o.home, e.Telegram.Chat != "") {
+			m := Message{ID: messageID(e.ID, n.name), Installation: in.StateDir, Notifier: n.name, Event: e, State: Waiting, Posted: now, Updated: now}
+			if n.name != Telegram {
+				m.Event.Telegram = Extras{}
+			} else if e.Telegram.Offer != nil {
+				m.Key = rand.Text()
+			}
+			if n.name == Telegram || !e.Telegram.Only {
+				messages[m.ID] = m
+			}
 		}
 		if err := o.PutAll(messages); err != nil {
 			return err
@@ -114,14 +143,17 @@ func (o *Outbox) Post(in *openclaw.Installation, events ...Event) error {
 func (o *Outbox) Undelivered(installation string) ([]Message, error) {
 	all, err := o.list(installation)
 	all = slices.DeleteFunc(all, func(m Message) bool { return m.State == Sent })
-	configured := notifiers(o.home)
 	for i, m := range all {
-		if m.State == Waiting && !slices.ContainsFunc(configured, func(n notifier) bool { return n.name == m.Notifier }) {
+		if m.State == Waiting && !o.routable(m) {
 			all[i].Reason = "this notifier is no longer configured"
 		}
 	}
 	slices.Reverse(all)
 	return all, err
+}
+
+func (o *Outbox) routable(m Message) bool {
+	return slices.ContainsFunc(notifiers(o.home, m.Event.Telegram.Chat != ""), func(n notifier) bool { return n.name == m.Notifier })
 }
 
 // list returns messages in the order of sending.

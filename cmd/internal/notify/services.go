@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf16"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/redact"
@@ -64,65 +62,6 @@ func (a access) channel(name Name, c *home.Channel, scheme, defaultURL string, p
 	return e, err
 }
 
-func (a access) telegram() (sender, error) {
-	c := a.home.Config.Notify.Telegram
-	api, err := a.bot(Telegram, c.Bot, "", "https://api.telegram.org")
-	if err != nil {
-		return nil, err
-	}
-	api.url = api.url.JoinPath("bot"+api.token, "sendMessage")
-	type preview struct {
-		Disabled bool `json:"is_disabled"`
-	}
-	return func(ctx context.Context, e Event) (string, error) {
-		text := redact.Clip(e.Text, telegramLimit)
-		body, err := api.post(ctx, struct {
-			Chat     home.ChatID `json:"chat_id"`
-			Topic    int64       `json:"message_thread_id,omitempty"`
-			Text     string      `json:"text"`
-			Entities []entity    `json:"entities,omitempty"`
-			Preview  preview     `json:"link_preview_options"`
-		}{c.Chat, c.Topic, text, muted(text), preview{true}})
-		if err != nil {
-			return "", err
-		}
-		var answer struct {
-			OK     bool `json:"ok"`
-			Result struct {
-				ID json.Number `json:"message_id"`
-			} `json:"result"`
-		}
-		if json.Unmarshal(body, &answer) != nil || !answer.OK {
-			return "", errForeign
-		}
-		return answer.Result.ID.String(), nil
-	}, nil
-}
-
-// An entity marks a span of a Telegram message, in UTF-16 units.
-type entity struct {
-	Type   string `json:"type"`
-	Offset int    `json:"offset"`
-	Length int    `json:"length"`
-}
-
-const maxEntities = 100 // Telegram ignores the rest
-
-var mention = regexp.MustCompile(`\B@\w+`)
-
-// muted marks each @name as code. Telegram finds mentions even in plain text, but not in code.
-func muted(text string) (spans []entity) {
-	units := func(s string) int { return len(utf16.Encode([]rune(s))) }
-	found := mention.FindAllStringIndex(text, -1)
-	if len(found) > maxEntities {
-		return []entity{{"pre", 0, units(text)}}
-	}
-	for _, at := range found {
-		spans = append(spans, entity{"code", units(text[:at[0]]), at[1] - at[0]})
-	}
-	return spans
-}
-
 var (
 	// slackEscape disarms <!channel>, <@user> and disguised links.
 	slackEscape = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
@@ -133,14 +72,14 @@ var (
 func (a access) slack() (sender, error) {
 	c := a.home.Config.Notify.Slack
 	api, err := a.channel(Slack, c, "Bearer", "https://slack.com/api", "chat.postMessage")
-	return func(ctx context.Context, e Event) (string, error) {
+	return func(ctx context.Context, m Message) (string, error) {
 		body, err := api.post(ctx, struct {
 			Channel     home.ChatID `json:"channel,omitempty"`
 			Text        string      `json:"text"`
 			Markdown    bool        `json:"mrkdwn"`
 			UnfurlLinks bool        `json:"unfurl_links"`
 			UnfurlMedia bool        `json:"unfurl_media"`
-		}{Channel: c.ID, Text: fit(e.Text, slackLimit, slackEscape.Replace)})
+		}{Channel: c.ID, Text: fit(m.Event.Text, slackLimit, slackEscape.Replace)})
 		if err != nil || c.Webhook.Given() {
 			return "", err
 		}
@@ -178,16 +117,16 @@ func (a access) discord() (sender, error) {
 	type mentions struct {
 		Parse []string `json:"parse"`
 	}
-	return func(ctx context.Context, e Event) (string, error) {
+	return func(ctx context.Context, m Message) (string, error) {
 		message := struct {
 			Content      string   `json:"content"`
 			Mentions     mentions `json:"allowed_mentions"`
 			Flags        int      `json:"flags"`
 			Nonce        string   `json:"nonce,omitempty"`
 			EnforceNonce bool     `json:"enforce_nonce,omitempty"`
-		}{Content: fit(e.Text, discordLimit, codeBlock), Mentions: mentions{[]string{}}, Flags: suppressEmbeds}
+		}{Content: fit(m.Event.Text, discordLimit, codeBlock), Mentions: mentions{[]string{}}, Flags: suppressEmbeds}
 		if !c.Webhook.Given() {
-			message.Nonce, message.EnforceNonce = e.ID, true
+			message.Nonce, message.EnforceNonce = m.Event.ID, true
 		}
 		body, err := api.post(ctx, message)
 		var answer struct {

@@ -175,6 +175,9 @@ func (s survey) notifiers(ctx context.Context, send bool) (findings []Finding) {
 	}
 	for _, probe := range notify.Check(ctx, s.Home, s.In, send) {
 		f := Finding{"notifier " + probe.Name, OK, detail, ""}
+		if probe.Remark != "" {
+			f.Detail += "; " + probe.Remark
+		}
 		if probe.Problem != "" {
 			f.Status, f.Detail, f.Fix = Problem, probe.Problem, probe.Fix
 		}

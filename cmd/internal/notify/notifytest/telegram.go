@@ -21,6 +21,13 @@ type Call struct {
 	Chat      string          `json:"chat_id"`
 	Text      string          `json:"text"`
 	ParseMode string          `json:"parse_mode"`
+	Message   int             `json:"message_id"`
+	Query     string          `json:"callback_query_id"`
+	Offset    int             `json:"offset"`
+	Timeout   int             `json:"timeout"`
+	Markup    struct {
+		Rows [][]Button `json:"inline_keyboard"`
+	} `json:"reply_markup"`
 }
 
 // A Refusal is an error that the API answers with.
@@ -30,19 +37,26 @@ type Refusal struct {
 	RetryAfter  int
 }
 
-// Telegram serves sendMessage for one bot, and records calls of any method. It is safe for concurrent use.
+// Telegram serves one bot's messages and presses, and records every call but its polls. It is safe for concurrent use.
 type Telegram struct {
 	URL, Token string
 
-	mu       sync.Mutex
-	offline  bool
-	refusals []Refusal
-	calls    []Call
+	mu         sync.Mutex
+	offline    bool
+	refusals   []Refusal
+	calls      []Call
+	messages   []Message
+	presses    []press
+	confirmed  int // how many presses
+	polls      int
+	listening  int
+	overlapped bool
+	pressed    chan struct{} // closed by the next press
 }
 
 // NewTelegram serves a bot with a made-up token until the test ends.
 func NewTelegram(t testing.TB) *Telegram {
-	f := &Telegram{Token: "123456789:" + (rand.Text() + rand.Text())[:35]}
+	f := &Telegram{Token: "123456789:" + (rand.Text() + rand.Text())[:35], pressed: make(chan struct{})}
 	server := httptest.NewServer(http.HandlerFunc(f.serve))
 	t.Cleanup(server.Close)
 	f.URL = server.URL
@@ -88,7 +102,12 @@ func (f *Telegram) serve(w http.ResponseWriter, r *http.Request) {
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if call.Method == "getUpdates" && !f.offline {
+		_ = json.NewEncoder(w).Encode(map[string]any{"ok": true, "result": f.updates(r.Context(), call)})
+		return
+	}
 	answer := Refusal{Status: http.StatusOK}
+	var result any
 	switch {
 	case f.offline:
 		answer.Status = 0
@@ -96,12 +115,16 @@ func (f *Telegram) serve(w http.ResponseWriter, r *http.Request) {
 		answer = Refusal{Status: http.StatusUnauthorized, Description: "Unauthorized"}
 	case len(f.refusals) > 0:
 		answer, f.refusals = f.refusals[0], f.refusals[1:]
-	case call.Method != "sendMessage":
+	case call.Method == "answerCallbackQuery":
+		result, answer = true, f.answer(call)
+	case call.Method != "sendMessage" && call.Method != "editMessageText":
 		answer = Refusal{Status: http.StatusNotFound, Description: "Not Found"}
 	case malformed || call.Chat == "" || call.Text == "":
 		answer = Refusal{Status: http.StatusBadRequest, Description: "Bad Request: chat_id or text is empty"}
 	case utf8.RuneCountInString(call.Text) > 4096:
 		answer = Refusal{Status: http.StatusBadRequest, Description: "Bad Request: message is too long"}
+	default:
+		result, answer = f.show(call)
 	}
 	if call.Status = answer.Status; authorized {
 		f.calls = append(f.calls, call)
@@ -109,7 +132,7 @@ func (f *Telegram) serve(w http.ResponseWriter, r *http.Request) {
 	if answer.Status == 0 {
 		panic(http.ErrAbortHandler)
 	}
-	body := map[string]any{"ok": true, "result": map[string]any{"message_id": len(f.calls), "text": call.Text}}
+	body := map[string]any{"ok": true, "result": result}
 	if answer.Status != http.StatusOK {
 		body = map[string]any{"ok": false, "error_code": answer.Status, "description": answer.Description}
 	}

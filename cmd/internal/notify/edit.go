@@ -1,0 +1,110 @@
+package notify
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/queue"
+	"github.com/clawtriage/clawtriage/redact"
+)
+
+const (
+	editGap     = 3 * time.Second // a group takes 20 messages a minute
+	editTimeout = 3 * time.Second // short, since a question may fall due meanwhile
+)
+
+// stale reports whether the chat shows an earlier version of the message.
+func (m Message) stale() bool { return m.State == Sent && m.Shown < m.Version }
+
+// Revise replaces the text of an event's Telegram message, if there is one.
+// Only the latest text is ever sent, and nothing follows a final one.
+func (o *Outbox) Revise(in *openclaw.Installation, eventID, text string, final bool) error {
+	text = redact.Clip(in.Redact(text), maxText)
+	return o.revise(eventID, func(m *Message) bool {
+		changed := m.Event.Text != text || final
+		m.Event.Text, m.Final = text, final
+		return changed
+	})
+}
+
+// Withdraw takes the buttons off an event's Telegram message, and puts a redacted note in their place.
+func (o *Outbox) Withdraw(eventID, note string) error {
+	return o.revise(eventID, func(m *Message) bool {
+		m.Note, m.Final = note, true
+		return true
+	})
+}
+
+func (o *Outbox) revise(eventID string, change func(*Message) (changed bool)) error {
+	_, err := o.Update(messageID(eventID, Telegram), func(m *Message, exists bool) error {
+		if !exists {
+			return fs.ErrNotExist
+		}
+		if !m.Final && change(m) {
+			m.Version++
+		}
+		return nil
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// nextEdit returns the index of the message that is most due for an edit, or -1.
+func (r *route) nextEdit(open []Message) int {
+	now, next := time.Now(), -1
+	if now.Before(r.editsResume) {
+		return next
+	}
+	for i, m := range open {
+		paced := m.Final || (now.Sub(m.Updated).Abs() >= editGap && now.Sub(r.edited) >= editGap)
+		if m.Notifier == r.name && m.stale() && !m.early() && paced && (next < 0 || m.Updated.Before(open[next].Updated)) {
+			next = i
+		}
+	}
+	return next
+}
+
+// edit brings a held message up to date. Its failure holds up only other edits.
+func (c *Courier) edit(ctx context.Context, r *route, m Message) error {
+	limited, cancel := context.WithTimeout(ctx, editTimeout)
+	defer cancel()
+	_, fault := r.send(limited, access{c.outbox.home, c.in.Reload()}, m)
+	if fault != nil && ctx.Err() != nil {
+		return nil
+	}
+	r.edited = time.Now()
+	refused, _ := errors.AsType[*refusal](fault)
+	_, err := c.outbox.Update(m.ID, func(stored *Message, _ bool) error {
+		// Nobody waits for an edit, so one of a message that was deleted is dropped in silence.
+		if fault == nil || (refused != nil && refused.permanent) || time.Since(m.Updated) > maxAge {
+			stored.Shown, stored.Updated = m.Version, time.Now().UTC()
+			return nil
+		}
+		if r.editsResume = r.edited.Add(editGap); refused != nil && refused.wait > 0 {
+			r.editsResume = r.edited.Add(refused.wait)
+			stored.NotBefore = r.editsResume.UTC()
+		}
+		return nil
+	})
+	return err
+}
+
+// next returns the message to send now, or else the one to edit.
+func (c *Courier) next(r *route) (m Message, found bool) {
+	open, _ := c.outbox.list(c.in.StateDir, queue.Open, queue.Working) // Deliver names the damaged ones
+	open = slices.DeleteFunc(open, func(m Message) bool { return m.Notifier != r.name || !c.outbox.routable(m) })
+	i := slices.IndexFunc(open, func(m Message) bool { return m.State == Waiting })
+	if i < 0 {
+		i = r.nextEdit(open)
+	}
+	if i < 0 || open[i].early() {
+		return m, false
+	}
+	return open[i], true
+}
