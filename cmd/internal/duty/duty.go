@@ -95,7 +95,13 @@ func Watch(ctx context.Context, duties []Duty, warn func(string)) {
 				if fault != "" && fault != last {
 					warn(fault)
 				}
-				last = fault
+				// A run that fails may have moved a file, and so hint at once for the next.
+				if last = fault; fault != "" {
+					select {
+					case <-ctx.Done():
+					case <-time.After(min(cmp.Or(d.Every, defaultEvery), time.Second)):
+					}
+				}
 			}
 		})
 	}
