@@ -28,6 +28,8 @@ var (
 // Reply makes a command's output one chat message for a narrow screen.
 func (m Message) Reply(output string, clean func(string) string) string {
 	text := strings.TrimSpace(asSlash.Replace(narrow(clean(redact.Plain(output)))))
+	// Parted by zero-width spaces, backticks cannot close the fence below.
+	text = strings.ReplaceAll(text, "``", "`\u200b`\u200b")
 	limit := maxReply
 	if m.Channel == "discord" {
 		limit = maxDiscordReply
@@ -37,7 +39,7 @@ func (m Message) Reply(output string, clean func(string) string) string {
 		text = strings.ToValidUTF8(text[:limit/2], "") + "\n… cut to fit; a terminal shows it all …\n" + strings.ToValidUTF8(text[len(text)-limit/2:], "")
 	}
 	if markup.MatchString(text) {
-		return "```\n" + strings.ReplaceAll(text, "``", "`\u200b`\u200b") + "\n```"
+		return "```\n" + text + "\n```"
 	}
 	return text
 }

@@ -46,20 +46,29 @@ func next(text string) (w word, rest string) {
 	return w, rest[end:]
 }
 
-// closingQuote returns where the quoted phrase that starts text ends, or 0. A quote inside a word closes nothing.
+// closingQuote returns where the quoted phrase that starts text ends, or 0.
+// Phrases nest, so that a stray quote takes no flag's value for its end. A quote inside a word counts for nothing.
 func closingQuote(text string) int {
 	first, size := utf8.DecodeRuneInString(text)
 	i := slices.IndexFunc(quoteFamilies, func(family string) bool { return strings.ContainsRune(family, first) })
 	if i < 0 {
 		return 0
 	}
+	depth := 1
 	for at, r := range text[size:] {
-		end := size + at + utf8.RuneLen(r)
 		if !strings.ContainsRune(quoteFamilies[i], r) {
 			continue
 		}
-		if after := strings.TrimLeft(text[end:], ".,;:!?)"); after == "" || strings.IndexFunc(after, unicode.IsSpace) == 0 {
-			return end
+		end := size + at + utf8.RuneLen(r)
+		before, _ := utf8.DecodeLastRuneInString(text[:size+at])
+		after := strings.TrimLeft(text[end:], ".,;:!?)"+quoteFamilies[i])
+		switch {
+		case after == "" || strings.IndexFunc(after, unicode.IsSpace) == 0:
+			if depth--; depth == 0 {
+				return end
+			}
+		case unicode.IsSpace(before) || before == '=':
+			depth++
 		}
 	}
 	return 0
@@ -203,7 +212,7 @@ func positional(cmd *cobra.Command, words []word, literal bool) (args []string) 
 	switch {
 	case len(words) == 1:
 		args, literal = append(args, words[0].value), literal || (words[0].value != words[0].typed)
-	case len(words) == 2 && words[1].space == " ":
+	case len(words) == 2 && utf8.RuneCountInString(words[1].space) == 1 && words[1].space != "\n":
 		// Apart, so that a misspelt subcommand before an id is noticed.
 		args = append(args, words[0].typed, words[1].typed)
 	case len(words) > 0:
