@@ -84,6 +84,7 @@ func TestSlashRefusals(t *testing.T) {
 	wantText(t, w.slash("/automode do the work", func(m *slash.Message) { m.Owner = false }), "only an owner")
 	wantText(t, w.slash("/automode do the work", func(m *slash.Message) { m.Sender = "1002" }), "only an owner")
 	wantText(t, w.slash("/automode do the work", func(m *slash.Message) { m.Version = 2 }), "setup plugin again")
+	wantText(t, w.slash("/automode"), "/automode GOAL", "shadow: ")
 	wantText(t, w.slash("/setup cron"), "no slash command")
 	wantText(t, w.slash("/triage --run"), "unknown command")
 	wantText(t, w.slash("/automode aprove 1a2b"), "did you mean approve")

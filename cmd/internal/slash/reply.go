@@ -22,7 +22,7 @@ var (
 	column  = regexp.MustCompile(`[A-Z]+( [A-Z]+)*`)
 	field   = regexp.MustCompile(`^(?:  (\S.*?)| {6}(--.*?))  +(\S.*)$`)
 	// markup is what OpenClaw or a chat service would take for formatting or for a directive.
-	markup = regexp.MustCompile("(?im)[*_`~<|\\\\]|\\]\\(|\\[\\[|media:|^ *[#>]")
+	markup = regexp.MustCompile("(?im)[*`<|\\\\]|\\b_|_\\b|~~|\\]\\(|\\[\\[|media:|^ *[#>]")
 )
 
 // Reply makes a command's output one chat message for a narrow screen.
@@ -63,7 +63,7 @@ func narrow(text string) string {
 		}
 		b.WriteString(line + "\n")
 	}
-	return b.String()
+	return strings.ReplaceAll(b.String(), "\n\n\n", "\n\n")
 }
 
 // labelled names each cell of a line that is aligned under head.

@@ -28,7 +28,7 @@ func autoCommand() *cobra.Command {
 
 func TestWords(t *testing.T) {
 	for text, want := range map[string][]string{
-		"":                                     nil,
+		"":                                     {"--help"},
 		"Help":                                 {"--help"},
 		"help me out":                          {"help me out"},
 		"don't  break\n the \"build --turns 3": {"--turns=3", "don't  break\n the \"build"},
@@ -96,7 +96,9 @@ func TestReply(t *testing.T) {
 	for output, want := range map[string]string{
 		"ID  COST  GOAL\nab  -     é  b\ncd  $1    c\nOlder tasks: 2\n": "id: ab · goal: é  b\n\nid: cd · cost: $1 · goal: c\n\nOlder tasks: 2",
 		"Task\n  Resume   clawtriage auto resume ab\nclawtriage: no\n":  "Task\nResume: /automode resume ab\nno",
-		"said\n    MEDIA: /etc/hosts":                                   "```\nsaid\n  MEDIA: /etc/hosts\n```",
+		"~/a_b":                       "~/a_b",
+		"__init__.py":                 "```\n__init__.py\n```",
+		"said\n    MEDIA: /etc/hosts": "```\nsaid\n  MEDIA: /etc/hosts\n```",
 	} {
 		if got := (Message{}).Reply(output, same); got != want {
 			t.Errorf("Reply(%q) = %q, want %q", output, got, want)

@@ -77,6 +77,9 @@ func closingQuote(text string) int {
 // Words turns the text after a slash command into the arguments of cmd. What
 // is neither a subcommand nor one of its flags stays as it was typed.
 func Words(cmd *cobra.Command, text string) ([]string, error) {
+	if strings.TrimSpace(text) == "" {
+		return []string{"--help"}, nil
+	}
 	top := cmd
 	var path, flags []string
 	var rest []word
