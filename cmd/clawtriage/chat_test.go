@@ -98,6 +98,20 @@ func TestRepairButtonSaysWhatBlocksIt(t *testing.T) {
 	w.want(incident.Dismissed, 0, "Telegram user 42")
 }
 
+func TestRepairButtonGrantsOnlyByConfig(t *testing.T) {
+	t.Parallel()
+	for _, grant := range []bool{false, true} {
+		w, bot := brokenWorld(t), notifytest.NewTelegram(t)
+		w.configure(map[string]any{"notify.telegram": map[string]any{"chat": presser, "grant": grant, "token": bot.Token, "baseUrl": bot.URL}})
+		w.run("once")
+		bot.Press(presser, bot.Showing("needs you").Data("Repair"))
+		w.run("once")
+		if args := strings.Join(w.launch(1).Args, " "); strings.Contains(args, w.state()) != grant {
+			t.Errorf("with grant %t, the agent had %q", grant, args)
+		}
+	}
+}
+
 func TestOpenClawsBotIsNeverPolled(t *testing.T) {
 	t.Parallel()
 	w := brokenWorld(t)

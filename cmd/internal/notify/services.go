@@ -66,7 +66,7 @@ var (
 	// slackEscape disarms <!channel>, <@user> and disguised links.
 	slackEscape = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 	// slackPassing are the errors of chat.postMessage that time cures.
-	slackPassing = []string{"ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable", "request_timeout"}
+	slackPassing = []string{"ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable", "request_timeout", "team_added_to_org"}
 )
 
 func (a access) slack() (sender, error) {
