@@ -78,22 +78,36 @@ linters:
         parts:
           list-mode: lax
           files:
-            - "${config-path}/cmd/internal/agent/**"
-            - "${config-path}/cmd/internal/bundle/**"
-            - "${config-path}/cmd/internal/cause/**"
-            - "${config-path}/cmd/internal/config/**"
-            - "${config-path}/cmd/internal/incident/**"
-            - "${config-path}/cmd/internal/keeper/**"
-            - "${config-path}/cmd/internal/notify/**"
-            - "${config-path}/cmd/internal/openclaw/**"
-            - "${config-path}/cmd/internal/prompt/**"
+            - "${config-path}/cmd/internal/**"
+            - "!$test"
+            - "!${config-path}/cmd/internal/auto/**"
+            - "!${config-path}/cmd/internal/repair/**"
+            - "!${config-path}/cmd/internal/shadow/**"
+            - "!${config-path}/cmd/internal/triage/**"
+            - "!${config-path}/cmd/internal/display/**"
           deny:
-            - pkg: github.com/clawtriage/clawtriage/cmd/internal/repair
-              desc: workflows import their parts, never the reverse
-            - pkg: github.com/clawtriage/clawtriage/cmd/internal/task
-              desc: workflows import their parts, never the reverse
-            - pkg: github.com/clawtriage/clawtriage/cmd/internal/triage
-              desc: workflows import their parts, never the reverse
+            - {pkg: github.com/clawtriage/clawtriage/cmd/internal/auto$, desc: workflows import their parts}
+            - {pkg: github.com/clawtriage/clawtriage/cmd/internal/repair$, desc: workflows import their parts}
+            - {pkg: github.com/clawtriage/clawtriage/cmd/internal/shadow$, desc: workflows import their parts}
+            - {pkg: github.com/clawtriage/clawtriage/cmd/internal/triage$, desc: workflows import their parts}
+        base:
+          list-mode: lax
+          files:
+            - "${config-path}/cmd/internal/agent/**"
+            - "${config-path}/cmd/internal/cause/**"
+            - "${config-path}/cmd/internal/check/**"
+            - "${config-path}/cmd/internal/guard/**"
+            - "${config-path}/cmd/internal/host/**"
+            - "${config-path}/cmd/internal/keeper/**"
+            - "${config-path}/cmd/internal/openclaw/**"
+            - "${config-path}/cmd/internal/sentinel/**"
+            - "${config-path}/cmd/internal/shell/**"
+            - "${config-path}/cmd/internal/textfile/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/clawtriage/clawtriage/cmd/internal/home$, desc: the base knows nothing of what is stored}
+            - {pkg: github.com/clawtriage/clawtriage/cmd/internal/incident$, desc: the base knows nothing of what is stored}
+            - {pkg: github.com/clawtriage/clawtriage/cmd/internal/task$, desc: the base knows nothing of what is stored}
 
   exclusions:
     rules:

@@ -71,9 +71,6 @@ var table = fsm.New(Reserved,
 // Mermaid renders the claim's state machine as a Mermaid diagram.
 func Mermaid() string { return table.Mermaid() }
 
-// Mermaid is the package's [Mermaid]. It does not touch the store.
-func (*Store) Mermaid() string { return Mermaid() }
-
 // Proof grades the evidence that a process tree is gone.
 type Proof string
 

@@ -142,7 +142,7 @@ func listCodexHooks(g *gate, args ...string) ([]listedHook, error) {
 {"id":2,"method":"hooks/list","params":{}}
 `))
 	var ours []listedHook
-	answered, stderr := false, tail{max: maxTail}
+	answered, stderr := false, keeper.Tail{Max: maxTail}
 	stdout := lines{max: maxLine, each: func(line []byte) {
 		var reply struct {
 			ID     int
@@ -169,7 +169,7 @@ func listCodexHooks(g *gate, args ...string) ([]listedHook, error) {
 	case err != nil || g.starting.Err() != nil:
 		return nil, errors.Join(err, g.starting.Err())
 	case !answered:
-		return nil, g.unguarded(strings.TrimSuffix("it did not list its hooks: "+evidence(stderr.excerpt(t.Redactor)), ": "))
+		return nil, g.unguarded(strings.TrimSuffix("it did not list its hooks: "+evidence(excerpt(&stderr, t.Redactor)), ": "))
 	case len(ours) != 2:
 		return nil, g.unguarded("it does not take hooks from the command line: update it, or ask whoever manages its settings")
 	}

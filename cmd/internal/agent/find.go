@@ -76,7 +76,7 @@ func (a Agent) vet(ctx context.Context, env []string) error {
 	entry := cmp.Or(a.Script, a.Path)
 	limited, cancel := context.WithTimeout(ctx, helpTimeout)
 	defer cancel()
-	help := &tail{max: 1 << 20}
+	help := &keeper.Tail{Max: 1 << 20}
 	exit, err := keeper.Run(limited, nil, keeper.Spec{
 		Path: a.Path, Args: a.Args("--help"), Env: env, Dir: os.TempDir(), Stdout: help, Grace: time.Second,
 	})

@@ -38,7 +38,7 @@ func (a Agent) LoggedIn(ctx context.Context, env []string) (bool, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, helpTimeout)
 	defer cancel()
-	out := &tail{max: 1 << 20}
+	out := &keeper.Tail{Max: 1 << 20}
 	exit, err := keeper.Run(ctx, nil, keeper.Spec{
 		Path: a.Path, Args: a.Args(l.ask...), Env: env, Dir: os.TempDir(), Stdout: out, Grace: time.Second,
 	})

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"strings"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
 	"github.com/clawtriage/clawtriage/redact"
 )
 
@@ -41,32 +42,10 @@ func (l *lines) flush() {
 	l.buf, l.over = l.buf[:0], false
 }
 
-// tail is a writer that keeps at least the last max bytes, and about twice that at most.
-type tail struct {
-	max int
-	buf []byte
-	cut bool
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.buf = append(t.buf, p...)
-	if len(t.buf) > 2*t.max {
-		t.buf, t.cut = append(t.buf[:0], t.buf[len(t.buf)-t.max:]...), true
-	}
-	return len(p), nil
-}
-
-func (t *tail) String() string { return string(t.buf) }
-
 // excerpt redacts all that was kept, so that a secret of many lines is seen
 // whole, and then returns the last lines that fit in maxEvidence.
-func (t *tail) excerpt(r *redact.Redactor) string {
-	text := t.String()
-	if t.cut {
-		// The first line may begin in the middle of a secret.
-		_, text, _ = strings.Cut(text, "\n")
-	}
-	text = strings.TrimSpace(r.Text(redact.Plain(text)))
+func excerpt(t *keeper.Tail, r *redact.Redactor) string {
+	text := strings.TrimSpace(r.Text(redact.Plain(t.String())))
 	if len(text) > maxEvidence {
 		text = strings.ToValidUTF8(text[len(text)-maxEvidence:], "")
 		if _, whole, ok := strings.Cut(text, "\n"); ok {

@@ -34,7 +34,7 @@ type stream struct {
 	turn                Turn
 	decoder             decoder
 	outLines, errLines  lines
-	strayTail, errsTail tail
+	strayTail, errsTail keeper.Tail
 	abort               func(error) // ends the turn, with a *stop
 
 	mu       sync.Mutex // orders the events of stdout and stderr; guards what follows
@@ -44,7 +44,7 @@ type stream struct {
 }
 
 func newStream(t Turn, d decoder) *stream {
-	s := &stream{turn: t, decoder: d, strayTail: tail{max: maxTail}, errsTail: tail{max: maxTail}, log: eventLog{w: t.Log}}
+	s := &stream{turn: t, decoder: d, strayTail: keeper.Tail{Max: maxTail}, errsTail: keeper.Tail{Max: maxTail}, log: eventLog{w: t.Log}}
 	s.watchdog, s.abort = newWatchdog(t, time.Now()), func(error) {}
 	s.outLines = lines{max: maxLine, each: s.outLine}
 	s.errLines = lines{max: maxTail, each: s.errLine}
@@ -145,7 +145,7 @@ func (s *stream) finish(exit keeper.Result, stopped *stop) Result {
 	}
 	r := s.judge.result(departure{
 		exit: exit, stop: stopped,
-		stderr: s.errsTail.excerpt(s.turn.Redactor), stray: s.strayTail.excerpt(s.turn.Redactor),
+		stderr: excerpt(&s.errsTail, s.turn.Redactor), stray: excerpt(&s.strayTail, s.turn.Redactor),
 	})
 	if n := s.outLines.dropped; n > 0 {
 		r.Evidence = append(r.Evidence, fmt.Sprintf("output lines over %d MiB were not read: %d", maxLine>>20, n))

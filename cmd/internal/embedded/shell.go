@@ -4,13 +4,12 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"runtime"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/shell"
 )
 
 const (
@@ -19,14 +18,6 @@ const (
 	commandGrace    = 2 * time.Second
 	maxCaptured     = 1 << 20 // bytes
 )
-
-// shellArgs come before a command.
-func shellArgs() []string {
-	if runtime.GOOS == "windows" {
-		return []string{"powershell", "-NoProfile", "-NonInteractive", "-Command"}
-	}
-	return []string{"/bin/sh", "-c"}
-}
 
 // shell runs a command under a keeper of its own, which ends all that it started.
 func (l *loop) shell(ctx context.Context, command string, seconds int) (string, error) {
@@ -44,9 +35,9 @@ func (l *loop) shell(ctx context.Context, command string, seconds int) (string, 
 	}
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	args, out := shellArgs(), &capture{}
+	args, out := shell.Interpreter(command), &keeper.Head{Max: maxCaptured}
 	exit, err := keeper.Run(limited, nil, keeper.Spec{
-		Path: args[0], Args: append(args[1:], command), Env: env, Stdout: out, Stderr: out, Grace: commandGrace,
+		Path: args[0], Args: args[1:], Env: env, Stdout: out, Stderr: out, Grace: commandGrace,
 	})
 	switch {
 	case err != nil:
@@ -59,32 +50,9 @@ func (l *loop) shell(ctx context.Context, command string, seconds int) (string, 
 	case exit.ExitCode != 0:
 		err = fmt.Errorf("exit status %d", exit.ExitCode)
 	}
-	return out.String(), err
-}
-
-// A capture keeps the start of a command's output.
-type capture struct {
-	mu   sync.Mutex
-	kept strings.Builder
-	cut  bool
-}
-
-func (c *capture) Write(p []byte) (int, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	n := min(len(p), maxCaptured-c.kept.Len())
-	c.kept.Write(p[:n])
-	c.cut = c.cut || n < len(p)
-	return len(p), nil
-}
-
-// String leaves out a line that was cut, since half a secret is hard to recognise.
-func (c *capture) String() string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	kept := c.kept.String()
-	if !c.cut {
-		return kept
+	kept, cut := out.Kept()
+	if cut {
+		kept = fmt.Appendf(kept, "(Output after the first %d MiB was dropped.)", maxCaptured>>20)
 	}
-	return kept[:strings.LastIndexByte(kept, '\n')+1] + fmt.Sprintf("(Output after the first %d MiB was dropped.)", maxCaptured>>20)
+	return string(kept), err
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/shell"
 	"github.com/clawtriage/clawtriage/redact"
 )
 
@@ -51,7 +52,7 @@ var toolSpecs = []struct {
 		object(map[string]schema{"path": pathSchema, "content": text("The whole file.")}, "path", "content")},
 	{toolEdit, "Replace one passage of a file. Keep " + placeholder + " out of both texts: edit on either side of it.",
 		object(map[string]schema{"path": pathSchema, "old": text("Text that occurs exactly once."), "new": text("What takes its place.")}, "path", "old", "new")},
-	{toolShell, "Run a " + shellArgs()[0] + " command with no terminal and no input. Whatever it leaves running is ended.",
+	{toolShell, "Run a " + shell.Interpreter("")[0] + " command with no terminal and no input. Whatever it leaves running is ended.",
 		object(map[string]schema{"command": text("The command."), "timeout": number(fmt.Sprintf(
 			"Seconds to wait: %.0f by default, %.0f at most.", commandLimit.Seconds(), maxCommandLimit.Seconds()))}, "command")},
 }

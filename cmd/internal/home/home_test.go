@@ -48,6 +48,8 @@ func TestConfigErrorsNameTheFault(t *testing.T) {
 		"{repair: {timeoutsec: 1}}":        `unknown key "repair.timeoutsec"; the keys here are agent,`,
 		"{repair: {remedies: 'no'}}":       "repair.remedies cannot be a JSON string",
 		"{repair: true}":                   "repair cannot be a JSON bool",
+		"{deniedBashPatterns: [\"(\"]}":    "deniedBashPatterns: \"(\" is not a regular expression",
+		"{maxTurns: \"9\"}":                ": maxTurns cannot be a JSON string",
 		"{repair: {timeoutSec: 601}}":      "repair.timeoutSec must be more than 0 and at most 600",
 		"{checks: {outageSec: 0}}":         "checks.outageSec must be more than 0",
 		"{checks: {timeoutSec: Infinity}}": "checks.timeoutSec must be a finite number",

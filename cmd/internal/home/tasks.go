@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/guard"
 )
 
 // Parallelism says when a task in a git repository is planned and split.
@@ -51,5 +53,8 @@ func (t Tasks) validate() error {
 	need(t.PlanThreshold >= 0 && t.PlanThreshold <= 1, "planFirstThreshold must be from 0 to 1")
 	policies := []Parallelism{ParallelAuto, ParallelAsk, ParallelAlways, ParallelNever}
 	need(slices.Contains(policies, t.Parallelism), fmt.Sprintf("parallelismPolicy must be one of %s", policies))
+	if err := guard.CheckPatterns(t.DeniedBashPatterns); err != nil {
+		errs = append(errs, fmt.Errorf("deniedBashPatterns: %w", err))
+	}
 	return errors.Join(errs...)
 }

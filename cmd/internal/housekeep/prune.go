@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -66,7 +65,7 @@ func (p pass) incidents(all []claims.Claim) error {
 	return errors.Join(listErr, intake.Forget(p.home, p.in, old, func() error {
 		var errs []error
 		for _, inc := range old {
-			errs = append(errs, removeSettled(store.Queue, p.home.Path("queue"), string(inc.ID), store.Path(inc.ID, "")))
+			errs = append(errs, store.Prune(string(inc.ID), store.Path(inc.ID, "")))
 		}
 		return errors.Join(errs...)
 	}))
@@ -101,8 +100,8 @@ func (p pass) claims(ctx context.Context, all []claims.Claim) error {
 // queues prunes the queues whose items need nothing but deleting.
 func (p pass) queues() error {
 	return errors.Join(
-		pruneQueue(p, postmortem.Open(p.home).Queue, "probes", func(probe postmortem.Probe) (string, time.Time) { return probe.ID, probe.Time }),
-		pruneQueue(p, notify.Open(p.home).Queue, "outbox", func(m notify.Message) (string, time.Time) { return m.ID, m.Changed() }),
+		pruneQueue(p, postmortem.Open(p.home).Queue, func(probe postmortem.Probe) (string, time.Time) { return probe.ID, probe.Time }),
+		pruneQueue(p, notify.Open(p.home).Queue, func(m notify.Message) (string, time.Time) { return m.ID, m.Changed() }),
 	)
 }
 
@@ -119,45 +118,21 @@ func (p pass) tasks(all []claims.Claim) error {
 			return !other.Settled() && openclaw.Within(folder, other.Spec.Dir)
 		})
 		if !fenced && !inUse {
-			errs = append(errs, removeSettled(store.Queue, p.home.Path("task-queue"), string(t.ID), folder))
+			errs = append(errs, store.Prune(string(t.ID), folder))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-// pruneQueue prunes the queue in the home's folder name. describe gives an item's id and when it ended.
-func pruneQueue[T queue.Item](p pass, q *queue.Queue[T], name string, describe func(T) (string, time.Time)) error {
+// pruneQueue prunes one queue. describe gives an item's id and when it ended.
+func pruneQueue[T queue.Item](p pass, q *queue.Queue[T], describe func(T) (string, time.Time)) error {
 	items, err := q.List(queue.Settled)
 	errs := []error{err}
 	for _, item := range stale(p, items, func(item T) time.Time { _, ended := describe(item); return ended }) {
 		id, _ := describe(item)
-		errs = append(errs, removeSettled(q, p.home.Path(name), id))
+		errs = append(errs, q.Prune(id))
 	}
 	return errors.Join(errs...)
-}
-
-var errNoWrite = errors.New("nothing to write")
-
-// removeSettled deletes an item and its folders under the queue's lock, so
-// that one which was reopened or taken since it was listed stays whole.
-func removeSettled[T queue.Item](q *queue.Queue[T], dir, id string, folders ...string) error {
-	_, err := q.Update(id, func(item *T, exists bool) error {
-		file := filepath.Join(dir, string(queue.Settled), id+".json")
-		if _, err := os.Lstat(file); err != nil || !exists || !(*item).Settled() {
-			return errNoWrite
-		}
-		// The item goes last, so the next pass finishes what a crash interrupts.
-		for _, path := range append(folders, file) {
-			if err := os.RemoveAll(path); err != nil {
-				return err
-			}
-		}
-		return errNoWrite
-	})
-	if errors.Is(err, errNoWrite) {
-		return nil
-	}
-	return err
 }
 
 func (p pass) triageFolders() error {

@@ -44,7 +44,7 @@ func TestAYearLater(t *testing.T) {
 	}
 	ok(t, pass{h, in, time.Now().AddDate(1, 0, 0)}.incidentsAndClaims(ctx))
 	// As if it had been retried since it was listed.
-	ok(t, removeSettled(store.Queue, h.Path("queue"), "open"))
+	ok(t, store.Prune("open"))
 
 	left, err := h.Claims.List(ctx, time.Time{})
 	ok(t, err)

@@ -62,30 +62,15 @@ func (a access) command() (sender, error) {
 		if err != nil {
 			return "", err
 		}
-		var stderr head
+		stderr := keeper.Head{Max: maxAnswer}
 		result, err := keeper.Run(ctx, nil, keeper.Spec{
 			Path: path, Args: argv[1:], Env: a.in.Env, Grace: 2 * time.Second,
 			Stdin: bytes.NewReader(append(input, '\n')), Stderr: &stderr,
 		})
 		if err == nil && (result.Status() != 0 || result.Stopped) {
-			err = fmt.Errorf("the command exited with status %d. %s", result.Status(), stderr.text())
+			said, _ := stderr.Kept()
+			err = fmt.Errorf("the command exited with status %d. %s", result.Status(), said)
 		}
 		return "", err
 	}, err
-}
-
-// head keeps the start of a stream.
-type head []byte
-
-func (h *head) Write(p []byte) (int, error) {
-	*h = append(*h, p[:min(len(p), maxAnswer-len(*h))]...)
-	return len(p), nil
-}
-
-// text drops a line that was cut, since half a secret cannot be recognised.
-func (h *head) text() string {
-	if len(*h) == maxAnswer {
-		return string((*h)[:bytes.LastIndexByte(*h, '\n')+1])
-	}
-	return string(*h)
 }

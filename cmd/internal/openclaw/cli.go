@@ -104,12 +104,14 @@ func (c CLI) Run(ctx context.Context, limit time.Duration, args ...string) (Outp
 func (c CLI) Exec(ctx context.Context, lease *claims.Lease, limit, grace time.Duration, argv []string) (Output, error) {
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	var stdout, stderr head
+	stdout, stderr := keeper.Head{Max: maxOutput}, keeper.Head{Max: maxOutput}
 	result, err := keeper.Run(limited, lease, keeper.Spec{
 		Path: argv[0], Args: argv[1:], Env: c.Env().With("NO_COLOR", "1"), Dir: c.Dir(),
 		Stdout: &stdout, Stderr: &stderr, Grace: grace,
 	})
-	out := Output{Stdout: stdout.kept, Stderr: stderr.kept, ExitCode: result.ExitCode, Signal: result.Signal}
+	out := Output{ExitCode: result.ExitCode, Signal: result.Signal}
+	out.Stdout, _ = stdout.Kept()
+	out.Stderr, _ = stderr.Kept()
 	switch {
 	case errors.Is(err, keeper.ErrUnproven):
 		return out, err
@@ -123,14 +125,6 @@ func (c CLI) Exec(ctx context.Context, lease *claims.Lease, limit, grace time.Du
 
 // Dir is a working directory that exists and holds no stranger's .env.
 func (c CLI) Dir() string { return firstExisting(c.In.StateDir, c.In.Home, string(os.PathSeparator)) }
-
-// head keeps the first maxOutput bytes written to it.
-type head struct{ kept []byte }
-
-func (h *head) Write(p []byte) (int, error) {
-	h.kept = append(h.kept, p[:min(len(p), maxOutput-len(h.kept))]...)
-	return len(p), nil
-}
 
 // Decode reads the JSON object on stdout, past any banner or JSON log line that a plugin printed first.
 func (o Output) Decode(v any) bool {

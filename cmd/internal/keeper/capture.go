@@ -1,6 +1,7 @@
 package keeper
 
 import (
+	"bytes"
 	"strings"
 	"sync"
 )
@@ -33,4 +34,32 @@ func (t *Tail) String() string {
 		_, text, _ = strings.Cut(text, "\n")
 	}
 	return text
+}
+
+// A Head keeps the first Max bytes of a program's output. It may serve as both Stdout and Stderr.
+type Head struct {
+	Max int
+
+	mu  sync.Mutex
+	buf []byte
+	cut bool
+}
+
+func (h *Head) Write(p []byte) (int, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	n := min(len(p), h.Max-len(h.buf))
+	h.buf, h.cut = append(h.buf, p[:n]...), h.cut || n < len(p)
+	return len(p), nil
+}
+
+// Kept returns the output and whether there was more. A line that was cut is
+// left out, since half a secret is hard to recognise.
+func (h *Head) Kept() (output []byte, cut bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.cut {
+		return h.buf[:bytes.LastIndexByte(h.buf, '\n')+1], true
+	}
+	return h.buf, false
 }
