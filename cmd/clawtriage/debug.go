@@ -117,14 +117,19 @@ func (a *app) debugQueue(_ context.Context, h *home.Home, _ []string) error {
 	return nil
 }
 
-func (a *app) debugFSM(_ context.Context, _ *home.Home, args []string) error {
-	machines := map[string]string{
+// machines maps the name of each state machine to its diagram.
+func machines() map[string]string {
+	return map[string]string{
 		"claim":    claims.Mermaid(),
 		"incident": incident.Mermaid(),
 		"message":  notify.Mermaid(),
 		"probe":    postmortem.Mermaid(),
 		"task":     task.Mermaid(),
 	}
+}
+
+func (a *app) debugFSM(_ context.Context, _ *home.Home, args []string) error {
+	machines := machines()
 	names := slices.Sorted(maps.Keys(machines))
 	if len(args) == 1 {
 		if machines[args[0]] == "" {

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -69,8 +68,8 @@ func (a *app) setupPlugin(ctx context.Context, flags setupFlags) (result pluginR
 	if result.Files, err = plugin.New(job); err != nil || flags.print {
 		return result, err
 	}
-	if strings.Contains(filepath.ToSlash(job.Binary), "/go-build") {
-		return result, errors.New("this binary is a temporary one from go run: use go install ./cmd/clawtriage, and run that")
+	if err := job.Lasting(); err != nil {
+		return result, err
 	}
 	result.Changed, err = target.Install(ctx, result.Files)
 	return result, err

@@ -66,8 +66,8 @@ func self() (string, error) {
 	return binary, nil
 }
 
-// lasting refuses a binary that go run will delete.
-func (j Job) lasting() error {
+// Lasting refuses a binary that go run will delete.
+func (j Job) Lasting() error {
 	if strings.Contains(filepath.ToSlash(j.Binary), "/go-build") {
 		return errors.New("this binary is a temporary one from go run: use go install ./cmd/clawtriage, and run that")
 	}

@@ -107,7 +107,7 @@ func (t Target) Print(s Scheduler, job Job) (Result, error) {
 // Install has s run job, in place of whatever an earlier Install set up.
 func (t Target) Install(ctx context.Context, s Scheduler, job Job) (Result, error) {
 	result, err := t.Print(s, job)
-	if err = cmp.Or(err, job.lasting()); err != nil {
+	if err = cmp.Or(err, job.Lasting()); err != nil {
 		return result, err
 	}
 	record, err := home.Load(t.file("job.json"), jobVersion, new(Job))
