@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [real]
+  build-tags: [crash, real]
 
 issues:
   max-issues-per-linter: 0

@@ -14,6 +14,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
+	"github.com/clawtriage/clawtriage/boot/crashpoint"
 	"github.com/clawtriage/clawtriage/queue"
 )
 
@@ -170,9 +171,11 @@ func (s *Store) run(write bool, fn func(*txn) error, decided *atomic.Bool) (err 
 	if err := t.checkPages(); err != nil {
 		return err
 	}
+	crashpoint.At("before commit", s.dbPath())
 	if err := tx.Commit(); err != nil {
 		return fmt.Errorf("write %s: %w", s.dbPath(), err)
 	}
+	crashpoint.At("after commit", s.dbPath())
 	s.witness(id)
 	for _, id := range t.ended {
 		s.removeFiles(func(of ID) bool { return of == id })

@@ -89,6 +89,9 @@ func (q *Queue[T]) read(lane Lane, id string) (stored[T], error) {
 		return s, err
 	}
 	item, err := q.decode(s.data)
+	if v, ok := any(item).(interface{ Validate(id string) error }); ok && err == nil {
+		err = v.Validate(id)
+	}
 	if errors.Is(err, errNewer) {
 		return s, fmt.Errorf("%s: %w", path, err)
 	}
@@ -134,7 +137,7 @@ func (q *Queue[T]) move(id string, from, to Lane) error {
 	if err := makeDir(q.laneDir(to)); err != nil {
 		return err
 	}
-	if err := os.Rename(q.path(from, id), q.path(to, id)); err != nil {
+	if err := rename(q.path(from, id), q.path(to, id)); err != nil {
 		return err
 	}
 	return errors.Join(syncDir(q.laneDir(to)), syncDir(q.laneDir(from)))

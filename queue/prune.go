@@ -23,7 +23,7 @@ func (q *Queue[T]) Prune(id string, paths ...string) error {
 		}
 		// No sync: a deletion that a power cut undoes is merely repeated.
 		for _, path := range append(paths[:len(paths):len(paths)], q.path(Settled, id)) {
-			if err := os.RemoveAll(path); err != nil {
+			if err := remove(path, os.RemoveAll); err != nil {
 				return err
 			}
 		}

@@ -76,7 +76,7 @@ func (q *Queue[T]) create(lane Lane, files map[string][]byte) error {
 		}
 	}
 	for id, temp := range temps {
-		if err := os.Rename(temp, q.path(lane, id)); err != nil {
+		if err := rename(temp, q.path(lane, id)); err != nil {
 			return err
 		}
 		delete(temps, id)

@@ -31,7 +31,8 @@ const (
 
 var allLanes = []Lane{Open, Working, Settled}
 
-// Item is a value that a queue can store. It must survive encoding/json.
+// Item is a value that a queue can store. It must survive encoding/json. If it
+// also has a method Validate(id string) error, a file whose item fails it is damaged.
 type Item interface {
 	// Settled reports whether the item needs no more work.
 	Settled() bool
@@ -141,7 +142,7 @@ func (q *Queue[T]) Remove(id string) error {
 			return fmt.Errorf("remove %s: %w", id, ErrHeld)
 		}
 		q.dropLockFile(id)
-		if err := os.Remove(q.path(s.lane, id)); err != nil {
+		if err := remove(q.path(s.lane, id), os.Remove); err != nil {
 			return err
 		}
 		return syncDir(q.laneDir(s.lane))

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"syscall"
+
+	"github.com/clawtriage/clawtriage/boot/crashpoint"
 )
 
 // tempPrefix starts the name of a file that is still being written.
@@ -33,11 +35,25 @@ func writeFile(path string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	if err := os.Rename(temp, path); err != nil {
+	if err := rename(temp, path); err != nil {
 		_ = os.Remove(temp)
 		return err
 	}
 	return syncDir(dir)
+}
+
+// rename is the one step by which content appears or changes lane.
+func rename(from, to string) error {
+	crashpoint.At("before rename", to)
+	defer crashpoint.At("after rename", to)
+	return os.Rename(from, to)
+}
+
+// remove is the one step by which content goes, by os.Remove or os.RemoveAll.
+func remove(path string, how func(string) error) error {
+	crashpoint.At("before remove", path)
+	defer crashpoint.At("after remove", path)
+	return how(path)
 }
 
 // writeTemp writes data to a new hidden file in dir and returns its path.

@@ -33,6 +33,7 @@ type turn struct {
 	Suspend  bool              // stop itself alone, as Node's readline does on Ctrl-Z
 	Chat     bool              // on a terminal: answer Ctrl-C, and wait for a typed line
 	Block    bool              // wait for world.release
+	Flood    int               // print so many MiB on both stdout and stderr, then wait for the turn's "drained" file
 	Fix      bool              // make the config valid
 	Write    map[string]string // files, by path
 	Run      [][]string        // commands, which must succeed
@@ -64,9 +65,10 @@ func fakeAgent(name string) {
 		fakeAppServer()
 		return
 	}
+	s.witness()
 	n := s.takeTurn()
 	var script turn
-	must(0, json.Unmarshal([]byte(cmp.Or(read(s.turnFile(n, "script")), "{}")), &script))
+	must(0, json.Unmarshal([]byte(cmp.Or(read(s.turnFile(n, "script")), read(s.fake("other-turns")), "{}")), &script))
 	if script.Stubborn {
 		signal.Ignore(os.Interrupt, syscall.SIGTERM)
 	}
@@ -96,6 +98,11 @@ func fakeAgent(name string) {
 	}
 	if script.Block {
 		s.idle(s.turnFile(n, "release"))
+	}
+	if script.Flood > 0 {
+		flood(script.Flood)
+		write(s.turnFile(n, "flooded"), "")
+		s.idle(s.turnFile(n, "drained"))
 	}
 	if script.Fix {
 		s.dropFromConfig(staleKey)
@@ -203,6 +210,18 @@ func fakeAppServer() {
 	printJSON(object{"id": 2, "result": object{"data": []object{{"hooks": hooks}}}})
 }
 
+// flood prints more events than a log holds, and then a single line.
+func flood(mib int) {
+	for range 400 {
+		printJSON(object{"type": "assistant", "message": object{"content": []object{{"type": "text", "text": strings.Repeat("and so on ", 400)}}}})
+	}
+	chunk, both := []byte(strings.Repeat("x", 1<<20)), io.MultiWriter(os.Stdout, os.Stderr)
+	for range mib {
+		must(both.Write(chunk))
+	}
+	must(fmt.Fprintln(both))
+}
+
 func chat() {
 	keys := make(chan os.Signal, 1)
 	signal.Notify(keys, syscall.SIGINT, syscall.SIGQUIT)
@@ -221,6 +240,15 @@ func (s stage) takeTurn() int {
 		if err := os.Mkdir(s.turnFile(n, "taken"), 0o700); !errors.Is(err, fs.ErrExist) {
 			return must(n, err)
 		}
+	}
+}
+
+// witness notes in "overlaps" that an earlier tree still has a process. A tree
+// holds the lock for as long as any of its processes lives, since all inherit it.
+func (s stage) witness() {
+	fd := must(syscall.Open(s.fake("tree"), syscall.O_CREAT|syscall.O_RDWR, 0o600))
+	if syscall.Flock(fd, syscall.LOCK_EX|syscall.LOCK_NB) != nil {
+		write(filepath.Join(s.fake("overlaps"), fmt.Sprint(os.Getpid())), "")
 	}
 }
 

@@ -242,9 +242,11 @@ func (k *child) handshake(ctx context.Context, lease *claims.Lease, o order) (pi
 		}
 	}
 	k.begun, k.lease = true, lease
+	o.at("before go")
 	if err := orders.Encode(true); err != nil {
 		return 0, fmt.Errorf("instruct the keeper: %w", err)
 	}
+	o.at("after go")
 	started, err := k.receive()
 	return started.PID, err
 }

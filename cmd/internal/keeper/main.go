@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/clawtriage/clawtriage/boot/crashpoint"
 	"github.com/clawtriage/clawtriage/claims"
 )
 
@@ -40,6 +41,7 @@ func keep(control io.Reader, reports io.Writer) {
 	if orders.Decode(&o) != nil {
 		return
 	}
+	o.at("before hold")
 	signals := stopSignals(o.Foreground)
 	t, err := newTree(o)
 	if err == nil && o.Launch != nil {
@@ -48,6 +50,7 @@ func keep(control io.Reader, reports io.Writer) {
 			defer release()
 		}
 	}
+	o.at("after hold")
 	if send(report{}, err); err != nil {
 		return
 	}
@@ -60,7 +63,9 @@ func keep(control io.Reader, reports io.Writer) {
 			Env:   append([]string{}, o.Env...), // nil would inherit
 			Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 		}
+		o.at("before start")
 		pid, startErr := t.start(cmd)
+		o.at("after start")
 		if send(report{PID: pid}, startErr); startErr == nil {
 			ownerGone := make(chan struct{})
 			go func() {
@@ -68,6 +73,7 @@ func keep(control io.Reader, reports io.Writer) {
 				close(ownerGone)
 			}()
 			result, err = supervise(t, o, signals, ownerGone)
+			o.at("after cleanup")
 		}
 	}
 	// A launch that never started has a receipt too: it may have been committed.
@@ -79,6 +85,13 @@ func keep(control io.Reader, reports io.Writer) {
 		}
 	}
 	send(report{Result: result}, err)
+}
+
+// at is a crash point of a launch under a claim.
+func (o order) at(moment string) {
+	if o.Launch != nil {
+		crashpoint.At(moment, o.Path)
+	}
 }
 
 // stopSignals catches signals rather than ignoring them, since the program
@@ -124,6 +137,7 @@ func supervise(t *tree, o order, signals <-chan os.Signal, ownerGone <-chan stru
 				return result, nil
 			}
 			if killAt.IsZero() {
+				o.at("before cleanup")
 				killAt = time.Now().Add(min(leftoverGrace, o.Grace))
 			}
 			if !result.Forced {
