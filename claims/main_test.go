@@ -69,6 +69,8 @@ func act(s *Store) {
 		case "hold":
 			ok(json.Unmarshal([]byte(arg), &launch))
 			defer must(launch.Hold())()
+		default:
+			reply = contend(s, &lease, verb, arg)
 		}
 		fmt.Printf("%s\n", reply)
 	}
