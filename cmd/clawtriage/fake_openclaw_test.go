@@ -7,9 +7,12 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 
+	"github.com/clawtriage/clawtriage/boot"
 	"github.com/clawtriage/clawtriage/claims"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 )
@@ -46,7 +49,8 @@ func (s stage) pkg(elem ...string) string {
 }
 
 // fake names a file of the fakes' own: "gateway" holds the version that the
-// Gateway serves, if it is up, and "service" what systemctl says of it.
+// Gateway serves, if it is up, "service" what systemctl says of it, and "hang"
+// the start of the openclaw command that never ends.
 func (s stage) fake(name string) string { return filepath.Join(s.dir, "fake", name) }
 
 func (s stage) version() string { return openclaw.Program{Root: s.pkg()}.Package().Version }
@@ -104,7 +108,11 @@ func fakeNode() {
 
 func fakeOpenClaw(s stage, args []string) {
 	is := func(prefix string) bool { return strings.HasPrefix(strings.Join(args, " "), prefix) }
-	switch {
+	switch hang := read(s.fake("hang")); {
+	case hang != "" && is(hang):
+		signal.Ignore(os.Interrupt, syscall.SIGTERM)
+		write(s.fake("hung"), string(must(json.Marshal(must(boot.Self())))))
+		s.idle(s.fake("never"))
 	case is("--version"):
 		fmt.Print(s.replay("version.txt"))
 	case !exists(s.pkg(coreChunk)):

@@ -10,10 +10,12 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 )
 
 // TestMain makes the test binary clawtriage and every program at its edge, by the name it is run under.
 func TestMain(m *testing.M) {
+	openclaw.SharedTemp = "" // each world has its own TMPDIR instead
 	keeper.Main()
 	testscript.Main(m, map[string]func(){
 		"clawtriage": main,

@@ -67,7 +67,16 @@ func (s *scan) read(ctx context.Context, h *home.Home) error {
 
 func abortKey(a stalls.Abort) string { return "abort " + a.ID }
 
-func (s *scan) old(t time.Time) bool { return s.before.Since.Sub(t) > history }
+func (s *scan) old(t time.Time) bool { return s.before.since(t, s.now).Sub(t) > history }
+
+// since is when news begins, for judging something dated t. Once the clock is set back to
+// before notifications were turned on, the last day by the new clock is news.
+func (m memory) since(t, now time.Time) time.Time {
+	if m.Since.After(now) && !t.After(now) {
+		return now.Add(-history)
+	}
+	return m.Since
+}
 
 // first notes key, and reports whether it is new.
 func (s *scan) first(key string) bool {
@@ -88,7 +97,7 @@ func busy(state incident.State) bool { return state == incident.Queued || state 
 func (s *scan) changes(inc incident.Incident) {
 	cursor, known := s.before.Cursors[inc.ID]
 	if !known {
-		cursor = s.before.Since
+		cursor = s.before.since(inc.Changed(), s.now)
 	}
 	if len(inc.History) == 0 || (!known && inc.Changed().Before(cursor)) {
 		return

@@ -3,12 +3,12 @@ package alert
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
@@ -44,7 +44,7 @@ func (r *reporter) report() error {
 	}
 	var errs []error
 	for _, t := range slices.Backward(tasks) {
-		errs = append(errs, r.reportOne(store, t, m.Since))
+		errs = append(errs, r.reportOne(store, t, m.since(t.Changed(), time.Now())))
 	}
 	err := errors.Join(errs...)
 	if err == nil {
@@ -85,7 +85,7 @@ func (r *reporter) reportOne(store *task.Store, t task.Task, since time.Time) er
 }
 
 // target is how OpenClaw names a Telegram chat, such as telegram:-100123:topic:7.
-var target = regexp.MustCompile(`^(?:[a-z]+:)*(-?\d+)(?::(?:topic:)?(\d+))?$`)
+var target = lazy.MustCompile(`^(?:[a-z]+:)*(-?\d+)(?::(?:topic:)?(\d+))?$`)
 
 // chatOf addresses the Telegram chat that a task was started from, if any.
 func chatOf(c task.Chat) (e notify.Extras) {

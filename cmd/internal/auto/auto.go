@@ -158,7 +158,7 @@ func (r *Runner) ready(ctx context.Context, t task.Task) (bool, error) {
 	case t.State.Ended():
 		return !t.Closed, nil
 	case t.State == task.Escalated:
-		return time.Now().After(t.Question.Expires), nil
+		return t.Reached(t.Question.Expires), nil
 	case !runnable(t):
 		return false, nil
 	}
@@ -179,7 +179,7 @@ func (r *Runner) ready(ctx context.Context, t task.Task) (bool, error) {
 }
 
 func runnable(t task.Task) bool {
-	return t.State == task.Queued || t.State.Active() || (t.State == task.Waiting && !time.Now().Before(t.Due))
+	return t.State == task.Queued || t.State.Active() || (t.State == task.Waiting && t.Reached(t.Due))
 }
 
 // work takes a task as far as it can go without waiting, and returns it as it then stands.

@@ -40,7 +40,7 @@ type worker struct {
 type fatalError struct{ error }
 
 func (w *worker) advance(ctx context.Context) (err error) {
-	if t := w.task; t.State == task.Escalated && time.Now().After(t.Question.Expires) {
+	if t := w.task; t.State == task.Escalated && t.Reached(t.Question.Expires) {
 		return w.change(func(t *task.Task) error {
 			if t.State != task.Escalated {
 				return nil

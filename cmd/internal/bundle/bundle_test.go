@@ -31,6 +31,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	openclaw.SharedTemp = ""
 	keeper.Main()
 	os.Exit(m.Run())
 }
@@ -54,14 +55,16 @@ type world struct {
 
 func newWorld(t *testing.T, gatewayUp bool) world {
 	t.Parallel()
+	home := openclaw.Resolve(t.TempDir())
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		if !gatewayUp {
 			panic(http.ErrAbortHandler)
 		}
-		fmt.Fprint(w, `{"ready":true,"version":"2026.9.6"}`)
+		serving, _ := os.ReadFile(filepath.Join(home, "serving")) // without it, the Gateway tells no version
+		fmt.Fprintf(w, `{"ready":true,"version":%q}`, serving)
 	}))
 	t.Cleanup(server.Close)
-	w := world{t, openclaw.Resolve(t.TempDir()), server.Listener.Addr().(*net.TCPAddr).Port}
+	w := world{t, home, server.Listener.Addr().(*net.TCPAddr).Port}
 	w.write("openclaw.js", fakeCLI)
 	w.write("doctor", `{"findings":[{"checkId":"core/skills","severity":"warning","message":"a skill is unusable"}]}`)
 	w.config("")
@@ -153,7 +156,7 @@ func TestZipHoldsEveryPartAndNothingPrivate(t *testing.T) {
 	w.write(".openclaw/logs/gateway-restart.log", plant("EADDRINUSE ODD\n"))
 	w.write(".openclaw/logs/stability/openclaw-stability-1.json", plant(`{"reason":"gateway.startup_failed",
 		"error":{"code":"ERR_X","message":"ECONNRESET CHAT ODD","stack":"CHAT SECRET"},"snapshot":{"events":[{"text":"marzipan","reason":"CHAT"}]}}`))
-	w.write("gateway", plant(`{"rpc":{"ok":true},"lastError":"CHAT","service":{"command":{"programArguments":["--x","ODD"]}}}`))
+	w.write("gateway", plant(`{"rpc":{"ok":true,"server":{"version":"2026.9.6"}},"lastError":"CHAT","service":{"command":{"programArguments":["--x","ODD"]}}}`))
 	w.write("health", plant(`{"ok":true,"sessions":{"count":1,"recent":[{"key":"agent:main:PERSON"}]},"heartbeat":{"prompt":"CHAT"}}`))
 	openclawtest.WriteRun(t, filepath.Join(w.home, ".openclaw"), openclawtest.Run{
 		Reason: "refused " + secret, Target: "2026.9.7", Driver: openclawtest.Process{Host: "marzipan", PID: 1},
@@ -179,7 +182,7 @@ func TestZipHoldsEveryPartAndNothingPrivate(t *testing.T) {
 		"host.json":           {`"disks"`},
 		"ledger.json":         {"2026.9.7"},
 		"config.json":         {`{"agents":2,"plugins":1,"channels":1}`, `"c.json"`, `"localhost"`, `"p/m"`, `"allowlist"`, `"https://example.org"`},
-		"gateway-status.json": {`"rpc":{"ok":true}`},
+		"gateway-status.json": {`"rpc":{"ok":true,`},
 		"gateway-health.json": {`"count":1`},
 		"logs.json":           {`{"error":1,"info":1,"unknown":1}`, `"subsystem":"agent/embedded","signs":["ENOSPC","disk-full"]`, "EADDRINUSE"},
 		"stability.json":      {"gateway.startup_failed", "ERR_X", "ECONNRESET"},
@@ -191,6 +194,31 @@ func TestZipHoldsEveryPartAndNothingPrivate(t *testing.T) {
 		t.Errorf("the zip holds %q", slices.Sorted(maps.Keys(files)))
 	}
 	w.wantCalls("--version", "doctor", "gateway", "health")
+}
+
+func TestStatusIsRunOnlyForAGatewayInDoubt(t *testing.T) {
+	for name, tt := range map[string]struct {
+		serving, health, status, rpc string
+		calls                        []string
+	}{
+		"sound":       {"2026.9.6", `{"ok":true}`, `"readiness":{"ready":true`, "the Gateway answers", []string{"--version", "doctor", "health"}},
+		"old version": {"2026.9.5", `{"ok":true}`, `"rpc"`, "does not answer RPC", []string{"--version", "doctor", "gateway", "health"}},
+		"no health":   {"2026.9.6", `{"ok":false}`, `"rpc"`, "does not answer RPC", []string{"--version", "doctor", "gateway", "health"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, true)
+			w.must(os.Remove(filepath.Join(w.home, "asked")))
+			w.write("serving", tt.serving)
+			w.write("health", tt.health)
+			w.write("gateway", `{"rpc":{"ok":false}}`)
+			req := w.request()
+			req.Check.Gateway.Running = true
+			files := w.collect(req)
+			w.want(files, "gateway-status.json", tt.status)
+			w.want(files, "doctor.json", tt.rpc)
+			w.wantCalls(tt.calls...)
+		})
+	}
 }
 
 func TestFailedPartsStopNothing(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/check"
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 )
 
@@ -135,6 +136,11 @@ func New(id ID, installation string, failed time.Time) Incident {
 
 // Settled files the incident in the queue.
 func (inc Incident) Settled() bool { return !inc.State.Open() }
+
+// Validate lets the queue tell a damaged file.
+func (inc Incident) Validate(id string) error {
+	return home.ValidateItem(id, string(inc.ID), inc.Installation, inc.State, table.States())
+}
 
 // Apply is the only way an incident changes state. A refusal is an *fsm.RefusedError.
 func (inc *Incident) Apply(event Event, reason string) error {

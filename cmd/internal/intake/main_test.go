@@ -15,6 +15,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	openclaw.SharedTemp = ""
 	keeper.Main()
 	os.Exit(m.Run())
 }

@@ -70,7 +70,7 @@ func (p *pass) scanState(ctx context.Context) {
 		p.see(sighting{failure: n.Failure, source: incident.Source{Kind: incident.FromNotice, Name: n.Time.UTC().Format(time.RFC3339)}, time: n.Time})
 	}
 	if loop, ok := state.CrashLoop(); ok {
-		if loop.Began.After(j.LastLoop) {
+		if setBack := j.LastLoop.After(p.now) && !loop.Last.After(p.now); setBack || loop.Began.After(j.LastLoop) {
 			name := loop.Tripped.Format(time.RFC3339Nano)
 			p.see(sighting{failure: loop.Failure, source: incident.Source{Kind: incident.FromBoots, Name: name}, time: loop.Tripped, began: loop.Began, key: "loop " + name})
 		}

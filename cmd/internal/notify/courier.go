@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/clock"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/queue"
@@ -25,6 +26,7 @@ type Courier struct {
 	in     *openclaw.Installation
 	warn   func(string)
 	routes []*route
+	now    func() time.Time
 }
 
 // A route is a notifier and its backoff. That is not stored, so every new process tries at once.
@@ -38,7 +40,7 @@ type route struct {
 
 // NewCourier does no I/O. warn is told of each message that is given up, and must be safe for concurrent use.
 func NewCourier(h *home.Home, in *openclaw.Installation, warn func(string)) *Courier {
-	c := &Courier{outbox: Open(h), in: in, warn: warn}
+	c := &Courier{outbox: Open(h), in: in, warn: warn, now: time.Now}
 	for _, n := range notifiers(h, true) {
 		c.routes = append(c.routes, &route{notifier: n})
 	}
@@ -62,7 +64,7 @@ func (c *Courier) Deliver(ctx context.Context) error {
 }
 
 func (c *Courier) drain(ctx context.Context, r *route) error {
-	for ctx.Err() == nil && !time.Now().Before(r.next) {
+	for ctx.Err() == nil && !c.now().Before(r.next) {
 		// Listed anew each time: a process that found the first one held leaves its own to us.
 		m, found := c.next(r)
 		if !found {
@@ -76,24 +78,26 @@ func (c *Courier) drain(ctx context.Context, r *route) error {
 			return err
 		}
 		if err := errors.Join(c.try(ctx, r, m.ID), hold.Release()); err != nil {
-			r.backOff()
+			r.backOff(c.now())
 			return err
 		}
 	}
 	return nil
 }
 
-func (m Message) early() bool { return !m.Settled() && time.Now().Before(m.NotBefore) }
+func (m Message) early(now time.Time) bool {
+	return !m.Settled() && !clock.Over(m.Updated, m.NotBefore, now)
+}
 
-func (r *route) backOff() {
+func (r *route) backOff(now time.Time) {
 	r.pause = min(max(2*r.pause, firstPause), maxPause)
-	r.next = time.Now().Add(r.pause)
+	r.next = now.Add(r.pause)
 }
 
 // try sends a held message, unless another process got to it first, and records the outcome.
 func (c *Courier) try(ctx context.Context, r *route, id string) error {
 	m, err := c.outbox.Get(id)
-	if err != nil || m.Settled() || m.early() {
+	if err != nil || m.Settled() || m.early(c.now()) {
 		return err
 	}
 	if m.stale() {
@@ -106,7 +110,7 @@ func (c *Courier) try(ctx context.Context, r *route, id string) error {
 	}
 	refused, _ := errors.AsType[*refusal](fault)
 	m, err = c.outbox.Update(id, func(m *Message, _ bool) (err error) {
-		m.Updated, m.NotBefore, m.Receipt, m.Reason = time.Now().UTC(), time.Time{}, receipt, ""
+		m.Updated, m.NotBefore, m.Receipt, m.Reason = c.now().UTC(), time.Time{}, receipt, ""
 		if fault == nil {
 			m.Shown = version
 			m.State, err = table.Next(m.State, accept)
@@ -116,7 +120,7 @@ func (c *Courier) try(ctx context.Context, r *route, id string) error {
 		switch {
 		case refused != nil && refused.permanent:
 			m.State, err = table.Next(m.State, giveUp)
-		case m.Updated.Sub(m.Posted) > maxAge:
+		case m.Updated.Sub(m.Posted).Abs() > maxAge:
 			m.Reason = "still failing after a week: " + m.Reason
 			m.State, err = table.Next(m.State, giveUp)
 		case refused != nil && refused.wait > 0:
@@ -129,7 +133,7 @@ func (c *Courier) try(ctx context.Context, r *route, id string) error {
 	}
 	switch m.State {
 	case Waiting:
-		r.backOff()
+		r.backOff(c.now())
 	case Sent:
 		r.pause = 0
 	case GivenUp:

@@ -100,6 +100,11 @@ func messageID(eventID string, name Name) string { return eventID + "-" + string
 // Settled files the message in the queue.
 func (m Message) Settled() bool { return m.State != Waiting && !m.stale() }
 
+// Validate lets the queue tell a damaged file.
+func (m Message) Validate(id string) error {
+	return home.ValidateItem(id, m.ID, m.Installation, m.State, table.States())
+}
+
 // Changed is when the message last changed.
 func (m Message) Changed() time.Time { return m.Updated }
 
@@ -139,11 +144,12 @@ func (o *Outbox) Post(in *openclaw.Installation, events ...Event) error {
 }
 
 // Undelivered lists an installation's waiting and given-up messages, newest
-// first. Beside an error it still returns those it could read.
+// first, without their keys. Beside an error it still returns those it could read.
 func (o *Outbox) Undelivered(installation string) ([]Message, error) {
 	all, err := o.list(installation)
 	all = slices.DeleteFunc(all, func(m Message) bool { return m.State == Sent })
 	for i, m := range all {
+		all[i].Key = ""
 		if m.State == Waiting && !o.routable(m) {
 			all[i].Reason = "this notifier is no longer configured"
 		}

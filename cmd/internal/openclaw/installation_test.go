@@ -11,6 +11,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	SharedTemp = ""
 	keeper.Main()
 	os.Exit(m.Run())
 }

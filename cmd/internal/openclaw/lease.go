@@ -42,11 +42,15 @@ type Busy struct {
 	Reason string
 }
 
+// SharedTemp is the folder that OpenClaw prefers on Unix, whatever the home and
+// the environment. Tests empty it, to keep out the machine's own OpenClaw.
+var SharedTemp = "/tmp/openclaw"
+
 // TempDirs lists where OpenClaw may keep its lease and logs, its first choice first.
 func TempDirs() []string {
 	fallback := filepath.Join(os.TempDir(), "openclaw")
 	if uid := os.Getuid(); uid >= 0 {
-		return []string{"/tmp/openclaw", fmt.Sprintf("%s-%d", fallback, uid)}
+		return []string{SharedTemp, fmt.Sprintf("%s-%d", fallback, uid)}
 	}
 	return []string{fallback}
 }

@@ -87,7 +87,7 @@ func (p *Prober) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.memory.Enabled.IsZero() {
+	if s.memory.Enabled.IsZero() || s.memory.Enabled.After(p.Now()) { // or the clock was set back
 		// Under cron, the first pass can come minutes after the setting was saved.
 		s.memory.Enabled = p.Now()
 		if info, err := os.Stat(p.Home.Path("config.json5")); err == nil && info.ModTime().Before(p.Now()) {
@@ -122,7 +122,7 @@ func (s *pass) look(ctx context.Context) (due []Probe, err error) {
 		return nil, err
 	}
 	stamp := s.stamp()
-	if stamp == s.memory.Stamp && !slices.ContainsFunc(open, func(p Probe) bool { return !p.Due.After(s.Now()) }) {
+	if stamp == s.memory.Stamp && !slices.ContainsFunc(open, func(p Probe) bool { return p.due(s.Now()) }) {
 		return nil, nil
 	}
 	due, err = s.survey(ctx, open)

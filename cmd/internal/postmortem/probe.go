@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/clock"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/fsm"
 	"github.com/clawtriage/clawtriage/queue"
 )
@@ -73,6 +75,19 @@ type Probe struct {
 
 // Settled reports whether nothing more will happen to the probe.
 func (p Probe) Settled() bool { return p.State != Pending && p.State != Sent }
+
+// Validate lets the queue tell a damaged file.
+func (p Probe) Validate(id string) error {
+	return home.ValidateItem(id, p.ID, p.Installation, p.State, table.States())
+}
+
+func (p Probe) due(now time.Time) bool { return clock.Over(p.SentAt, p.Due, now) }
+
+// Shown is p as it may be printed. The stored one has to address its conversation.
+func (p Probe) Shown(in *openclaw.Installation) Probe {
+	p.SessionKey, p.SessionID = in.Redact(p.SessionKey), in.Redact(p.SessionID)
+	return p
+}
 
 func (p *Probe) apply(e event, detail string) (err error) {
 	if p.State, err = table.Next(p.State, e); err == nil {

@@ -59,7 +59,7 @@ func (s *pass) next(p Probe, c openclaw.Conversation, runs []openclaw.Finish) (e
 		return cancel, why
 	}
 	switch {
-	case s.Now().Sub(p.Time) > lifetime:
+	case s.Now().Sub(p.Time).Abs() > lifetime:
 		return abandon, "a day has passed"
 	case c.Running:
 	case p.State == Pending && p.Attempts >= s.config.MaxAttempts:
@@ -69,7 +69,7 @@ func (s *pass) next(p Probe, c openclaw.Conversation, runs []openclaw.Finish) (e
 		return fail, reason
 	case traceless(p, c, runs) && !p.Receipt:
 		return fail, cmp.Or(p.Detail, "the Gateway has no record of the call")
-	case s.Now().Sub(p.SentAt) <= lostAfter:
+	case s.Now().Sub(p.SentAt).Abs() <= lostAfter:
 	case p.Receipt && v == "":
 		return abandon, "the Gateway sent something, but has no record of how the run ended"
 	case v == unclear:

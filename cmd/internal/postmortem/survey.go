@@ -12,11 +12,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 )
 
-const (
-	// keepFinished is how long a finished probe stays listed.
-	keepFinished = 7 * 24 * time.Hour
-	maxText      = 400
-)
+const maxText = 400
 
 // survey reviews the open probes and arms new ones. Every fresh run is judged
 // anew each time, so evidence that is written late still counts.
@@ -35,7 +31,7 @@ func (s *pass) survey(ctx context.Context, open []Probe) (due []Probe, err error
 	if err != nil {
 		return nil, err
 	}
-	known, err := s.remembered()
+	known, err := s.store.Of(s.in.StateDir)
 	if err != nil {
 		return nil, err
 	}
@@ -64,22 +60,11 @@ func (s *pass) survey(ctx context.Context, open []Probe) (due []Probe, err error
 			p = next
 			s.say("A turn in %s went unanswered: %s. Post-mortem %s is pending.", key, p.Reason, p.ID)
 		}
-		if p != nil && p.State == Pending && !p.Due.After(s.Now()) && !c.Running {
+		if p != nil && p.State == Pending && p.due(s.Now()) && !c.Running {
 			due = append(due, *p)
 		}
 	}
 	return due, errors.Join(errs...)
-}
-
-// remembered lists the installation's probes, and forgets the old finished ones.
-func (s *pass) remembered() ([]Probe, error) {
-	all, err := s.store.Of(s.in.StateDir)
-	for _, p := range all {
-		if p.Settled() && s.Now().Sub(p.Time) > keepFinished {
-			err = errors.Join(err, s.store.Remove(p.ID))
-		}
-	}
-	return all, err
 }
 
 // candidate returns a probe for the conversation's last run that needs one, if any does.

@@ -72,7 +72,7 @@ func (p Pulse) every() time.Duration { return cmp.Or(p.Scheduled, p.Observed) }
 
 // overdue allows for two missed runs and a slow start.
 func (p Pulse) overdue(since time.Time) bool {
-	return time.Since(since) > 2*p.every()+3*time.Minute
+	return time.Since(since).Abs() > 2*p.every()+3*time.Minute
 }
 
 // Expect records that scheduler now runs clawtriage every so often.

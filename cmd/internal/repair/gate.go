@@ -50,7 +50,7 @@ func (h *handoff) forbidden() string {
 	inc := h.inc
 	recent := 0
 	for _, c := range h.claims {
-		if !c.Attempted.IsZero() && time.Since(c.Attempted) < attemptWindow {
+		if !c.Attempted.IsZero() && time.Since(c.Attempted).Abs() < attemptWindow { // either side, as the clock may have been set back
 			recent++
 		}
 	}
@@ -69,6 +69,8 @@ func (h *handoff) forbidden() string {
 		return "only a person can fix " + string(inc.Diagnosis.Cause)
 	case time.Since(inc.Time) >= attemptWindow:
 		return "the failure is over 24 hours old"
+	case time.Until(inc.Time) >= attemptWindow:
+		return "the failure is dated over 24 hours ahead of the clock, so its age is unknown"
 	case recent >= maxAttempts:
 		return fmt.Sprintf("this installation has had %d attempts in 24 hours", recent)
 	}

@@ -160,7 +160,7 @@ func (s *Store) Steer(id ID, o Order) (Task, error) {
 			return nil
 		}
 		if t.State == Waiting {
-			t.Elapsed -= max(time.Until(t.Due), 0) // the wait was counted in advance
+			t.Elapsed -= max(min(time.Until(t.Due), t.Due.Sub(t.Changed())), 0) // the wait was counted in advance
 		}
 		return t.Apply(o.Event, map[Event]string{Pause: "paused", Resume: "resumed", Stop: "stopped"}[o.Event]+" by "+o.By)
 	})

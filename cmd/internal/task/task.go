@@ -8,6 +8,8 @@ import (
 
 	"github.com/clawtriage/clawtriage/boot"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/clock"
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
 )
 
 // An ID names a task.
@@ -129,6 +131,11 @@ type Entry struct {
 // Settled files the task in the queue.
 func (t Task) Settled() bool { return t.State.Ended() && t.Closed }
 
+// Validate lets the queue tell a damaged file.
+func (t Task) Validate(id string) error {
+	return home.ValidateItem(id, string(t.ID), t.Installation, t.State, table.States())
+}
+
 // Apply is the only way a task changes state. A refusal is an *fsm.RefusedError.
 func (t *Task) Apply(event Event, reason string) error {
 	next, err := table.Next(t.State, event)
@@ -157,6 +164,9 @@ func (t Task) Agent() agent.Name {
 	}
 	return t.Spec.Agent
 }
+
+// Reached reports whether a time that was set at the last change of state has come.
+func (t Task) Reached(due time.Time) bool { return clock.Over(t.Changed(), due, time.Now()) }
 
 // Changed is when the state last changed.
 func (t Task) Changed() time.Time {

@@ -1,0 +1,18 @@
+package clock
+
+import (
+	"testing"
+	"time"
+)
+
+func TestOver(t *testing.T) {
+	from := time.Now().UTC()
+	for minutes, want := range map[time.Duration]bool{-11: true, -9: false, 0: false, 9: false, 10: true} {
+		if got := Over(from, from.Add(10*time.Minute), from.Add(minutes*time.Minute)); got != want {
+			t.Errorf("%d minutes into a wait of 10: got %v", minutes, got)
+		}
+	}
+	if !Over(from, time.Time{}, from) {
+		t.Error("no wait is not over")
+	}
+}
