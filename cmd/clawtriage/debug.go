@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -133,7 +134,7 @@ func (a *app) debugFSM(_ context.Context, _ *home.Home, args []string) error {
 	names := slices.Sorted(maps.Keys(machines))
 	if len(args) == 1 {
 		if machines[args[0]] == "" {
-			return fmt.Errorf("no state machine is called %q; there are %v", args[0], names)
+			return fmt.Errorf("no state machine is called %q; choose one of %s", args[0], strings.Join(names, ", "))
 		}
 		names, machines = args, map[string]string{args[0]: machines[args[0]]}
 	}

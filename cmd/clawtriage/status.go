@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"errors"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -38,12 +39,18 @@ func (a *app) statusCommand() *cobra.Command {
 			// What can be read is shown, and the rest is the error.
 			incidents, listErr := incident.Open(h).All(in.StateDir)
 			result := statusResult{Incidents: display.Summarize(incidents...), Warnings: []string{}}
+			if _, err := os.Stat(in.StateDir); errors.Is(err, os.ErrNotExist) {
+				result.Warnings = append(result.Warnings, in.StateDir+" does not exist: select OpenClaw's state folder with --state-dir or --profile")
+			}
 			view, viewErr := intake.Look(h, in)
 			if viewErr == nil {
 				result.Warnings = append(result.Warnings, view.Warnings...)
 			}
 			result.Warnings = append(result.Warnings, pulse.Read(h, in).Warnings()...)
 			probes, probesErr := postmortem.Open(h).Of(in.StateDir)
+			for i := range probes {
+				probes[i] = probes[i].Shown(in)
+			}
 			off, offErr := postmortem.Warnings(h, in)
 			result.Probes, result.Warnings = display.List(probes), append(result.Warnings, off...)
 			listErr = errors.Join(listErr, probesErr, offErr)

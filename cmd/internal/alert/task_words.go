@@ -40,10 +40,18 @@ func questionText(t task.Task) string {
 	if t.Question.Topic == task.AboutPlan {
 		what = "has a plan for you to approve"
 	}
-	return fmt.Sprintf("%s.\n%s\nDetails: clawtriage auto status %s", what, redact.Clip(t.Question.Text, maxQuestion), t.ID)
+	return fmt.Sprintf("%s.\n%s\n%s", what, redact.Clip(t.Question.Text, maxQuestion), details(t))
 }
 
 func restText(t task.Task) string {
-	return fmt.Sprintf("is %s.\nOutcome: %s\nGoal: %s\nSpent: %s\nDetails: clawtriage auto status %s",
-		t.State, redact.Clip(t.Reason, maxQuestion), brief(t.Spec.Goal), spent(t), t.ID)
+	return fmt.Sprintf("is %s.\nOutcome: %s\nGoal: %s\nSpent: %s\n%s",
+		t.State, redact.Clip(t.Reason, maxQuestion), brief(t.Spec.Goal), spent(t), details(t))
+}
+
+// details names a command that works where the task was started.
+func details(t task.Task) string {
+	if t.Spec.Chat != (task.Chat{}) {
+		return "Details: /automode status " + string(t.ID)
+	}
+	return "Details: clawtriage auto status " + string(t.ID)
 }

@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 
 	"github.com/sashabaranov/go-openai"
@@ -46,6 +47,8 @@ func (e endpoint) chat(ctx context.Context, system string, history []message) (a
 		return answer{}, &providerError{refused.HTTPStatusCode, err}
 	} else if refused, ok := errors.AsType[*openai.APIError](err); ok {
 		return answer{}, &providerError{refused.HTTPStatusCode, err}
+	} else if _, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return answer{}, &providerError{err: errNoMessage}
 	} else if err != nil {
 		return answer{}, &providerError{err: err}
 	}

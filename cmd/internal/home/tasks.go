@@ -52,7 +52,7 @@ func (t Tasks) validate() error {
 	need(t.MaxParallel >= 1 && t.MaxParallel <= 16, "maxParallel must be from 1 to 16")
 	need(t.PlanThreshold >= 0 && t.PlanThreshold <= 1, "planFirstThreshold must be from 0 to 1")
 	policies := []Parallelism{ParallelAuto, ParallelAsk, ParallelAlways, ParallelNever}
-	need(slices.Contains(policies, t.Parallelism), fmt.Sprintf("parallelismPolicy must be one of %s", policies))
+	need(slices.Contains(policies, t.Parallelism), "parallelismPolicy must be auto, ask, always or never")
 	if err := guard.CheckPatterns(t.DeniedBashPatterns); err != nil {
 		errs = append(errs, fmt.Errorf("deniedBashPatterns: %w", err))
 	}

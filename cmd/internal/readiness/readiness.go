@@ -101,7 +101,7 @@ func (s survey) installation() Finding {
 	const name = "installation"
 	program := setup.Locate(s.Home, s.In)
 	if _, err := os.Stat(s.In.StateDir); err != nil {
-		return Finding{name, Problem, err.Error(), "select it with --state-dir or --profile"}
+		return Finding{name, Problem, "OpenClaw's state folder was not found: " + err.Error(), "select it with --state-dir or --profile"}
 	}
 	if _, err := os.Stat(program.CLI); err != nil {
 		return Finding{name, Problem, "no openclaw program was found for " + s.In.StateDir, "run clawtriage setup --openclaw PATH, or set openclaw.path"}

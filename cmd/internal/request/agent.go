@@ -20,7 +20,7 @@ func (b Builder) applyAgent(spec *task.Spec, typed, typedBackend string) error {
 	}
 	found := agents.Discovered()
 	if len(found) == 0 {
-		return errors.New("no agent was found; install Claude Code, Codex, OpenCode or Pi, or see clawtriage auto doctor")
+		return errors.New("no agent was found; put Claude Code, Codex, OpenCode or Pi on PATH, or give OpenClaw a model that the embedded agent can use")
 	}
 	if spec.Backend = string(backend); typed == "" {
 		spec.Agent = found[0]
