@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 )
 
 type claude struct{}
@@ -70,8 +71,8 @@ func (claude) launch(t Turn) (launch, error) {
 }
 
 var (
-	globSyntax = regexp.MustCompile(`[\\*\[\]]`)
-	ruleSyntax = regexp.MustCompile(`[\\()]`)
+	globSyntax = lazy.MustCompile(`[\\*\[\]]`)
+	ruleSyntax = lazy.MustCompile(`[\\()]`)
 )
 
 // claudeEditRule allows edits under dir. A rule holds a gitignore pattern, and

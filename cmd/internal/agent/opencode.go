@@ -2,9 +2,10 @@ package agent
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 	"syscall"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 )
 
 type openCode struct{}
@@ -123,7 +124,7 @@ func (d *openCodeDecoder) decode(line []byte) (events []Event) {
 	return events
 }
 
-var openCodeRefusal = regexp.MustCompile(`^The user (rejected permission|has specified a rule)`)
+var openCodeRefusal = lazy.MustCompile(`^The user (rejected permission|has specified a rule)`)
 
 func (p openCodePart) toolEvents() []Event {
 	s := p.State

@@ -3,9 +3,10 @@ package agent
 import (
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"strings"
 	"syscall"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 )
 
 type pi struct{}
@@ -116,7 +117,7 @@ func (d *piDecoder) message(m piMessage) []Event {
 }
 
 // piUnrunnable matches Pi's own reasons for not running a call.
-var piUnrunnable = regexp.MustCompile(`^(Validation failed for tool|Tool \S+ not found|Tool call .* was not executed|Operation aborted)`)
+var piUnrunnable = lazy.MustCompile(`^(Validation failed for tool|Tool \S+ not found|Tool call .* was not executed|Operation aborted)`)
 
 func (d *piDecoder) toolEnd(l piLine) []Event {
 	end := Event{Kind: KindToolEnd, Call: l.ToolCallID, Tool: l.ToolName, Text: contentText(l.Result.Content), Failed: l.IsError}

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
 )
 
@@ -18,10 +18,10 @@ var ErrWrapper = errors.New("it can only be started by hand")
 
 // shimCall matches the line of an npm shim that runs its entry point, with Node
 // or by itself, and adds no argument. A hand-written wrapper lacks its dp0.
-var shimCall = regexp.MustCompile(`(?m)(?:^|& )("%_prog%")? *"%dp0%\\([^"%\r\n]+)" +%\*\s*\z`)
+var shimCall = lazy.MustCompile(`(?m)(?:^|& )("%_prog%")? *"%dp0%\\([^"%\r\n]+)" +%\*\s*\z`)
 
 // shimInterpreter matches where an npm shim names what runs its entry point.
-var shimInterpreter = regexp.MustCompile(`(?i)SET "_prog=([^"%]+)"`)
+var shimInterpreter = lazy.MustCompile(`(?i)SET "_prog=([^"%]+)"`)
 
 // unwrap replaces a Windows batch shim by the program it runs.
 func (a Agent) unwrap(env []string) (Agent, error) {

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"io"
 	"os"
-	"regexp"
 	"slices"
 	"time"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
 )
@@ -45,7 +45,7 @@ var (
 	quietLevels = []string{"silly", "trace", "debug", "info"}
 	loudLevels  = []string{"warn", "error", "fatal"}
 	// What follows the code's own names in a subsystem may be an account.
-	subsystemName = regexp.MustCompile(`^[a-z][a-z-]{0,31}(?:/[a-z][a-z-]{0,31}){0,2}\b`)
+	subsystemName = lazy.MustCompile(`^[a-z][a-z-]{0,31}(?:/[a-z][a-z-]{0,31}){0,2}\b`)
 )
 
 func logsPart(in *openclaw.Installation) part {

@@ -5,11 +5,11 @@ import (
 	"maps"
 	"math"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/cause"
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 )
 
@@ -21,24 +21,24 @@ const omitted = "[omitted]"
 
 var (
 	// A word under one of these keys is kept.
-	settingKey = regexp.MustCompile(`^(?:id|agentId|defaultAgentId|pluginId|buildId|api|arch|ask|auth|bind|capability|channel|code|every|` +
+	settingKey = lazy.MustCompile(`^(?:id|agentId|defaultAgentId|pluginId|buildId|api|arch|ask|auth|bind|capability|channel|code|every|` +
 		`fallbacks|format|host|allow|alsoAllow|deny|input|loaded|node|outcome|phase|platform|primary|reasons|role|runtime|security|` +
 		`source|workspace|generatedAt|\$include)$|` +
 		`^(?:[a-z]\w*(?:Dir|File|Kind|Level|Mode|Model|Paths?|Policy|Profile|Provider|Reason|Scope|State|Status|Type|Version)|` +
 		`dir|file|kind|level|mode|model|paths?|policy|profile|provider|reason|scope|state|status|type|version)$`)
 	// Nothing under one of these keys is kept but its shape: it names people, or may be any secret.
-	privateKey = regexp.MustCompile(`^(?i:env|headers|args|programArguments|environment|recent|peer|bot|self|identity|identityLinks|to|` +
+	privateKey = lazy.MustCompile(`^(?i:env|headers|args|programArguments|environment|recent|peer|bot|self|identity|identityLinks|to|` +
 		`users|\w*(?:allow|deny)(?:From|To)|pin|passcode|\w*hookPath)$`)
 	// The keys of these objects are the ids of people and chats.
-	directoryKey = regexp.MustCompile(`^(?:accounts|groups|guilds|rooms|teams|topics|direct|dms|users|contacts|identityLinks|toolsBySender)$`)
+	directoryKey = lazy.MustCompile(`^(?:accounts|groups|guilds|rooms|teams|topics|direct|dms|users|contacts|identityLinks|toolsBySender)$`)
 	// A number under one of these keys may identify a person.
-	idKey = regexp.MustCompile(`^(?:ids?|\w+(?:Id|ID|_id)s?|\w*(?i:phone|number|target|account))$`)
+	idKey = lazy.MustCompile(`^(?:ids?|\w+(?:Id|ID|_id)s?|\w*(?i:phone|number|target|account))$`)
 
-	plainKey  = regexp.MustCompile(`^[$A-Za-z_][\w./-]{0,63}$`)
-	word      = regexp.MustCompile(`^[\w~./\\$@*][\w~./\\:@*+{}-]{0,199}$`)
-	reference = regexp.MustCompile(`^\$\{[A-Z_][A-Z0-9_]*\}$`)
-	faultKey  = regexp.MustCompile(`^(?:message|detail|reason|errors?|\w+Error)$`)
-	errorCode = regexp.MustCompile(`\b(?:ERR_[A-Z_]{3,40}|SQLITE_[A-Z]{3,12}|MODULE_NOT_FOUND|E(?:ACCES|ADDRINUSE|AI_AGAIN|BUSY|` +
+	plainKey  = lazy.MustCompile(`^[$A-Za-z_][\w./-]{0,63}$`)
+	word      = lazy.MustCompile(`^[\w~./\\$@*][\w~./\\:@*+{}-]{0,199}$`)
+	reference = lazy.MustCompile(`^\$\{[A-Z_][A-Z0-9_]*\}$`)
+	faultKey  = lazy.MustCompile(`^(?:message|detail|reason|errors?|\w+Error)$`)
+	errorCode = lazy.MustCompile(`\b(?:ERR_[A-Z_]{3,40}|SQLITE_[A-Z]{3,12}|MODULE_NOT_FOUND|E(?:ACCES|ADDRINUSE|AI_AGAIN|BUSY|` +
 		`CONNREFUSED|CONNRESET|EXIST|HOSTUNREACH|MFILE|NETUNREACH|NOENT|NOMEM|NOSPC|NOTEMPTY|NOTFOUND|PERM|PIPE|ROFS|TIMEDOUT))\b`)
 )
 

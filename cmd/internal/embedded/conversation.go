@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/google/uuid"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 	"github.com/clawtriage/clawtriage/queue"
 )
 
@@ -50,7 +50,7 @@ type call struct {
 	Input json.RawMessage `json:"input"` // always an object
 }
 
-var callID = regexp.MustCompile(`^[\w-]{1,40}$`)
+var callID = lazy.MustCompile(`^[\w-]{1,40}$`)
 
 // newCall mends what the APIs would refuse to be sent back. Arguments that are
 // no object become none, which every tool reports.

@@ -7,11 +7,11 @@ import (
 	"maps"
 	"net/url"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
 )
@@ -84,7 +84,7 @@ type Webhook struct {
 type ChatID string
 
 // exactNumber fits the integers that JSON5 has read without rounding.
-var exactNumber = regexp.MustCompile(`^-?\d{1,15}$`)
+var exactNumber = lazy.MustCompile(`^-?\d{1,15}$`)
 
 // UnmarshalJSON refuses a number that may have lost digits.
 func (id *ChatID) UnmarshalJSON(data []byte) error {
@@ -161,7 +161,7 @@ func (h *Home) Secrets(in *openclaw.Installation) (values []string) {
 	return values
 }
 
-var credential = regexp.MustCompile(`[\w-]{16,}`)
+var credential = lazy.MustCompile(`[\w-]{16,}`)
 
 // secrets lists by key those that are given.
 func (n Notify) secrets() map[string]Secret {

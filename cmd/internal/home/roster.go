@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 )
 
 // Roster holds the top-level keys that say which agents run tasks.
@@ -38,7 +38,7 @@ type ACPAgent struct {
 }
 
 // AgentName matches what an agent may be called. Names reach paths and metrics.
-var AgentName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,63}$`)
+var AgentName = lazy.MustCompile(`^[a-z0-9][a-z0-9._-]{0,63}$`)
 
 func defaultRoster() Roster {
 	return Roster{MaxFallbacks: 3, RetryOnErrors: RetryOnErrors{true, true, true, true, true}}

@@ -8,12 +8,12 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
 	"github.com/clawtriage/clawtriage/queue"
@@ -63,10 +63,10 @@ func (a access) owns(b Bot) bool {
 }
 
 var (
-	commentLine   = regexp.MustCompile(`(?m)^\s*//.*`)
-	telegramToken = regexp.MustCompile(tokenShapes[Telegram])
-	tokenFile     = regexp.MustCompile(`\btokenFile["']?\s*:\s*["']([^"']+)`)
-	variable      = regexp.MustCompile(`\b[A-Z][A-Z0-9_]+\b`)
+	commentLine   = lazy.MustCompile(`(?m)^\s*//.*`)
+	telegramToken = lazy.MustCompile(tokenShapes[Telegram])
+	tokenFile     = lazy.MustCompile(`\btokenFile["']?\s*:\s*["']([^"']+)`)
+	variable      = lazy.MustCompile(`\b[A-Z][A-Z0-9_]+\b`)
 )
 
 // lentTokens lists every Telegram token that OpenClaw may be using.

@@ -4,11 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"regexp"
 	"strings"
 	"unicode/utf16"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 	"github.com/clawtriage/clawtriage/redact"
 )
 
@@ -131,7 +131,7 @@ type entity struct {
 
 const maxEntities = 100 // Telegram ignores the rest
 
-var live = regexp.MustCompile(`\B@\w+|\B/\w+`)
+var live = lazy.MustCompile(`\B@\w+|\B/\w+`)
 
 func units(s string) int { return len(utf16.Encode([]rune(s))) }
 

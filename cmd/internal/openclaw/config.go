@@ -9,12 +9,12 @@ import (
 	"maps"
 	"math"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/titanous/json5"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
 )
 
@@ -90,7 +90,7 @@ func (c *Config) loadDotenv(path string) {
 	maps.Copy(c.dotenv, parseDotenv(string(text)))
 }
 
-var dotenvEntry = regexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*` +
+var dotenvEntry = lazy.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*` +
 	`(?:(?:"((?:\\"|[^"])*)"|'([^']*)'|\x60([^\x60]*)\x60)[ \t]*(?:#.*)?$|([^#\n]*))`)
 
 // parseDotenv reads variables as Node's dotenv does, which Go's libraries do not:
@@ -198,7 +198,7 @@ func merge(base, over any) any {
 	return over
 }
 
-var variableReference = regexp.MustCompile(`\$?\$\{[A-Z_][A-Z0-9_]*\}`)
+var variableReference = lazy.MustCompile(`\$?\$\{[A-Z_][A-Z0-9_]*\}`)
 
 // expand replaces ${NAME} in every string. A missing variable stays as written.
 func (c *Config) expand(node any) any {

@@ -9,10 +9,10 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 	"github.com/clawtriage/clawtriage/redact"
 )
 
@@ -41,7 +41,7 @@ type Installation struct {
 	redactor func() *redact.Redactor
 }
 
-var profileName = regexp.MustCompile(`^(?i)[a-z0-9][a-z0-9_-]{0,63}$`)
+var profileName = lazy.MustCompile(`^(?i)[a-z0-9][a-z0-9_-]{0,63}$`)
 
 // Select finds the installation that sel and env describe. It need not exist.
 func Select(sel Selector, env Env) (*Installation, error) {

@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
 )
 
@@ -114,7 +114,7 @@ func lookPath(name string, dirs []string) string {
 	return ""
 }
 
-var shimTarget = regexp.MustCompile(`"([^"\n]+\.[cm]?js)"`)
+var shimTarget = lazy.MustCompile(`"([^"\n]+\.[cm]?js)"`)
 
 // ShimTarget returns the script that a package manager's shell or cmd shim runs, or "".
 func ShimTarget(shim string) string {

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
 )
 
@@ -154,8 +154,8 @@ func (s *Service) parsePlist(text string) {
 }
 
 var (
-	escapedWord = regexp.MustCompile(`(?:"(?:\\.|[^"\\])*"|\\.|[^\s"\\])+`)
-	plainWord   = regexp.MustCompile(`(?:"[^"]*"|[^\s"])+`)
+	escapedWord = lazy.MustCompile(`(?:"(?:\\.|[^"\\])*"|\\.|[^\s"\\])+`)
+	plainWord   = lazy.MustCompile(`(?:"[^"]*"|[^\s"])+`)
 	unescape    = strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\ `, ` `, `"`, ``)
 )
 

@@ -2,13 +2,14 @@ package openclaw
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 
 	"github.com/Masterminds/semver/v3"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 )
 
-var versionPattern = regexp.MustCompile(`\d+\.\d+\.\d+(?:-[0-9A-Za-z.]+)?`)
+var versionPattern = lazy.MustCompile(`\d+\.\d+\.\d+(?:-[0-9A-Za-z.]+)?`)
 
 // CompareVersions orders two OpenClaw versions; ok is false if either is not
 // one. Unlike in semver, a numeric suffix (2026.9.6-1) marks a correction that

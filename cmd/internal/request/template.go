@@ -10,19 +10,19 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
 )
 
 const maxTemplate = 256 << 10
 
-var placeholder = regexp.MustCompile(`\{\{\s*arg\s*\}\}`)
+var placeholder = lazy.MustCompile(`\{\{\s*arg\s*\}\}`)
 
 // A Template is a saved request.
 type Template struct {

@@ -3,7 +3,6 @@ package request
 import (
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 )
 
@@ -57,7 +57,7 @@ func (b Builder) Parse(words []string) (task.Spec, error) {
 	return b.Spec(verb, args, f)
 }
 
-var idLike = regexp.MustCompile(`^[0-9a-f]{4,12}$`)
+var idLike = lazy.MustCompile(`^[0-9a-f]{4,12}$`)
 
 // notMistyped keeps a slip of the finger, alone or before an id, from becoming a paid task.
 func notMistyped(args []string) error {

@@ -1,11 +1,12 @@
 package sentinel
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 )
 
-var startsSentinel = regexp.MustCompile(`(?i)` + lineStart + `<?automode[._:]`)
+var startsSentinel = lazy.MustCompile(`(?i)` + lineStart + `<?automode[._:]`)
 
 // ownWords drops the lines of a reply that are quoted, fenced or repeated from the prompt.
 func ownWords(reply, prompt string) string {

@@ -4,12 +4,13 @@ package sentinel
 import (
 	"cmp"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 )
 
 // A Kind is what the agent asks for. "" is nothing: another turn.
@@ -49,10 +50,10 @@ const (
 )
 
 var (
-	tagForm  = regexp.MustCompile(`(?is)<automode:` + kinds + `(\s[^<>]*?)?(?:/>|>(.*?)</automode:` + kinds + `\s*>)`)
-	lineForm = regexp.MustCompile(`(?im)` + lineStart + `AUTOMODE_` + kinds + "[*_`]*(?::(.*))?$")
-	callForm = regexp.MustCompile(`(?im)` + lineStart + `automode[._:]` + kinds + `[ \t]*\(((?:` + quoted + `|[^()"'])*)\)[ \t;.*_` + "`]*$")
-	argument = regexp.MustCompile(`(?:"?(\w+)"?\s*[=:]\s*)?(` + quoted + `|[\w.-]+)`)
+	tagForm  = lazy.MustCompile(`(?is)<automode:` + kinds + `(\s[^<>]*?)?(?:/>|>(.*?)</automode:` + kinds + `\s*>)`)
+	lineForm = lazy.MustCompile(`(?im)` + lineStart + `AUTOMODE_` + kinds + "[*_`]*(?::(.*))?$")
+	callForm = lazy.MustCompile(`(?im)` + lineStart + `automode[._:]` + kinds + `[ \t]*\(((?:` + quoted + `|[^()"'])*)\)[ \t;.*_` + "`]*$")
+	argument = lazy.MustCompile(`(?:"?(\w+)"?\s*[=:]\s*)?(` + quoted + `|[\w.-]+)`)
 )
 
 // Find returns the sentinel in the agent's own words: not in an echo of the
@@ -70,7 +71,7 @@ func Find(reply, prompt string) Sentinel {
 			best, bestAt = s, at
 		}
 	}
-	each := func(form *regexp.Regexp, read func(at int, kind Kind, group func(int) string) Sentinel) {
+	each := func(form *lazy.Regexp, read func(at int, kind Kind, group func(int) string) Sentinel) {
 		for _, m := range form.FindAllStringSubmatchIndex(text, -1) {
 			group := func(n int) string { return text[max(m[2*n], 0):max(m[2*n+1], 0)] }
 			consider(m[0], read(m[0], Kind(strings.ToLower(group(1))), group))

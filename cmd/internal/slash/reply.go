@@ -1,10 +1,10 @@
 package slash
 
 import (
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 	"github.com/clawtriage/clawtriage/redact"
 )
 
@@ -18,11 +18,11 @@ var (
 	asSlash = strings.NewReplacer(
 		"clawtriage auto", "/automode", "clawtriage status", "/triage status",
 		"clawtriage show", "/triage show", "clawtriage retry", "/triage retry", "clawtriage dismiss", "/triage dismiss")
-	heading = regexp.MustCompile(`^ *[A-Z]+( [A-Z]+)*(  +[A-Z]+( [A-Z]+)*)+$`)
-	column  = regexp.MustCompile(`[A-Z]+( [A-Z]+)*`)
-	field   = regexp.MustCompile(`^(?:  (\S.*?)| {6}(--.*?))  +(\S.*)$`)
+	heading = lazy.MustCompile(`^ *[A-Z]+( [A-Z]+)*(  +[A-Z]+( [A-Z]+)*)+$`)
+	column  = lazy.MustCompile(`[A-Z]+( [A-Z]+)*`)
+	field   = lazy.MustCompile(`^(?:  (\S.*?)| {6}(--.*?))  +(\S.*)$`)
 	// markup is what OpenClaw or a chat service would take for formatting or for a directive.
-	markup = regexp.MustCompile("(?im)[*`<|\\\\]|\\b_|_\\b|~~|\\]\\(|\\[\\[|media:|^ *[#>]")
+	markup = lazy.MustCompile("(?im)[*`<|\\\\]|\\b_|_\\b|~~|\\]\\(|\\[\\[|media:|^ *[#>]")
 )
 
 // Reply makes a command's output one chat message for a narrow screen.

@@ -2,7 +2,6 @@ package slash
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -11,15 +10,17 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 )
 
 // Any quote of a family closes any other, since languages pair them differently.
 var quoteFamilies = []string{`"“”„«»`, `'‘’‚`, "`"}
 
 var (
-	flagLike   = regexp.MustCompile(`^(--|[-–—−‒―]{1,2})([A-Za-z][A-Za-z-]*)(=|$)`)
-	ownName    = regexp.MustCompile(`^\s*(clawtriage\s+auto|auto|/automode)\s`)
-	longDash   = regexp.MustCompile(`(^|\s)[–—]([A-Za-z])`)
+	flagLike   = lazy.MustCompile(`^(--|[-–—−‒―]{1,2})([A-Za-z][A-Za-z-]*)(=|$)`)
+	ownName    = lazy.MustCompile(`^\s*(clawtriage\s+auto|auto|/automode)\s`)
+	longDash   = lazy.MustCompile(`(^|\s)[–—]([A-Za-z])`)
 	straighten = strings.NewReplacer("“", `"`, "”", `"`, "„", `"`, "‘", "'", "’", "'", "‚", "'")
 )
 

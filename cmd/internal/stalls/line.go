@@ -5,10 +5,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"regexp"
 	"strings"
 	"time"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 	"github.com/clawtriage/clawtriage/redact"
 )
 
@@ -42,10 +42,10 @@ const (
 // prefix is all that may precede a record: a Compose service, the journal's or
 // Docker's time, the journal's host and unit, and the console's own time.
 // Anything looser would let another subsystem's line quote the watchdog.
-var prefix = regexp.MustCompile(`^\s*(?:[\w.-]+ +\| )?(?:(` + stamp + `|\pL{3} [ \d]\d ` + clock + `) (?:[\w.-]+ [\w.@-]+(?:\[\d+\])?: )?)?(?:(` + stamp + `|` + clock + `(?:Z|[+-]\d\d:\d\d)?) )?`)
+var prefix = lazy.MustCompile(`^\s*(?:[\w.-]+ +\| )?(?:(` + stamp + `|\pL{3} [ \d]\d ` + clock + `) (?:[\w.-]+ [\w.@-]+(?:\[\d+\])?: )?)?(?:(` + stamp + `|` + clock + `(?:Z|[+-]\d\d:\d\d)?) )?`)
 
 // misshapen starts a line of a log that was turned into a JSON array or indented.
-var misshapen = regexp.MustCompile(`^\s*(?:\[\s*\{|"\w+": )`)
+var misshapen = lazy.MustCompile(`^\s*(?:\[\s*\{|"\w+": )`)
 
 // parse reads a line that was written no later than now.
 func parse(line []byte, now time.Time) (entry, error) {
