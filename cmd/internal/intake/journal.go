@@ -21,6 +21,8 @@ const journalVersion = 1
 type memory struct {
 	Program openclaw.Program `json:"program"`           // where it was last seen
 	Version string           `json:"version,omitempty"` // the last version seen installed
+	// VersionFrom is the root and stamp of the package that Version was read from.
+	VersionFrom string `json:"versionFrom,omitempty"`
 
 	// Folders holds the stamp of each folder that needs no further scan.
 	Folders map[string]string `json:"folders"`
@@ -111,6 +113,20 @@ func (m *memory) locate(in *openclaw.Installation) {
 	// A mistyped --openclaw must not erase where it really is.
 	if program := in.Locate(m.Program); program.CLI != "" {
 		m.Program = program
-		m.Version = cmp.Or(program.Package().Version, m.Version)
+		m.readVersion()
+	}
+}
+
+// readVersion spares an unchanged package: its package.json is most of what an idle pass would parse.
+func (m *memory) readVersion() {
+	from := m.Program.Root + ";" + m.Program.Stamp()
+	if from == m.VersionFrom {
+		return
+	}
+	info, err := os.Stat(filepath.Join(m.Program.Root, "package.json"))
+	settled := err == nil && time.Since(info.ModTime()).Abs() > settleTime
+	version := m.Program.Package().Version
+	if m.Version, m.VersionFrom = cmp.Or(version, m.Version), ""; settled && version != "" {
+		m.VersionFrom = from
 	}
 }
