@@ -48,6 +48,8 @@ type checker struct {
 	report Report
 	// Each runs its command at most once, whoever asks.
 	status, health func() openclaw.Snapshot
+	// sound is true if a survey found nothing for gateway status to explain.
+	sound func() bool
 }
 
 // Run measures the installation. It also returns the CLI with the Node that works.
@@ -79,6 +81,7 @@ func measure(ctx context.Context, req Request, snapshots bool) Survey {
 	c.report.NodeVersion = launch.nodeVersion
 	c.status = sync.OnceValue(func() openclaw.Snapshot { return c.cli.StatusSnapshot(ctx, c.Limit) })
 	c.health = sync.OnceValue(func() openclaw.Snapshot { return c.cli.HealthSnapshot(ctx, c.Limit) })
+	c.sound = sync.OnceValue(func() bool { return snapshots && c.isSound(ctx, launch.version) })
 
 	var s Survey
 	var facts host.Facts

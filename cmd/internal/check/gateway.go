@@ -72,6 +72,9 @@ func (c *checker) askAhead(ctx context.Context, started Check, snapshots bool) (
 	if started.Status != Pass {
 		return notAsked(errors.New("the Gateway answers, but the CLI did not start"))
 	}
+	if c.sound() {
+		return gateway.Snapshot(ctx), c.health()
+	}
 	var beside sync.WaitGroup
 	if snapshots || c.Cause == cause.PluginFailure {
 		beside.Go(func() { health = c.health() })
@@ -79,6 +82,13 @@ func (c *checker) askAhead(ctx context.Context, started Check, snapshots bool) (
 	status = c.status()
 	beside.Wait()
 	return status, health
+}
+
+// isSound reports a Gateway that is ready on the installed version and answers
+// health, which is an RPC. That spares gateway status, which costs twice as much.
+func (c *checker) isSound(ctx context.Context, installed string) bool {
+	gateway := c.In.Gateway()
+	return installed != "" && gateway.Ready(ctx) == nil && gateway.Version(ctx) == installed && c.health().Err == nil
 }
 
 const pollReady = 500 * time.Millisecond
@@ -109,7 +119,10 @@ func (c *checker) checkGateway(ctx context.Context) {
 
 	serving := gateway.Version(ctx)
 	var rpc *Check
-	if c.report.Of(CLI).Status == Pass {
+	answers := &Check{Status: Pass, Detail: "the Gateway answers"}
+	if started := c.report.Of(CLI).Status == Pass; started && c.sound() {
+		rpc = answers
+	} else if started {
 		snapshot := c.status()
 		switch status := snapshot.RPC(); {
 		case snapshot.Err != nil:
@@ -117,7 +130,7 @@ func (c *checker) checkGateway(ctx context.Context) {
 		case !status.OK:
 			rpc = &Check{Status: Fail, Detail: "the Gateway does not answer RPC: " + status.Error}
 		default:
-			rpc = &Check{Status: Pass, Detail: "the Gateway answers"}
+			rpc = answers
 			if serving == "" {
 				serving = status.Server.Version
 			}

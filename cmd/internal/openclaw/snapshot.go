@@ -1,13 +1,14 @@
 package openclaw
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"strconv"
 	"time"
 )
 
-// A Snapshot is a command's whole answer about the Gateway, not yet redacted.
+// A Snapshot is a whole answer about the Gateway, not yet redacted.
 type Snapshot struct {
 	JSON json.RawMessage
 	Err  error // why there is none
@@ -16,6 +17,19 @@ type Snapshot struct {
 // StatusSnapshot runs gateway status, which exits 0 whether the Gateway is up or down.
 func (c CLI) StatusSnapshot(ctx context.Context, limit time.Duration) Snapshot {
 	return c.snapshot(ctx, limit, func(s Snapshot) bool { return s.RPC() != nil }, "gateway", "status", "--json")
+}
+
+// Snapshot gathers what the Gateway says of itself over HTTP.
+func (g Gateway) Snapshot(ctx context.Context) Snapshot {
+	var answers struct {
+		Startup   json.RawMessage `json:"startup"`
+		Readiness json.RawMessage `json:"readiness"`
+	}
+	if err := cmp.Or(g.get(ctx, "/startupz", &answers.Startup), g.get(ctx, "/readyz", &answers.Readiness)); err != nil {
+		return Snapshot{Err: err}
+	}
+	text, err := json.Marshal(answers)
+	return Snapshot{JSON: text, Err: err}
 }
 
 // HealthSnapshot runs health.
