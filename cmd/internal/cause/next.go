@@ -3,23 +3,20 @@ package cause
 import (
 	"cmp"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/shell"
 )
 
-var versionPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\d{1,4}\.\d{1,4}\.\d{1,4}(-[0-9A-Za-z]{1,16}(\.[0-9A-Za-z]{1,16}){0,3})?$`)
-})
+var versionPattern = lazy.MustCompile(`^\d{1,4}\.\d{1,4}\.\d{1,4}(-[0-9A-Za-z]{1,16}(\.[0-9A-Za-z]{1,16}){0,3})?$`)
 
 // firstVersion returns the first text that is an exact version, or "".
 func firstVersion(texts ...string) string {
 	for _, text := range texts {
-		if text != "" && versionPattern().MatchString(text) {
+		if text != "" && versionPattern.MatchString(text) {
 			return text
 		}
 	}
