@@ -21,18 +21,21 @@ const (
 	neededFiles = 32
 )
 
-// Guard holds a duty back while the home's disk is all but full, since a repair
-// whose end cannot be recorded leaves a fence. Meanwhile it runs instead.
-func Guard(h *home.Home, d duty.Duty, instead func(context.Context)) duty.Duty {
+// Guard holds a duty back while the home's disk is all but full, since a launch
+// whose end cannot be recorded leaves a fence. Meanwhile it calls instead, with the reason.
+func Guard(h *home.Home, d duty.Duty, instead func(ctx context.Context, full error) error) duty.Duty {
 	run := d.Run
 	d.Run = func(ctx context.Context) error {
 		// A size of 0 means that the file system does not say.
 		if u, err := usage(ctx, h.Dir); err == nil &&
 			((u.Total > 0 && u.Free < neededBytes) || (u.InodesTotal > 0 && u.InodesFree < neededFiles)) {
-			instead(ctx)
-			return fmt.Errorf("the disk that holds %s is full, so no repair is started. Free some space, and the next run carries on", h.Dir)
+			return instead(ctx, fmt.Errorf("the disk that holds %s is full, so nothing is started. Free some space, and the next run carries on", h.Dir))
 		}
-		return run(ctx)
+		err := run(ctx)
+		if errors.Is(err, syscall.EROFS) {
+			return fmt.Errorf("%w. No repair starts until %s is writable; meanwhile, clawtriage explain FILE diagnoses a failure record", err, h.Dir)
+		}
+		return err
 	}
 	return d
 }
