@@ -24,6 +24,9 @@ func (a *app) redactCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if err := in.Config().Err; err != nil {
+				a.screen.Warn("secrets that only OpenClaw's config names may be missed: " + in.Excerpt(err.Error(), 300))
+			}
 			name := append(args, "-")[0]
 			if a.json {
 				return redactJSON(in.Redactor(), name)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -28,6 +29,12 @@ type Line struct {
 	Text  string    `json:"text"`
 }
 
+// A storedLine is a Line in the log.
+type storedLine struct {
+	Version int `json:"version"`
+	Line
+}
+
 // maxDetail is the size of log beyond which only turns and changes of state are added.
 const maxDetail = 4 << 20
 
@@ -42,17 +49,18 @@ func (s *Store) Log(id ID, line Line) {
 	}
 	defer f.Close()
 	if info, err := f.Stat(); err == nil && (info.Size() < maxDetail || line.Level <= PerTurn) {
-		_ = json.NewEncoder(f).Encode(line)
+		_ = json.NewEncoder(f).Encode(storedLine{formatVersion, line})
 	}
 }
 
 // Lines returns the log, oldest first, without any line that a crash cut short.
 func (s *Store) Lines(id ID) ([]Line, error) {
-	data, err := os.ReadFile(s.Path(id, "log.jsonl"))
-	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
+	path := s.Path(id, "log.jsonl")
+	data, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
 	}
-	return parseLines(data), err
+	return parseLines(path, data)
 }
 
 // Tail is Lines for the last 64 KiB of the log.
@@ -67,16 +75,21 @@ func (s *Store) Tail(id ID) ([]Line, error) {
 	defer f.Close()
 	_, _ = f.Seek(-size, io.SeekEnd) // a shorter log is read from its start
 	data, err := io.ReadAll(f)
-	return parseLines(data), err
+	if err != nil {
+		return nil, err
+	}
+	return parseLines(f.Name(), data)
 }
 
-func parseLines(data []byte) []Line {
+func parseLines(path string, data []byte) ([]Line, error) {
 	lines := []Line{}
 	for text := range bytes.Lines(data) {
-		var line Line
-		if json.Unmarshal(text, &line) == nil {
-			lines = append(lines, line)
+		var line storedLine
+		if err := json.Unmarshal(text, &line); line.Version > formatVersion {
+			return nil, fmt.Errorf("%s was written by a newer version (format %d): upgrade clawtriage", path, line.Version)
+		} else if err == nil {
+			lines = append(lines, line.Line)
 		}
 	}
-	return lines
+	return lines, nil
 }

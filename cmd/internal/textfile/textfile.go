@@ -20,7 +20,12 @@ var ErrNotRegular = errors.New("not a regular file")
 // A TooLargeError reports input over its limit.
 type TooLargeError struct{ Limit int64 }
 
-func (e *TooLargeError) Error() string { return fmt.Sprintf("larger than %d KiB", e.Limit>>10) }
+func (e *TooLargeError) Error() string {
+	if e.Limit >= 1<<20 {
+		return fmt.Sprintf("larger than %d MiB", e.Limit>>20)
+	}
+	return fmt.Sprintf("larger than %d KiB", e.Limit>>10)
+}
 
 // NewReader decodes r to UTF-8.
 func NewReader(r io.Reader) io.Reader {
