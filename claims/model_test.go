@@ -99,6 +99,11 @@ func TestClaimAgreesWithItsModel(t *testing.T) {
 				s.ticket, m.state, m.keeper, m.receipt = ticket, Running, true, false
 			}
 		})
+		killOwner := when(owned, func() {
+			rewrite(func(r *record) { r.Owner.Instance = dead })
+			ok(lease.lock.Unlock())
+			m.owner = false
+		})
 		rt.Repeat(map[string]func(*rapid.T){
 			"acquire": func(*rapid.T) {
 				m.sweep()
@@ -110,7 +115,6 @@ func TestClaimAgreesWithItsModel(t *testing.T) {
 					rt.Fatal(err)
 				}
 			},
-			"a launch":         launch, // twice, since most of the machine lies behind it
 			"launch":           launch,
 			"keeper finishes":  keeperExits(true),
 			"keeper is killed": keeperExits(false),
@@ -130,11 +134,18 @@ func TestClaimAgreesWithItsModel(t *testing.T) {
 					m.state = Released
 				}
 			}),
-			"owner is killed": when(owned, func() {
-				rewrite(func(r *record) { r.Owner.Instance = dead })
-				ok(lease.lock.Unlock())
-				m.owner = false
-			}),
+			"owner is killed": killOwner,
+			"crash during a launch": func(rt *rapid.T) {
+				if m.state != Running {
+					launch(rt)
+				}
+				if owned() && kept() {
+					killOwner(rt)
+					keeperExits(rapid.Bool().Draw(rt, "receipt"))(rt)
+					m.sweep()
+					must(s.Reclaim(ctx))
+				}
+			},
 			"reboot": when(func() bool { return m.blocks() && !m.owner }, func() {
 				s.edit(rebooted)
 				m.keeper, m.rebooted = false, true

@@ -1,0 +1,163 @@
+//go:build unix
+
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/task"
+)
+
+// storedUser is where the homes in testdata/stored were written.
+const storedUser = "/home/user"
+
+// storedWorld has a copy of such a home, with its paths moved to the world's.
+// The claim store is copied as it is.
+func storedWorld(t *testing.T, dir string) *world {
+	w := newWorld(t)
+	h, from := must(home.Open(w.env)), os.DirFS(filepath.Join(dir, "home"))
+	must(0, fs.WalkDir(from, ".", func(name string, d fs.DirEntry, err error) error {
+		if err != nil || d.IsDir() {
+			return err
+		}
+		text, to := string(must(fs.ReadFile(from, name))), h.Path(name)
+		if name != "claims.db" {
+			text = strings.ReplaceAll(text, storedUser, w.home())
+		}
+		if strings.HasPrefix(name, "installations/") {
+			to = filepath.Join(h.InstallationDir(&openclaw.Installation{StateDir: w.state()}), d.Name())
+		}
+		write(to, text)
+		return nil
+	}))
+	return w
+}
+
+// readings maps each command that reads the home to its JSON.
+func (w *world) readings() map[string]any {
+	all := map[string]any{}
+	take := func(command string) {
+		var raw json.RawMessage
+		var value any
+		w.decode(&raw, strings.Fields(command)...)
+		must(0, json.Unmarshal([]byte(strings.ReplaceAll(string(raw), w.home(), storedUser)), &value))
+		all[command] = value
+	}
+	for _, command := range []string{"debug check", "debug claims", "debug queue", "status", "auto defaults"} {
+		take(command)
+	}
+	for _, inc := range w.incidents() {
+		take("show " + string(inc.ID))
+	}
+	for _, t := range w.tasks() {
+		take("auto inspect " + string(t.ID))
+		take("auto logs " + string(t.ID))
+	}
+	return all
+}
+
+// wantWithin requires all of want in got, which may have gained fields.
+func wantWithin(t *testing.T, path string, got, want any) {
+	t.Helper()
+	switch want := want.(type) {
+	case map[string]any:
+		fields, _ := got.(map[string]any)
+		for key, value := range want {
+			if !slices.Contains([]string{"liveness", "note", "warnings", "health"}, key) { // worked out now, not stored
+				wantWithin(t, path+"."+key, fields[key], value)
+			}
+		}
+		return
+	case []any:
+		if items, _ := got.([]any); len(items) == len(want) {
+			for i := range want {
+				wantWithin(t, fmt.Sprint(path, ".", i), items[i], want[i])
+			}
+			return
+		}
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("%s = %v, want %v", path, got, want)
+	}
+}
+
+// Invariants 2 and 4: an upgrade loses no incident, attempt, fence or task, and carries on from them.
+func TestStoredHomesOpen(t *testing.T) {
+	t.Parallel()
+	for _, entry := range must(os.ReadDir("testdata/stored")) {
+		dir := filepath.Join("testdata/stored", entry.Name())
+		w := storedWorld(t, dir)
+		var golden map[string]any
+		must(0, json.Unmarshal(must(os.ReadFile(filepath.Join(dir, "golden.json"))), &golden))
+		wantWithin(t, entry.Name(), w.readings(), golden)
+
+		w.script(finish)
+		w.run("auto", "resume", string(w.wantTask(task.Paused, 1).ID))
+		w.run("once")
+		w.wantTask(task.Done, 2)
+		wantText(t, w.launch(1).Prompt, "wait for the build")
+		w.wantLaunches(1)
+		wantText(t, w.run("debug", "claims"), "fenced")
+		w.run("debug", "check")
+	}
+}
+
+// Invariant 4: a file of a newer version is refused by name, and stays as it is.
+// The claims package tests the same of its store.
+func TestNewerFormatsAreRefusedUntouched(t *testing.T) {
+	t.Parallel()
+	w := storedWorld(t, "testdata/stored/v1")
+	bot := w.telegram()
+	bot.SetOffline(true)
+	w.configure(map[string]any{
+		"postmortem.enabled": true,
+		"notify.telegram":    map[string]any{"chat": 42, "token": bot.Token, "baseUrl": bot.URL},
+	})
+	w.fail(w.captured("invalid-config")) // so that intake reads what it has seen
+	paused, done := string(w.tasks()[0].ID), string(w.tasks()[1].ID)
+	for _, c := range []struct{ command, files string }{
+		{"auto budget 1", "task-defaults.json"},
+		{"auto logs " + done, "tasks/" + done + "/log.jsonl"},
+		{"auto inspect " + done, "tasks/" + done + "/audit.jsonl"},
+		{"debug check", "*/open/*.json"},
+		{"once", "installations/*/seen.json"},
+		{"once", "installations/*/journal.json"},
+		{"once", "installations/*/alerts.json installations/*/runs.json installations/*/stalls.json installations/*/housekeeping.json"},
+		{"once", "installations/*/postmortem.json"},
+		{"once", "queue/open/*.json task-queue/open/" + paused + ".json"},
+	} {
+		old, newer := map[string]string{}, map[string]string{}
+		for pattern := range strings.FieldsSeq(c.files) {
+			paths := must(filepath.Glob(w.home(".clawtriage", pattern)))
+			if len(paths) == 0 {
+				t.Fatalf("nothing is stored as %s", pattern)
+			}
+			for _, path := range paths {
+				old[path] = read(path)
+				newer[path] = formatNumber.ReplaceAllString(old[path], "${1}99")
+				write(path, newer[path])
+			}
+		}
+		p := w.start(strings.Fields(c.command)...)
+		_ = p.cmd.Wait() // the output tells
+		for path := range old {
+			if out := p.output(); read(path) != newer[path] || !strings.Contains(out, filepath.Base(path)) || !strings.Contains(out, " 99") {
+				t.Errorf("%s changed %s, or did not name it:\n%s", c.command, path, out)
+			}
+			write(path, old[path])
+		}
+	}
+}
+
+var formatNumber = regexp.MustCompile(`(?m)^(\{\s*"version": ?)\d+`)
