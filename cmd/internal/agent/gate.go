@@ -60,7 +60,9 @@ func (g *gate) decide(id string, c guard.Call) (veto string) {
 	if !filepath.IsAbs(c.Cwd) {
 		c.Cwd = filepath.Join(g.dir, c.Cwd)
 	}
-	d := g.turn.Guard.Decide(c, g.turn.Redactor)
+	policy := *g.turn.Guard
+	policy.Getenv = func(name string) string { return envValue(g.turn.Env, name) }
+	d := policy.Decide(c, g.turn.Redactor)
 	if d.Allow {
 		return ""
 	}

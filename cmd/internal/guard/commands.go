@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/expand"
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 )
 
 const deniedFetched = "running downloaded or decoded text is denied; save it in the folder and read it first"
@@ -35,7 +34,7 @@ var wrappers = map[string]wrapper{
 	"npm exec": {script: "-c --call"}, "pnpm exec": {}, "pnpm dlx": {}, "yarn exec": {}, "yarn dlx": {},
 }
 
-var assignment = regexp.MustCompile(`^\w+=`)
+var assignment = lazy.MustCompile(`^\w+=`)
 
 // program is a command's name without its folder, version, case or Windows ending.
 func program(word string) string {
@@ -57,7 +56,7 @@ func (w *walk) run(sh *shell, command []string, in string) string {
 	name, args := program(command[0]), command[1:]
 	w.match(strings.Join(command, " "))
 	w.match(strings.Join(append([]string{name}, args...), " "))
-	if w.KeepServices && touchesService(name, args) {
+	if w.KeepServices && (touchesService(name, args) || strings.Contains(command[0], "/init.d/") && touchesService("service", args)) {
 		w.fail(errService)
 	}
 	switch {
@@ -82,6 +81,12 @@ func (w *walk) run(sh *shell, command []string, in string) string {
 	switch name {
 	case "sh", "bash", "dash", "zsh", "ksh", "ash", "mksh", "fish", "csh", "tcsh":
 		return w.subshell(sh.fork(), args, in)
+	case "pwsh", "powershell", "iex", "invoke-expression":
+		if strings.Contains(in+strings.Join(args, ""), fetched) {
+			w.deny(deniedFetched)
+		}
+	case "mktemp":
+		return w.mktemp(sh, args)
 	case "source", ".":
 		if len(args) > 0 {
 			return w.source(sh, args[0], in)
@@ -127,7 +132,8 @@ func (w *walk) run(sh *shell, command []string, in string) string {
 	case "find":
 		return w.find(sh, args)
 	case "git":
-		w.git(sh.fork(), args)
+		sh = sh.fork()
+		w.git(sh, args) // which follows -C
 	default:
 		w.writes(sh, name, args)
 	}
@@ -279,58 +285,4 @@ func (w *walk) find(sh *shell, args []string) (out string) {
 		}
 	}
 	return w.bound(out)
-}
-
-// output is what a command prints, as far as a later command could act on it.
-func (w *walk) output(sh *shell, name string, args []string, in string) string {
-	o := parseOptions(args, "", false)
-	switch {
-	case among(name, "curl wget wget2 fetch http https xh aria2c nc ncat socat iwr irm invoke-webrequest invoke-restmethod base64 base32 basenc xxd uudecode openssl"):
-		return unknown + fetched
-	case name == "echo":
-		o = parseOptions(args, "", true)
-		return strings.ReplaceAll(strings.Join(o.operands, " "), `\n`, "\n") + "\n"
-	case name == "printf" && len(args) > 0:
-		text, used, err := expand.Format(nil, args[0], args[1:])
-		if err == nil && used >= len(args)-1 {
-			return text
-		}
-		return strings.Join(args[1:], "\n") + "\n"
-	case name == "pwd", name == "git" && o.has("--show-toplevel"):
-		return only(sh.dirs) + "\n"
-	case name == "which":
-		return located(o.operands)
-	case name == "dirname" && len(args) == 1 && strings.Contains(args[0], "/"):
-		return path.Dir(args[0]) + "\n"
-	case name == "basename" && len(args) > 0:
-		return path.Base(args[0]) + "\n"
-	case among(name, "realpath readlink mktemp") && len(o.operands) == 1 && !o.has("-t -p --tmpdir"):
-		return o.operands[0] + "\n"
-	case among(name, "date seq nproc"):
-		return "1\n"
-	case name == "cat" && len(o.operands) == 1:
-		return w.contents(o.operands[0], in)
-	case in != "" && (among(name, "tee sort uniq head tail grep") || name == "cat" && len(o.operands) == 0):
-		return in
-	case among(name, "ls grep rg fd gofmt git"):
-		return listed(o.operands)
-	case among(name, "cd pushd popd set true : test [ mkdir"):
-		return ""
-	}
-	texts := []string{in}
-	for _, arg := range args {
-		texts = append(texts, arg, w.pipes[arg])
-	}
-	return opaque(texts...)
-}
-
-// listed is the output of a command that names files below its operands.
-func listed(operands []string) string {
-	out := found + "\n"
-	for _, operand := range operands {
-		if path.IsAbs(operand) || strings.HasPrefix(operand, "..") || strings.HasPrefix(operand, unknown) {
-			out += operand + "/" + unknown + "\n"
-		}
-	}
-	return out
 }

@@ -16,28 +16,29 @@ import (
 	"github.com/clawtriage/clawtriage/redact"
 )
 
-// Policy is what one task's agent may do. It is safe for concurrent use, and
-// travels as JSON to the process that decides.
+// Policy is what one task's agent may do. It is safe for concurrent use.
 type Policy struct {
 	// Dir is the absolute folder of the work. Writes and cd stay inside it and
 	// Scope, which holds folders or single files, absolute or relative to Dir.
-	Dir   string   `json:"dir"`
-	Scope []string `json:"scope"`
+	Dir   string
+	Scope []string
 	// AllowedTools holds kinds, and tools' names with * as a wildcard. Case is
 	// ignored. Nil means every kind but Other; empty means none.
-	AllowedTools []string `json:"allowedTools"`
+	AllowedTools []string
 	// DeniedPatterns are regular expressions for more commands to deny.
-	DeniedPatterns []string `json:"deniedPatterns"`
+	DeniedPatterns []string
 	// Unsafe lifts every rule but the next three.
-	Unsafe bool `json:"unsafe"`
+	Unsafe bool
 	// DryRun denies every call.
-	DryRun bool `json:"dryRun"`
+	DryRun bool
 	// ReadOnly denies edits, and commands that are seen to write.
-	ReadOnly bool `json:"readOnly"`
+	ReadOnly bool
 	// KeepServices denies commands that start, stop or restart a service.
-	KeepServices bool `json:"keepServices"`
+	KeepServices bool
 	// Audit is the file that decisions are appended to; empty means none.
-	Audit string `json:"audit"`
+	Audit string
+	// Getenv reads the agent's environment; nil means that it has ours.
+	Getenv func(name string) string
 }
 
 // Kind is what a tool does, whatever its agent calls it.

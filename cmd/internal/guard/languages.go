@@ -1,33 +1,57 @@
 package guard
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 )
 
 // A language is an interpreter that takes its program as an argument or on stdin.
 type language struct {
 	code      string // its flags whose value is a program
 	valued    string // its other flags that take a value
-	shellsOut *regexp.Regexp
+	shellsOut *lazy.Regexp
 }
 
 var (
-	python = language{"-c", "-m -W -X", regexp.MustCompile(
-		`\b(subprocess|popen\d?|posix_spawnp?|pexpect|create_subprocess_\w+)\b|\b(os|pty)\s*\.\s*(system|exec[lv]\w*|spawn\w*)\b|from\s+os\s+import[^\n;]*(\bsystem\b|\*)|(^|[^.\w]|\)\.)system\s*\(`)}
-	node = language{"-e --eval --print", "-r --require --import", regexp.MustCompile(
+	python = language{"-c", "-m -W -X", lazy.MustCompile(
+		`\b(subprocess|popen\d?|posix_spawnp?|pexpect|create_subprocess_\w+)\b|\b(os|pty)\s*\.\s*(system|exec[lv]\w*|spawn\w*)\b|from\s+os\s+import[^\n;]*(\bsystem\b|\*)|\bsystem\s*\(\s*[^)\s]`)}
+	node = language{"-e --eval --print", "-r --require --import", lazy.MustCompile(
 		`child_process|\b(execSync|spawnSync|execFileSync|execa|shelljs)\b|\bBun\.(spawn|\$)|\bDeno\.(run|Command)\b`)}
-	awk = language{"-e --source", "-F -v -f -i", regexp.MustCompile(`\bsystem\s*\(|[^|]\|&?\s*getline\b|\bprintf?\b("[^"]*"|[^;}"|])*\|&?\s*"`)}
+	awk = language{"-e --source", "-F -v -f -i", lazy.MustCompile(`\bsystem\s*\(|[^|]\|&?\s*getline\b|\bprintf?\b("[^"]*"|[^;}"|])*\|&?\s*"`)}
 
 	languages = map[string]language{
 		"python": python, "pypy": python, "py": python, "node": node, "nodejs": node, "bun": node, "deno": node, "tsx": node,
 		"awk": awk, "gawk": awk, "mawk": awk,
-		"perl": {"-e -E", "-I -M -m", regexp.MustCompile("(^|[;{(=\\s])(system|exec|readpipe)\\s*[(\"'$@q]|\\bqx\\s*\\W|(^|[;{(=\\s])`[^`]+`|IPC::|\\bopen\\b[^;]*([\"']\\s*-?\\||\\|\\s*[\"'])")},
-		"ruby": {"-e", "-I -r", regexp.MustCompile("(^|[;{(=.\\s])(system|exec|spawn)\\s*[(\"'%]|`[^`]+`|%x\\W|\\b(popen|Open3)\\b")},
-		"php":  {"-r", "-d", regexp.MustCompile("\\b(system|exec|shell_exec|passthru|popen|proc_open|pcntl_exec)\\s*\\(|`[^`]+`")},
-		"lua":  {"-e", "-l", regexp.MustCompile(`\bos\.execute\b|\bio\.popen\b`)},
+		"perl": {"-e -E", "-I -M -m", lazy.MustCompile("(^|[;{(=\\s])(system|exec|readpipe)\\s*[(\"'$@q]|\\bqx\\s*\\W|(^|[;{(=\\s])`[^`]+`|IPC::|\\bopen\\b[^;]*([\"']\\s*-?\\||\\|\\s*[\"'])")},
+		"ruby": {"-e", "-I -r", lazy.MustCompile("(^|[;{(=.\\s])(system|exec|spawn)\\s*[(\"'%]|`[^`]+`|%x\\W|\\b(popen|Open3)\\b")},
+		"php":  {"-r", "-d", lazy.MustCompile("\\b(system|exec|shell_exec|passthru|popen|proc_open|pcntl_exec)\\s*\\(|`[^`]+`")},
+		"lua":  {"-e", "-l", lazy.MustCompile(`\bos\.execute\b|\bio\.popen\b`)},
 	}
 )
+
+var (
+	pythonText    = lazy.MustCompile(`\w*("""(?s:.*?)"""|'{3}(?s:.*?)'{3}|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])*')|#.*`)
+	pythonDynamic = lazy.MustCompile(`\b(exec|eval|getattr|__import__|import_module)\s*\(`)
+)
+
+// running is a program without the strings and comments that are only data, as
+// in a Python script that edits a source file.
+func (l language) running(code string) string {
+	if l != python {
+		return code
+	}
+	bare := pythonText.ReplaceAllStringFunc(code, func(text string) string {
+		if i := strings.IndexAny(text, `"'#`); strings.ContainsAny(text[:i], "fF") { // an f-string holds code
+			return text
+		}
+		return `""`
+	})
+	if pythonDynamic.MatchString(bare) {
+		return code
+	}
+	return bare
+}
 
 func (w *walk) interpret(sh *shell, name string, l language, args []string, in string) {
 	o := parseOptions(args, l.code+" "+l.valued, true)
@@ -47,7 +71,7 @@ func (w *walk) interpret(sh *shell, name string, l language, args []string, in s
 	switch text := strings.Join(code, "\n"); {
 	case strings.Contains(text, fetched):
 		w.deny(deniedFetched)
-	case l.shellsOut.MatchString(text):
+	case l.shellsOut.MatchString(l.running(text)):
 		w.deny("a %s one-liner that starts other commands is denied; run the command itself", name)
 	case (l == awk || among(name, "perl ruby")) && o.has("-i"):
 		w.change(sh, true, files...)

@@ -1,11 +1,13 @@
 package guard
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 )
 
 const maxLinks = 40
@@ -13,14 +15,18 @@ const maxLinks = 40
 // A scope is a policy with its paths resolved as they are now.
 type scope struct {
 	*Policy
-	home  string
-	roots []string
-	links map[string]string // symlinks that the script makes, and their targets
+	getenv func(string) string
+	home   string // without one, ~ cannot be judged
+	roots  []string
+	links  map[string]string // symlinks that the script makes, and their targets
 }
 
 func newScope(p *Policy) *scope {
-	s := &scope{Policy: p, links: map[string]string{}}
-	s.home, _ = os.UserHomeDir() // without one, ~ cannot be judged
+	s := &scope{Policy: p, getenv: p.Getenv, links: map[string]string{}}
+	if s.getenv == nil {
+		s.getenv = os.Getenv
+	}
+	s.home = cmp.Or(s.getenv("HOME"), s.getenv("USERPROFILE"))
 	for _, root := range append([]string{p.Dir}, p.Scope...) {
 		s.roots = append(s.roots, s.resolve(s.absolute(p.Dir, root)))
 	}
@@ -94,7 +100,7 @@ func (s *scope) holds(resolved string) bool {
 	return false
 }
 
-var device = regexp.MustCompile(`^/dev/(null|zero|tty|std(in|out|err)|fd/\d+)$`)
+var device = lazy.MustCompile(`^/dev/(null|zero|tty|std(in|out|err)|fd/\d+)$`)
 
 // write checks a change to an absolute path, through a final symlink if follow is set.
 func (s *scope) write(path string, follow bool) error {

@@ -15,6 +15,7 @@ var serviceVerbs = map[string]string{
 	"launchctl": "start stop kickstart kill load unload bootstrap bootout remove submit",
 	"service":   "start stop restart reload", "rc-service": "start stop restart", "supervisorctl": "start stop restart",
 	"pm2": "start stop restart reload delete kill", "docker": "start stop restart kill up down", "podman": "start stop restart kill",
+	"docker-compose": "start stop restart kill up down", "brew": "start stop restart kill run", "fuser": "-k --kill",
 	"schtasks": "/run /end", "sc": "start stop", "net": "start stop",
 	"kill": "", "pkill": "", "killall": "", "taskkill": "", "systemd-run": "", "reboot": "", "shutdown": "",
 	"start-service": "", "stop-service": "", "restart-service": "", "stop-process": "", "start-scheduledtask": "", "stop-scheduledtask": "",
@@ -34,7 +35,7 @@ func touchesService(name string, args []string) bool {
 				return true
 			}
 		}
-	case among(name, "openclaw entry index") && !has("--help -h"):
+	case among(name, "openclaw entry index") && !has("help --help -h --version"):
 		return has("gateway daemon node") && has("start stop restart run install uninstall") ||
 			has("gateway") && !has("status health probe call discover diagnostics stability usage-cost config") ||
 			has("update --update") && !has("--no-restart --dry-run status repair plugins config")

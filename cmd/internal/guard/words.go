@@ -3,7 +3,6 @@ package guard
 import (
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -135,7 +134,7 @@ func (w *walk) assign(sh *shell, assigns []*syntax.Assign, in string) {
 // arrayMark, before a variable's name, keys the fact that it is an array.
 const arrayMark = "@"
 
-// An environ holds the script's variables over our own environment.
+// An environ holds the script's variables over the agent's environment.
 type environ struct {
 	w  *walk
 	sh *shell
@@ -164,8 +163,8 @@ func (e environ) Get(name string) expand.Variable {
 		value = only(e.sh.last)
 	case name == "HOME" && e.w.home != "":
 		value = e.w.home
-	case os.Getenv(name) != "" && !redact.SecretKey(name):
-		value = os.Getenv(name)
+	case e.w.getenv(name) != "" && !redact.SecretKey(name):
+		value = e.w.getenv(name)
 	case e.defaulted[name]:
 		return expand.Variable{}
 	default:

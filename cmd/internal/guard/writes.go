@@ -53,6 +53,8 @@ func (w *walk) writes(sh *shell, name string, args []string) {
 				w.change(sh, true, file)
 			}
 		}
+	case "sed":
+		args = withoutSuffix(args)
 	case "tar":
 		w.tar(sh, args)
 	case "zip":
@@ -95,6 +97,19 @@ func (w *walk) writes(sh *shell, name string, args []string) {
 		}
 		w.transfer(sh, name, o, files, outputs[0])
 	}
+}
+
+// withoutSuffix drops the backup suffix of sed's -i, which BSD's takes as a word of its own.
+func withoutSuffix(args []string) []string {
+	i := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-i") })
+	if i < 0 {
+		return args
+	}
+	rest := args[i+1:]
+	if args[i] == "-i" && len(rest) > 0 && (rest[0] == "" || rest[0] == filepath.Ext(rest[0])) {
+		rest = rest[1:]
+	}
+	return slices.Concat(args[:i], []string{"-i"}, rest)
 }
 
 // transfer checks a copy, move or link of sources to a file or into a folder.
