@@ -56,12 +56,13 @@ func tokens() []string {
 		"sk-" + strings.Repeat("a", 40), begin + body + end,
 		"first.last+tag@mail.example.co.uk", "zoë@exämple.de", "o'hara@example.org", "a%40example.com", "15555550123@s.whatsapp.net",
 		"+15555550123", "+44 20 7946 0958", "+1 (555) 555-0123", "(555) 555-0123", "555-555-0123",
+		"sntrys_" + "eyJ" + fake(40) + "=_" + fake(20) + "/" + fake(22), "ops_" + "eyJ" + fake(40) + "+" + fake(40), "glc_" + fake(30) + "/" + fake(30),
 		// Cut off by another program.
 		"sk-ant-" + "api03-" + fake(5), "ghp_" + fake(7), "eyJ" + fake(30), fake(9) + ".eyJ" + fake(40) + "." + fake(43),
 		fake(12) + "T3Blbk" + "FJ" + fake(20), "890:" + "AA" + fake(33), begin + body, begin + body[:70], body[10:] + end,
 	}
 	for prefix := range strings.FieldsSeq("sk-ant-api03- sk-proj- sk-or-v1- sk- gsk_ xai- pplx- hf_ AIza ya29. ghp_ ghs_ " +
-		"github_pat_ glpat- npm_ dckr_pat_ sk_live_ dop_v1_ xapp- hvs. AGE-SECRET-KEY-1") {
+		"github_pat_ glpat- glrtr- glft- rk_prod_ shpca_ xoxo- npm_ dckr_pat_ sk_live_ dop_v1_ xapp- hvs. AGE-SECRET-KEY-1") {
 		all = append(all, prefix+fake(36))
 	}
 	return all

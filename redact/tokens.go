@@ -35,7 +35,7 @@ var shapeRows = []struct {
 	{"ABSK bedrock-api-key-", base64Any, 24, likely},
 	// Code hosts.
 	{"ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", word, 4, sure},
-	{"glpat- gldt- glrt- glptt- gloas- glcbt- glsoat- glagent-", dotted, 8, sure},
+	{"glpat- gldt- glrt- glrtr- glptt- gloas- glcbt- glsoat- glagent- glft- glimt- glwt- glffct-", dotted, 8, sure},
 	{"ATATT ATCTT ATBB", base64Any, 24, likely},
 	// Package registries.
 	{"npm_", alnum, 16, likely},
@@ -45,12 +45,13 @@ var shapeRows = []struct {
 	{"AKIA ASIA ABIA ACCA", upper | digit, 12, sure},
 	{"AIza GOCSPX-", word, 8, sure},
 	{"ya29. 1//0 hvs. hvb. dp.st. dp.pt. SG.", dotted, 20, likely},
-	{"IQoJb3JpZ2lu FwoGZXIvYXdz fm2_ LS0tLS1CRUdJTi", base64Any, 20, sure},
-	{"sk_live_ sk_test_ rk_live_ rk_test_ whsec_ dop_v1_ doo_v1_ dor_v1_", word, 8, sure},
-	{"sbp_ sb_secret_ shpat_ shpss_ lin_api_ ntn_ nfp_ glsa_ glc_ sntrys_ sntryu_ ops_ vcp_ vck_ fo1_ LTAI", word, 20, likely},
+	{"IQoJb3JpZ2lu FwoGZXIvYXdz fm2_ sntrys_ ops_eyJ LS0tLS1CRUdJTi", base64Any, 20, sure},
+	{"sk_live_ sk_test_ sk_prod_ rk_live_ rk_test_ rk_prod_ whsec_ dop_v1_ doo_v1_ dor_v1_", word, 8, sure},
+	{"sbp_ sb_secret_ shpat_ shpca_ shppa_ shpss_ lin_api_ ntn_ nfp_ glsa_ sntryu_ vcp_ vck_ fo1_ LTAI", word, 20, likely},
+	{"glc_", base64Any, 20, likely},
 	{"dapi secret_", alnum, 32, likely},
 	// Chat bots.
-	{"xoxb- xoxp- xoxa- xoxr- xoxs- xoxc- xoxd- xoxe- xoxe. xapp-", dotted, 6, sure},
+	{"xoxb- xoxp- xoxa- xoxo- xoxr- xoxs- xoxc- xoxd- xoxe- xoxe. xapp-", dotted, 6, sure},
 	{"syt_ mct_", word, 20, likely},
 	{"EAA", alnum, 80, likely},
 	{"hooks.slack.com/ api/webhooks/ webhook.office.com/ office.com/webhook/ hooks.zapier.com/ bot/v2/hook/ hc-ping.com/", base64Any, 16, webhook},

@@ -67,17 +67,25 @@ func TestRedactsOwnSecrets(t *testing.T) {
 		files      files
 		env, value string
 	}{
-		"config":         {files: files{configFile: `{channels: {x: {botToken: "` + secret + `"}}}`}},
-		"list":           {files: files{configFile: `{apiKey: ["` + secret + `"]}`}},
-		"include":        {files: files{configFile: `{$include: "a"}`, ".openclaw/a": utf16(`{password: '` + secret + `'}`)}},
-		"broken config":  {files: files{configFile: `{{ "token": "` + secret + `", `}},
-		"comment":        {files: files{configFile: "{\n// apiKey: '" + secret + "',\n}"}},
-		"header":         {files: files{configFile: `{headers: {Authorization: "Bearer ` + secret + `"}}`}},
-		"variable":       {files: files{configFile: `{token: "${X}"}`, dotenvFile: "X=" + secret}},
-		"reference":      {files: files{configFile: `{token: {source: "env", provider: "default", id: "X"}}`}, env: "X=" + secret},
-		"dotenv":         {files: files{dotenvFile: "DB_PASSWORD=" + secret + " # note\r\n"}},
-		"dotenv, opaque": {files: files{dotenvFile: "MINE=" + opaque}, value: opaque},
-		"process":        {env: "MY_API_KEY=" + secret},
+		"config":                    {files: files{configFile: `{channels: {x: {botToken: "` + secret + `"}}}`}},
+		"list":                      {files: files{configFile: `{apiKey: ["` + secret + `"]}`}},
+		"include":                   {files: files{configFile: `{$include: "a"}`, ".openclaw/a": utf16(`{password: '` + secret + `'}`)}},
+		"broken config":             {files: files{configFile: `{{ "token": "` + secret + `", `}},
+		"comment":                   {files: files{configFile: "{\n// apiKey: '" + secret + "',\n}"}},
+		"header":                    {files: files{configFile: `{headers: {Authorization: "Bearer ` + secret + `"}}`}},
+		"variable":                  {files: files{configFile: `{token: "${X}"}`, dotenvFile: "X=" + secret}},
+		"reference":                 {files: files{configFile: `{token: {source: "env", provider: "default", id: "X"}}`}, env: "X=" + secret},
+		"dotenv":                    {files: files{dotenvFile: "DB_PASSWORD=" + secret + " # note\r\n"}},
+		"dotenv, opaque":            {files: files{dotenvFile: "MINE=" + opaque}, value: opaque},
+		"token file":                {files: files{configFile: `{channels: {x: {tokenFile: "~/t"}}}`, "t": utf16(secret + "\r\n")}},
+		"token file, broken config": {files: files{configFile: `{{ passwordFile: "~/t",`, "t": secret}},
+		"account file":              {files: files{configFile: `{serviceAccountFile: "~/t"}`, "t": `{"private_key": "` + secret + `"}`}},
+		"single value":              {files: files{configFile: `{secrets: {providers: {f: {source: "file", path: "~/t", mode: "singleValue"}}}}`, "t": secret + "\n"}},
+		"file reference": {files: files{
+			configFile: `{secrets: {providers: {f: {source: "file", path: "~/t"}}}, apiKey: {source: "file", provider: "f", id: "/a/b~1c"}}`,
+			"t":        `{"a": {"b/c": "` + secret + `"}}`,
+		}},
+		"process": {env: "MY_API_KEY=" + secret},
 	} {
 		if tt.value == "" {
 			tt.value = secret

@@ -1,10 +1,10 @@
 package openclaw
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 	"github.com/clawtriage/clawtriage/redact"
 )
 
@@ -33,7 +33,7 @@ func (in *Installation) newRedactor() *redact.Redactor {
 		serviceEnv = s.Env
 	}
 	return redact.New(redact.Options{
-		Secrets: append(in.Config().secrets(serviceEnv), in.SelectorSecrets()...),
+		Secrets: slices.Concat(in.Config().secrets(serviceEnv), in.fileSecrets(), in.SelectorSecrets()),
 		Paths: []redact.Path{
 			{Dir: in.StateDir, Name: "$OPENCLAW_STATE_DIR"},
 			{Dir: in.Home, Name: "~"},
@@ -43,51 +43,69 @@ func (in *Installation) newRedactor() *redact.Redactor {
 }
 
 var (
-	assignment = regexp.MustCompile(`(?m)([\w.-]+)["']?[ \t]*[:=]\s*(?:"([^"\n]+)"?|'([^'\n]+)'?|([^\s"',{\[]+)\s*$)`)
-	authScheme = regexp.MustCompile(`^(?i:bearer|basic|token|bot) +`)
+	assignment = lazy.MustCompile(`(?m)([\w.-]+)["']?[ \t]*[:=]\s*(?:"([^"\n]+)"?|'([^'\n]+)'?|([^\s"',{\[]+)\s*$)`)
+	authScheme = lazy.MustCompile(`^(?i:bearer|basic|token|bot) +`)
 	// opaque fits generated credentials, and not paths, URLs, versions or words.
-	opaque = regexp.MustCompile(`^[\w+=-][\w+=/-]{19,}$`)
+	opaque = lazy.MustCompile(`^[\w+=-][\w+=/-]{19,}$`)
 )
+
+// namedSecrets is the value's spellings if its name says that it is secret.
+func namedSecrets(name, value string) []string {
+	if !redact.SecretKey(name) || variableReference.MatchString(value) {
+		return nil
+	}
+	return []string{value, authScheme.ReplaceAllString(value, "")}
+}
+
+// variableSecrets also goes by the value, as people keep credentials under any name.
+func variableSecrets(name, value string) []string {
+	if opaque.MatchString(value) && strings.ContainsAny(value, "0123456789") {
+		return []string{value}
+	}
+	return namedSecrets(name, value)
+}
+
+// walkTree visits each node with its key. A list's items have the list's.
+func walkTree(key string, node any, visit func(key string, node any)) {
+	visit(key, node)
+	switch node := node.(type) {
+	case []any:
+		for _, child := range node {
+			walkTree(key, child, visit)
+		}
+	case map[string]any:
+		for key, child := range node {
+			walkTree(key, child, visit)
+		}
+	}
+}
+
+// eachAssignment finds the settings in a text that need not parse.
+func eachAssignment(text string, visit func(name, value string)) {
+	for _, m := range assignment.FindAllStringSubmatch(text, -1) {
+		visit(m[1], m[2]+m[3]+m[4])
+	}
+}
 
 func (c *Config) secrets(serviceEnv Env) []string {
 	var found []string
-	add := func(name, value string) {
-		if redact.SecretKey(name) && !variableReference.MatchString(value) {
-			found = append(found, value, authScheme.ReplaceAllString(value, ""))
-		}
-	}
-	// People keep credentials in .env under any name.
-	addVariable := func(name, value string) {
-		add(name, value)
-		if opaque.MatchString(value) && strings.ContainsAny(value, "0123456789") {
-			found = append(found, value)
-		}
-	}
-	var walk func(name string, node any)
-	walk = func(name string, node any) {
+	add := func(name, value string) { found = append(found, namedSecrets(name, value)...) }
+	walkTree("", c.tree, func(name string, node any) {
 		switch node := node.(type) {
 		case string:
 			add(name, node)
-		case []any:
-			for _, child := range node {
-				walk(name, child)
-			}
 		case map[string]any:
 			if id, _ := node["id"].(string); node["source"] == "env" {
 				add(name, c.Variable(id))
 			}
-			for key, child := range node {
-				walk(key, child)
-			}
 		}
-	}
-	walk("", c.tree)
+	})
 	for name, value := range c.dotenv {
-		addVariable(name, value)
+		found = append(found, variableSecrets(name, value)...)
 	}
 	for _, entry := range serviceEnv {
 		name, value, _ := strings.Cut(entry, "=")
-		addVariable(name, value)
+		found = append(found, variableSecrets(name, value)...)
 	}
 	for _, entry := range c.env {
 		name, value, _ := strings.Cut(entry, "=")
@@ -95,9 +113,7 @@ func (c *Config) secrets(serviceEnv Env) []string {
 	}
 	// A config that does not parse still holds its secrets, and so do its comments.
 	for _, text := range c.texts {
-		for _, m := range assignment.FindAllStringSubmatch(text, -1) {
-			add(m[1], m[2]+m[3]+m[4])
-		}
+		eachAssignment(text, add)
 	}
 	slices.Sort(found)
 	return slices.Compact(found)
