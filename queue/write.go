@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"syscall"
 
 	"github.com/clawtriage/clawtriage/boot/crashpoint"
@@ -40,6 +41,21 @@ func writeFile(path string, data []byte) error {
 		return err
 	}
 	return syncDir(dir)
+}
+
+// RemoveDrafts deletes what calls of [WriteFile] that were killed left in dir.
+// A call that is writing there meanwhile fails. A missing folder is no error.
+func RemoveDrafts(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, e := range entries {
+		if strings.HasPrefix(e.Name(), tempPrefix) {
+			err = errors.Join(err, remove(filepath.Join(dir, e.Name()), os.Remove))
+		}
+	}
+	return err
 }
 
 // rename is the one step by which content appears or changes lane.

@@ -39,6 +39,8 @@ type worker struct {
 // A fatalError ends the task as failed.
 type fatalError struct{ error }
 
+func (e fatalError) Unwrap() error { return e.error }
+
 func (w *worker) advance(ctx context.Context) (err error) {
 	if t := w.task; t.State == task.Escalated && t.Reached(t.Question.Expires) {
 		return w.change(func(t *task.Task) error {
@@ -81,6 +83,8 @@ func (w *worker) settle(ctx context.Context, err error) error {
 		return nil
 	case ctx.Err() != nil && w.now().State.Active():
 		return w.apply(task.Requeue, "interrupted; the next once or watch goes on with it")
+	case errors.Is(err, keeper.ErrDied) && w.now().State.Active():
+		return w.apply(task.Pause, "its keeper died, and nothing of it is running; resume the task to go on")
 	case isFatal:
 		return w.apply(task.Fail, w.in.Excerpt(fatal.Error(), 600))
 	case errors.Is(err, context.Canceled):

@@ -109,7 +109,7 @@ func (p pass) queues() error {
 func (p pass) tasks(all []claims.Claim) error {
 	store := task.Open(p.home)
 	tasks, err := store.All("")
-	errs := []error{err}
+	errs := []error{err, store.ForgetUnqueued()}
 	settled := slices.DeleteFunc(slices.Clone(tasks), func(t task.Task) bool { return !t.Settled() || t.Installation != p.in.StateDir })
 	for _, t := range stale(p, settled, task.Task.Changed) {
 		folder := store.Path(t.ID)

@@ -32,6 +32,9 @@ const (
 // is a lease, its claim is fenced.
 var ErrUnproven = errors.New("the process tree could not be proven gone")
 
+// ErrDied means that the keeper ended without reporting, which says nothing of the program.
+var ErrDied = errors.New("died")
+
 // A Spec describes a program. Path, Env, Dir and the streams mean what they do
 // in [exec.Command]: a bare name is looked up, and a nil Env is inherited.
 type Spec struct {
@@ -227,7 +230,7 @@ func (k *child) stopOnCancel(ctx context.Context, grace time.Duration, exited <-
 func (k *child) handshake(ctx context.Context, lease *claims.Lease, o order) (pid int, err error) {
 	orders := gob.NewEncoder(k.control)
 	if err := orders.Encode(o); err != nil {
-		return 0, fmt.Errorf("instruct the keeper: %w", err)
+		return 0, k.died()
 	}
 	if _, err := k.receive(); err != nil {
 		return 0, err
@@ -244,17 +247,21 @@ func (k *child) handshake(ctx context.Context, lease *claims.Lease, o order) (pi
 	k.begun, k.lease = true, lease
 	o.at("before go")
 	if err := orders.Encode(true); err != nil {
-		return 0, fmt.Errorf("instruct the keeper: %w", err)
+		return 0, k.died()
 	}
 	o.at("after go")
 	started, err := k.receive()
 	return started.PID, err
 }
 
+func (k *child) died() error {
+	return fmt.Errorf("the keeper, pid %d, %w", k.cmd.Process.Pid, ErrDied)
+}
+
 func (k *child) receive() (report, error) {
 	var r report
 	if err := k.decoder.Decode(&r); err != nil {
-		return report{Result: Result{ExitCode: -1}}, fmt.Errorf("the keeper, pid %d, died", k.cmd.Process.Pid)
+		return report{Result: Result{ExitCode: -1}}, k.died()
 	}
 	return r, r.err()
 }

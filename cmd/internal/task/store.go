@@ -19,7 +19,10 @@ import (
 	"github.com/clawtriage/clawtriage/queue"
 )
 
-const formatVersion = 1
+const (
+	formatVersion = 1
+	requestFile   = "request.json"
+)
 
 // A Store is the queue of tasks, for every installation that shares the home.
 type Store struct {
@@ -60,41 +63,74 @@ func (s *Store) Create(id ID, in *openclaw.Installation, spec Spec) (Task, error
 	if t, err := s.Get(string(id)); !errors.Is(err, fs.ErrNotExist) {
 		return t, err
 	}
-	// The agent and the shell need the user's words as typed.
-	request, err := home.Load(s.Path(id, "request.json"), formatVersion, &Spec{})
-	if err == nil {
-		err = request.Save(spec)
-	}
-	if err != nil {
-		return Task{}, err
-	}
 	now := time.Now().UTC()
 	fresh := Task{ID: id, Installation: in.StateDir, State: Queued, Reason: "created", Created: now, Spec: *spec.redacted(in.Redact)}
 	fresh.History = []Entry{{Time: now, State: Queued, Text: fresh.Reason}}
 	if !spec.Detached {
+		var err error
 		if fresh.Attendant, err = boot.Self(); err != nil {
 			return Task{}, err
 		}
 	}
 	return s.Update(string(id), func(t *Task, exists bool) error {
-		if !exists {
-			*t = fresh
+		if exists {
+			return nil
 		}
-		return nil
+		*t = fresh
+		// The agent and the shell need the user's words as typed. They are saved
+		// under the queue's lock, which lets ForgetUnqueued tell that their writer is gone.
+		if err := s.ForgetRequest(id); err != nil {
+			return err
+		}
+		request, err := home.Load(s.Path(id, requestFile), formatVersion, &Spec{})
+		if err != nil {
+			return err
+		}
+		return request.Save(spec)
 	})
 }
 
 // Request returns the task's spec unredacted. It is kept only until ForgetRequest.
 func (s *Store) Request(id ID) (spec Spec, err error) {
-	path := s.Path(id, "request.json")
+	path := s.Path(id, requestFile)
 	if _, err = home.Load(path, formatVersion, &spec); err == nil && spec.Goal == "" {
 		err = fmt.Errorf("the task's request %s is missing", path)
 	}
 	return spec, err
 }
 
-// ForgetRequest deletes the unredacted spec.
-func (s *Store) ForgetRequest(id ID) error { return os.RemoveAll(s.Path(id, "request.json")) }
+// ForgetRequest deletes the unredacted spec, and any draft of it that a crash left.
+func (s *Store) ForgetRequest(id ID) error {
+	return errors.Join(os.RemoveAll(s.Path(id, requestFile)), queue.RemoveDrafts(s.Path(id)))
+}
+
+// ForgetUnqueued deletes the requests of tasks that a crash kept from reaching the queue.
+func (s *Store) ForgetUnqueued() error {
+	queued, err := s.IDs()
+	if err != nil {
+		return err
+	}
+	folders, _ := os.ReadDir(s.home.Path("tasks")) // missing until the first task
+	var errs []error
+	for _, folder := range folders {
+		id := ID(folder.Name())
+		if _, found := slices.BinarySearch(queued, string(id)); found || !folder.IsDir() {
+			continue
+		}
+		_, err := s.Update(string(id), func(_ *Task, exists bool) error {
+			if exists {
+				return nil
+			}
+			err := s.ForgetRequest(id)
+			_ = os.Remove(s.Path(id)) // only if that emptied it
+			return cmp.Or(err, fs.ErrNotExist)
+		})
+		if !errors.Is(err, fs.ErrNotExist) {
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
 
 // All lists the tasks in the given lanes, or in all, newest first. "" means
 // every installation. Beside an error it still returns those it could read.
