@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -108,8 +109,12 @@ func (w *worker) try(ctx context.Context, j *job, name agent.Name, before task.T
 	}); err != nil || !w.now().State.Active() {
 		return agent.Result{}, cmp.Or(err, errCut)
 	}
+	roots := append([]string{j.dir}, w.spec.Scope...)
+	if w.spec.Unsafe {
+		roots = append(roots, filepath.VolumeName(j.dir)+string(filepath.Separator))
+	}
 	found, class, err := w.roster.Ready(ctx, name, roster.Place{
-		Backend: roster.Backend(w.spec.Backend), Roots: append([]string{j.dir}, w.spec.Scope...), Sessions: w.Store.Path(w.id, "sessions"),
+		Backend: roster.Backend(w.spec.Backend), Roots: roots, Sessions: w.Store.Path(w.id, "sessions"),
 	})
 	switch {
 	case ctx.Err() != nil:
@@ -125,11 +130,15 @@ func (w *worker) try(ctx context.Context, j *job, name agent.Name, before task.T
 	defer events.Close()
 
 	th, config := *j.thread(new(w.now())), w.Home.Config
+	env := w.in.Env
+	if name == agent.Embedded {
+		env = env.With("OPENCLAW_STATE_DIR", w.in.StateDir) // as its shell has it, so that the guard knows it too
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	w.log(task.PerTurn, "%s: %s is working", j, name.Title())
 	s, err := agent.Supervise(ctx, j.lease, agent.Turn{
-		Agent: found, Prompt: preamble(before, th) + j.prompt, Dir: j.dir, Env: w.in.Env, Resume: th.Conversation, Prior: th.Usage,
+		Agent: found, Prompt: preamble(before, th) + j.prompt, Dir: j.dir, Env: env, Resume: th.Conversation, Prior: th.Usage,
 		Timeout: max(w.timeLeft(), time.Millisecond), MaxCostUSD: j.budget, Grace: config.Repair.Grace.Duration(),
 		Stall: config.Turns.Stall.Duration(), ToolStall: config.Turns.ToolStall.Duration(), Redactor: w.in.Redactor(), Log: events,
 		Guard: &guard.Policy{

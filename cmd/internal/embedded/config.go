@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -27,8 +26,8 @@ type config struct {
 	Gateway struct{ Mode string }
 	Secrets struct {
 		Providers map[string]struct {
-			Source, Path string
-			Allowlist    words
+			Source    string
+			Allowlist words
 		}
 	}
 
@@ -172,35 +171,12 @@ func (c *config) variable(name string) string {
 
 // stores lists the installation's files and folders of credentials.
 func (c *config) stores() []string {
-	var paths []string
-	for _, name := range []string{"credentials", "identity", "devices", "secrets", "service-env"} {
+	paths := c.in.SecretFiles()
+	for _, name := range []string{".env", "credentials", "identity", "devices", "secrets", "service-env"} {
 		paths = append(paths, filepath.Join(c.in.StateDir, name))
-	}
-	for _, p := range c.Secrets.Providers {
-		paths = append(paths, openclaw.Absolute(p.Path, c.in.Home))
 	}
 	for _, a := range c.agents() {
 		paths = append(paths, openclaw.Absolute(a.AgentDir, c.in.Home))
 	}
-	var tree any
-	c.in.Config().Decode(&tree)
-	paths = append(paths, c.secretFiles("", tree)...)
 	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
 }
-
-// secretFiles finds the paths under keys such as a channel's tokenFile.
-func (c *config) secretFiles(key string, node any) (paths []string) {
-	switch node := node.(type) {
-	case string:
-		if secretFileKey.MatchString(key) {
-			return []string{openclaw.Absolute(node, c.in.Home)}
-		}
-	case map[string]any:
-		for key, child := range node {
-			paths = append(paths, c.secretFiles(key, child)...)
-		}
-	}
-	return paths
-}
-
-var secretFileKey = regexp.MustCompile(`(?i)(token|secret|password|key|serviceAccount)(File|Path)$`)

@@ -9,9 +9,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
 )
@@ -19,9 +19,12 @@ import (
 const maxFile = 8 << 20 // bytes
 
 // storeName matches the paths that hold credentials wherever they are, and their backups.
-var storeName = regexp.MustCompile(`(?i)/(` +
+var storeName = lazy.MustCompile(`(?i)/(` +
 	`(\.env|[^/]*\.env|\.npmrc|\.netrc|\.git-credentials|(auth|auth-profiles|oauth|secrets|\.?credentials|exec-approvals)\.json)([.~-][^/]*)?$` +
 	`|[^/]*\.sqlite(-wal|-shm|-journal|\.bak[^/]*)?$|\.(ssh|aws|gnupg)/|agents/[^/]+/agent/)`)
+
+// sampleName matches the blank .env that a project ships.
+var sampleName = lazy.MustCompile(`(?i)\.env\.(example|sample|template)$`)
 
 var errPlaceholder = errors.New(placeholder + " stands for a hidden value, and writing it would destroy that value: use edit on the text beside it")
 
@@ -71,7 +74,7 @@ func (f files) isStore(path string) bool {
 			return true
 		}
 	}
-	return storeName.MatchString(filepath.ToSlash(path))
+	return storeName.MatchString(filepath.ToSlash(path)) && !sampleName.MatchString(path)
 }
 
 // text returns the file's bytes unchanged, unless they are UTF-16.

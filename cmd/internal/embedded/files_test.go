@@ -38,6 +38,7 @@ func TestFileToolsStayInside(t *testing.T) {
 			}
 		}
 	}
+	must(f.write(state+".env.example", "KEY="))
 	if _, err := f.write(state+"dangling", "lost"); err == nil || get(in.Home+"/absent") != "" {
 		t.Errorf("a dangling link: %v", err)
 	}

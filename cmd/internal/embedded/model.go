@@ -44,10 +44,12 @@ func (e *providerError) class() agent.Class {
 // prices are in US dollars per million tokens.
 type prices struct{ Input, Output, CacheRead, CacheWrite float64 }
 
-// cost is nil without prices; cached tokens default to the input price. OpenClaw writes
-// zero for a price that it does not know.
+// known is false for a zero, which OpenClaw writes for a price that it does not know.
+func (p *prices) known() bool { return p != nil && p.Input > 0 && p.Output > 0 }
+
+// cost is nil without prices; cached tokens default to the input price.
 func (p *prices) cost(u agent.Usage) *float64 {
-	if p == nil || p.Input <= 0 || p.Output <= 0 || u.Tokens() == 0 {
+	if !p.known() || u.Tokens() == 0 {
 		return nil
 	}
 	return new((float64(u.InputTokens)*p.Input + float64(u.OutputTokens)*p.Output +

@@ -7,11 +7,11 @@ import (
 	"maps"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 )
 
@@ -22,6 +22,9 @@ type Route struct {
 
 	endpoint *endpoint // a pointer, so that printing shows no key
 }
+
+// Priced reports whether the route is usable and its cost can be worked out.
+func (r Route) Priced() bool { return r.endpoint != nil && r.endpoint.Prices.known() }
 
 // An api is a wire format, under its name in OpenClaw's config.
 type api string
@@ -72,9 +75,6 @@ func (c *config) routes() []Route {
 			name := c.fullName(a, ref)
 			providerID, modelID, _ := strings.Cut(name, "/")
 			route := Route{Name: c.in.Redact(name)}
-			if slices.ContainsFunc(routes, func(r Route) bool { return r.Name == route.Name }) {
-				continue
-			}
 			route.Skipped = cmp.Or(c.refusal(owner), c.refusal(a), c.providerRefusal(owner, providerID, name), c.providerRefusal(a, providerID, name))
 			if route.Skipped == "" {
 				var err error
@@ -83,7 +83,13 @@ func (c *config) routes() []Route {
 				}
 			}
 			route.Skipped = c.in.Redact(route.Skipped)
-			routes = append(routes, route)
+			// One agent's policy does not rule a model out for another.
+			switch i := slices.IndexFunc(routes, func(r Route) bool { return r.Name == route.Name }); {
+			case i < 0:
+				routes = append(routes, route)
+			case routes[i].Skipped != "" && route.Skipped == "":
+				routes = append(slices.Delete(routes, i, i+1), route)
+			}
 		}
 	}
 	return routes
@@ -183,7 +189,7 @@ func (c *config) endpoint(providerID, modelID string) (*endpoint, error) {
 		return nil, fmt.Errorf("its key %w", err)
 	}
 	if known.variable != "" && (e.Key == "" || e.Key == known.variable) {
-		e.Key = c.variable(known.variable)
+		e.Key = c.usualKey(known.variable)
 	}
 	keyless := e.API == apiOllama && address.Scheme == "http" || e.API != apiMessages && loopback(address.Hostname())
 	switch {
@@ -202,13 +208,19 @@ func (c *config) endpoint(providerID, modelID string) (*endpoint, error) {
 	return e, nil
 }
 
+// usualKey is the first of a provider's keys, in the order in which OpenClaw rotates them.
+func (c *config) usualKey(variable string) string {
+	listed := strings.Fields(strings.NewReplacer(",", " ", ";", " ").Replace(c.variable(variable + "S")))
+	return cmp.Or(append(listed, c.variable(variable), c.variable(variable+"_1"))...)
+}
+
 func loopback(host string) bool {
 	ip, err := netip.ParseAddr(host)
 	return host == "localhost" || err == nil && ip.IsLoopback()
 }
 
 // variableUse finds $NAME as a whole value, and any ${NAME} that was left unexpanded.
-var variableUse = regexp.MustCompile(`^\$([A-Z][A-Z0-9_]*)$|\$\{([A-Z_][A-Z0-9_]*)\}`)
+var variableUse = lazy.MustCompile(`^\$([A-Z][A-Z0-9_]*)$|\$\{([A-Z_][A-Z0-9_]*)\}`)
 
 // reveal returns a secret's value. Its error completes a sentence about the secret.
 func (c *config) reveal(s secret) (value string, err error) {

@@ -14,6 +14,7 @@ func TestRoutes(t *testing.T) {
 	    defaults: {model: "openai/big", systemAgent: {agentId: "ops"}, models: {"anthropic/small": {alias: "Quick"}}},
 	    entries: {
 	      a: {}, b: {model: 7}, boxed: {model: "openai/boxed", sandbox: {mode: "all"}},
+	      caged: {model: "openai/shared", sandbox: {mode: "all"}}, free: {model: "openai/shared"},
 	      ops: {model: {primary: "quick", fallbacks: ["ollama/q:7b", "listed", "own/mute", "vault/x", "unset/x", "google/x", "openrouter/a/b", "sub/x", "own/barred"]}},
 	    },
 	  },
@@ -26,14 +27,14 @@ func TestRoutes(t *testing.T) {
 	    google: {api: "google-generative-ai"},
 	    sub: {baseUrl: "https://own.invalid", auth: "oauth"},
 	  }},
-	}`, "ANTHROPIC_API_KEY=key-a", "OPENAI_API_KEY=key-o", "OWN=key-w")
+	}`, "ANTHROPIC_API_KEY=key-a", "OPENAI_API_KEYS=key-o, key-p", "OWN=key-w")
 	want := [][2]string{
 		{"anthropic/small", "anthropic-messages https://api.anthropic.com key-a."},
 		{"ollama/q:7b", "openai-completions http://127.0.0.1:11434/v1 ."},
 		{"own/listed", "openai-completions https://own.invalid/v1 key-w."},
 		{"own/mute", "cannot call tools"}, {"vault/x", `"exec"`}, {"unset/x", "ABSENT"}, {"google/x", "google-generative-ai"},
 		{"openrouter/a/b", "OPENROUTER_API_KEY"}, {"sub/x", "oauth"}, {"own/barred", "exec-denied-by-policy"},
-		{"openai/big", "openai-completions https://api.openai.com/v1 key-o."}, {"openai/boxed", "sandbox"},
+		{"openai/big", "openai-completions https://api.openai.com/v1 key-o."}, {"openai/boxed", "sandbox"}, {"openai/shared", "key-o."},
 	}
 	var got [][2]string
 	for _, r := range Routes(in) {
