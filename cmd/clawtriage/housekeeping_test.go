@@ -79,13 +79,14 @@ func TestHousekeepingKeepsWhatIsNeeded(t *testing.T) {
 		{ID: "old", State: postmortem.Delivered, Time: old},
 		{ID: "pending", State: postmortem.Pending, Time: old},
 	} {
+		p.Installation = w.state()
 		must(probes.Update(p.ID, func(stored *postmortem.Probe, _ bool) error { *stored = p; return nil }))
 		write(w.home(".clawtriage/triage", p.ID, "events"), "")
 	}
 	must(0, os.Chtimes(w.home(".clawtriage/triage/old"), old, old))
 	outbox := notify.Open(must(home.Open(w.env)))
 	must(outbox.Update("old", func(m *notify.Message, _ bool) error {
-		*m = notify.Message{ID: "old", State: notify.Sent, Updated: old}
+		*m = notify.Message{ID: "old", Installation: w.state(), State: notify.Sent, Updated: old}
 		return nil
 	}))
 	w.run("once", "--repair")
