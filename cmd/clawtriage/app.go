@@ -26,11 +26,16 @@ func (a *app) open() (*home.Home, *openclaw.Installation, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	in, err := openclaw.Select(a.selection(h), a.env)
+	return h, in, err
+}
+
+// selection completes the flags with our config, whose secrets the installation must redact.
+func (a *app) selection(h *home.Home) openclaw.Selector {
 	selector := a.selector
 	selector.CLI, selector.Node = cmp.Or(selector.CLI, h.Config.OpenClaw.Path), h.Config.OpenClaw.Node
 	selector.Secrets = h.Secrets
-	in, err := openclaw.Select(selector, a.env)
-	return h, in, err
+	return selector
 }
 
 // arguments accepts from least to most arguments, and otherwise shows the usage.

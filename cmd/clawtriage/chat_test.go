@@ -3,7 +3,11 @@
 package main
 
 import (
+	"crypto/rand"
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"slices"
 	"strings"
@@ -192,5 +196,47 @@ func TestTaskFromChatBorrowsForItselfOnly(t *testing.T) {
 	})
 	if polls, _ := bot.Polls(); polls != 0 || stray {
 		t.Errorf("%d polls; sent %q", polls, bot.Texts())
+	}
+}
+
+func TestEachChatGetsItsShareOfATask(t *testing.T) {
+	t.Parallel()
+	w, secret := taskWorld(t), "sk-ant-api03-"+rand.Text()+rand.Text()
+	w.script(turn{Say: "AUTOMODE_ESCALATE: may I use " + secret + "?", Tools: []string{"echo hello"}}, finish)
+	bot, posts := notifytest.NewTelegram(t), make(chan string, 100)
+	hooks := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		posts <- r.URL.Path + " " + string(must(io.ReadAll(r.Body)))
+	}))
+	w.configure(map[string]any{
+		"notify.telegram": map[string]any{"chat": presser, "token": bot.Token, "baseUrl": bot.URL},
+		"notify.slack":    map[string]any{"webhook": hooks.URL + "/slack"},
+		"notify.discord":  map[string]any{"webhook": hooks.URL + "/discord"},
+	})
+	p := w.start("auto", "-vvv", "do some work")
+	w.awaitAnswer(bot.Press(presser, w.awaitMessage(bot, "needs your answer").Data("Approve")), "approved")
+	p.wait(0)
+	hooks.Close()
+	close(posts)
+
+	got := map[string][]string{}
+	for post := range posts {
+		service, body, _ := strings.Cut(post, " ")
+		got[service] = append(got[service], body)
+	}
+	lifecycle := []string{"has started", "needs your answer", "is done"}
+	for _, service := range []string{"/slack", "/discord"} {
+		if !slices.EqualFunc(got[service], lifecycle, strings.Contains) {
+			t.Errorf("%s got %q, want %q", service, got[service], lifecycle)
+		}
+	}
+	progress, excerpts := bot.Showing("So far").Text, 0
+	for _, line := range must(task.Open(must(home.Open(w.env))).Tail(w.task().ID)) {
+		if line.Level == task.Excerpts {
+			excerpts++
+			wantText(t, progress, strings.Join(strings.Fields(line.Text), " "))
+		}
+	}
+	if all := fmt.Sprint(got, bot.Texts(), progress); excerpts == 0 || strings.Contains(all, secret) {
+		t.Errorf("%d excerpts; sent %s", excerpts, all)
 	}
 }

@@ -13,8 +13,8 @@ import (
 func (a *app) duties(r *repair.Runner) []duty.Duty {
 	all := repairDuties(r)
 	all = append(all, stalls.Duty(r.Home, r.In, r.Tell))
-	all = append(all, postmortemDuty(r))
-	all = append(all, auto.New(r.Home, r.In).Duty(r.Tell))
+	all = append(all, needsRoom(r, postmortemDuty(r)))
+	all = append(all, needsRoom(r, auto.New(r.Home, r.In).Duty(r.Tell)))
 	all = append(all, alert.Duties(r.Home, r.In, r.Tell)...)
 	all = append(all, press.Duties(r.Home, r.In, r.Tell)...)
 	return append(all, upkeepDuties(r)...)

@@ -3,8 +3,10 @@
 package main
 
 import (
+	"crypto/rand"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
@@ -157,4 +159,32 @@ func TestSetupCheckSendsATestMessageOnlyWhenAsked(t *testing.T) {
 	wantAlerts(t, bot)
 	w.start("setup", "check", "--notify").wait(1)
 	wantAlerts(t, bot, "test")
+}
+
+func TestSetupCheckKeepsAWebhookSecret(t *testing.T) {
+	t.Parallel()
+	w, secret := cronWorld(t), strings.ToLower(rand.Text())
+	w.uninstall("claude", "codex")
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.Error(w, "Cannot POST "+r.URL.Path, http.StatusNotFound)
+	}))
+	defer server.Close()
+	w.configure(map[string]any{"notify.webhook": map[string]any{"url": server.URL + "/in/" + secret}})
+	if out := w.start("setup", "check", "--notify").wait(1); !strings.Contains(out, "Cannot POST") || strings.Contains(out, secret) {
+		t.Errorf("want the refusal without the secret:\n%s", out)
+	}
+}
+
+func TestWatchTakesUpASavedConfig(t *testing.T) {
+	t.Parallel()
+	w := brokenWorld(t, turn{Block: true, Fix: true})
+	p := w.start("watch", "--repair")
+	w.launch(1)
+	write(w.home(".clawtriage/config.json5"), "{notifi: {}}")
+	w.awaitOutput(p, "the earlier config stays in force")
+	bot := w.telegram()
+	w.await("the first poll", func() bool { polls, _ := bot.Polls(); return polls > 0 })
+	w.release(1)
+	w.awaitMessage(bot, "is repaired")
+	w.wantLaunches(1)
 }

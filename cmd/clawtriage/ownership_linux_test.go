@@ -94,6 +94,7 @@ func TestClaimOutlivesItsOwnerWhileTheKeeperCloses(t *testing.T) {
 func TestKilledKeeperFences(t *testing.T) {
 	t.Parallel()
 	w := brokenWorld(t, turn{Children: true, Block: true}, turn{Fix: true})
+	bot := w.telegram()
 	owner := w.start("once", "--repair")
 	tree := w.launch(1).Tree
 	c := w.wantClaim(claims.Running)
@@ -110,6 +111,10 @@ func TestKilledKeeperFences(t *testing.T) {
 	}
 	w.quiet("once", "--repair")
 	w.wantLaunches(1)
+	wantText(t, bot.Showing("is fenced, so no repair can start").Text, "clawtriage debug release "+string(c.ID))
+	if told := strings.Count(strings.Join(bot.Texts(), ""), "is fenced, so no repair can start"); told != 1 {
+		t.Errorf("the fence was told %d times: %q", told, bot.Texts())
+	}
 
 	wantText(t, w.start("debug", "release", string(c.ID)).wait(1), "alive")
 	w.release(1)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 
@@ -27,8 +26,7 @@ func (a *app) setupCheckCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			options.Selector = a.selector
-			options.Selector.CLI, options.Selector.Node = cmp.Or(a.selector.CLI, h.Config.OpenClaw.Path), h.Config.OpenClaw.Node
+			options.Selector = a.selection(h)
 			options.Stores = h.Claims.Check(cmd.Context())
 			for _, q := range queues(h) {
 				options.Stores = errors.Join(options.Stores, q.Check())

@@ -12,9 +12,10 @@ import (
 
 // repairDuties are the runner's, except that on a full disk failures are only diagnosed, as far as that fits.
 func repairDuties(r *repair.Runner) []duty.Duty {
-	diagnose := func(ctx context.Context) {
+	diagnose := func(ctx context.Context, full error) error {
 		// What cannot be stored stays at its source, and the full disk is the error.
 		_, _ = intake.Intake{Home: r.Home, Tell: r.Tell, NoRestart: r.Options.NoRestart}.Run(ctx, r.In.Reload())
+		return full
 	}
 	all := r.Duties()
 	for i, d := range all {
@@ -23,6 +24,11 @@ func repairDuties(r *repair.Runner) []duty.Duty {
 		}
 	}
 	return all
+}
+
+// needsRoom holds d back on a full disk, which repairDuties report.
+func needsRoom(r *repair.Runner, d duty.Duty) duty.Duty {
+	return housekeep.Guard(r.Home, d, func(context.Context, error) error { return nil })
 }
 
 // upkeepDuties come last, so that the metrics show what the run left.

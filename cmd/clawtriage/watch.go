@@ -21,7 +21,8 @@ func (a *app) watchCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			runner, err := a.runner(&flags, a.watchTell(log))
+			tell := a.watchTell(log)
+			runner, err := a.runner(&flags, tell)
 			if err != nil {
 				return err
 			}
@@ -30,8 +31,18 @@ func (a *app) watchCommand() *cobra.Command {
 			} else {
 				log.Say(news.Remark, "Watching "+runner.In.StateDir)
 			}
-			duties := pulse.Watching(runner.Home, runner.In, runner.Tell, a.duties(runner))
-			duty.Watch(cmd.Context(), duties, func(fault string) { runner.Tell.Say(news.Warning, fault) })
+			warn := func(fault string) { tell.Say(news.Warning, fault) }
+			duty.Relay(cmd.Context(), func(yield func([]duty.Duty) bool) {
+				runner.Home.OnEdit(cmd.Context(), func() {
+					r, err := a.runner(&flags, tell)
+					if err != nil {
+						warn("the earlier config stays in force: " + runner.In.Redact(err.Error()))
+						return
+					}
+					r.Follows, runner = runner, r
+					yield(pulse.Watching(r.Home, r.In, tell, a.duties(r)))
+				})
+			}, warn)
 			return nil
 		},
 	}

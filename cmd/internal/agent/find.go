@@ -36,6 +36,19 @@ func Find(ctx context.Context, names []Name, env []string) (Agent, error) {
 	return Agent{}, NotFound(names)
 }
 
+// ForRepair lists the agents that a repair may use, best first: the one that the
+// flag or else the config names, or the defaults, which a grant opens with the embedded one.
+func ForRepair(flag Name, configured string, grant bool) []Name {
+	named, _ := Parse(cmp.Or(string(flag), configured)) // "" if none is named
+	switch {
+	case named != "":
+		return []Name{named}
+	case grant:
+		return []Name{Embedded, Claude, Codex}
+	}
+	return []Name{Claude, Codex}
+}
+
 // NotFound is the ErrNotFound of a search for names.
 func NotFound(names []Name) error {
 	return fmt.Errorf("%w (looked for %s): install one, or add its folder to PATH", ErrNotFound, list(names))

@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
+	"slices"
 	"sync"
 	"time"
 
@@ -83,29 +85,57 @@ func Once(ctx context.Context, duties []Duty) error {
 
 // Watch repeats each duty until ctx ends. A fault is told once, however long it lasts.
 func Watch(ctx context.Context, duties []Duty, warn func(string)) {
+	Relay(ctx, slices.Values([][]Duty{duties}), warn)
+}
+
+// Relay watches each list of duties until the next one comes. A pass under way is
+// never cut short: the duty that takes its place in the list waits for it.
+func Relay(ctx context.Context, shifts iter.Seq[[]Duty], warn func(string)) {
 	var wg sync.WaitGroup
-	for _, d := range duties {
-		wg.Go(func() {
-			last := ""
-			for range d.hints(ctx) {
-				fault := ""
-				if err := d.Run(ctx); err != nil && ctx.Err() == nil {
-					fault = err.Error()
+	vacated := map[int]chan struct{}{} // by the last duty in each place
+	relieve := func() {}
+	for duties := range shifts {
+		relieve()
+		shift, end := context.WithCancel(ctx)
+		relieve = end
+		for i, d := range duties {
+			before, done := vacated[i], make(chan struct{})
+			vacated[i] = done
+			wg.Go(func() {
+				defer close(done)
+				if before != nil {
+					<-before
 				}
-				if fault != "" && fault != last {
-					warn(fault)
-				}
-				// A run that fails may have moved a file, and so hint at once for the next.
-				if last = fault; fault != "" {
-					select {
-					case <-ctx.Done():
-					case <-time.After(min(cmp.Or(d.Every, defaultEvery), time.Second)):
-					}
-				}
-			}
-		})
+				d.repeat(ctx, shift, warn)
+			})
+		}
 	}
 	wg.Wait()
+	relieve()
+}
+
+// repeat runs d under ctx, and begins no pass once shift has ended.
+func (d Duty) repeat(ctx, shift context.Context, warn func(string)) {
+	last := ""
+	for range d.hints(shift) {
+		if shift.Err() != nil {
+			return
+		}
+		fault := ""
+		if err := d.Run(ctx); err != nil && ctx.Err() == nil {
+			fault = err.Error()
+		}
+		if fault != "" && fault != last {
+			warn(fault)
+		}
+		// A run that fails may have moved a file, and so hint at once for the next.
+		if last = fault; fault != "" {
+			select {
+			case <-shift.Done():
+			case <-time.After(min(cmp.Or(d.Every, defaultEvery), time.Second)):
+			}
+		}
+	}
 }
 
 func (d Duty) hints(ctx context.Context) <-chan struct{} {

@@ -3,9 +3,11 @@ package duty
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -59,4 +61,29 @@ func TestWatchTellsALastingFaultOnce(t *testing.T) {
 	if !slices.Equal(told, []string{"a", "a"}) {
 		t.Errorf("told %q", told)
 	}
+}
+
+func TestRelayLetsAPassEndBeforeItsReliefBegins(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, stop := context.WithTimeout(t.Context(), 2*time.Hour)
+		defer stop()
+		var passes []string
+		taking := func(name string, d time.Duration) []Duty {
+			return []Duty{{Run: func(ctx context.Context) error {
+				time.Sleep(d)
+				passes = append(passes, fmt.Sprint(name, " ", ctx.Err()))
+				return nil
+			}}}
+		}
+		Relay(ctx, func(yield func([]Duty) bool) {
+			yield(taking("old", time.Hour))
+			time.Sleep(time.Minute)
+			yield(taking("skipped", 0))
+			time.Sleep(time.Minute)
+			yield(taking("new", 40*time.Minute))
+		}, func(fault string) { t.Error(fault) })
+		if want := []string{"old <nil>", "new <nil>", "new context deadline exceeded"}; !slices.Equal(passes, want) {
+			t.Errorf("passes = %q, want %q", passes, want)
+		}
+	})
 }

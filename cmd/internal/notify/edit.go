@@ -56,14 +56,14 @@ func (o *Outbox) revise(eventID string, change func(*Message) (changed bool)) er
 }
 
 // nextEdit returns the index of the message that is most due for an edit, or -1.
-func (r *route) nextEdit(open []Message) int {
-	now, next := time.Now(), -1
+func (r *route) nextEdit(open []Message, now time.Time) int {
+	next := -1
 	if now.Before(r.editsResume) {
 		return next
 	}
 	for i, m := range open {
 		paced := m.Final || (now.Sub(m.Updated).Abs() >= editGap && now.Sub(r.edited) >= editGap)
-		if m.Notifier == r.name && m.stale() && !m.early() && paced && (next < 0 || m.Updated.Before(open[next].Updated)) {
+		if m.Notifier == r.name && m.stale() && !m.early(now) && paced && (next < 0 || m.Updated.Before(open[next].Updated)) {
 			next = i
 		}
 	}
@@ -78,12 +78,12 @@ func (c *Courier) edit(ctx context.Context, r *route, m Message) error {
 	if fault != nil && ctx.Err() != nil {
 		return nil
 	}
-	r.edited = time.Now()
+	r.edited = c.now()
 	refused, _ := errors.AsType[*refusal](fault)
 	_, err := c.outbox.Update(m.ID, func(stored *Message, _ bool) error {
 		// Nobody waits for an edit, so one of a message that was deleted is dropped in silence.
-		if fault == nil || (refused != nil && refused.permanent) || time.Since(m.Updated) > maxAge {
-			stored.Shown, stored.Updated = m.Version, time.Now().UTC()
+		if fault == nil || (refused != nil && refused.permanent) || r.edited.Sub(m.Updated) > maxAge {
+			stored.Shown, stored.Updated = m.Version, c.now().UTC()
 			return nil
 		}
 		if r.editsResume = r.edited.Add(editGap); refused != nil && refused.wait > 0 {
@@ -101,9 +101,9 @@ func (c *Courier) next(r *route) (m Message, found bool) {
 	open = slices.DeleteFunc(open, func(m Message) bool { return m.Notifier != r.name || !c.outbox.routable(m) })
 	i := slices.IndexFunc(open, func(m Message) bool { return m.State == Waiting })
 	if i < 0 {
-		i = r.nextEdit(open)
+		i = r.nextEdit(open, c.now())
 	}
-	if i < 0 || open[i].early() {
+	if i < 0 || open[i].early(c.now()) {
 		return m, false
 	}
 	return open[i], true

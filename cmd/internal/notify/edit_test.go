@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/notify/notifytest"
 )
@@ -39,6 +40,46 @@ func TestEditsCoalesceAndYield(t *testing.T) {
 	if left := deliver(t, h, in, "closing"); len(left) > 0 || bot.Showing("spent").Text != "" {
 		t.Errorf("while an edit has to wait, %+v is undelivered and the chat shows %+v", left, bot.Showing("spent"))
 	}
+}
+
+func TestEditsArePaced(t *testing.T) {
+	t.Parallel()
+	bot := notifytest.NewTelegram(t)
+	h, in := scratch(t, fmt.Sprintf("telegram: {chat: 1, token: %q, baseUrl: %q}", bot.Token, bot.URL))
+	outbox, courier, now := Open(h), NewCourier(h, in, func(string) {}), time.Now()
+	courier.now = func() time.Time { return now }
+	after := func(d time.Duration, want ...string) {
+		t.Helper()
+		before := len(bot.Calls())
+		now = now.Add(d)
+		must(0, courier.Deliver(t.Context()))
+		var got []string
+		for _, c := range bot.Calls()[before:] {
+			got = append(got, c.Text)
+		}
+		if !slices.Equal(got, want) {
+			t.Fatalf("after %s, sent %q, want %q", d, got, want)
+		}
+	}
+	revise := func(name, text string, final bool) { must(0, outbox.Revise(in, EventID(in, name), text, final)) }
+	for _, name := range []string{"a", "b"} {
+		must(0, outbox.Post(in, Event{ID: EventID(in, name), Text: name}))
+		after(time.Millisecond, name)
+		revise(name, name+"1", false)
+	}
+	after(editGap - time.Second)
+	after(time.Second, "a1") // one edit in a gap, however many messages wait
+	revise("a", "a2", false)
+	after(editGap, "b1")
+	revise("a", "a3", false)
+	after(editGap, "a3")
+
+	revise("a", "last", true) // needs no gap, but waits as long as Telegram asks
+	bot.Refuse(notifytest.Refusal{Status: http.StatusTooManyRequests, RetryAfter: 60})
+	after(0, "last")
+	after(59 * time.Second)
+	after(time.Second, "last")
+	after(time.Hour)
 }
 
 func TestOnlyOurOwnBotIsPolled(t *testing.T) {

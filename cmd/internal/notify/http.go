@@ -108,3 +108,11 @@ func (e endpoint) refused(resp *http.Response, body []byte) *refusal {
 
 // errForeign is a 2xx that the service would not give, as from a captive portal.
 var errForeign = errors.New("the answer did not come from the service's API")
+
+// notAPage refuses the web page that a link to a channel gives, when it is pasted for its webhook.
+func notAPage(body []byte) error {
+	if bytes.HasPrefix(bytes.TrimSpace(body), []byte("<")) {
+		return errForeign
+	}
+	return nil
+}

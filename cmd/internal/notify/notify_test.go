@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify/notifytest"
@@ -111,9 +112,19 @@ func TestRefusals(t *testing.T) {
 		t.Cleanup(server.Close)
 		h, in := scratch(t, fmt.Sprintf(`slack: {channel: "C1", token: {file: "t"}, baseUrl: %q}`, server.URL), "t", "\ufeff"+token+"\r\n")
 		m := deliver(t, h, in, "see "+token)[0]
-		if m.State != tc.want || m.early() != (tc.after != "") || m.Reason == "" || strings.Contains(m.Reason+m.Event.Text, token) {
+		if m.State != tc.want || m.early(time.Now()) != (tc.after != "") || m.Reason == "" || strings.Contains(m.Reason+m.Event.Text, token) {
 			t.Errorf("%+v gave %+v", tc, m)
 		}
+	}
+}
+
+func TestAWebPageIsNoDelivery(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "\n<!DOCTYPE html>") }))
+	defer server.Close()
+	h, in := scratch(t, fmt.Sprintf(`slack: {webhook: %q}, discord: {webhook: %[1]q}`, server.URL))
+	if left := deliver(t, h, in, "text"); len(left) != 2 {
+		t.Errorf("undelivered: %+v, want both", left)
 	}
 }
 

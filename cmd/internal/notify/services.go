@@ -81,7 +81,7 @@ func (a access) slack() (sender, error) {
 			UnfurlMedia bool        `json:"unfurl_media"`
 		}{Channel: c.ID, Text: fit(m.Event.Text, slackLimit, slackEscape.Replace)})
 		if err != nil || c.Webhook.Given() {
-			return "", err
+			return "", cmp.Or(err, notAPage(body))
 		}
 		// The Web API refuses with status 200.
 		var answer struct {
@@ -133,6 +133,6 @@ func (a access) discord() (sender, error) {
 			ID string `json:"id"`
 		}
 		_ = json.Unmarshal(body, &answer) // the status has decided
-		return answer.ID, err
+		return answer.ID, cmp.Or(err, notAPage(body))
 	}, nil
 }

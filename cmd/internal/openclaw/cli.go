@@ -35,6 +35,15 @@ type CLI struct {
 	forOwner bool
 }
 
+// Unchecked is p on its likeliest Node, for a caller that has run no check to choose one.
+func (in *Installation) Unchecked(p Program) CLI {
+	cli := CLI{In: in, Program: p}
+	if len(p.Nodes) > 0 {
+		cli.Node = p.Nodes[0]
+	}
+	return cli
+}
+
 // Output is how a command ended. Its text is not yet redacted.
 type Output struct {
 	Stdout, Stderr []byte

@@ -136,12 +136,9 @@ func (t Target) Remove(ctx context.Context) (changed bool, err error) {
 
 // change holds the installation's claim while work runs subcommands of openclaw plugins.
 func (t Target) change(ctx context.Context, work func(plugins func(...string) error) error) error {
-	cli := openclaw.CLI{In: t.In, Program: setup.Locate(t.Home, t.In)}
+	cli := t.In.Unchecked(setup.Locate(t.Home, t.In))
 	if cli.Program.CLI == "" {
 		return errors.New("openclaw was not found; name it with --openclaw")
-	}
-	if len(cli.Program.Nodes) > 0 {
-		cli.Node = cli.Program.Nodes[0]
 	}
 	lease, err := t.Home.Claims.Acquire(ctx, claims.Request{Installation: t.In.StateDir, Subject: "setup plugin"})
 	if err != nil {

@@ -94,6 +94,13 @@ func TestReasonIsRedacted(t *testing.T) {
 	}
 }
 
+func TestShownRedactsTheConversation(t *testing.T) {
+	w, secret := newWorld(t, ""), "sk-ant-api03-"+rand.Text()+rand.Text()
+	if p := (Probe{SessionKey: "agent:main:hook:" + secret, SessionID: secret}).Shown(w.In); strings.Contains(p.SessionKey+p.SessionID, secret) {
+		t.Errorf("shown as %+v", p)
+	}
+}
+
 func TestWatchdogOverridesDeliberateEvenLate(t *testing.T) {
 	w := newWorld(t, "")
 	w.turn("/stop", "")

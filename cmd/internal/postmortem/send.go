@@ -28,12 +28,9 @@ func (s *pass) sendAll(ctx context.Context, due []Probe) error {
 	if err != nil {
 		return err
 	}
-	cli := openclaw.CLI{In: s.in, Program: view.Program}
+	cli := s.in.Unchecked(view.Program)
 	if cli.Program.CLI == "" {
 		return errors.New("cannot send a post-mortem: openclaw was not found; set openclaw.path")
-	}
-	if len(cli.Program.Nodes) > 0 {
-		cli.Node = cli.Program.Nodes[0]
 	}
 	var errs []error
 	for _, p := range due {

@@ -53,7 +53,7 @@ func Duties(h *home.Home, in *openclaw.Installation, tell news.Tell) []duty.Duty
 	}
 }
 
-// collect polls, unless another process does. With no wait it ends when no press is left.
+// collect polls, unless another process does. It ends when no press is left.
 func (c *collector) collect(ctx context.Context, wait time.Duration) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -83,7 +83,6 @@ func (c *collector) poll(ctx context.Context, bot notify.Bot, wait time.Duration
 		}
 	}()
 	for wait > 0 || time.Since(began) < shortRun {
-		asked := time.Now()
 		updates, fault := bot.Updates(ctx, offset, wait)
 		if err := c.report(bot.Dir(c.home), fault); err != nil || fault != nil {
 			return err
@@ -96,9 +95,8 @@ func (c *collector) poll(ctx context.Context, bot notify.Bot, wait time.Duration
 				}
 			}
 		}
-		// A proxy that does not wait must not make us spin.
-		if len(updates) == 0 && (wait == 0 || time.Since(asked) < time.Second) {
-			break
+		if len(updates) == 0 {
+			break // after a long poll, the next pass is already due
 		}
 		// OpenClaw may be given the bot at any time.
 		if now, own := notify.OwnBot(c.home, c.in.Reload()); !own || now.Dir(c.home) != bot.Dir(c.home) {

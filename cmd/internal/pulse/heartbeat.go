@@ -21,6 +21,8 @@ const (
 	heartbeatFile = "heartbeat.json"
 	beatTimeout   = 10 * time.Second
 	beatEvery     = time.Minute // under watch
+	// firstPass is how long the first beat waits for a duty's verdict. A task can keep one busy for hours.
+	firstPass = 30 * time.Second
 )
 
 // Beat requests the heartbeat URL, if there is one. A failure is told when it
@@ -92,24 +94,24 @@ func ping(req *http.Request) error {
 }
 
 // Watching adds to a watcher's duties its sign of life, and a heartbeat that
-// beats only while the latest pass of every duty has succeeded.
+// beats only while no duty's latest pass has failed.
 func Watching(h *home.Home, in *openclaw.Installation, tell news.Tell, duties []duty.Duty) []duty.Duty {
 	duties = append(slices.Clone(duties), watcher(h, in))
 	if !h.Config.Heartbeat.URL.Given() {
 		return duties
 	}
-	succeeded := make([]atomic.Bool, len(duties))
+	began, failed := time.Now(), make([]atomic.Pointer[bool], len(duties))
 	for i, d := range duties {
 		duties[i].Run = func(ctx context.Context) error {
 			err := d.Run(ctx)
-			succeeded[i].Store(err == nil)
+			failed[i].Store(new(err != nil))
 			return err
 		}
 	}
 	var last time.Time
 	return append(duties, duty.Duty{Stage: duty.WatchOnly, Every: time.Second, Run: func(ctx context.Context) error {
-		for i := range succeeded {
-			if !succeeded[i].Load() {
+		for i := range failed {
+			if f := failed[i].Load(); (f == nil && time.Since(began) < firstPass) || (f != nil && *f) {
 				return nil
 			}
 		}

@@ -1,7 +1,6 @@
 package readiness
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -36,13 +35,17 @@ func (s survey) repairers(ctx context.Context) []Finding {
 	}
 
 	repair := Finding{Name: "repair", Status: OK}
-	chosen := s.chosen(found, routed)
+	grant := slices.Contains(s.job.Flags, "--grant")
+	names := agent.ForRepair(agent.Name(s.flag("--agent")), s.Home.Config.Repair.Agent, grant)
+	chosen := names[max(0, slices.IndexFunc(names, func(name agent.Name) bool {
+		return slices.Contains(found, name) || (name == agent.Embedded && routed)
+	}))]
 	switch i := slices.Index(found, chosen); {
 	case s.job.Binary == "":
 		return findings
 	case !slices.Contains(s.job.Flags, "--repair"):
 		repair.Detail = "off: failures are diagnosed and reported"
-	case chosen == agent.Embedded && !slices.Contains(s.job.Flags, "--grant"):
+	case chosen == agent.Embedded && !grant:
 		repair.Status, repair.Detail, repair.Fix = Problem, "the embedded agent needs --grant", "run clawtriage setup --repair --grant"
 	case chosen == agent.Embedded && !routed:
 		repair.Status, repair.Detail, repair.Fix = Problem, "no model route is usable", "add a model with an API key to OpenClaw's config, or choose another --agent"
@@ -54,20 +57,6 @@ func (s survey) repairers(ctx context.Context) []Finding {
 		repair.Detail = "with " + string(chosen)
 	}
 	return append(findings, repair)
-}
-
-// chosen is the agent that the scheduled repair would pick.
-func (s survey) chosen(found []agent.Name, routed bool) agent.Name {
-	named, _ := agent.Parse(cmp.Or(s.flag("--agent"), s.Home.Config.Repair.Agent)) // "" if none is named
-	switch {
-	case named != "":
-		return named
-	case routed && slices.Contains(s.job.Flags, "--grant"):
-		return agent.Embedded
-	case slices.Contains(found, agent.Codex) && !slices.Contains(found, agent.Claude):
-		return agent.Codex
-	}
-	return agent.Claude
 }
 
 func (s survey) login(ctx context.Context, name agent.Name) Finding {

@@ -19,27 +19,22 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/news"
 )
 
-// findAgent says why there is no agent to launch, or returns "". With --grant
-// and no agent named, the embedded one comes first.
+// findAgent says why there is no agent to launch, or returns "".
 func (a *attempt) findAgent(ctx context.Context) string {
-	configured, _ := agent.Parse(a.Home.Config.Repair.Agent) // "" if none is named
-	named, in := cmp.Or(a.Options.Agent, configured), a.view.In
-	if named == agent.Embedded && !a.options().Grant {
-		return "the embedded agent runs commands unprompted, so it needs --grant"
-	}
+	names, in := agent.ForRepair(a.Options.Agent, a.Home.Config.Repair.Agent, a.options().Grant), a.view.In
 	var err error
-	if named == agent.Embedded || named == "" && a.options().Grant {
+	if names[0] == agent.Embedded {
+		if !a.options().Grant {
+			return "the embedded agent runs commands unprompted, so it needs --grant"
+		}
 		a.agent, err = embedded.Prepare(in, embedded.ForRepair(in, a.view.Program, a.store.Path(a.inc.ID, "conversations")))
 		if err == nil {
 			return ""
-		} else if named != "" {
+		} else if names = names[1:]; len(names) == 0 {
 			return in.Excerpt(err.Error(), 600)
 		}
 	}
-	passedOver, names := err, []agent.Name{agent.Claude, agent.Codex}
-	if named != "" {
-		names = []agent.Name{named}
-	}
+	passedOver := err
 	if a.agent, err = agent.Find(ctx, names, a.In.Env); err != nil {
 		if passedOver != nil {
 			err = fmt.Errorf("%w; %w", err, passedOver)

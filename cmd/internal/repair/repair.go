@@ -39,6 +39,8 @@ type Runner struct {
 	Tell    news.Tell
 	// Confirm, if set, is asked before an attempt that may launch an agent.
 	Confirm func(ctx context.Context, question string) bool
+	// Follows is the runner that this one replaces. Their passes must not overlap.
+	Follows *Runner
 
 	// unreleased gives up a claim that the store would not let go of earlier.
 	// While it is set, this process holds that claim and can take no other.
@@ -63,7 +65,8 @@ func (r *Runner) Once(ctx context.Context) error {
 func (r *Runner) Duties() []duty.Duty {
 	look := func(ctx context.Context) error { _, _ = r.look(ctx); return nil } // Once reports the same errors
 	return []duty.Duty{
-		{Run: look, Stage: duty.WatchOnly, Dirs: []string{r.In.SupportDir()}},
+		// Its interval matters only during a repair: otherwise Once looks sooner.
+		{Run: look, Stage: duty.WatchOnly, Dirs: []string{r.In.SupportDir()}, Every: 30 * time.Second},
 		{Run: r.Once, Dirs: []string{r.In.SupportDir(), r.store().OpenDir()}},
 	}
 }
@@ -81,6 +84,10 @@ func (r *Runner) look(ctx context.Context) (*intake.View, error) {
 
 // release gives up the claim we hold, if any. After an error the next pass tries again.
 func (r *Runner) release(ctx context.Context) error {
+	for ; r.Follows != nil && r.unreleased == nil; r.Follows = r.Follows.Follows {
+		r.unreleased = r.Follows.unreleased
+	}
+	r.Follows = nil
 	if r.unreleased == nil {
 		return nil
 	}

@@ -59,10 +59,7 @@ func Open(ctx context.Context, h *home.Home, in *openclaw.Installation, options 
 	if c.view == nil {
 		c.view = intake.Blank(h, in)
 	}
-	c.cli = openclaw.CLI{In: in, Program: c.view.Program}
-	if len(c.view.Program.Nodes) > 0 {
-		c.cli.Node = c.view.Program.Nodes[0]
-	}
+	c.cli = in.Unchecked(c.view.Program)
 	if c.Failure != nil {
 		c.Diagnosis = new(c.view.Diagnose(*c.Failure, ""))
 		return c

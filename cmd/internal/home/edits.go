@@ -1,0 +1,32 @@
+package home
+
+import (
+	"context"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/queue"
+)
+
+const (
+	editPoll = 5 * time.Second
+	// editRest lets an editor finish, since an emptied file is a valid config.
+	editRest = 200 * time.Millisecond
+)
+
+// OnEdit calls changed at once, and then whenever the config file has been saved, until ctx ends.
+func (h *Home) OnEdit(ctx context.Context, changed func()) {
+	stamp := func() string { return openclaw.Stamp(h.Path("config.json5")) }
+	seen := stamp()
+	changed()
+	for range queue.Watch(ctx, editPoll, h.Dir) {
+		if stamp() == seen {
+			continue
+		}
+		for now := stamp(); now != seen && ctx.Err() == nil; now = stamp() {
+			seen = now
+			time.Sleep(editRest)
+		}
+		changed()
+	}
+}
