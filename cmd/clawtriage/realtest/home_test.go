@@ -45,11 +45,13 @@ func newHome(t *testing.T, steps ...modeltest.Step) *home {
 	return h
 }
 
-// scratchDir makes a folder that is removed when the test ends. It is outside
-// /tmp, where Codex's sandbox would allow writes that a real home refuses.
+// scratchRoot is outside /tmp, where Codex's sandbox would allow writes that a real home refuses.
+var scratchRoot = "/var/tmp"
+
+// scratchDir makes a folder that is removed when the test ends.
 func scratchDir(t *testing.T) string {
 	t.Helper()
-	dir, err := os.MkdirTemp("/var/tmp", "home")
+	dir, err := os.MkdirTemp(scratchRoot, "home")
 	must(t, err)
 	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
 	return dir

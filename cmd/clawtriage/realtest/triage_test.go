@@ -4,15 +4,12 @@ package realtest
 
 import (
 	"archive/zip"
-	"flag"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/modeltest"
 )
@@ -90,7 +87,8 @@ func TestTriageWithGateway(t *testing.T) {
 	if a.Diagnosis.Cause != "" || a.Findings["error"] != 0 {
 		t.Errorf("answer = %+v, want no cause and no error\n%s", a, files["doctor.json"])
 	}
-	h.wantInZip(files, "gateway-status.json", `"bindMode": "loopback"`)
+	h.wantInZip(files, "gateway-status.json", `"status": "started"`)
+	h.wantInZip(files, "doctor.json", "the Gateway answers")
 	h.wantInZip(files, "gateway-health.json", `"memory-core"`)
 	h.wantInZip(files, "logs.json", `"info"`)
 	for name, text := range files {
@@ -145,56 +143,4 @@ func TestTriageBroken(t *testing.T) {
 			h.wantInZip(files, "doctor.json", tt.evidence)
 		})
 	}
-}
-
-var speedRounds = flag.Int("speed", 0, "rounds for TestTriageSpeed")
-
-// TestTriageSpeed is a benchmark: .ci/real -test.run TriageSpeed -speed 5
-//
-// It runs the three commands in turn, after one run that warms the caches, and
-// gives the median of each round's ratios. CPU time leaves out the Gateway's own.
-func TestTriageSpeed(t *testing.T) {
-	if *speedRounds == 0 {
-		t.Skip("a benchmark: add -speed ROUNDS")
-	}
-	for _, gateway := range []string{"down", "up"} {
-		t.Run(gateway, func(t *testing.T) {
-			h := newHome(t)
-			if h.gatewayConfig(); gateway == "up" {
-				h.startGateway()
-			}
-			h.openclaw("triage", "--json").ok()
-			var wallLint, cpuLint, wallTriage, cpuTriage []float64
-			for range *speedRounds {
-				ours := spent(t, func() { h.triageJSON() })
-				lint := spent(t, func() { h.openclaw("doctor", "--lint", "--json").decode(new(any)) })
-				theirs := spent(t, func() { h.openclaw("triage", "--json").ok() })
-				t.Logf("{wall CPU} seconds: ours %.1f, lint %.1f, OpenClaw's triage %.1f", ours, lint, theirs)
-				wallLint, cpuLint = append(wallLint, ours.wall/lint.wall), append(cpuLint, ours.cpu/lint.cpu)
-				wallTriage, cpuTriage = append(wallTriage, ours.wall/theirs.wall), append(cpuTriage, ours.cpu/theirs.cpu)
-			}
-			t.Logf("against lint: %.2f wall, %.2f CPU", median(wallLint), median(cpuLint))
-			t.Logf("against OpenClaw's triage: %.2f wall, %.2f CPU", median(wallTriage), median(cpuTriage))
-		})
-	}
-}
-
-type seconds struct{ wall, cpu float64 }
-
-// spent measures the processes that run starts and waits for.
-func spent(t *testing.T, run func()) seconds {
-	t.Helper()
-	cpu := func() time.Duration {
-		var usage syscall.Rusage
-		must(t, syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage))
-		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-	}
-	began, before := time.Now(), cpu()
-	run()
-	return seconds{time.Since(began).Seconds(), (cpu() - before).Seconds()}
-}
-
-func median(values []float64) float64 {
-	slices.Sort(values)
-	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
 }
