@@ -41,7 +41,8 @@ func (q *Queue[T]) List(lanes ...Lane) ([]T, error) {
 		misfiled []string
 	)
 	err := q.reading(func() error {
-		items, misfiled, found = nil, nil, q.scan(folders)
+		misfiled, found = nil, q.scan(folders)
+		items = slices.Grow(items[:0], len(found.entries))
 		for _, e := range found.entries {
 			s, err := q.read(e.lane, e.id)
 			if err == nil && e.lane != Working && e.lane != laneOf(s.item) {
