@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"errors"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -39,8 +38,8 @@ func (a *app) statusCommand() *cobra.Command {
 			// What can be read is shown, and the rest is the error.
 			incidents, listErr := incident.Open(h).All(in.StateDir)
 			result := statusResult{Incidents: display.Summarize(incidents...), Warnings: []string{}}
-			if _, err := os.Stat(in.StateDir); errors.Is(err, os.ErrNotExist) {
-				result.Warnings = append(result.Warnings, in.StateDir+" does not exist: select OpenClaw's state folder with --state-dir or --profile")
+			if missing := in.Missing(); missing != "" {
+				result.Warnings = append(result.Warnings, missing)
 			}
 			view, viewErr := intake.Look(h, in)
 			if viewErr == nil {

@@ -201,3 +201,11 @@ func suffix(profile string) string {
 	}
 	return "-" + profile
 }
+
+// Missing says what to do if the state folder does not exist, or returns "".
+func (in *Installation) Missing() string {
+	if _, err := os.Stat(in.StateDir); !errors.Is(err, os.ErrNotExist) {
+		return ""
+	}
+	return in.StateDir + " does not exist: select OpenClaw's state folder with --state-dir or --profile"
+}
