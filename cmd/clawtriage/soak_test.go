@@ -50,7 +50,7 @@ func TestSoak(t *testing.T) {
 					fences++
 					return false
 				}
-				return !gone(c.Owner.Instance) && []bool{true, c.State == claims.Running, exists(w.turnFile(before+1, "launch"))}[phase]
+				return !gone(c.Owner.Instance) && []bool{true, c.State == claims.Running, exists(w.turnFile(before+1, "taken"))}[phase]
 			})
 		})
 		time.Sleep(time.Duration(random.Int64N(int64(100 * time.Millisecond))))
