@@ -14,9 +14,7 @@ package queue
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io/fs"
-	"os"
 )
 
 // Lane is the folder that an item is in.
@@ -122,31 +120,6 @@ func (q *Queue[T]) save(id string, s stored[T]) error {
 		q.dropLockFile(id)
 	}
 	return q.move(id, from, to)
-}
-
-// Remove deletes an item, even a damaged one. It refuses one that is held
-// ([ErrHeld]) or has a newer version. Removing a missing item is no error.
-func (q *Queue[T]) Remove(id string) error {
-	if err := checkID(id); err != nil {
-		return err
-	}
-	return q.writing(func() error {
-		s, err := q.load(id)
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
-		if s.lane == "" || errors.Is(err, errNewer) {
-			return err
-		}
-		if q.held(id) {
-			return fmt.Errorf("remove %s: %w", id, ErrHeld)
-		}
-		q.dropLockFile(id)
-		if err := remove(q.path(s.lane, id), os.Remove); err != nil {
-			return err
-		}
-		return syncDir(q.laneDir(s.lane))
-	})
 }
 
 func laneOf(item Item) Lane {

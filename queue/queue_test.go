@@ -103,7 +103,7 @@ func TestInvalidIDs(t *testing.T) {
 		_, getErr := q.Get(id)
 		_, takeErr := q.Take(id)
 		_, updateErr := q.Update(id, func(*job, bool) error { return nil })
-		for _, err := range []error{getErr, takeErr, updateErr, q.Remove(id), q.PutAll(map[string]job{"fine": {}, id: {}})} {
+		for _, err := range []error{getErr, takeErr, updateErr, q.Prune(id), q.PutAll(map[string]job{"fine": {}, id: {}})} {
 			if err == nil || !strings.Contains(err.Error(), "invalid id") {
 				t.Errorf("id %q: %v", id, err)
 			}
@@ -166,8 +166,8 @@ func TestBadFilesAreNamedAndLeftAlone(t *testing.T) {
 		if got, _ := os.ReadFile(q.path(Open, id)); string(got) != content {
 			t.Errorf("%s became %q", id, got)
 		}
-		if err := q.Remove(id); (err != nil) != (id == "newer") {
-			t.Errorf("removing %s: %v", id, err)
+		if err := q.Prune(id); err == nil {
+			t.Errorf("%s was pruned without a word", id)
 		}
 	}
 }
@@ -283,15 +283,11 @@ func TestModel(t *testing.T) {
 					abandoned[id] = true
 				}
 			},
-			"remove": func(rt *rapid.T) {
+			"prune": func(rt *rapid.T) {
 				id := ids.Draw(rt, "id")
-				if holds[id] != nil {
-					expect(q.Remove(id), ErrHeld)
-					return
+				if ok(rt, q.Prune(id)); holds[id] == nil && !abandoned[id] && items[id].Settled() {
+					delete(items, id)
 				}
-				ok(rt, q.Remove(id))
-				delete(items, id)
-				delete(abandoned, id)
 			},
 			"": func(rt *rapid.T) {
 				wantIDs, wantItems := map[Lane][]string{}, map[Lane][]job{}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -53,7 +54,8 @@ func (c *Courier) Deliver(ctx context.Context) error {
 	if ids, err := c.outbox.IDs(queue.Open, queue.Working); len(ids) == 0 {
 		return err
 	}
-	_, err := c.outbox.List(queue.Open, queue.Working)
+	open, err := c.outbox.List(queue.Open, queue.Working)
+	err = errors.Join(err, c.abandon(open))
 	errs := make([]error, len(c.routes))
 	var wg sync.WaitGroup
 	for i, r := range c.routes {
@@ -61,6 +63,25 @@ func (c *Courier) Deliver(ctx context.Context) error {
 	}
 	wg.Wait()
 	return errors.Join(append(errs, err)...)
+}
+
+// abandon gives up the messages whose notifier has left the config. It waits a
+// week, since a watcher with an older config may still be the one that asks.
+func (c *Courier) abandon(open []Message) error {
+	for _, m := range open {
+		routed := slices.ContainsFunc(c.routes, func(r *route) bool { return r.name == m.Notifier })
+		if routed || m.State != Waiting || c.now().Sub(m.Posted) <= maxAge {
+			continue
+		}
+		if _, err := c.outbox.Update(m.ID, func(m *Message, _ bool) (err error) {
+			m.Updated, m.Reason = c.now().UTC(), "its notifier is no longer configured"
+			m.State, err = table.Next(m.State, giveUp)
+			return err
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *Courier) drain(ctx context.Context, r *route) error {

@@ -161,3 +161,21 @@ func TestBorrow(t *testing.T) {
 		}
 	}
 }
+
+func TestMessageOfARemovedNotifierIsGivenUpAfterAWeek(t *testing.T) {
+	t.Parallel()
+	h, in := scratch(t, `webhook: {url: {env: "UNSET"}}`)
+	deliver(t, h, in, "hello")
+	h.Config.Notify = home.Notify{}
+	for _, tc := range []struct {
+		age  time.Duration
+		want State
+	}{{maxAge - time.Hour, Waiting}, {maxAge + time.Hour, GivenUp}} {
+		courier := NewCourier(h, in, func(string) {})
+		courier.now = func() time.Time { return time.Now().Add(tc.age) }
+		must(0, courier.Deliver(t.Context()))
+		if got := must(Open(h).Undelivered(in.StateDir))[0]; got.State != tc.want {
+			t.Errorf("after %s it is %s, want %s", tc.age, got.State, tc.want)
+		}
+	}
+}
