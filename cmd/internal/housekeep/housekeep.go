@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"runtime/debug"
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/duty"
@@ -46,6 +47,8 @@ func Duty(h *home.Home, in *openclaw.Installation, tell news.Tell) duty.Duty {
 			m.Stamp, due = stamp, due || p.settled() >= m.Settled+backlog
 		}
 		if due {
+			// A pass holds every incident at once, and after a backlog the heap must not double on top of that.
+			defer debug.SetGCPercent(debug.SetGCPercent(25))
 			err := errors.Join(p.incidentsAndClaims(ctx), p.queues(), p.triageFolders())
 			if ctx.Err() != nil || isFull(err) {
 				return err // it stays due
