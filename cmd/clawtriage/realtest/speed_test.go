@@ -18,7 +18,7 @@ import (
 var (
 	speedDir = flag.String("speed", "", "the `folder` in which .ci/bench built the release; it turns TestSpeed on")
 	rounds   = flag.Int("rounds", 3, "how often TestSpeed repeats what takes seconds")
-	soak     = flag.Duration("soak", 2*time.Minute, "how long TestSpeed leaves watch idle")
+	soak     = flag.Duration("soak", 6*time.Minute, "how long TestSpeed leaves watch idle")
 )
 
 // TestSpeed is the benchmark behind .ci/bench. Each yardstick is measured in

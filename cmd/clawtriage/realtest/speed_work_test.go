@@ -99,13 +99,17 @@ func (s *scores) claim(t *testing.T) {
 	s.add(t, "claim and release / raw fdatasync", ours.over(raw), atMost(6), "%.2f ms / %.2f ms", ours.median(), raw.median())
 }
 
-// theirRedactor prints the milliseconds that OpenClaw's redactor needs for a log, once loaded and warm.
+// theirRedactor prints the milliseconds that a log takes in OpenClaw's redactor for support
+// exports, once loaded and warm. Like ours, that one removes secrets, contacts and paths.
 const theirRedactor = `
-const { redactSensitiveText } = await import(process.argv[1]);
-const lines = (await import("node:fs")).readFileSync(process.argv[2], "utf8").split("\n");
-for (const line of lines.slice(0, 1000)) redactSensitiveText(line);
+const fs = await import("node:fs");
+const modules = await Promise.all(fs.globSync(process.argv[1]).map(path => import(path)));
+const redact = modules.find(m => m.redactSupportString).redactSupportString;
+const context = {env: process.env, stateDir: process.env.HOME + "/.openclaw"};
+const lines = fs.readFileSync(process.argv[2], "utf8").split("\n");
+for (const line of lines.slice(0, 1000)) redact(line, context);
 const began = performance.now();
-for (const line of lines) redactSensitiveText(line);
+for (const line of lines) redact(line, context);
 console.log(performance.now() - began);`
 
 func (s *scores) redact(t *testing.T) {
@@ -116,7 +120,7 @@ func (s *scores) redact(t *testing.T) {
 	log := h.read(gatewayLog)
 	log = strings.Repeat(log, 8e6/len(log)+1)
 	h.write("big.log", log)
-	module := filepath.Join(toolsDir, "lib/node_modules/openclaw/dist/plugin-sdk/logging-core.js")
+	module := filepath.Join(toolsDir, "lib/node_modules/openclaw/dist/diagnostic-support-redaction-*.mjs")
 
 	var ours, theirs samples
 	for range *rounds {
