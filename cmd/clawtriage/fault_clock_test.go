@@ -103,7 +103,7 @@ func TestFaultOfTheClockAndWaits(t *testing.T) {
 		bot.Refuse(notifytest.Refusal{Status: http.StatusTooManyRequests, RetryAfter: 600})
 		w.run("auto", "--detach", "do some work")
 		w.run("once")
-		w.stepClock(step / aYear * time.Minute)
+		w.stepClock(step / (aYear / time.Minute)) // a minute, the same way
 		w.quiet("once")
 		w.wantTask(task.Waiting, 1)
 		wantAlerts(t, bot)

@@ -102,7 +102,7 @@ func TestFaultOfGigabytes(t *testing.T) {
 flood; flood >&2; touch ~/flooded
 until [ -e ~/measured ]; do sleep 0.1; done
 ` + doctorFix)
-	owner := h.command(t.Context(), binary, "once", "--repair", "--grant", "--agent", "pi")
+	owner := h.command(t.Context(), binary, "once", "--repair", "--agent", "pi")
 	var said strings.Builder
 	owner.Stdout, owner.Stderr = &said, &said
 	must(t, owner.Start())

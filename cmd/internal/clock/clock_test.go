@@ -7,8 +7,8 @@ import (
 
 func TestOver(t *testing.T) {
 	from := time.Now().UTC()
-	for minutes, want := range map[time.Duration]bool{-11: true, -9: false, 0: false, 9: false, 10: true} {
-		if got := Over(from, from.Add(10*time.Minute), from.Add(minutes*time.Minute)); got != want {
+	for minutes, want := range map[int]bool{-11: true, -9: false, 0: false, 9: false, 10: true} {
+		if got := Over(from, from.Add(10*time.Minute), from.Add(time.Duration(minutes)*time.Minute)); got != want {
 			t.Errorf("%d minutes into a wait of 10: got %v", minutes, got)
 		}
 	}
