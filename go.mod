@@ -1,6 +1,6 @@
 module github.com/clawtriage/clawtriage
 
-go 1.26.8
+go 1.26.0
 
 require (
 	github.com/Masterminds/semver/v3 v3.5.0
@@ -32,7 +32,7 @@ require (
 	go.yaml.in/yaml/v3 v3.0.6
 )
 
-require github.com/anishathalye/porcupine v1.3.1 // indirect
+require github.com/anishathalye/porcupine v1.3.1
 
 require (
 	github.com/cenkalti/backoff/v7 v7.0.3 // indirect

@@ -89,17 +89,19 @@ type writerFunc func([]byte) (int, error)
 
 func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 
+// When input pauses, no more than a window waits for the rest.
 func TestCopyStreams(t *testing.T) {
-	src, written := strings.NewReader(strings.Repeat("x", 5*windowSize)), 0
-	err := builtin.Copy(writerFunc(func(p []byte) (int, error) {
-		if held := int(src.Size()) - src.Len() - written; held > windowSize {
-			t.Errorf("%d bytes were held", held)
-		}
-		written += len(p)
-		return len(p), nil
-	}), src)
-	if err != nil || written != 5*windowSize {
-		t.Errorf("wrote %d bytes, %v", written, err)
+	paused, resume := io.Pipe()
+	out, dst := io.Pipe()
+	go func() {
+		dst.CloseWithError(builtin.Copy(dst, io.MultiReader(strings.NewReader(strings.Repeat("x", 5*windowSize)), paused)))
+	}()
+	if _, err := io.CopyN(io.Discard, out, 4*windowSize); err != nil {
+		t.Fatal(err)
+	}
+	resume.Close()
+	if n, err := io.Copy(io.Discard, out); err != nil || n != windowSize {
+		t.Errorf("the last %d bytes came with %v", n, err)
 	}
 }
 

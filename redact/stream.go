@@ -18,6 +18,9 @@ const (
 // reading fails, what was read is still written.
 func (r *Redactor) Copy(dst io.Writer, src io.Reader) error {
 	var window bytes.Buffer
+	// One window is rewritten and written while the next is searched.
+	written := make(chan error, 1)
+	written <- nil
 	for {
 		_, readErr := window.ReadFrom(io.LimitReader(src, int64(windowSize-window.Len())))
 		s, more := window.String(), readErr == nil && window.Len() == windowSize
@@ -25,7 +28,17 @@ func (r *Redactor) Copy(dst io.Writer, src io.Reader) error {
 		if more {
 			s, spans, rest = splitWindow(s, spans)
 		}
-		if _, err := io.WriteString(dst, r.rewrite(s, spans)); err != nil {
+		err := <-written
+		if err == nil {
+			go func() {
+				_, err := io.WriteString(dst, r.rewrite(s, spans))
+				written <- err
+			}()
+			if !more {
+				err = <-written
+			}
+		}
+		if err != nil {
 			return fmt.Errorf("write redacted text: %w", err)
 		}
 		if readErr != nil {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"runtime/debug"
+
 	"github.com/spf13/cobra"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/display"
@@ -31,6 +33,7 @@ func (a *app) watchCommand() *cobra.Command {
 			} else {
 				log.Say(news.Remark, "Watching "+runner.In.StateDir)
 			}
+			debug.SetGCPercent(50) // it lives for months, and its heap is small
 			warn := func(fault string) { tell.Say(news.Warning, fault) }
 			duty.Relay(cmd.Context(), func(yield func([]duty.Duty) bool) {
 				runner.Home.OnEdit(cmd.Context(), func() {

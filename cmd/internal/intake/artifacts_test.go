@@ -65,6 +65,20 @@ func TestBacklogHandsOffOnlyTheNewest(t *testing.T) {
 	w.quiet(4)
 }
 
+func TestBacklogBeyondRetentionIsNeverFiledAndNeverReturns(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Home.Config.Retention.Count = 1
+	for i, run := range []string{"newest", "kept", "old", "older"} {
+		w.artifact(run, record(run, "", noSpace), time.Duration(i+1)*time.Hour)
+	}
+	if got := w.run(2); got[0].Failure.Result.RunID != "newest" || got[1].Failure.Result.RunID != "kept" {
+		t.Errorf("%+v", got)
+	}
+	w.artifact("copy", record("old", "a late copy", noSpace), 0)
+	w.quiet(2)
+}
+
 func TestClockSetBackSupersedesNothing(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

@@ -255,7 +255,11 @@ func (m *merger) extend(id incident.ID) error {
 // create files new incidents. Of a backlog only the newest gets a prompt and a handoff.
 func (m *merger) create(ids []incident.ID) error {
 	var current []incident.Incident
-	backlog, superseded := map[string]incident.Incident{}, 0
+	ids, superseded, err := m.forgetSurplus(ids)
+	if err != nil {
+		return err
+	}
+	backlog := map[string]incident.Incident{}
 	for i, id := range ids {
 		first := m.groups[id][0]
 		inc := incident.New(id, m.in.StateDir, first.time)

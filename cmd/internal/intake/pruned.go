@@ -21,13 +21,7 @@ func Forget(h *home.Home, in *openclaw.Installation, incidents []incident.Incide
 		return err
 	}
 	for _, inc := range incidents {
-		j.pruned[inc.ID] = inc.Time.Unix()
-		for _, source := range inc.Sources {
-			// A rejected file may yet be mended.
-			if source.Kind == incident.FromArtifact && inc.State != incident.Rejected {
-				j.pruned[sourceID(in, source)] = inc.Time.Unix()
-			}
-		}
+		j.forget(in, inc)
 	}
 	for joined, host := range j.Aliases {
 		if failed, ok := j.pruned[host]; ok {
@@ -42,6 +36,49 @@ func Forget(h *home.Home, in *openclaw.Installation, incidents []incident.Incide
 		return err
 	}
 	return remove()
+}
+
+func (j *journal) forget(in *openclaw.Installation, inc incident.Incident) {
+	j.pruned[inc.ID] = inc.Time.Unix()
+	for _, source := range inc.Sources {
+		// A rejected file may yet be mended.
+		if source.Kind == incident.FromArtifact && inc.State != incident.Rejected {
+			j.pruned[sourceID(in, source)] = inc.Time.Unix()
+		}
+	}
+}
+
+// forgetSurplus records as pruned the oldest of a backlog that is larger than
+// housekeeping would keep, instead of filing them only to delete them. ids are
+// oldest first. It returns the rest, and how many it left out.
+func (m *merger) forgetSurplus(ids []incident.ID) (rest []incident.ID, forgotten int, err error) {
+	bare := func(id incident.ID) incident.Incident { return incident.New(id, m.in.StateDir, m.groups[id][0].time) }
+	surplus := -m.Home.Config.Retention.Count
+	for _, id := range ids {
+		if m.journal.Newest.Supersedes(bare(id)) {
+			surplus++
+		}
+	}
+	if surplus <= 0 {
+		return ids, 0, nil
+	}
+	if err := m.journal.loadPruned(); err != nil {
+		return nil, 0, err
+	}
+	for _, id := range ids {
+		inc := bare(id)
+		if forgotten == surplus || !m.journal.Newest.Supersedes(inc) {
+			rest = append(rest, id)
+			continue
+		}
+		for _, s := range m.groups[id] {
+			inc.Sources = append(inc.Sources, s.source)
+		}
+		m.journal.forget(m.in, inc)
+		delete(m.groups, id)
+		forgotten++
+	}
+	return rest, forgotten, m.journal.prunedFile.Save(m.journal.pruned)
 }
 
 // sourceID stands for a file, whose failure may have nothing else to be known by once it is touched.
