@@ -136,13 +136,14 @@ until [ -e ~/measured ]; do sleep 0.1; done
 // Invariants 2 and 5 need no privilege: the main job, with a real agent, as the user nobody.
 func TestRepairWithoutRoot(t *testing.T) {
 	const nobody = "65534"
-	h := failedHome(t, append([]modeltest.Step{{Shell: "id -u >~/uid"}}, fixThenReply...)...)
+	h := failedHome(t, append([]modeltest.Step{{Shell: "id -u >~/" + stateDir + "/uid"}}, fixThenReply...)...)
 	// The tools may be in a folder that only root can enter.
 	tools := h.path("tools")
 	h.run("", "cp", binary, h.path("clawtriage")).ok()
 	for i, entry := range h.env {
 		h.env[i] = strings.ReplaceAll(entry, toolsDir, tools)
 	}
+	h.env = append(h.env, "OPENSSL_CONF="+os.DevNull) // this Node has its first place built in
 	h.write(".profile", strings.ReplaceAll(h.read(".profile"), toolsDir, tools))
 	h.write("tools/.keep", "")
 	h.run("", "chown", "-R", nobody+":"+nobody, h.dir).ok()
@@ -153,7 +154,7 @@ func TestRepairWithoutRoot(t *testing.T) {
 	asUser("once", "--repair", "--grant", "--agent", "claude").says(0, "is repaired")
 	asUser("debug", "claims").says(0, "released")
 	asUser("debug", "check").ok()
-	if uid := strings.TrimSpace(h.read("uid")); uid != nobody {
+	if uid := strings.TrimSpace(h.read(stateDir + "/uid")); uid != nobody {
 		t.Errorf("the agent ran as user %s", uid)
 	}
 }
