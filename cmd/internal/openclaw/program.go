@@ -118,8 +118,11 @@ var shimTarget = lazy.MustCompile(`"([^"\n]+\.[cm]?js)"`)
 
 // ShimTarget returns the script that a package manager's shell or cmd shim runs, or "".
 func ShimTarget(shim string) string {
+	if isScript(Resolve(shim)) {
+		return ""
+	}
 	text, err := textfile.Read(shim, 16<<10)
-	if err != nil || isScript(Resolve(shim)) {
+	if err != nil {
 		return ""
 	}
 	m := shimTarget.FindSubmatch(text)
