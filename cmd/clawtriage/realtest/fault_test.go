@@ -12,8 +12,6 @@ import (
 	"syscall"
 	"testing"
 	"time"
-
-	"github.com/clawtriage/clawtriage/cmd/internal/modeltest"
 )
 
 func (r result) says(exit int, phrases ...string) {
@@ -136,7 +134,7 @@ until [ -e ~/measured ]; do sleep 0.1; done
 // Invariants 2 and 5 need no privilege: the main job, with a real agent, as the user nobody.
 func TestRepairWithoutRoot(t *testing.T) {
 	const nobody = "65534"
-	h := failedHome(t, append([]modeltest.Step{{Shell: "id -u >~/" + stateDir + "/uid"}}, fixThenReply...)...)
+	h := failedHome(t, fixThenReply...)
 	// The tools may be in a folder that only root can enter.
 	tools := h.path("tools")
 	h.run("", "cp", binary, h.path("clawtriage")).ok()
@@ -154,7 +152,7 @@ func TestRepairWithoutRoot(t *testing.T) {
 	asUser("once", "--repair", "--grant", "--agent", "claude").says(0, "is repaired")
 	asUser("debug", "claims").says(0, "released")
 	asUser("debug", "check").ok()
-	if uid := strings.TrimSpace(h.read(stateDir + "/uid")); uid != nobody {
-		t.Errorf("the agent ran as user %s", uid)
+	if others := h.run("", "find", ".", "!", "-uid", nobody).ok().stdout; others != "" {
+		t.Errorf("another user wrote:\n%s", others)
 	}
 }
