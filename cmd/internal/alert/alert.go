@@ -65,12 +65,14 @@ func Duties(h *home.Home, in *openclaw.Installation, tell news.Tell) []duty.Duty
 	courier := notify.NewCourier(h, in, func(text string) { tell.Say(news.Warning, text) })
 	tasks, store := &reporter{watcher: w}, task.Open(h)
 	dirs := []string{store.LaneDir(queue.Open), store.LaneDir(queue.Working)}
+	every := duty.Idle
 	if enabled {
-		dirs = append(dirs, w.lanes()...)
+		dirs, every = append(dirs, w.lanes()...), duty.Chat
 	}
 	return []duty.Duty{{
 		Stage: duty.Alongside,
 		Dirs:  dirs,
+		Every: every,
 		Run: func(ctx context.Context) (err error) {
 			if enabled { // a task from chat reports even so
 				err = w.raise(ctx, started)

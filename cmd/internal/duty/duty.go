@@ -31,16 +31,19 @@ type Duty struct {
 	// Run does whatever is due, and is cheap when nothing is. Calls never overlap.
 	Run   func(context.Context) error
 	Stage Stage
-	// Run is repeated when a file in one of Dirs changes, and at least Every so often (default 5 s).
+	// Run is repeated when a file in one of Dirs changes, and at least Every so often (default [Idle]).
 	Dirs  []string
 	Every time.Duration
 }
 
+// The usual intervals. Waking up is most of what an idle watcher costs.
 const (
-	defaultEvery = 5 * time.Second
-	// longRun is when a run stops being idle, and watching folders is worth its cost.
-	longRun = 250 * time.Millisecond
+	Idle = 15 * time.Second
+	Chat = 5 * time.Second // when a person may be waiting
 )
+
+// longRun is when a run stops being idle, and watching folders is worth its cost.
+const longRun = 250 * time.Millisecond
 
 // Once runs each duty and returns all their errors.
 func Once(ctx context.Context, duties []Duty) error {
@@ -132,12 +135,12 @@ func (d Duty) repeat(ctx, shift context.Context, warn func(string)) {
 		if last = fault; fault != "" {
 			select {
 			case <-shift.Done():
-			case <-time.After(min(cmp.Or(d.Every, defaultEvery), time.Second)):
+			case <-time.After(min(cmp.Or(d.Every, Idle), time.Second)):
 			}
 		}
 	}
 }
 
 func (d Duty) hints(ctx context.Context) <-chan struct{} {
-	return queue.Watch(ctx, cmp.Or(d.Every, defaultEvery), d.Dirs...)
+	return queue.Watch(ctx, cmp.Or(d.Every, Idle), d.Dirs...)
 }

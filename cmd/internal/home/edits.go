@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	editPoll = 5 * time.Second
+	editPoll = 15 * time.Second
 	// editRest lets an editor finish, since an emptied file is a valid config.
 	editRest = 200 * time.Millisecond
 )

@@ -49,7 +49,7 @@ func Duties(h *home.Home, in *openclaw.Installation, tell news.Tell) []duty.Duty
 			first.Do(func() { err = c.collect(ctx, 0) })
 			return err
 		}},
-		{Stage: duty.WatchOnly, Run: func(ctx context.Context) error { return c.collect(ctx, longPoll) }},
+		{Stage: duty.WatchOnly, Every: duty.Chat, Run: func(ctx context.Context) error { return c.collect(ctx, longPoll) }},
 	}
 }
 
