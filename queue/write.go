@@ -51,8 +51,11 @@ func RemoveDrafts(dir string) error {
 		return nil
 	}
 	for _, e := range entries {
-		if strings.HasPrefix(e.Name(), tempPrefix) {
-			err = errors.Join(err, remove(filepath.Join(dir, e.Name()), os.Remove))
+		if !strings.HasPrefix(e.Name(), tempPrefix) {
+			continue
+		}
+		if failed := remove(filepath.Join(dir, e.Name()), os.Remove); !errors.Is(failed, fs.ErrNotExist) {
+			err = errors.Join(err, failed)
 		}
 	}
 	return err

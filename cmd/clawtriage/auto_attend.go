@@ -77,7 +77,7 @@ func (a *app) attendChain(ctx context.Context, r *auto.Runner, t task.Task) (err
 
 // attend works on one task in the foreground, where chat can follow and steer it.
 func (a *app) attend(ctx context.Context, r *auto.Runner, t task.Task, prompt bool) (_ task.Task, err error) {
-	a.withChat(ctx, r, func() { t, err = a.pursue(ctx, r, t, prompt) })
+	a.withChat(ctx, r, t.ID, func() { t, err = a.pursue(ctx, r, t, prompt) })
 	return t, err
 }
 

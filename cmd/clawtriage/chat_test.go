@@ -199,6 +199,25 @@ func TestTaskFromChatBorrowsForItselfOnly(t *testing.T) {
 	}
 }
 
+// Or every foreground task would read the whole queue whenever any task changed.
+func TestForegroundTaskTellsOfNoOther(t *testing.T) {
+	t.Parallel()
+	w, bot := taskWorld(t, finish), notifytest.NewTelegram(t)
+	w.run("auto", "--detach", "do some work")
+	w.lend(bot)
+	spec := w.task().Spec
+	w.run("auto", "stop", string(w.task().ID))
+	spec.Chat = task.Chat{Channel: "telegram", To: "telegram:-100"}
+	id := string(must(task.Open(must(home.Open(w.env))).Create(task.NewID(), must(openclaw.Select(openclaw.Selector{}, w.env)), spec)).ID)
+	w.run("auto", "stop", id)
+	w.run("auto", "other work")
+	if sent := bot.Texts(); len(sent) > 0 {
+		t.Errorf("sent %q", sent)
+	}
+	w.run("once")
+	wantText(t, strings.Join(bot.Texts(), "\n"), id)
+}
+
 func TestEachChatGetsItsShareOfATask(t *testing.T) {
 	t.Parallel()
 	w, secret := taskWorld(t), "sk-ant-api03-"+rand.Text()+rand.Text()

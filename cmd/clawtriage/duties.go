@@ -15,7 +15,7 @@ func (a *app) duties(r *repair.Runner) []duty.Duty {
 	all = append(all, stalls.Duty(r.Home, r.In, r.Tell))
 	all = append(all, needsRoom(r, postmortemDuty(r)))
 	all = append(all, needsRoom(r, auto.New(r.Home, r.In).Duty(r.Tell)))
-	all = append(all, alert.Duties(r.Home, r.In, r.Tell)...)
+	all = append(all, alert.Duties(r.Home, r.In, "", r.Tell)...)
 	all = append(all, press.Duties(r.Home, r.In, r.Tell)...)
 	return append(all, upkeepDuties(r)...)
 }

@@ -40,6 +40,11 @@ func TestSoak(t *testing.T) {
 	}
 
 	var owners, keepers, fences int
+	defer func() {
+		if t.Failed() {
+			t.Logf("after %d kills, the open claims are %+v", owners+keepers, w.openClaims())
+		}
+	}()
 	for owners+keepers < *soakKills && !t.Failed() {
 		// Waiting for a phase spreads the kills over a claim's life, however slow the machine is.
 		phase, before := random.IntN(3), w.launches()

@@ -53,8 +53,8 @@ type watcher struct {
 
 // Duties raise the installation's alerts, report its tasks and deliver both.
 // Call it before any duty runs: it notes when notifications were turned on or off, and what
-// happened before they were on is not told.
-func Duties(h *home.Home, in *openclaw.Installation, tell news.Tell) []duty.Duty {
+// happened before they were on is not told. If only names a task, no other is read.
+func Duties(h *home.Home, in *openclaw.Installation, only task.ID, tell news.Tell) []duty.Duty {
 	w := watcher{h, in, filepath.Join(h.InstallationDir(in), "alerts.json")}
 	enabled, started := notify.Enabled(h), time.Now().UTC()
 	if !enabled {
@@ -63,7 +63,7 @@ func Duties(h *home.Home, in *openclaw.Installation, tell news.Tell) []duty.Duty
 		_ = w.locked(context.Background(), started, nil) // the duty tries again, and reports
 	}
 	courier := notify.NewCourier(h, in, func(text string) { tell.Say(news.Warning, text) })
-	tasks, store := &reporter{watcher: w}, task.Open(h)
+	tasks, store := &reporter{watcher: w, only: only}, task.Open(h)
 	dirs := []string{store.LaneDir(queue.Open), store.LaneDir(queue.Working)}
 	every := duty.Idle
 	if enabled {

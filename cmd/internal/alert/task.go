@@ -28,7 +28,8 @@ type told struct {
 // A reporter tells of the tasks of one installation.
 type reporter struct {
 	watcher
-	settled string // the stamp of that lane when it last left nothing to tell
+	only    task.ID // the one task to tell of, or "" for all
+	settled string  // the stamp of that lane when it last left nothing to tell
 }
 
 func (r *reporter) report() error {
@@ -37,7 +38,12 @@ func (r *reporter) report() error {
 	if stamp == "" || stamp != r.settled {
 		lanes = append(lanes, queue.Settled)
 	}
-	tasks, _ := store.All(r.in.StateDir, lanes...) // whoever runs tasks names the damaged ones
+	var tasks []task.Task // whoever runs tasks names the damaged ones
+	if r.only == "" {
+		tasks, _ = store.All(r.in.StateDir, lanes...)
+	} else if t, err := store.Get(string(r.only)); err == nil {
+		tasks = append(tasks, t)
+	}
 	var m memory
 	if _, err := home.Load(r.path, format, &m); err != nil {
 		return err
@@ -59,7 +65,8 @@ func (r *reporter) reportOne(store *task.Store, t task.Task, since time.Time) er
 		return nil
 	}
 	var before told
-	file, err := home.Load(store.Path(t.ID, "told.json"), format, &before)
+	// In a folder of its own, since the task's is swept of drafts when the task ends.
+	file, err := home.Load(store.Path(t.ID, "chat", "told.json"), format, &before)
 	if err != nil || before.Ended {
 		return err
 	}
