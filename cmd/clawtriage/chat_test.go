@@ -148,6 +148,10 @@ func TestForegroundTaskIsSteeredByButtons(t *testing.T) {
 	second := w.awaitMessage(bot, "answer.\nand this?")
 	w.awaitAnswer(bot.Press(presser, first.Data("Approve")), "Nothing was done")
 	w.run("once") // which must leave the listening to the task
+	// Not at the end: there the task hangs up on its own poll and confirms, maybe before the fake notices.
+	if _, overlapped := bot.Polls(); overlapped {
+		t.Error("two processes polled at once")
+	}
 	w.wantTask(task.Escalated, 2)
 	w.awaitAnswer(bot.Press(presser, second.Data("Approve")), "approved")
 	p.wait(0)
@@ -158,9 +162,6 @@ func TestForegroundTaskIsSteeredByButtons(t *testing.T) {
 		if m := bot.Showing(text); m.Buttons != nil {
 			t.Errorf("the buttons are still up: %+v", m)
 		}
-	}
-	if _, overlapped := bot.Polls(); overlapped {
-		t.Error("two processes polled at once")
 	}
 }
 
