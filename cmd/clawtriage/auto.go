@@ -7,13 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/auto"
-	"github.com/clawtriage/clawtriage/cmd/internal/request"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/taskflags"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
+	"github.com/clawtriage/clawtriage/cmd/internal/task/runner"
 )
 
 func (a *app) autoCommand() *cobra.Command {
-	cmd := a.createCommand(request.Bare, "auto GOAL", "Have an agent pursue a goal, turn by turn")
+	cmd := a.createCommand(taskflags.Bare, "auto GOAL", "Have an agent pursue a goal, turn by turn")
 	cmd.Long = "Have an agent pursue a goal in the current folder, until it is done or reaches a cap.\n" +
 		"Only a task that ends done exits 0. Ctrl-C pauses it."
 	cmd.Example = `  clawtriage auto "make the tests pass" --verify "go test ./..." --budget 2`
@@ -25,12 +25,12 @@ func (a *app) autoCommand() *cobra.Command {
 		}
 	}
 	add("Start a task",
-		a.createCommand(request.Start, "start GOAL", "The same as auto GOAL, whatever the goal's first word"),
-		a.createCommand(request.Goal, "goal GOAL", "Take turn after turn, with no rescheduling"),
-		a.createCommand(request.Paced, "paced GOAL", "Let the agent schedule its own turns"),
-		a.createCommand(request.Interval, "interval EVERY GOAL", "Take a turn every so often, such as 5m"),
-		a.createCommand(request.Plan, "plan GOAL", "Plan first, and wait for approval"),
-		a.createCommand(request.FromTemplate, "template NAME [ARG]", "Start a task from a template"),
+		a.createCommand(taskflags.Start, "start GOAL", "The same as auto GOAL, whatever the goal's first word"),
+		a.createCommand(taskflags.Goal, "goal GOAL", "Take turn after turn, with no rescheduling"),
+		a.createCommand(taskflags.Paced, "paced GOAL", "Let the agent schedule its own turns"),
+		a.createCommand(taskflags.Interval, "interval EVERY GOAL", "Take a turn every so often, such as 5m"),
+		a.createCommand(taskflags.Plan, "plan GOAL", "Plan first, and wait for approval"),
+		a.createCommand(taskflags.FromTemplate, "template NAME [ARG]", "Start a task from a template"),
 		a.shadowCommand(),
 	)
 	add("Steer a task", a.steerTaskCommands()...)
@@ -40,16 +40,16 @@ func (a *app) autoCommand() *cobra.Command {
 }
 
 // tasks returns the runner of the selected installation's tasks.
-func (a *app) tasks() (*auto.Runner, error) {
+func (a *app) tasks() (*runner.Runner, error) {
 	h, in, err := a.open()
 	if err != nil {
 		return nil, err
 	}
-	return auto.New(h, in), nil
+	return runner.New(h, in), nil
 }
 
 // taskCommand returns a subcommand of auto that takes at most so many arguments.
-func (a *app) taskCommand(use, short string, most int, run func(*cobra.Command, *auto.Runner, []string) error) *cobra.Command {
+func (a *app) taskCommand(use, short string, most int, run func(*cobra.Command, *runner.Runner, []string) error) *cobra.Command {
 	return &cobra.Command{
 		Use: use, Short: short,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -68,18 +68,18 @@ func (a *app) taskCommand(use, short string, most int, run func(*cobra.Command, 
 	}
 }
 
-func builder(r *auto.Runner) request.Builder {
-	return request.Builder{Home: r.Home, In: r.In, Dir: "."}
+func builder(r *runner.Runner) taskflags.Builder {
+	return taskflags.Builder{Home: r.Home, In: r.In, Dir: "."}
 }
 
-func (a *app) createCommand(verb request.Verb, use, short string) *cobra.Command {
-	var flags *request.Flags
-	cmd := a.taskCommand(use, short, math.MaxInt, func(cmd *cobra.Command, r *auto.Runner, args []string) error {
+func (a *app) createCommand(verb taskflags.Verb, use, short string) *cobra.Command {
+	var flags *taskflags.Flags
+	cmd := a.taskCommand(use, short, math.MaxInt, func(cmd *cobra.Command, r *runner.Runner, args []string) error {
 		verb := verb
 		switch {
-		case verb != request.Bare:
+		case verb != taskflags.Bare:
 		case cmd.ArgsLenAtDash() == 0:
-			verb = request.Start
+			verb = taskflags.Start
 		case len(args) == 0 && cmd.Flags().NFlag() == 0, len(args) == 1 && args[0] == "help":
 			return cmd.Help()
 		}
@@ -104,7 +104,7 @@ func (a *app) createCommand(verb request.Verb, use, short string) *cobra.Command
 		a.warnIdle(cmd, r)
 		return nil
 	})
-	flags = request.NewFlags(cmd.Flags())
+	flags = taskflags.NewFlags(cmd.Flags())
 	return cmd
 }
 

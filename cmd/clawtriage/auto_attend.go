@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/auto"
-	"github.com/clawtriage/clawtriage/cmd/internal/display"
-	"github.com/clawtriage/clawtriage/cmd/internal/pulse"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/daemon/liveness"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
+	"github.com/clawtriage/clawtriage/cmd/internal/task/runner"
 )
 
 const operator = "the operator"
@@ -33,14 +33,14 @@ func (a *app) printTasks(tasks ...task.Task) {
 }
 
 // warnIdle leaves chat alone, where every reply says it.
-func (a *app) warnIdle(cmd *cobra.Command, r *auto.Runner) {
-	if !fromChat(cmd) && !pulse.Read(r.Home, r.In).Running() {
+func (a *app) warnIdle(cmd *cobra.Command, r *runner.Runner) {
+	if !fromChat(cmd) && !liveness.Read(r.Home, r.In).Running() {
 		a.screen.Warn("neither watch nor a scheduled once is running, so the task waits until you run clawtriage once or clawtriage watch")
 	}
 }
 
 // echo shows progress on stderr, turns always. names tell tasks apart, if there are several.
-func (a *app) echo(r *auto.Runner, verbose task.Level, names map[task.ID]string) {
+func (a *app) echo(r *runner.Runner, verbose task.Level, names map[task.ID]string) {
 	r.Store.Echo = func(id task.ID, line task.Line) {
 		if line.Level <= max(verbose, task.PerTurn) {
 			a.screen.TaskLine(names[id], line)
@@ -49,7 +49,7 @@ func (a *app) echo(r *auto.Runner, verbose task.Level, names map[task.ID]string)
 }
 
 // attendChain attends a task and those that follow it, and fails unless all are done.
-func (a *app) attendChain(ctx context.Context, r *auto.Runner, t task.Task) (err error) {
+func (a *app) attendChain(ctx context.Context, r *runner.Runner, t task.Task) (err error) {
 	var chain []task.Task
 	for {
 		a.echo(r, t.Spec.Verbose, nil)
@@ -76,13 +76,13 @@ func (a *app) attendChain(ctx context.Context, r *auto.Runner, t task.Task) (err
 }
 
 // attend works on one task in the foreground, where chat can follow and steer it.
-func (a *app) attend(ctx context.Context, r *auto.Runner, t task.Task, prompt bool) (_ task.Task, err error) {
+func (a *app) attend(ctx context.Context, r *runner.Runner, t task.Task, prompt bool) (_ task.Task, err error) {
 	a.withChat(ctx, r, t.ID, func() { t, err = a.pursue(ctx, r, t, prompt) })
 	return t, err
 }
 
 // pursue takes a task to its end. Ctrl-C pauses it, and other signals leave it to once or watch.
-func (a *app) pursue(ctx context.Context, r *auto.Runner, t task.Task, prompt bool) (task.Task, error) {
+func (a *app) pursue(ctx context.Context, r *runner.Runner, t task.Task, prompt bool) (task.Task, error) {
 	var asking sync.WaitGroup
 	stopAsking := func() {}
 	after, err := r.Attend(ctx, t.ID, func(t task.Task) {
@@ -113,7 +113,7 @@ func (a *app) pursue(ctx context.Context, r *auto.Runner, t task.Task, prompt bo
 	return after, nil
 }
 
-func (a *app) ask(ctx context.Context, r *auto.Runner, t task.Task) {
+func (a *app) ask(ctx context.Context, r *runner.Runner, t task.Task) {
 	yes, answered := a.screen.YesOrNo(ctx, "Approve?")
 	if !answered {
 		return

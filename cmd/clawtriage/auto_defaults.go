@@ -6,15 +6,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/auto"
-	"github.com/clawtriage/clawtriage/cmd/internal/display"
-	"github.com/clawtriage/clawtriage/cmd/internal/request"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/taskflags"
+	"github.com/clawtriage/clawtriage/cmd/internal/task/runner"
 )
 
 func (a *app) defaultsCommands() []*cobra.Command {
 	// Without an argument a setting takes bare, or else only shows the defaults.
-	set := func(setting request.Setting, argument, short string, bare ...string) *cobra.Command {
-		return a.taskCommand(string(setting)+" "+argument, short, 1, func(_ *cobra.Command, r *auto.Runner, args []string) error {
+	set := func(setting taskflags.Setting, argument, short string, bare ...string) *cobra.Command {
+		return a.taskCommand(string(setting)+" "+argument, short, 1, func(_ *cobra.Command, r *runner.Runner, args []string) error {
 			if args = append(args, bare...); len(args) > 0 {
 				if _, err := builder(r).Stick(setting, args[0]); err != nil {
 					return err
@@ -24,16 +24,16 @@ func (a *app) defaultsCommands() []*cobra.Command {
 		})
 	}
 	return []*cobra.Command{
-		set(request.SetAgent, "AGENT", "Set the default agent"),
-		set(request.SetAutonomy, "LEVEL", "Set the default autonomy: strict, normal, high or yolo"),
-		set(request.SetYolo, "[on|off]", "Make yolo the default autonomy, or stop", "on"),
-		set(request.SetBudget, "USD|off", "Set the default budget"),
-		set(request.SetVerbose, "0|1|2|3", "Set the default verbosity"),
-		a.taskCommand("defaults", "Show the defaults, and where each comes from", 0, func(_ *cobra.Command, r *auto.Runner, _ []string) error {
+		set(taskflags.SetAgent, "AGENT", "Set the default agent"),
+		set(taskflags.SetAutonomy, "LEVEL", "Set the default autonomy: strict, normal, high or yolo"),
+		set(taskflags.SetYolo, "[on|off]", "Make yolo the default autonomy, or stop", "on"),
+		set(taskflags.SetBudget, "USD|off", "Set the default budget"),
+		set(taskflags.SetVerbose, "0|1|2|3", "Set the default verbosity"),
+		a.taskCommand("defaults", "Show the defaults, and where each comes from", 0, func(_ *cobra.Command, r *runner.Runner, _ []string) error {
 			return a.printDefaults(r)
 		}),
-		a.taskCommand("reset-defaults", "Forget the sticky defaults", 0, func(_ *cobra.Command, r *auto.Runner, _ []string) error {
-			if err := request.ResetDefaults(r.Home); err != nil {
+		a.taskCommand("reset-defaults", "Forget the sticky defaults", 0, func(_ *cobra.Command, r *runner.Runner, _ []string) error {
+			if err := taskflags.ResetDefaults(r.Home); err != nil {
 				return err
 			}
 			return a.printDefaults(r)
@@ -41,14 +41,14 @@ func (a *app) defaultsCommands() []*cobra.Command {
 	}
 }
 
-func (a *app) printDefaults(r *auto.Runner) error {
-	sticky, err := request.ReadDefaults(r.Home)
+func (a *app) printDefaults(r *runner.Runner) error {
+	sticky, err := taskflags.ReadDefaults(r.Home)
 	if err != nil {
 		return err
 	}
 	d := sticky.Effective(r.Home)
 	if a.json {
-		a.screen.JSON(map[string]request.Defaults{"sticky": sticky, "effective": d})
+		a.screen.JSON(map[string]taskflags.Defaults{"sticky": sticky, "effective": d})
 		return nil
 	}
 	from := func(isSticky, configured bool) string {

@@ -7,19 +7,19 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/auto"
-	"github.com/clawtriage/clawtriage/cmd/internal/display"
-	"github.com/clawtriage/clawtriage/cmd/internal/guard"
-	"github.com/clawtriage/clawtriage/cmd/internal/request"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/guard"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/taskflags"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
+	"github.com/clawtriage/clawtriage/cmd/internal/task/runner"
 )
 
 // tailLines is how many lines tail shows unless told.
 const tailLines = 20
 
 func (a *app) lookCommands() []*cobra.Command {
-	about := func(use, short string, most int, show func(*auto.Runner, task.Task, []string) error) *cobra.Command {
-		cmd := a.taskCommand(use, short, most, func(_ *cobra.Command, r *auto.Runner, args []string) error {
+	about := func(use, short string, most int, show func(*runner.Runner, task.Task, []string) error) *cobra.Command {
+		cmd := a.taskCommand(use, short, most, func(_ *cobra.Command, r *runner.Runner, args []string) error {
 			t, err := findTask(r, args, true)
 			if err != nil {
 				return err
@@ -33,7 +33,7 @@ func (a *app) lookCommands() []*cobra.Command {
 		a.taskStatusCommand(),
 		about("inspect [ID]", "Show a task's request, plan, turns and timeline", 1, a.inspectTask),
 		about("tail [ID [N]]", "Show the last 20 lines of a task's log, or the last N", 2, a.tailTask),
-		about("logs [ID]", "Show a task's whole log", 1, func(r *auto.Runner, t task.Task, _ []string) error { return a.printLog(r, t, 0) }),
+		about("logs [ID]", "Show a task's whole log", 1, func(r *runner.Runner, t task.Task, _ []string) error { return a.printLog(r, t, 0) }),
 		a.taskCommand("templates", "List the templates", 0, a.listTemplates),
 		a.ledgerCommand(),
 		a.taskCommand("doctor", "Check the agents, and show the order they are tried in", 0, a.doctor),
@@ -42,7 +42,7 @@ func (a *app) lookCommands() []*cobra.Command {
 
 func (a *app) taskStatusCommand() *cobra.Command {
 	var all bool
-	cmd := a.taskCommand("status [ID]", "List the installation's tasks, newest first", 1, func(_ *cobra.Command, r *auto.Runner, args []string) error {
+	cmd := a.taskCommand("status [ID]", "List the installation's tasks, newest first", 1, func(_ *cobra.Command, r *runner.Runner, args []string) error {
 		if len(args) == 1 {
 			t, err := r.Store.Find(args[0])
 			if err == nil {
@@ -76,7 +76,7 @@ func (a *app) taskStatusCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) inspectTask(r *auto.Runner, t task.Task, _ []string) error {
+func (a *app) inspectTask(r *runner.Runner, t task.Task, _ []string) error {
 	audit, err := guard.ReadAudit(r.Store.Path(t.ID, "audit.jsonl"))
 	if a.json {
 		a.screen.JSON(struct {
@@ -94,7 +94,7 @@ func (a *app) inspectTask(r *auto.Runner, t task.Task, _ []string) error {
 	return err
 }
 
-func (a *app) tailTask(r *auto.Runner, t task.Task, args []string) (err error) {
+func (a *app) tailTask(r *runner.Runner, t task.Task, args []string) (err error) {
 	n := tailLines
 	if len(args) > 0 {
 		if n, err = strconv.Atoi(args[0]); err != nil || n < 1 {
@@ -105,7 +105,7 @@ func (a *app) tailTask(r *auto.Runner, t task.Task, args []string) (err error) {
 }
 
 // printLog prints the last lines of a task's log, or all for 0.
-func (a *app) printLog(r *auto.Runner, t task.Task, last int) error {
+func (a *app) printLog(r *runner.Runner, t task.Task, last int) error {
 	lines, err := r.Store.Lines(t.ID)
 	if last > 0 {
 		lines = lines[max(len(lines)-last, 0):]
@@ -125,8 +125,8 @@ func (a *app) printLog(r *auto.Runner, t task.Task, last int) error {
 	return err
 }
 
-func (a *app) listTemplates(_ *cobra.Command, r *auto.Runner, _ []string) error {
-	templates, err := request.Templates(r.Home)
+func (a *app) listTemplates(_ *cobra.Command, r *runner.Runner, _ []string) error {
+	templates, err := taskflags.Templates(r.Home)
 	rows := [][]string{{"NAME", "DESCRIPTION"}}
 	for i := range templates {
 		t := &templates[i]
@@ -135,11 +135,11 @@ func (a *app) listTemplates(_ *cobra.Command, r *auto.Runner, _ []string) error 
 	}
 	switch {
 	case a.json:
-		a.screen.JSON(map[string][]request.Template{"templates": display.List(templates)})
+		a.screen.JSON(map[string][]taskflags.Template{"templates": display.List(templates)})
 	case len(templates) > 0:
 		a.screen.Table(rows)
 	case err == nil:
-		a.screen.Say("No templates. Save one as NAME.yaml in %s.", request.TemplateDir(r.Home))
+		a.screen.Say("No templates. Save one as NAME.yaml in %s.", taskflags.TemplateDir(r.Home))
 	}
 	return err
 }

@@ -10,21 +10,21 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
-	"github.com/clawtriage/clawtriage/cmd/internal/auto"
-	"github.com/clawtriage/clawtriage/cmd/internal/display"
-	"github.com/clawtriage/clawtriage/cmd/internal/ledger"
-	"github.com/clawtriage/clawtriage/cmd/internal/roster"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/registry"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/task"
+	"github.com/clawtriage/clawtriage/cmd/internal/task/runner"
 )
 
 func (a *app) ledgerCommand() *cobra.Command {
-	cmd := a.taskCommand("ledger [day|week|all]", "Add up what tasks have cost", 1, func(_ *cobra.Command, r *auto.Runner, args []string) error {
-		period, err := ledger.ParsePeriod(append(args, string(ledger.All))[0])
+	cmd := a.taskCommand("ledger [day|week|all]", "Add up what tasks have cost", 1, func(_ *cobra.Command, r *runner.Runner, args []string) error {
+		period, err := task.ParsePeriod(append(args, string(task.All))[0])
 		if err != nil {
 			return err
 		}
 		// What can be read is shown, and the rest is the error.
 		tasks, err := r.Store.All(r.In.StateDir)
-		if l := ledger.Of(tasks, period, time.Now()); a.json {
+		if l := task.LedgerOf(tasks, period, time.Now()); a.json {
 			a.screen.JSON(l)
 		} else {
 			a.screen.Ledger(l)
@@ -36,21 +36,21 @@ func (a *app) ledgerCommand() *cobra.Command {
 }
 
 // doctor fails if a task with no flags would be refused, or could reach no working agent.
-func (a *app) doctor(cmd *cobra.Command, r *auto.Runner, _ []string) error {
-	agents := roster.New(r.Home, r.In)
+func (a *app) doctor(cmd *cobra.Command, r *runner.Runner, _ []string) error {
+	agents := registry.New(r.Home.Config.Settings, r.In)
 	entries, chain := agents.Doctor(cmd.Context()), []agent.Name{}
 	spec, err := builder(r).Parse([]string{"start", "any goal"})
 	if err == nil {
 		chain = agents.Chain("", spec.Agent, spec.MaxCostUSD > 0)
-		if !slices.ContainsFunc(entries, func(e roster.Entry) bool { return e.Problem == "" && slices.Contains(chain, e.Name) }) {
+		if !slices.ContainsFunc(entries, func(e registry.Entry) bool { return e.Problem == "" && slices.Contains(chain, e.Name) }) {
 			err = errors.New("no agent in the chain can run a task")
 		}
 	}
 	if a.json {
 		a.screen.JSON(struct {
-			OK     bool           `json:"ok"`
-			Agents []roster.Entry `json:"agents"`
-			Chain  []agent.Name   `json:"chain"`
+			OK     bool             `json:"ok"`
+			Agents []registry.Entry `json:"agents"`
+			Chain  []agent.Name     `json:"chain"`
 		}{err == nil, display.List(entries), chain})
 	} else if a.screen.Agents(entries); len(chain) > 0 {
 		a.screen.Say("Chain: %s", strings.ReplaceAll(strings.Trim(fmt.Sprint(chain), "[]"), " ", ", then "))

@@ -7,23 +7,22 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/auto"
-	"github.com/clawtriage/clawtriage/cmd/internal/display"
-	"github.com/clawtriage/clawtriage/cmd/internal/request"
-	"github.com/clawtriage/clawtriage/cmd/internal/shadow"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/taskflags"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
+	"github.com/clawtriage/clawtriage/cmd/internal/task/runner"
 )
 
 func (a *app) shadowCommand() *cobra.Command {
-	var flags *request.Flags
+	var flags *taskflags.Flags
 	cmd := a.taskCommand("shadow -a AGENT -a AGENT GOAL", "Compare agents on one goal, each in its own git worktree", math.MaxInt,
-		func(cmd *cobra.Command, r *auto.Runner, args []string) error {
+		func(cmd *cobra.Command, r *runner.Runner, args []string) error {
 			specs, err := builderFor(cmd, r).Contenders(args, flags)
 			if err != nil {
 				return errors.New(r.In.Redact(err.Error()))
 			}
 			a.warnUnsafe(&specs[0])
-			c, err := shadow.Begin(cmd.Context(), r, specs)
+			c, err := runner.BeginComparison(cmd.Context(), r, specs)
 			if err != nil {
 				return err
 			}
@@ -42,14 +41,14 @@ func (a *app) shadowCommand() *cobra.Command {
 			} else {
 				a.screen.Comparison(c)
 			}
-			undone := func(each shadow.Contender) bool { return each.Task.State != task.Done }
+			undone := func(each runner.Contender) bool { return each.Task.State != task.Done }
 			if err == nil && !specs[0].Detached && slices.ContainsFunc(c.Contenders, undone) {
 				return exitCode(1)
 			}
 			return err
 		})
-	flags = request.NewFlags(cmd.Flags())
-	for _, name := range request.NotForShadow {
+	flags = taskflags.NewFlags(cmd.Flags())
+	for _, name := range taskflags.NotForShadow {
 		cmd.Flags().Lookup(name).Hidden = true
 	}
 	return cmd

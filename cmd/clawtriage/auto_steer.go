@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clawtriage/clawtriage/boot"
-	"github.com/clawtriage/clawtriage/cmd/internal/auto"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
+	"github.com/clawtriage/clawtriage/cmd/internal/task/runner"
 )
 
 // maxNote bounds what the operator adds to an answer.
@@ -33,7 +33,7 @@ func (a *app) steerTaskCommand(event task.Event, short string) *cobra.Command {
 	if answers {
 		use, most = use+" [NOTE]", math.MaxInt
 	}
-	cmd := a.taskCommand(use, short, most, func(cmd *cobra.Command, r *auto.Runner, args []string) error {
+	cmd := a.taskCommand(use, short, most, func(cmd *cobra.Command, r *runner.Runner, args []string) error {
 		id := args[:min(len(args), 1)]
 		if answers && len(args) > 0 && len(strings.Fields(args[0])) > 1 {
 			id = nil // a quoted note
@@ -71,7 +71,7 @@ func (a *app) steerTaskCommand(event task.Event, short string) *cobra.Command {
 }
 
 // findTask returns the task that args name, or else the only open one. If none is open, orNewest allows the newest.
-func findTask(r *auto.Runner, args []string, orNewest bool) (task.Task, error) {
+func findTask(r *runner.Runner, args []string, orNewest bool) (task.Task, error) {
 	if len(args) > 0 {
 		return r.Store.Find(args[0])
 	}

@@ -12,10 +12,10 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/display"
-	"github.com/clawtriage/clawtriage/cmd/internal/request"
-	"github.com/clawtriage/clawtriage/cmd/internal/shadow"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/taskflags"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
+	"github.com/clawtriage/clawtriage/cmd/internal/task/runner"
 )
 
 const sayComplete = "AUTOMODE_COMPLETE: finished"
@@ -68,7 +68,7 @@ func TestAutoSubcommandsAreKnownToFollowUps(t *testing.T) {
 	for _, sub := range new(app).autoCommand().Commands() {
 		creates := sub.Flags().Lookup("on-done") != nil && sub.Name() != "shadow"
 		for _, name := range append(sub.Aliases, sub.Name()) {
-			if slices.Contains(request.Others, name) == creates {
+			if slices.Contains(taskflags.Others, name) == creates {
 				t.Errorf("request.Others is wrong about %s", name)
 			}
 		}
@@ -103,7 +103,7 @@ func TestAutoShadow(t *testing.T) {
 		t.Fatalf("got %+v, and the notes say %q", result, read(w.home("notes")))
 	}
 	for i, each := range result.Tasks {
-		if string(each.Agent) != args[3+2*i] || *each.Changes != (shadow.Changes{Files: 2, Added: 2, Removed: 1}) ||
+		if string(each.Agent) != args[3+2*i] || *each.Changes != (runner.Changes{Files: 2, Added: 2, Removed: 1}) ||
 			read(filepath.Join(each.Worktree, "notes")) != "new\n" || (each.CostUSD == nil) != (each.Agent == "codex") {
 			t.Errorf("got %+v with %+v", each, each.Changes)
 		}

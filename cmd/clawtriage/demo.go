@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
-	"github.com/clawtriage/clawtriage/cmd/internal/news"
-	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/queue"
 )
 
@@ -31,7 +31,7 @@ func (a *app) demoCommand() *cobra.Command {
 			}
 			defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
 			// Nothing of the user's is in reach: no selectors, no PATH, another home and a port that no Gateway uses.
-			env := openclaw.Env{"HOME=" + scratch, "USERPROFILE=" + scratch, "OPENCLAW_GATEWAY_PORT=" + freePort()}
+			env := osutil.Env{"HOME=" + scratch, "USERPROFILE=" + scratch, "OPENCLAW_GATEWAY_PORT=" + freePort()}
 			demo := &app{env: env, screen: a.screen, json: a.json}
 			return demo.demo(cmd)
 		},
@@ -39,9 +39,9 @@ func (a *app) demoCommand() *cobra.Command {
 }
 
 func (a *app) demo(cmd *cobra.Command) error {
-	runner, err := a.runner(&handoffFlags{}, func(item news.Item) {
+	runner, err := a.runner(&handoffFlags{}, func(item event.Item) {
 		// The warnings would be about the OpenClaw that the scratch folder lacks.
-		if !a.json && item.Kind != news.Warning {
+		if !a.json && item.Kind != event.Warning {
 			a.screen.Tell(item)
 		}
 	})

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/modeltest"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
-	"github.com/clawtriage/clawtriage/cmd/internal/modeltest"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 )
 

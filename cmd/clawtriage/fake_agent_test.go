@@ -23,7 +23,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/clawtriage/clawtriage/boot"
-	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // A turn is what a fake agent does in one run, in the order of the fields.
@@ -47,7 +47,7 @@ type turn struct {
 type launch struct {
 	Agent       string
 	Args        []string
-	Env         openclaw.Env
+	Env         osutil.Env
 	Dir, Prompt string
 	Terminal    bool
 	Tree        []boot.Instance // the agent first

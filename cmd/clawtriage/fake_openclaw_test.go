@@ -15,6 +15,7 @@ import (
 	"github.com/clawtriage/clawtriage/boot"
 	"github.com/clawtriage/clawtriage/claims"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 const (
@@ -80,7 +81,7 @@ func (s stage) replay(name string) string {
 // A change is a command that alters the installation.
 type change struct {
 	Command string
-	Env     openclaw.Env
+	Env     osutil.Env
 }
 
 // logChange also refuses a change that is made under no claim (invariant 3).

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
-	"github.com/clawtriage/clawtriage/cmd/internal/news"
-	"github.com/clawtriage/clawtriage/cmd/internal/repair"
+	"github.com/clawtriage/clawtriage/cmd/internal/event"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/repair"
 )
 
 // handoffFlags say what may be done about an incident.
@@ -36,7 +36,7 @@ func (f *handoffFlags) parse() (options repair.Options, err error) {
 	return options, err
 }
 
-func (a *app) runner(flags *handoffFlags, tell news.Tell) (*repair.Runner, error) {
+func (a *app) runner(flags *handoffFlags, tell event.Tell) (*repair.Runner, error) {
 	options, err := flags.parse()
 	if err != nil {
 		return nil, err
@@ -47,7 +47,7 @@ func (a *app) runner(flags *handoffFlags, tell news.Tell) (*repair.Runner, error
 	}
 	// A mistyped selector would otherwise pass for an installation that never fails.
 	if a.selector.StateDir+a.selector.Profile != "" && in.Missing() != "" {
-		tell.Say(news.Warning, in.Missing())
+		tell.Say(event.Warning, in.Missing())
 	}
 	runner := &repair.Runner{Home: h, In: in, Options: options, Tell: tell}
 	if options.Repair && a.screen.Attended() {

@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/gateway/postmortem"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/openclawtest"
-	"github.com/clawtriage/clawtriage/cmd/internal/postmortem"
 )
 
 func TestPrunedFailuresNeverReturn(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // openInput opens a file that the user named, which may be a pipe. "-" is stdin.
@@ -24,8 +24,8 @@ func readInput(name string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	text, err := textfile.ReadAll(f, limit)
-	if _, tooLarge := errors.AsType[*textfile.TooLargeError](err); tooLarge {
+	text, err := osutil.ReadAllText(f, limit)
+	if _, tooLarge := errors.AsType[*osutil.TooLargeError](err); tooLarge {
 		return nil, inputError(name, err.Error())
 	}
 	return text, err

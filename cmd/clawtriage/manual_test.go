@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/config"
 )
 
 // manual maps the path of each page to its text.
@@ -97,5 +97,5 @@ func TestEveryCommandFlagAndKeyIsInTheManual(t *testing.T) {
 			}
 		}
 	}
-	keys(reflect.TypeFor[home.Config]())
+	keys(reflect.TypeFor[config.Config]())
 }

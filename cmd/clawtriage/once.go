@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/display"
-	"github.com/clawtriage/clawtriage/cmd/internal/duty"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
+	"github.com/clawtriage/clawtriage/cmd/internal/daemon/liveness"
+	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
-	"github.com/clawtriage/clawtriage/cmd/internal/news"
-	"github.com/clawtriage/clawtriage/cmd/internal/pulse"
 )
 
 func (a *app) onceCommand() *cobra.Command {
@@ -32,9 +32,9 @@ func (a *app) onceCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			err = duty.Once(cmd.Context(), append(a.duties(runner), pulse.Once(runner.Home, runner.In)))
+			err = daemon.Once(cmd.Context(), append(a.duties(runner), liveness.Once(runner.Home, runner.In)))
 			if err == nil {
-				err = pulse.Beat(cmd.Context(), runner.Home, runner.In, runner.Tell)
+				err = liveness.Beat(cmd.Context(), runner.Home, runner.In, runner.Tell)
 			}
 			if a.json {
 				changes.print()
@@ -53,7 +53,7 @@ type changeList struct {
 	latest map[incident.ID]incident.Incident
 }
 
-func (c *changeList) tell(item news.Item) {
+func (c *changeList) tell(item event.Item) {
 	if item.Incident.ID == "" {
 		c.screen.Aside(item)
 		return

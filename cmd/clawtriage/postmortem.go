@@ -4,13 +4,13 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/duty"
-	"github.com/clawtriage/clawtriage/cmd/internal/postmortem"
-	"github.com/clawtriage/clawtriage/cmd/internal/repair"
-	"github.com/clawtriage/clawtriage/cmd/internal/stalls"
+	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
+	"github.com/clawtriage/clawtriage/cmd/internal/gateway/postmortem"
+	"github.com/clawtriage/clawtriage/cmd/internal/gateway/stalls"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/repair"
 )
 
-func postmortemDuty(r *repair.Runner) duty.Duty {
+func postmortemDuty(r *repair.Runner) daemon.Duty {
 	aborts := func() ([]stalls.Abort, error) { return stalls.Recorded(r.Home, r.In) }
 	return (&postmortem.Prober{Home: r.Home, In: r.In, Tell: r.Tell, Aborts: aborts, Now: time.Now}).Duty()
 }

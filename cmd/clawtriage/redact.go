@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/redact"
 )
 
@@ -36,7 +36,7 @@ func (a *app) redactCommand() *cobra.Command {
 				return err
 			}
 			defer f.Close()
-			return in.Redactor().Copy(os.Stdout, textfile.NewReader(f))
+			return in.Redactor().Copy(os.Stdout, osutil.NewTextReader(f))
 		},
 	}
 }

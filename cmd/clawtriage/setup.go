@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/setup"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 func (a *app) setupCommand() *cobra.Command {
@@ -66,7 +66,7 @@ func (a *app) setup(ctx context.Context, s setup.Scheduler, flags setupFlags) er
 		return err
 	}
 	if a.selector.CLI != "" {
-		passed = append(passed, "--openclaw", openclaw.Absolute(a.selector.CLI, in.Home))
+		passed = append(passed, "--openclaw", osutil.Absolute(a.selector.CLI, in.Home))
 	}
 	job, err := setup.NewJob(h, in, passed)
 	if err != nil {

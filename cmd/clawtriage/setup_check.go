@@ -6,17 +6,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/readiness"
 	"github.com/clawtriage/clawtriage/cmd/internal/setup"
 )
 
 type readinessResult struct {
-	OK       bool                `json:"ok"`
-	Findings []readiness.Finding `json:"findings"`
+	OK       bool            `json:"ok"`
+	Findings []setup.Finding `json:"findings"`
 }
 
 func (a *app) setupCheckCommand() *cobra.Command {
-	var options readiness.Options
+	var options setup.CheckOptions
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Say whether it will work unattended, and how to fix what will not",
@@ -31,7 +30,7 @@ func (a *app) setupCheckCommand() *cobra.Command {
 			for _, q := range queues(h) {
 				options.Stores = errors.Join(options.Stores, q.Check())
 			}
-			findings, err := readiness.Check(cmd.Context(), setup.Target{Home: h, In: in}, options)
+			findings, err := setup.Check(cmd.Context(), setup.Target{Home: h, In: in}, options)
 			if err != nil {
 				return err
 			}
@@ -42,8 +41,8 @@ func (a *app) setupCheckCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) printFindings(findings []readiness.Finding) error {
-	ok := !slices.ContainsFunc(findings, func(f readiness.Finding) bool { return f.Status == readiness.Problem })
+func (a *app) printFindings(findings []setup.Finding) error {
+	ok := !slices.ContainsFunc(findings, func(f setup.Finding) bool { return f.Status == setup.Problem })
 	var rows [][]string
 	for _, f := range findings {
 		if rows = append(rows, []string{f.Name, string(f.Status), f.Detail}); f.Fix != "" {

@@ -7,15 +7,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
-	"github.com/clawtriage/clawtriage/cmd/internal/plugin"
 	"github.com/clawtriage/clawtriage/cmd/internal/setup"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 type pluginResult struct {
-	Where   string       `json:"where"`
-	Files   plugin.Files `json:"files,omitempty"`
-	Changed bool         `json:"changed"`
+	Where   string            `json:"where"`
+	Files   setup.PluginFiles `json:"files,omitempty"`
+	Changed bool              `json:"changed"`
 }
 
 func (a *app) setupPluginCommand() *cobra.Command {
@@ -52,20 +51,20 @@ func (a *app) setupPlugin(ctx context.Context, flags setupFlags) (result pluginR
 	if err != nil {
 		return result, err
 	}
-	target := plugin.Target{Home: h, In: in}
+	target := setup.PluginTarget{Home: h, In: in}
 	if result.Where = target.Where(); flags.remove {
 		result.Changed, err = target.Remove(ctx)
 		return result, err
 	}
 	var passed []string
 	if a.selector.CLI != "" {
-		passed = []string{"--openclaw", openclaw.Absolute(a.selector.CLI, in.Home)}
+		passed = []string{"--openclaw", osutil.Absolute(a.selector.CLI, in.Home)}
 	}
 	job, err := setup.NewJob(h, in, passed)
 	if err != nil {
 		return result, err
 	}
-	if result.Files, err = plugin.New(job); err != nil || flags.print {
+	if result.Files, err = setup.NewPlugin(job); err != nil || flags.print {
 		return result, err
 	}
 	if err := job.Lasting(); err != nil {

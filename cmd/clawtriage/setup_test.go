@@ -15,9 +15,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/readiness"
 	"github.com/clawtriage/clawtriage/cmd/internal/setup"
-	"github.com/clawtriage/clawtriage/cmd/internal/shell"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
 )
 
 // standIn puts a shell script on PATH, in which $F is the fakes' folder.
@@ -36,15 +35,15 @@ esac`)
 
 func (w *world) crontab() string { return read(w.fake("crontab")) }
 
-func (w *world) findings(exit int, args ...string) map[string]readiness.Finding {
+func (w *world) findings(exit int, args ...string) map[string]setup.Finding {
 	w.t.Helper()
 	p := w.start(append([]string{"setup", "check", "--json"}, args...)...)
 	p.wait(exit)
 	var result readinessResult
 	must(0, json.Unmarshal([]byte(read(p.stdout)), &result))
-	byName := map[string]readiness.Finding{}
+	byName := map[string]setup.Finding{}
 	for _, f := range result.Findings {
-		if byName[f.Name] = f; f.Status != readiness.OK && f.Fix == "" {
+		if byName[f.Name] = f; f.Status != setup.OK && f.Fix == "" {
 			w.t.Errorf("no fix in %+v", f)
 		}
 	}
@@ -151,7 +150,7 @@ func TestSetupCheck(t *testing.T) {
 	must(0, os.Remove(filepath.Join(dir, "schedule.json"))) // as for a line added by hand
 	wantText(t, w.run("status"), "the scheduled run has stopped")
 	write(w.home(".clawtriage/claims.db"), "")
-	if got := w.findings(1); got["schedule"].Status != readiness.Problem || got["stores"].Status != readiness.Problem {
+	if got := w.findings(1); got["schedule"].Status != setup.Problem || got["stores"].Status != setup.Problem {
 		t.Errorf("findings = %+v", got)
 	}
 }

@@ -10,15 +10,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/auto"
-	"github.com/clawtriage/clawtriage/cmd/internal/display"
-	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/slash"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/taskflags"
+	"github.com/clawtriage/clawtriage/cmd/internal/config"
+	"github.com/clawtriage/clawtriage/cmd/internal/daemon/liveness"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
-	"github.com/clawtriage/clawtriage/cmd/internal/pulse"
-	"github.com/clawtriage/clawtriage/cmd/internal/request"
-	"github.com/clawtriage/clawtriage/cmd/internal/slash"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
+	"github.com/clawtriage/clawtriage/cmd/internal/task/runner"
 	"github.com/clawtriage/clawtriage/redact"
 )
 
@@ -62,7 +62,7 @@ func (a *app) slashCommand() *cobra.Command {
 				first := clean
 				in, clean = selected, func(text string) string { return selected.Redact(first(text)) }
 			}
-			if !pulse.Read(h, in).Running() {
+			if !liveness.Read(h, in).Running() {
 				inner.screen.Note("\nNeither watch nor a scheduled once is running, so tasks and repairs wait. On the machine, run: clawtriage setup")
 			}
 			a.screen.Say("%s", m.Reply(output.String(), clean))
@@ -72,7 +72,7 @@ func (a *app) slashCommand() *cobra.Command {
 }
 
 // answer runs a slash command with the commands that a terminal gets.
-func (a *app) answer(ctx context.Context, m slash.Message, pinned openclaw.Selector, allowed home.Chat, in *openclaw.Installation) error {
+func (a *app) answer(ctx context.Context, m slash.Message, pinned openclaw.Selector, allowed config.Chat, in *openclaw.Installation) error {
 	root := a.root()
 	root.ResetCommands()
 	root.AddCommand(a.autoCommand(), group("triage", "See, retry or dismiss failed updates",
@@ -114,7 +114,7 @@ func (a *app) answer(ctx context.Context, m slash.Message, pinned openclaw.Selec
 }
 
 // builderFor holds a task that comes from chat to the rules of chat.
-func builderFor(cmd *cobra.Command, r *auto.Runner) request.Builder {
+func builderFor(cmd *cobra.Command, r *runner.Runner) taskflags.Builder {
 	b := builder(r)
 	if from, ok := cmd.Context().Value(originKey{}).(origin); ok {
 		b.Dir, b.Detach, b.Chat = from.workspace, true, from.chat

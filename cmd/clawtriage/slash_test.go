@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/slash"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
-	"github.com/clawtriage/clawtriage/cmd/internal/slash"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/stalls"
+	"github.com/clawtriage/clawtriage/cmd/internal/gateway/stalls"
 )
 
 // stallsMemory makes the collector keep the whole process under 64 MB.

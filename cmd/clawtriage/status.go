@@ -6,12 +6,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/daemon/liveness"
+	"github.com/clawtriage/clawtriage/cmd/internal/gateway/postmortem"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
-	"github.com/clawtriage/clawtriage/cmd/internal/intake"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
-	"github.com/clawtriage/clawtriage/cmd/internal/postmortem"
-	"github.com/clawtriage/clawtriage/cmd/internal/pulse"
 )
 
 // maxSettled is how many settled incidents the table shows without --all.
@@ -45,7 +45,7 @@ func (a *app) statusCommand() *cobra.Command {
 			if viewErr == nil {
 				result.Warnings = append(result.Warnings, view.Warnings...)
 			}
-			result.Warnings = append(result.Warnings, pulse.Read(h, in).Warnings()...)
+			result.Warnings = append(result.Warnings, liveness.Read(h, in).Warnings()...)
 			probes, probesErr := postmortem.Open(h).Of(in.StateDir)
 			for i := range probes {
 				probes[i] = probes[i].Shown(in)

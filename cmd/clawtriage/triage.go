@@ -10,11 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
-	"github.com/clawtriage/clawtriage/cmd/internal/attend"
-	"github.com/clawtriage/clawtriage/cmd/internal/display"
-	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
-	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
-	"github.com/clawtriage/clawtriage/cmd/internal/triage"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/triage"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 type triageFlags struct {
@@ -55,7 +54,7 @@ func (a *app) triage(ctx context.Context, f triageFlags) error {
 	}
 	names := h.Config.Triage.Names()
 	if f.agent != "" {
-		name, err := attend.Parse(f.agent)
+		name, err := agent.ParseInteractive(f.agent)
 		if err != nil {
 			return err
 		}
@@ -83,12 +82,12 @@ func (a *app) triage(ctx context.Context, f triageFlags) error {
 func (a *app) self() []string {
 	argv := []string{"clawtriage"}
 	onPath, _ := exec.LookPath(argv[0])
-	if path, err := os.Executable(); err == nil && openclaw.Resolve(path) != openclaw.Resolve(onPath) {
+	if path, err := os.Executable(); err == nil && osutil.Resolve(path) != osutil.Resolve(onPath) {
 		argv[0] = path
 	}
 	if a.selector.CLI != "" {
-		user, _ := openclaw.UserHome(a.env) // the installation has been selected, so there is one
-		argv = append(argv, "--openclaw", openclaw.Absolute(a.selector.CLI, user))
+		user, _ := osutil.UserHome(a.env) // the installation has been selected, so there is one
+		argv = append(argv, "--openclaw", osutil.Absolute(a.selector.CLI, user))
 	}
 	return argv
 }
@@ -102,10 +101,10 @@ func (a *app) printCase(ctx context.Context, c *triage.Case, names []agent.Name)
 	}
 	result := display.Triage{
 		PromptPath: c.PromptPath, FailurePath: c.FailurePath, BundlePath: c.BundlePath, BundleError: c.BundleError,
-		Diagnosis: c.Diagnosis, Report: *c.Report, Detected: attend.Detect(a.env),
+		Diagnosis: c.Diagnosis, Report: *c.Report, Detected: agent.DetectInteractive(a.env),
 	}
 	for _, name := range result.Detected {
-		if !slices.Contains(attend.Defaults(), name) && !slices.Contains(names, name) && len(names) > 1 {
+		if !slices.Contains(agent.InteractiveDefaults(), name) && !slices.Contains(names, name) && len(names) > 1 {
 			names = append(names, name)
 		}
 	}
@@ -121,7 +120,7 @@ func (a *app) printCase(ctx context.Context, c *triage.Case, names []agent.Name)
 }
 
 func (a *app) handOver(ctx context.Context, c *triage.Case, names []agent.Name, named bool) error {
-	found, err := attend.Find(ctx, names, a.env)
+	found, err := agent.FindInteractive(ctx, names, a.env)
 	if err != nil {
 		printErr := a.printCase(ctx, c, names)
 		if errors.Is(err, agent.ErrNotFound) && !named {

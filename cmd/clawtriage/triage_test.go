@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/cause"
-	"github.com/clawtriage/clawtriage/cmd/internal/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 )
 
 func TestTriageIncludesTheOpenFailureWithoutConsumingIt(t *testing.T) {

@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/display"
-	"github.com/clawtriage/clawtriage/cmd/internal/duty"
-	"github.com/clawtriage/clawtriage/cmd/internal/news"
-	"github.com/clawtriage/clawtriage/cmd/internal/pulse"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
+	"github.com/clawtriage/clawtriage/cmd/internal/daemon/liveness"
+	"github.com/clawtriage/clawtriage/cmd/internal/event"
 )
 
 func (a *app) watchCommand() *cobra.Command {
@@ -31,11 +31,11 @@ func (a *app) watchCommand() *cobra.Command {
 			if log == nil {
 				a.screen.Note("Watching %s", runner.In.StateDir)
 			} else {
-				log.Say(news.Remark, "Watching "+runner.In.StateDir)
+				log.Say(event.Remark, "Watching "+runner.In.StateDir)
 			}
 			debug.SetGCPercent(50) // it lives for months, and its heap is small
-			warn := func(fault string) { tell.Say(news.Warning, fault) }
-			duty.Relay(cmd.Context(), func(yield func([]duty.Duty) bool) {
+			warn := func(fault string) { tell.Say(event.Warning, fault) }
+			daemon.Relay(cmd.Context(), func(yield func([]daemon.Duty) bool) {
 				runner.Home.OnEdit(cmd.Context(), func() {
 					r, err := a.runner(&flags, tell)
 					if err != nil {
@@ -43,7 +43,7 @@ func (a *app) watchCommand() *cobra.Command {
 						return
 					}
 					r.Follows, runner = runner, r
-					yield(pulse.Watching(r.Home, r.In, tell, a.duties(r)))
+					yield(liveness.Watching(r.Home, r.In, tell, a.duties(r)))
 				})
 			}, warn)
 			return nil
@@ -55,8 +55,8 @@ func (a *app) watchCommand() *cobra.Command {
 }
 
 // watchTell sends news to the log or, without one, to a person. With --json, stdout gets each incident.
-func (a *app) watchTell(log news.Tell) news.Tell {
-	return func(item news.Item) {
+func (a *app) watchTell(log event.Tell) event.Tell {
+	return func(item event.Item) {
 		if a.json && item.Incident.ID != "" {
 			a.screen.JSONLine(display.Summarize(item.Incident)[0])
 		}

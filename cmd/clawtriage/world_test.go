@@ -21,9 +21,10 @@ import (
 
 	"github.com/clawtriage/clawtriage/boot"
 	"github.com/clawtriage/clawtriage/claims"
-	"github.com/clawtriage/clawtriage/cmd/internal/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 const (
@@ -36,7 +37,7 @@ const (
 type world struct {
 	stage
 	t   testing.TB
-	env openclaw.Env
+	env osutil.Env
 }
 
 func newWorld(t testing.TB) *world {
@@ -53,7 +54,7 @@ func newWorld(t testing.TB) *world {
 	}
 	gateway := httptest.NewServer(http.HandlerFunc(w.serveGateway))
 	t.Cleanup(gateway.Close)
-	w.env = openclaw.Env{
+	w.env = osutil.Env{
 		"HOME=" + w.home(), "PATH=" + w.bin(""), "TMPDIR=" + w.temp(), "XDG_RUNTIME_DIR=" + w.temp(),
 		"OPENCLAW_GATEWAY_PORT=" + gateway.Listener.Addr().String(),
 		"FAKE_STAGE=" + w.dir, "FAKE_CAPTURES=" + w.captures, "GORACE=atexit_sleep_ms=0",

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
-	"github.com/clawtriage/clawtriage/cmd/internal/modeltest"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/modeltest"
 )
 
 func TestOpenCodeOverACP(t *testing.T) {

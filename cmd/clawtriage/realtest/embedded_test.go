@@ -11,7 +11,7 @@ import (
 
 	"github.com/creack/pty"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/modeltest"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/modeltest"
 )
 
 // route is the config members that make the home's scripted model the default, through one API.

@@ -15,9 +15,9 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
-	"github.com/clawtriage/clawtriage/cmd/internal/guard"
-	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
-	"github.com/clawtriage/clawtriage/cmd/internal/modeltest"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/guard"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/modeltest"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
 )
 
 // These tests supervise turns themselves, so this binary is also keeper and hook.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/modeltest"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/modeltest"
 )
 
 // These tests leave clawtriage out. When they fail, the fault is in the harness

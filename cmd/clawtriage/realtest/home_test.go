@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/modeltest"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/modeltest"
 )
 
 // commandLimit is above clawtriage's own limit on an attempt, so that it only

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/modeltest"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/modeltest"
 )
 
 // command is say with the mark that Telegram puts on a slash command, which sends it another way through OpenClaw.

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/modeltest"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/modeltest"
 )
 
 type probe struct {

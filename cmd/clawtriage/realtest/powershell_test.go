@@ -8,8 +8,7 @@ import (
 	"testing"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
-	"github.com/clawtriage/clawtriage/cmd/internal/attend"
-	"github.com/clawtriage/clawtriage/cmd/internal/modeltest"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/modeltest"
 )
 
 const (
@@ -35,9 +34,9 @@ func TestPowerShellKeepsTextAndRestoresTheSession(t *testing.T) {
 	h.env = append(h.env, "WAS_SET=before")
 	const restored = "before False us-ascii\n"
 	for want, command := range map[string]string{
-		awkwardDir + "|a=b|exec|--skip-git-repo-check|-|" + promptText + "\n": attend.Manual(agent.Codex, selectors, path).PowerShell(),
-		awkwardDir + "|a=b|--prompt-file|" + path + "|":                       attend.Manual("grok", selectors, path).PowerShell(),
-		"failed\n": "try { " + attend.Manual("qwen", selectors, path).PowerShell() + " } catch { 'failed' }", // not installed
+		awkwardDir + "|a=b|exec|--skip-git-repo-check|-|" + promptText + "\n": agent.ManualCommand(agent.Codex, selectors, path).PowerShell(),
+		awkwardDir + "|a=b|--prompt-file|" + path + "|":                       agent.ManualCommand("grok", selectors, path).PowerShell(),
+		"failed\n": "try { " + agent.ManualCommand("qwen", selectors, path).PowerShell() + " } catch { 'failed' }", // not installed
 	} {
 		r := h.powerShell(command, `"$env:WAS_SET $(Test-Path env:WAS_UNSET) $($OutputEncoding.WebName)"`)
 		if r.stdout != want+restored || r.stderr != "" {
@@ -49,7 +48,7 @@ func TestPowerShellKeepsTextAndRestoresTheSession(t *testing.T) {
 func TestPowerShellGivesARealAgentThePrompt(t *testing.T) {
 	h := newHome(t, modeltest.Step{Text: "Received."})
 	h.write(awkwardDir+"prompt.md", promptText)
-	r := h.powerShell(attend.Manual(agent.Pi, nil, h.path(awkwardDir+"prompt.md")).PowerShell()).ok()
+	r := h.powerShell(agent.ManualCommand(agent.Pi, nil, h.path(awkwardDir+"prompt.md")).PowerShell()).ok()
 	if requests := h.model.Requests(); len(requests) == 0 || !strings.Contains(string(requests[0].Body), promptText) {
 		t.Errorf("the model did not get the prompt: %s", r)
 	}

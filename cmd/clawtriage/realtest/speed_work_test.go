@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/claims"
-	"github.com/clawtriage/clawtriage/cmd/internal/modeltest"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/modeltest"
 )
 
 func (s *scores) prompt(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
 )
 
 // acpLinger is how long an agent has to leave once its stdin is closed.

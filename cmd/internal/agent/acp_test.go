@@ -13,7 +13,7 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/guard"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/guard"
 )
 
 const fakeACPArg = "__fake-acp"

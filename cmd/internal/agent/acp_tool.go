@@ -10,7 +10,7 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/guard"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/guard"
 )
 
 // askWithin is how long a started tool has to ask, since agents announce it first.

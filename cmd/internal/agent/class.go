@@ -3,7 +3,7 @@ package agent
 import (
 	"strconv"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 )
 
 // Class is the kind of a provider's failure.
@@ -22,19 +22,19 @@ const (
 
 // statusInText finds an HTTP status only where it is introduced as one, so that
 // a port or a token count cannot pass for it.
-var statusInText = lazy.MustCompile(`(?im)(?:^|\b(?:status(?: code)?|http|api error):? )([45]\d\d)\b`)
+var statusInText = lazyregexp.MustCompile(`(?im)(?:^|\b(?:status(?: code)?|http|api error):? )([45]\d\d)\b`)
 
 // classWords is searched in order: a dropped connection that timed out is a timeout.
 var classWords = []struct {
 	class Class
-	words *lazy.Regexp
+	words *lazyregexp.Regexp
 }{
-	{ClassAuth, lazy.MustCompile(`(?i)authenticat|unauthori[sz]ed|not logged in|(log|sign) ?in again|(invalid|incorrect|missing|no) api[ _-]?key|api[ _-]?key is missing|ProviderAuthError|token (has |is )?expired`)},
-	{ClassRateLimited, lazy.MustCompile(`(?i)rate[ _-]?limit|too many requests|usage limit|quota`)},
-	{ClassNotFound, lazy.MustCompile(`(?i)model[ _]?not[ _]?found|unknown model|model \S+ (not found|does not exist)`)},
-	{ClassTimeout, lazy.MustCompile(`(?i)timed out|\btimeout\b|ETIMEDOUT`)},
-	{ClassNetwork, lazy.MustCompile(`(?i)ECONN|ENOTFOUND|EAI_AGAIN|E(NET|HOST)UNREACH|UND_ERR_|connection (error|failed|refused|reset|dropped|closed)|(cannot|unable to) connect|network error|stream disconnected|fetch failed|error sending request`)},
-	{ClassUnhealthy, lazy.MustCompile(`(?i)overloaded|high demand|at capacity|server[ _]error|service unavailable|bad gateway`)},
+	{ClassAuth, lazyregexp.MustCompile(`(?i)authenticat|unauthori[sz]ed|not logged in|(log|sign) ?in again|(invalid|incorrect|missing|no) api[ _-]?key|api[ _-]?key is missing|ProviderAuthError|token (has |is )?expired`)},
+	{ClassRateLimited, lazyregexp.MustCompile(`(?i)rate[ _-]?limit|too many requests|usage limit|quota`)},
+	{ClassNotFound, lazyregexp.MustCompile(`(?i)model[ _]?not[ _]?found|unknown model|model \S+ (not found|does not exist)`)},
+	{ClassTimeout, lazyregexp.MustCompile(`(?i)timed out|\btimeout\b|ETIMEDOUT`)},
+	{ClassNetwork, lazyregexp.MustCompile(`(?i)ECONN|ENOTFOUND|EAI_AGAIN|E(NET|HOST)UNREACH|UND_ERR_|connection (error|failed|refused|reset|dropped|closed)|(cannot|unable to) connect|network error|stream disconnected|fetch failed|error sending request`)},
+	{ClassUnhealthy, lazyregexp.MustCompile(`(?i)overloaded|high demand|at capacity|server[ _]error|service unavailable|bad gateway`)},
 }
 
 // classify names a provider's failure by its HTTP status, which is 0 if

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 )
 
 type claude struct{}
@@ -71,8 +71,8 @@ func (claude) launch(t Turn) (launch, error) {
 }
 
 var (
-	globSyntax = lazy.MustCompile(`[\\*\[\]]`)
-	ruleSyntax = lazy.MustCompile(`[\\()]`)
+	globSyntax = lazyregexp.MustCompile(`[\\*\[\]]`)
+	ruleSyntax = lazyregexp.MustCompile(`[\\()]`)
 )
 
 // claudeEditRule allows edits under dir. A rule holds a gitignore pattern, and

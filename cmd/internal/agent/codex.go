@@ -7,7 +7,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 )
 
 type codex struct{}
@@ -159,7 +159,7 @@ func (d *codexDecoder) tool(item codexItem, completed bool) []Event {
 
 // sandboxRefusal is what a write outside the sandbox fails with: EROFS on Linux
 // and EPERM on macOS. "Permission denied" is an ordinary failure.
-var sandboxRefusal = lazy.MustCompile(`(?i)read-only file ?system|\bEROFS\b|operation not permitted`)
+var sandboxRefusal = lazyregexp.MustCompile(`(?i)read-only file ?system|\bEROFS\b|operation not permitted`)
 
 // denied infers a refusal, since Codex reports most as plain failures: a patch
 // that was valid but not applied, or a command that never ran or met the sandbox.
@@ -174,7 +174,7 @@ func (item codexItem) denied() bool {
 }
 
 // routerRefusal matches the refusals for which Codex emits no item.
-var routerRefusal = lazy.MustCompile(`^\S+ +ERROR codex_core::tools::router: error=((?:[\w ]+ blocked by PreToolUse hook|patch rejected).*)`)
+var routerRefusal = lazyregexp.MustCompile(`^\S+ +ERROR codex_core::tools::router: error=((?:[\w ]+ blocked by PreToolUse hook|patch rejected).*)`)
 
 func (d *codexDecoder) decodeStderr(line []byte) []Event {
 	// The gate has reported its own vetoes.

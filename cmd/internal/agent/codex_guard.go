@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
 )
 
 const fakeEnv = "CLAWTRIAGE_TEST_FAKE_AGENT"

@@ -11,7 +11,7 @@ import (
 	"regexp"
 	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
 )
 
 // ErrNotFound means that none of the wanted agents is on PATH.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
 )
 
 // Invariant 7: no output of any agent crashes its decoder, or leaves the package

@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/guard"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/guard"
 )
 
 // ErrUnguarded means that a turn's guard did not load, so the turn was refused or stopped.

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/guard"
-	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/guard"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 )
 
 // A ToolUse is a call that an agent is about to make, as the hooks of Claude
@@ -37,7 +37,7 @@ func toolKind(tool string) guard.Kind {
 }
 
 // patchedFile matches the lines of an apply_patch patch that name a file.
-var patchedFile = lazy.MustCompile(`(?m)^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.*)$`)
+var patchedFile = lazyregexp.MustCompile(`(?m)^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.*)$`)
 
 func (g *gate) decideUse(u ToolUse) (veto string) {
 	var in struct {

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/guard"
-	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/guard"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
 )
 
 // guarded prepares a guarded turn, and leaves the agent's part to the test.

@@ -7,23 +7,23 @@ import (
 	"strings"
 	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
-	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 )
 
 // A login is how an agent is asked whether it has credentials, without calling a model.
 type login struct {
 	ask []string
 	// yes matches the output when it has, for an agent that exits 0 either way.
-	yes *lazy.Regexp
+	yes *lazyregexp.Regexp
 	fix string
 }
 
 var logins = map[Name]login{
 	Claude:   {ask: []string{"auth", "status"}, fix: "claude auth login"},
 	Codex:    {ask: []string{"login", "status"}, fix: "codex login"},
-	OpenCode: {ask: []string{"auth", "list"}, yes: lazy.MustCompile(`\b[1-9]\d* (credential|environment variable)`), fix: "opencode auth login"},
-	Pi:       {ask: []string{"--list-models"}, yes: lazy.MustCompile(`(?m)^provider\s+model\b`), fix: "pi, then /login"},
+	OpenCode: {ask: []string{"auth", "list"}, yes: lazyregexp.MustCompile(`\b[1-9]\d* (credential|environment variable)`), fix: "opencode auth login"},
+	Pi:       {ask: []string{"--list-models"}, yes: lazyregexp.MustCompile(`(?m)^provider\s+model\b`), fix: "pi, then /login"},
 }
 
 // LoginCommand is what a person runs to log the agent in.

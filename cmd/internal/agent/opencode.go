@@ -5,7 +5,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 )
 
 type openCode struct{}
@@ -124,7 +124,7 @@ func (d *openCodeDecoder) decode(line []byte) (events []Event) {
 	return events
 }
 
-var openCodeRefusal = lazy.MustCompile(`^The user (rejected permission|has specified a rule)`)
+var openCodeRefusal = lazyregexp.MustCompile(`^The user (rejected permission|has specified a rule)`)
 
 func (p openCodePart) toolEvents() []Event {
 	s := p.State

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"strings"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
 	"github.com/clawtriage/clawtriage/redact"
 )
 

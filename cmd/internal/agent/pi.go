@@ -6,7 +6,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 )
 
 type pi struct{}
@@ -117,7 +117,7 @@ func (d *piDecoder) message(m piMessage) []Event {
 }
 
 // piUnrunnable matches Pi's own reasons for not running a call.
-var piUnrunnable = lazy.MustCompile(`^(Validation failed for tool|Tool \S+ not found|Tool call .* was not executed|Operation aborted)`)
+var piUnrunnable = lazyregexp.MustCompile(`^(Validation failed for tool|Tool \S+ not found|Tool call .* was not executed|Operation aborted)`)
 
 func (d *piDecoder) toolEnd(l piLine) []Event {
 	end := Event{Kind: KindToolEnd, Call: l.ToolCallID, Tool: l.ToolName, Text: contentText(l.Result.Content), Failed: l.IsError}

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
-	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // ErrWrapper means that an agent could be started only through a shell, which
@@ -18,10 +18,10 @@ var ErrWrapper = errors.New("it can only be started by hand")
 
 // shimCall matches the line of an npm shim that runs its entry point, with Node
 // or by itself, and adds no argument. A hand-written wrapper lacks its dp0.
-var shimCall = lazy.MustCompile(`(?m)(?:^|& )("%_prog%")? *"%dp0%\\([^"%\r\n]+)" +%\*\s*\z`)
+var shimCall = lazyregexp.MustCompile(`(?m)(?:^|& )("%_prog%")? *"%dp0%\\([^"%\r\n]+)" +%\*\s*\z`)
 
 // shimInterpreter matches where an npm shim names what runs its entry point.
-var shimInterpreter = lazy.MustCompile(`(?i)SET "_prog=([^"%]+)"`)
+var shimInterpreter = lazyregexp.MustCompile(`(?i)SET "_prog=([^"%]+)"`)
 
 // unwrap replaces a Windows batch shim by the program it runs.
 func (a Agent) unwrap(env []string) (Agent, error) {
@@ -31,7 +31,7 @@ func (a Agent) unwrap(env []string) (Agent, error) {
 		return a, nil
 	}
 	manual := func(why string) (Agent, error) { return Agent{}, fmt.Errorf("%s %s, so %w", a.Path, why, ErrWrapper) }
-	text, err := textfile.Read(a.Path, 16<<10)
+	text, err := osutil.ReadText(a.Path, 16<<10)
 	call := shimCall.FindSubmatch(text)
 	if other := shimInterpreter.FindSubmatch(text); err != nil || call == nil || other != nil && string(other[1]) != "node" {
 		return manual("is not an npm shim")

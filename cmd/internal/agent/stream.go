@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
-	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 	"github.com/clawtriage/clawtriage/redact"
 )
 
@@ -26,7 +26,7 @@ const (
 
 // conversationID is narrow enough that an id can be stored as it is and passed
 // as an argument.
-var conversationID = lazy.MustCompile(`^\w[\w.-]{0,127}$`)
+var conversationID = lazyregexp.MustCompile(`^\w[\w.-]{0,127}$`)
 
 // A stream carries one turn's output through its decoder and the redactor to
 // the judge, the log and the caller.

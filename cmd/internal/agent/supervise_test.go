@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
 )
 
 // scripted supervises replayed captures, of which the last repeats, and returns what each run was given.

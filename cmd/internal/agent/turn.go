@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/claims"
-	"github.com/clawtriage/clawtriage/cmd/internal/guard"
-	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/guard"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
 	"github.com/clawtriage/clawtriage/redact"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/queue"
 )
 
@@ -16,7 +16,7 @@ const (
 
 // OnEdit calls changed at once, and then whenever the config file has been saved, until ctx ends.
 func (h *Home) OnEdit(ctx context.Context, changed func()) {
-	stamp := func() string { return openclaw.Stamp(h.Path("config.json5")) }
+	stamp := func() string { return osutil.Stamp(h.Path("config.json5")) }
 	seen := stamp()
 	changed()
 	for range queue.Watch(ctx, editPoll, h.Dir) {

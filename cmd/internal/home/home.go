@@ -8,7 +8,9 @@ import (
 	"path/filepath"
 
 	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/config"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // Variable names the home. XDG variables are ignored on purpose: cron lacks
@@ -18,18 +20,18 @@ const Variable = "CLAWTRIAGE_HOME"
 // A Home is created by whatever first writes to it.
 type Home struct {
 	Dir    string
-	Config Config
+	Config config.Config
 	Claims *claims.Store
 }
 
 // Open finds the home that env names and reads its config.
-func Open(env openclaw.Env) (*Home, error) {
-	user, err := openclaw.UserHome(env)
+func Open(env osutil.Env) (*Home, error) {
+	user, err := osutil.UserHome(env)
 	if err != nil {
 		return nil, err
 	}
-	h := &Home{Dir: openclaw.Absolute(cmp.Or(env.Get(Variable), "~/.clawtriage"), user)}
-	if h.Config, err = readConfig(h.Path("config.json5")); err != nil {
+	h := &Home{Dir: osutil.Absolute(cmp.Or(env.Get(Variable), "~/.clawtriage"), user)}
+	if h.Config, err = config.Read(h.Path("config.json5")); err != nil {
 		return nil, err
 	}
 	h.Claims = claims.Open(h.Dir, claims.Options{RequireProof: h.Config.Claims.RequireProof})
@@ -46,3 +48,11 @@ func (h *Home) InstallationDir(in *openclaw.Installation) string {
 	sum := sha256.Sum256([]byte(in.StateDir))
 	return h.Path("installations", hex.EncodeToString(sum[:6]))
 }
+
+// Reveal reads one of the config's secrets. A relative path starts at the home.
+func (h *Home) Reveal(s config.Secret, in *openclaw.Installation) (string, error) {
+	return s.Reveal(h.Dir, in)
+}
+
+// Secrets lists the config's secrets, for a redactor.
+func (h *Home) Secrets(in *openclaw.Installation) []string { return h.Config.Secrets(h.Dir, in) }

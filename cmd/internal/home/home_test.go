@@ -6,7 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/config"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 func write(t *testing.T, name, text string) (path string) {
@@ -21,11 +22,11 @@ func write(t *testing.T, name, text string) (path string) {
 func open(t *testing.T, config string) (*Home, error) {
 	t.Helper()
 	dir := filepath.Dir(write(t, "config.json5", config))
-	return Open(openclaw.Env{"HOME=" + dir, Variable + "=~"})
+	return Open(osutil.Env{"HOME=" + dir, Variable + "=~"})
 }
 
 func TestConfig(t *testing.T) {
-	for text, grace := range map[string]Seconds{
+	for text, grace := range map[string]config.Seconds{
 		"": 30, "// nothing yet": 30, "/* nothing */\n": 30, "{repair: null}": 30,
 		"\ufeff{\r\n repair: {graceSec: .5,}, // short\r\n}\r\n": 0.5,
 	} {
@@ -63,7 +64,7 @@ func TestConfigErrorsNameTheFault(t *testing.T) {
 
 func TestOpenCreatesNothing(t *testing.T) {
 	user := t.TempDir()
-	h, err := Open(openclaw.Env{"HOME=" + user, "XDG_STATE_HOME=" + t.TempDir()})
+	h, err := Open(osutil.Env{"HOME=" + user, "XDG_STATE_HOME=" + t.TempDir()})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
-	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 const maxLenderFile = 2 << 20
@@ -56,7 +56,7 @@ func borrow(in *openclaw.Installation, name Name, account string) (token, baseUR
 // token is "" if l has none, or only a reference that cannot be followed.
 func (l lender) token(in *openclaw.Installation) (string, error) {
 	if l.TokenFile != "" {
-		text, err := textfile.Read(openclaw.Absolute(l.TokenFile, in.Home), maxLenderFile)
+		text, err := osutil.ReadText(osutil.Absolute(l.TokenFile, in.Home), maxLenderFile)
 		return strings.TrimSpace(string(text)), err
 	}
 	for _, raw := range []json.RawMessage{l.BotToken, l.Token} {
@@ -81,7 +81,7 @@ var tokenShapes = map[Name]string{
 
 // salvage reads a config that does not parse. It takes only what is unambiguous.
 func salvage(path string, name Name) (l lender) {
-	text, _ := textfile.Read(path, maxLenderFile) // then there is no token, which borrow reports
+	text, _ := osutil.ReadText(path, maxLenderFile) // then there is no token, which borrow reports
 	text = commentLine.ReplaceAll(text, nil)
 	only := func(key, shape string) string {
 		var values []string

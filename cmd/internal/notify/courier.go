@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/clock"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/queue"
@@ -107,7 +106,7 @@ func (c *Courier) drain(ctx context.Context, r *route) error {
 }
 
 func (m Message) early(now time.Time) bool {
-	return !m.Settled() && !clock.Over(m.Updated, m.NotBefore, now)
+	return !m.Settled() && !home.WaitOver(m.Updated, m.NotBefore, now)
 }
 
 func (r *route) backOff(now time.Time) {

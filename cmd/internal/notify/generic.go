@@ -10,8 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // A document is an event as a webhook or a command gets it.
@@ -54,7 +55,7 @@ func (a access) command() (sender, error) {
 	argv := a.home.Config.Notify.Command
 	program := argv[0]
 	if strings.HasPrefix(program, "~") {
-		program = openclaw.Absolute(program, a.in.Home)
+		program = osutil.Absolute(program, a.in.Home)
 	}
 	path, err := exec.LookPath(program)
 	return func(ctx context.Context, m Message) (string, error) {

@@ -14,9 +14,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/config"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify/notifytest"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 func must[T any](v T, err error) T {
@@ -32,7 +34,7 @@ func scratch(t *testing.T, section string, files ...string) (*home.Home, *opencl
 	for pair := range slices.Chunk(append(files, "config.json5", "{notify: {"+section+"}}"), 2) {
 		must(0, os.WriteFile(filepath.Join(dir, pair[0]), []byte(pair[1]), 0o600))
 	}
-	env := openclaw.Env{"HOME=" + dir, home.Variable + "=" + dir}
+	env := osutil.Env{"HOME=" + dir, home.Variable + "=" + dir}
 	h := must(home.Open(env))
 	return h, must(openclaw.Select(openclaw.Selector{StateDir: dir, Secrets: h.Secrets}, env))
 }
@@ -166,7 +168,7 @@ func TestMessageOfARemovedNotifierIsGivenUpAfterAWeek(t *testing.T) {
 	t.Parallel()
 	h, in := scratch(t, `webhook: {url: {env: "UNSET"}}`)
 	deliver(t, h, in, "hello")
-	h.Config.Notify = home.Notify{}
+	h.Config.Notify = config.Notify{}
 	for _, tc := range []struct {
 		age  time.Duration
 		want State

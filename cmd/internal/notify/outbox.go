@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/config"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/fsm"
@@ -37,11 +38,11 @@ type Event struct {
 // Extras are the parts of an event that only Telegram gets.
 type Extras struct {
 	// Chat replaces the configured one. With no notifier for Telegram, OpenClaw's bot is borrowed to reach it.
-	Chat   home.ChatID `json:"chat,omitempty"`
-	Topic  int64       `json:"topic,omitempty"`
-	Only   bool        `json:"only,omitempty"` // no other notifier gets the event
-	Silent bool        `json:"silent,omitempty"`
-	Offer  *Offer      `json:"offer,omitempty"`
+	Chat   config.ChatID `json:"chat,omitempty"`
+	Topic  int64         `json:"topic,omitempty"`
+	Only   bool          `json:"only,omitempty"` // no other notifier gets the event
+	Silent bool          `json:"silent,omitempty"`
+	Offer  *Offer        `json:"offer,omitempty"`
 }
 
 // EventID derives an event's id from a key that names it within an installation.

@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
-	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
-	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/queue"
 	"github.com/clawtriage/clawtriage/redact"
 )
@@ -63,10 +63,10 @@ func (a access) owns(b Bot) bool {
 }
 
 var (
-	commentLine   = lazy.MustCompile(`(?m)^\s*//.*`)
-	telegramToken = lazy.MustCompile(tokenShapes[Telegram])
-	tokenFile     = lazy.MustCompile(`\btokenFile["']?\s*:\s*["']([^"']+)`)
-	variable      = lazy.MustCompile(`\b[A-Z][A-Z0-9_]+\b`)
+	commentLine   = lazyregexp.MustCompile(`(?m)^\s*//.*`)
+	telegramToken = lazyregexp.MustCompile(tokenShapes[Telegram])
+	tokenFile     = lazyregexp.MustCompile(`\btokenFile["']?\s*:\s*["']([^"']+)`)
+	variable      = lazyregexp.MustCompile(`\b[A-Z][A-Z0-9_]+\b`)
 )
 
 // lentTokens lists every Telegram token that OpenClaw may be using.
@@ -80,7 +80,7 @@ func lentTokens(in *openclaw.Installation) []string {
 	lenders := append(slices.Collect(maps.Values(channel.Accounts)), channel)
 	tokens := []string{strings.TrimSpace(config.Variable("TELEGRAM_BOT_TOKEN"))}
 	if config.Err != nil { // a running Gateway may still use what it says
-		data, _ := textfile.Read(in.ConfigPath, maxLenderFile)
+		data, _ := osutil.ReadText(in.ConfigPath, maxLenderFile)
 		text := commentLine.ReplaceAllString(string(data), "")
 		tokens = append(tokens, telegramToken.FindAllString(text, -1)...)
 		for _, m := range tokenFile.FindAllStringSubmatch(text, -1) {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/config"
 	"github.com/clawtriage/clawtriage/redact"
 )
 
@@ -28,7 +28,7 @@ func fit(text string, limit int, encode func(string) string) string {
 }
 
 // bot returns the endpoint of a bot's API, short of the method's path.
-func (a access) bot(name Name, b home.Bot, scheme, defaultURL string) (e endpoint, err error) {
+func (a access) bot(name Name, b config.Bot, scheme, defaultURL string) (e endpoint, err error) {
 	var lenderURL string
 	if b.Token.Given() {
 		e.token, err = a.home.Reveal(b.Token, a.in)
@@ -43,7 +43,7 @@ func (a access) bot(name Name, b home.Bot, scheme, defaultURL string) (e endpoin
 }
 
 // hook returns the endpoint whose URL is a secret.
-func (a access) hook(key string, s home.Secret) (e endpoint, err error) {
+func (a access) hook(key string, s config.Secret) (e endpoint, err error) {
 	address, err := a.home.Reveal(s, a.in)
 	if err == nil {
 		e.url, err = parseURL(key, address)
@@ -51,7 +51,7 @@ func (a access) hook(key string, s home.Secret) (e endpoint, err error) {
 	return e, err
 }
 
-func (a access) channel(name Name, c *home.Channel, scheme, defaultURL string, path ...string) (endpoint, error) {
+func (a access) channel(name Name, c *config.Channel, scheme, defaultURL string, path ...string) (endpoint, error) {
 	if c.Webhook.Given() {
 		return a.hook("the webhook", c.Webhook)
 	}
@@ -74,11 +74,11 @@ func (a access) slack() (sender, error) {
 	api, err := a.channel(Slack, c, "Bearer", "https://slack.com/api", "chat.postMessage")
 	return func(ctx context.Context, m Message) (string, error) {
 		body, err := api.post(ctx, struct {
-			Channel     home.ChatID `json:"channel,omitempty"`
-			Text        string      `json:"text"`
-			Markdown    bool        `json:"mrkdwn"`
-			UnfurlLinks bool        `json:"unfurl_links"`
-			UnfurlMedia bool        `json:"unfurl_media"`
+			Channel     config.ChatID `json:"channel,omitempty"`
+			Text        string        `json:"text"`
+			Markdown    bool          `json:"mrkdwn"`
+			UnfurlLinks bool          `json:"unfurl_links"`
+			UnfurlMedia bool          `json:"unfurl_media"`
 		}{Channel: c.ID, Text: fit(m.Event.Text, slackLimit, slackEscape.Replace)})
 		if err != nil || c.Webhook.Given() {
 			return "", cmp.Or(err, notAPage(body))

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode/utf16"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/home"
-	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
+	"github.com/clawtriage/clawtriage/cmd/internal/config"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 	"github.com/clawtriage/clawtriage/redact"
 )
 
@@ -16,11 +16,11 @@ import (
 type Bot struct{ api endpoint }
 
 // telegramConfig borrows when there is none, which only a message that names its own chat gets to use.
-func (a access) telegramConfig() home.Telegram {
+func (a access) telegramConfig() config.Telegram {
 	if c := a.home.Config.Notify.Telegram; c != nil {
 		return *c
 	}
-	return home.Telegram{}
+	return config.Telegram{}
 }
 
 func (a access) telegramBot() (Bot, error) {
@@ -48,12 +48,12 @@ func (b Bot) call(ctx context.Context, method string, request, result any) error
 
 // A telegramMessage is the request of sendMessage, or with an ID that of editMessageText.
 type telegramMessage struct {
-	Chat     home.ChatID `json:"chat_id"`
-	Topic    int64       `json:"message_thread_id,omitempty"`
-	ID       json.Number `json:"message_id,omitempty"`
-	Text     string      `json:"text"`
-	Entities []entity    `json:"entities,omitempty"`
-	Silent   bool        `json:"disable_notification,omitempty"`
+	Chat     config.ChatID `json:"chat_id"`
+	Topic    int64         `json:"message_thread_id,omitempty"`
+	ID       json.Number   `json:"message_id,omitempty"`
+	Text     string        `json:"text"`
+	Entities []entity      `json:"entities,omitempty"`
+	Silent   bool          `json:"disable_notification,omitempty"`
 	Preview  struct {
 		Disabled bool `json:"is_disabled"`
 	} `json:"link_preview_options"`
@@ -131,7 +131,7 @@ type entity struct {
 
 const maxEntities = 100 // Telegram ignores the rest
 
-var live = lazy.MustCompile(`\B@\w+|\B/\w+`)
+var live = lazyregexp.MustCompile(`\B@\w+|\B/\w+`)
 
 func units(s string) int { return len(utf16.Encode([]rune(s))) }
 

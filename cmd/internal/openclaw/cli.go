@@ -15,7 +15,8 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/claims"
-	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // maxOutput bounds what is kept of each output stream.
@@ -54,7 +55,7 @@ type Output struct {
 // Env is the environment for anything that works on the installation: the
 // selectors pinned, openclaw and its Node on PATH, and OpenClaw's own automatic
 // triage turned off, so that it starts no repair inside ours.
-func (c CLI) Env() Env {
+func (c CLI) Env() osutil.Env {
 	if c.forOwner {
 		return c.UserEnv()
 	}
@@ -62,7 +63,7 @@ func (c CLI) Env() Env {
 }
 
 // UserEnv is Env for a session that a person attends.
-func (c CLI) UserEnv() Env {
+func (c CLI) UserEnv() osutil.Env {
 	env := c.In.Env.With("HOME", c.In.Home).With("OPENCLAW_PROFILE", "")
 	for _, entry := range c.In.Selectors() {
 		name, value, _ := strings.Cut(entry, "=")
@@ -75,10 +76,10 @@ func (c CLI) UserEnv() Env {
 		env = env.With("OPENCLAW_SERVICE_REPAIR_POLICY", "external")
 	}
 	// Cron has no session, so systemctl --user would not find the user's bus.
-	if dir := fmt.Sprintf("/run/user/%d", os.Getuid()); env.Get("XDG_RUNTIME_DIR") == "" && Private(dir) {
+	if dir := fmt.Sprintf("/run/user/%d", os.Getuid()); env.Get("XDG_RUNTIME_DIR") == "" && osutil.Private(dir) {
 		env = env.With("XDG_RUNTIME_DIR", dir)
 	}
-	dirs := env.path()
+	dirs := env.PathDirs()
 	if len(dirs) == 0 && runtime.GOOS != "windows" {
 		dirs = []string{"/usr/bin", "/bin"}
 	}
@@ -170,4 +171,4 @@ func (o Output) Complaint() string {
 func (o Output) Version() string { return string(versionPattern.Find(o.Stdout)) }
 
 // LookPath finds a program on the PATH of Env, or returns "".
-func (c CLI) LookPath(name string) string { return lookPath(name, c.Env().path()) }
+func (c CLI) LookPath(name string) string { return lookPath(name, c.Env().PathDirs()) }

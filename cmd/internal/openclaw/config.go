@@ -14,8 +14,8 @@ import (
 
 	"github.com/titanous/json5"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
-	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // OpenClaw's own limits on includes.
@@ -34,7 +34,7 @@ type Config struct {
 	tree   any               // includes merged, variables expanded
 	texts  []string          // the config, its includes and the .env files, as written
 	dotenv map[string]string // from .env files and the config's env section
-	env    Env
+	env    osutil.Env
 }
 
 // Config reads the installation's config. A missing file is an empty config.
@@ -69,7 +69,7 @@ func (in *Installation) readConfig() *Config {
 			}
 		}
 	}
-	if in.StateDir == Resolve(filepath.Join(in.Home, ".openclaw")) {
+	if in.StateDir == osutil.Resolve(filepath.Join(in.Home, ".openclaw")) {
 		c.loadDotenv(filepath.Join(in.Home, ".config", "openclaw", "gateway.env"))
 	}
 	c.loadDotenv(filepath.Join(in.StateDir, ".env"))
@@ -79,7 +79,7 @@ func (in *Installation) readConfig() *Config {
 }
 
 func (c *Config) loadDotenv(path string) {
-	text, err := textfile.Read(path, maxConfigFile)
+	text, err := osutil.ReadText(path, maxConfigFile)
 	if err != nil {
 		if !errors.Is(err, fs.ErrNotExist) {
 			c.Err = errors.Join(c.Err, err)
@@ -90,7 +90,7 @@ func (c *Config) loadDotenv(path string) {
 	maps.Copy(c.dotenv, parseDotenv(string(text)))
 }
 
-var dotenvEntry = lazy.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*` +
+var dotenvEntry = lazyregexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*` +
 	`(?:(?:"((?:\\"|[^"])*)"|'([^']*)'|\x60([^\x60]*)\x60)[ \t]*(?:#.*)?$|([^#\n]*))`)
 
 // parseDotenv reads variables as Node's dotenv does, which Go's libraries do not:
@@ -106,7 +106,7 @@ func parseDotenv(text string) map[string]string {
 // load parses path and merges its includes. chain lists the files that led to it.
 func (c *Config) load(path string, roots, chain []string) any {
 	var tree any
-	text, err := textfile.Read(path, maxConfigFile)
+	text, err := osutil.ReadText(path, maxConfigFile)
 	if err == nil {
 		c.texts = append(c.texts, string(text))
 		if err = json5.Unmarshal(text, &tree); err != nil {
@@ -174,7 +174,7 @@ func includePath(name string, roots, chain []string) (string, error) {
 
 // Within reports whether path is root or lies under it, symlinks resolved.
 func Within(root, path string) bool {
-	rel, err := filepath.Rel(Resolve(root), Resolve(path))
+	rel, err := filepath.Rel(osutil.Resolve(root), osutil.Resolve(path))
 	return root != "" && err == nil && filepath.IsLocal(rel)
 }
 
@@ -198,7 +198,7 @@ func merge(base, over any) any {
 	return over
 }
 
-var variableReference = lazy.MustCompile(`\$?\$\{[A-Z_][A-Z0-9_]*\}`)
+var variableReference = lazyregexp.MustCompile(`\$?\$\{[A-Z_][A-Z0-9_]*\}`)
 
 // expand replaces ${NAME} in every string. A missing variable stays as written.
 func (c *Config) expand(node any) any {

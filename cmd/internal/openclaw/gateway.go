@@ -17,7 +17,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 const probeTimeout = 5 * time.Second
@@ -54,7 +54,7 @@ func (in *Installation) lockedPort() int {
 	dirs, _ := filepath.Glob(filepath.Join(escapeGlob(in.StateDir), "tmp", "openclaw*"))
 	for _, dir := range dirs {
 		var lock struct{ Port int }
-		if text, err := textfile.Read(filepath.Join(dir, "gateway.state.lock"), MaxArtifact); err == nil && json.Unmarshal(text, &lock) == nil {
+		if text, err := osutil.ReadText(filepath.Join(dir, "gateway.state.lock"), MaxArtifact); err == nil && json.Unmarshal(text, &lock) == nil {
 			return lock.Port
 		}
 	}

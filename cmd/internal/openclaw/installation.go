@@ -7,12 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/user"
 	"path/filepath"
 	"strings"
 	"sync"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/redact"
 )
 
@@ -31,9 +31,9 @@ type Installation struct {
 	Home       string // the user's home, which paths abbreviate to ~
 	StateDir   string // with symlinks resolved; this names the installation
 	ConfigPath string
-	Workspace  string // the default workspace
-	Profile    string // "" for the default profile
-	Env        Env    // our own environment
+	Workspace  string     // the default workspace
+	Profile    string     // "" for the default profile
+	Env        osutil.Env // our own environment
 
 	selector Selector
 	config   func() *Config
@@ -41,28 +41,28 @@ type Installation struct {
 	redactor func() *redact.Redactor
 }
 
-var profileName = lazy.MustCompile(`^(?i)[a-z0-9][a-z0-9_-]{0,63}$`)
+var profileName = lazyregexp.MustCompile(`^(?i)[a-z0-9][a-z0-9_-]{0,63}$`)
 
 // Select finds the installation that sel and env describe. It need not exist.
-func Select(sel Selector, env Env) (*Installation, error) {
-	userHome, err := UserHome(env)
+func Select(sel Selector, env osutil.Env) (*Installation, error) {
+	userHome, err := osutil.UserHome(env)
 	if err != nil {
 		return nil, err
 	}
-	home := Absolute(cmp.Or(env.Get("OPENCLAW_HOME"), userHome), userHome)
+	home := osutil.Absolute(cmp.Or(env.Get("OPENCLAW_HOME"), userHome), userHome)
 	profile := cmp.Or(sel.Profile, env.Get("OPENCLAW_PROFILE"))
 	if profile != "" && !profileName.MatchString(profile) {
 		return nil, fmt.Errorf("invalid profile %q: use up to 64 letters, digits, - and _", profile)
 	}
 	profile = profileOrNone(profile)
 
-	envState := Absolute(env.Get("OPENCLAW_STATE_DIR"), home)
-	state := cmp.Or(Absolute(sel.StateDir, userHome), envState)
+	envState := osutil.Absolute(env.Get("OPENCLAW_STATE_DIR"), home)
+	state := cmp.Or(osutil.Absolute(sel.StateDir, userHome), envState)
 	if sel.StateDir == "" && sel.Profile != "" {
 		state = filepath.Join(home, ".openclaw"+suffix(profile))
 	}
-	config, workspace := Absolute(env.Get("OPENCLAW_CONFIG_PATH"), home), env.Get("OPENCLAW_WORKSPACE_DIR")
-	if envState != "" && Resolve(envState) != Resolve(state) {
+	config, workspace := osutil.Absolute(env.Get("OPENCLAW_CONFIG_PATH"), home), env.Get("OPENCLAW_WORKSPACE_DIR")
+	if envState != "" && osutil.Resolve(envState) != osutil.Resolve(state) {
 		// The variables describe another installation than the flags do.
 		config, workspace, profile = "", "", profileOrNone(sel.Profile)
 	}
@@ -75,13 +75,13 @@ func Select(sel Selector, env Env) (*Installation, error) {
 	}
 	config = cmp.Or(config, findConfig(state))
 
-	sel.CLI, sel.Node = Absolute(sel.CLI, userHome), Absolute(sel.Node, userHome)
+	sel.CLI, sel.Node = osutil.Absolute(sel.CLI, userHome), osutil.Absolute(sel.Node, userHome)
 	in := &Installation{
 		Home:     userHome,
-		StateDir: Resolve(state),
+		StateDir: osutil.Resolve(state),
 		// The file's own name stays: includes and backups are relative to it.
-		ConfigPath: filepath.Join(Resolve(filepath.Dir(config)), filepath.Base(config)),
-		Workspace:  Resolve(Absolute(cmp.Or(workspace, filepath.Join(state, "workspace")), home)),
+		ConfigPath: filepath.Join(osutil.Resolve(filepath.Dir(config)), filepath.Base(config)),
+		Workspace:  osutil.Resolve(osutil.Absolute(cmp.Or(workspace, filepath.Join(state, "workspace")), home)),
 		Profile:    profile,
 		Env:        env,
 		selector:   sel,
@@ -123,8 +123,8 @@ func (in *Installation) WithConfig(path string) *Installation {
 }
 
 // Selectors are the NAME=value entries that pin a child to this installation.
-func (in *Installation) Selectors() Env {
-	return Env{
+func (in *Installation) Selectors() osutil.Env {
+	return osutil.Env{
 		"OPENCLAW_STATE_DIR=" + in.StateDir,
 		"OPENCLAW_CONFIG_PATH=" + in.ConfigPath,
 		"OPENCLAW_WORKSPACE_DIR=" + in.Workspace,
@@ -139,44 +139,6 @@ func (in *Installation) ExternallySupervised() bool {
 		mode = cmp.Or(mode, service.Env.Get(name))
 	}
 	return strings.EqualFold(strings.TrimSpace(mode), "external")
-}
-
-// UserHome is the home that env names, or else the account's.
-func UserHome(env Env) (string, error) {
-	if home := cmp.Or(env.Get("HOME"), env.Get("USERPROFILE")); home != "" {
-		return filepath.Abs(home)
-	}
-	account, err := user.Current()
-	if err != nil || account.HomeDir == "" {
-		return "", errors.New("cannot find your home folder: set HOME")
-	}
-	return account.HomeDir, nil
-}
-
-// Absolute expands a leading ~ to home and makes path absolute. "" stays "".
-func Absolute(path, home string) string {
-	if path == "" {
-		return ""
-	}
-	if path == "~" || (len(path) > 1 && path[0] == '~' && os.IsPathSeparator(path[1])) {
-		path = filepath.Join(home, path[1:])
-	}
-	if abs, err := filepath.Abs(path); err == nil {
-		return abs
-	}
-	return path
-}
-
-// Resolve follows the symlinks in as much of path as exists.
-func Resolve(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	parent := filepath.Dir(path)
-	if path == "" || parent == path {
-		return path
-	}
-	return filepath.Join(Resolve(parent), filepath.Base(path))
 }
 
 // firstExisting returns the first path that exists, or else the first.

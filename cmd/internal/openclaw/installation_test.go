@@ -7,7 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/keeper"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 func TestMain(m *testing.M) {
@@ -22,7 +23,7 @@ type files map[string]string
 
 func (f files) write(t *testing.T) (home string) {
 	t.Helper()
-	home = Resolve(t.TempDir())
+	home = osutil.Resolve(t.TempDir())
 	for name, text := range f {
 		path := filepath.Join(home, name)
 		must(t, os.MkdirAll(filepath.Dir(path), 0o700))
@@ -45,7 +46,7 @@ func short(home string, texts ...string) string {
 func (f files) install(t *testing.T, sel Selector, env ...string) *Installation {
 	t.Helper()
 	home := f.write(t)
-	all := Env{"HOME=" + home}
+	all := osutil.Env{"HOME=" + home}
 	for _, entry := range env {
 		all = append(all, at(home, entry))
 	}
@@ -108,7 +109,7 @@ func TestSelect(t *testing.T) {
 		in := tt.files.install(t, tt.sel, strings.Fields(tt.env)...)
 		equal(t, name, short(in.Home, in.StateDir, in.ConfigPath, cmp.Or(in.Profile, "-")), tt.want)
 	}
-	_, err := Select(Selector{Profile: "../x"}, Env{"HOME=" + t.TempDir()})
+	_, err := Select(Selector{Profile: "../x"}, osutil.Env{"HOME=" + t.TempDir()})
 	fault(t, "bad profile", err, "invalid profile")
 }
 

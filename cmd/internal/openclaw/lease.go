@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/boot"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // A Process is a process as OpenClaw records it.
@@ -109,7 +110,7 @@ func (p Program) Busy(ctx context.Context, runs []Run, now time.Time) *Busy {
 func readLeases(ctx context.Context) ([]lease, error) {
 	var all []lease
 	for _, dir := range TempDirs() {
-		if !Private(dir) {
+		if !osutil.Private(dir) {
 			continue // OpenClaw does not use a folder that others can write
 		}
 		path := filepath.Join(dir, "managed-update-handoffs.sqlite")

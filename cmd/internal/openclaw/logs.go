@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // LogFiles lists the logs that exist: OpenClaw's own, oldest first, then the restart log.
@@ -16,9 +18,9 @@ func (in *Installation) LogFiles() []string {
 	in.Config().Decode(&config)
 	var paths []string
 	if file := config.Logging.File; file != "" {
-		paths = []string{Absolute(file, in.Home)}
+		paths = []string{osutil.Absolute(file, in.Home)}
 	} else {
-		for _, dir := range slices.DeleteFunc(TempDirs(), func(dir string) bool { return !Private(dir) }) {
+		for _, dir := range slices.DeleteFunc(TempDirs(), func(dir string) bool { return !osutil.Private(dir) }) {
 			dated, _ := filepath.Glob(filepath.Join(escapeGlob(dir), "openclaw"+suffix(logName(in.Profile))+"-????-??-??.log"))
 			// A day's log lives for 24 hours, so only the last two are current.
 			paths = append(paths, dated[max(0, len(dated)-2):]...)

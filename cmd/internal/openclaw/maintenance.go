@@ -8,11 +8,11 @@ import (
 
 	"github.com/shirou/gopsutil/v3/process"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 )
 
 // maintenanceCommand fits the command lines, and the titles that replace them.
-var maintenanceCommand = lazy.MustCompile(`^(\S+ )?\S*openclaw(\.mjs)?[ -](--profile \S+ )?(doctor|update|gateway restart)\b`)
+var maintenanceCommand = lazyregexp.MustCompile(`^(\S+ )?\S*openclaw(\.mjs)?[ -](--profile \S+ )?(doctor|update|gateway restart)\b`)
 
 // InMaintenance reports whether a process under this one is a command that stops
 // the Gateway's service for a while and then starts it again.
@@ -31,10 +31,10 @@ func InMaintenance(ctx context.Context) bool {
 	})
 }
 
-var exactVersion = lazy.MustCompile(`^` + versionPattern.String() + `$`)
+var exactVersion = lazyregexp.MustCompile(`^` + versionPattern.String() + `$`)
 
 // pnpmGlobal tells pnpm's global folder and store from a project's dependencies.
-var pnpmGlobal = lazy.MustCompile(`/(global|pnpm-global|store)/v?\d+/`)
+var pnpmGlobal = lazyregexp.MustCompile(`/(global|pnpm-global|store)/v?\d+/`)
 
 // Reinstall is the command that installs the given version over the package,
 // or nil if no package manager is known to own it.

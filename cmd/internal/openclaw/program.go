@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
-	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // A Program is where an installation's code lives.
@@ -42,7 +42,7 @@ func (in *Installation) Locate(last Program) Program {
 			p.CLI = named
 		}
 	} else {
-		p.CLI = cmp.Or(lookPath("openclaw", in.Env.path()), serviceCLI, last.CLI)
+		p.CLI = cmp.Or(lookPath("openclaw", in.Env.PathDirs()), serviceCLI, last.CLI)
 	}
 	if p.CLI == "" {
 		return p
@@ -54,7 +54,7 @@ func (in *Installation) Locate(last Program) Program {
 	candidates := []string{in.selector.Node}
 	if in.selector.Node == "" {
 		beside := lookPath("node", []string{filepath.Dir(p.CLI)})
-		candidates = append([]string{lookPath("node", in.Env.path()), beside, serviceNode}, last.Nodes...)
+		candidates = append([]string{lookPath("node", in.Env.PathDirs()), beside, serviceNode}, last.Nodes...)
 	}
 	for _, node := range candidates {
 		if exists(node) && !slices.Contains(p.Nodes, node) && len(p.Nodes) < maxNodes {
@@ -114,14 +114,14 @@ func lookPath(name string, dirs []string) string {
 	return ""
 }
 
-var shimTarget = lazy.MustCompile(`"([^"\n]+\.[cm]?js)"`)
+var shimTarget = lazyregexp.MustCompile(`"([^"\n]+\.[cm]?js)"`)
 
 // ShimTarget returns the script that a package manager's shell or cmd shim runs, or "".
 func ShimTarget(shim string) string {
-	if isScript(Resolve(shim)) {
+	if isScript(osutil.Resolve(shim)) {
 		return ""
 	}
-	text, err := textfile.Read(shim, 16<<10)
+	text, err := osutil.ReadText(shim, 16<<10)
 	if err != nil {
 		return ""
 	}
@@ -145,10 +145,10 @@ func packageRoot(cli string) string {
 	entry := cmp.Or(ShimTarget(cli), cli)
 	if target, err := os.Readlink(entry); err == nil && !exists(entry) {
 		if entry = target; !filepath.IsAbs(target) {
-			entry = filepath.Join(Resolve(filepath.Dir(cli)), target)
+			entry = filepath.Join(osutil.Resolve(filepath.Dir(cli)), target)
 		}
 	}
-	for dir := filepath.Dir(Resolve(entry)); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+	for dir := filepath.Dir(osutil.Resolve(entry)); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		installed := filepath.Base(dir) == "openclaw" && filepath.Base(filepath.Dir(dir)) == "node_modules"
 		if installed || (Program{Root: dir}).Package().Name == "openclaw" {
 			return dir
@@ -170,7 +170,7 @@ type Package struct {
 // Package reads the program's package.json. It is empty if that cannot be read.
 func (p Program) Package() Package {
 	var pkg Package
-	if text, err := textfile.Read(filepath.Join(p.Root, "package.json"), maxConfigFile); err == nil && p.Root != "" {
+	if text, err := osutil.ReadText(filepath.Join(p.Root, "package.json"), maxConfigFile); err == nil && p.Root != "" {
 		_ = json.Unmarshal(text, &pkg) // a damaged file names no version
 	}
 	return pkg
@@ -179,9 +179,9 @@ func (p Program) Package() Package {
 // Stamp changes when the package is replaced, or gains or loses a chunk or a dependency.
 func (p Program) Stamp() string {
 	if p.Root == "" {
-		return Stamp(p.CLI)
+		return osutil.Stamp(p.CLI)
 	}
-	return Stamp(p.CLI, filepath.Join(p.Root, "package.json"), filepath.Join(p.Root, "dist"), filepath.Join(p.Root, "node_modules"))
+	return osutil.Stamp(p.CLI, filepath.Join(p.Root, "package.json"), filepath.Join(p.Root, "dist"), filepath.Join(p.Root, "node_modules"))
 }
 
 // A PackageManager owns an installed package.

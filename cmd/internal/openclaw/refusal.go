@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 )
 
 // A refusal is a kind of failure that an unattended repair must leave alone,
@@ -13,7 +13,7 @@ import (
 type refusal struct {
 	what  string
 	codes []string
-	text  *lazy.Regexp
+	text  *lazyregexp.Regexp
 }
 
 var refusals = sync.OnceValue(func() []refusal {
@@ -23,11 +23,11 @@ var refusals = sync.OnceValue(func() []refusal {
 			"service-revalidation-failed", "managed-service-preflight", "global-install-foreign-destination", "rollback-checkout-dirty"}},
 		// A bad config also yields database-schema-preflight, so that code alone is no refusal.
 		{what: "the updater refused on grounds of the state's schema", codes: []string{"state-migrated-no-rollback"},
-			text: lazy.MustCompile(`(?i)newer schema|schema (version )?\d+ .{0,60}(supports|newer)|written by (a )?(newer|later)`)},
+			text: lazyregexp.MustCompile(`(?i)newer schema|schema (version )?\d+ .{0,60}(supports|newer)|written by (a )?(newer|later)`)},
 		{what: "the update needs the owner's consent", codes: []string{"downgrade-confirmation-required", "PLUGIN_CAPABILITY_CONSENT_REQUIRED"},
-			text: lazy.MustCompile(`(?i)capability.consent|--accept-capabilities`)},
+			text: lazyregexp.MustCompile(`(?i)capability.consent|--accept-capabilities`)},
 		{what: "another Gateway holds the lock",
-			text: lazy.MustCompile(`(?i)GatewayLockError|gateway (is )?already running|another gateway instance|failed to acquire gateway lock`)},
+			text: lazyregexp.MustCompile(`(?i)GatewayLockError|gateway (is )?already running|another gateway instance|failed to acquire gateway lock`)},
 		{what: "an external supervisor manages this installation", codes: []string{"external-supervisor-update-required"}},
 	}
 })

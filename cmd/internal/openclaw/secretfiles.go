@@ -5,13 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
-	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 const maxSecretFile = 1 << 20 // bytes
 
-var secretFileKey = lazy.MustCompile(`(?i)(token|secret|password|key|serviceAccount)(File|Path)$`)
+var secretFileKey = lazyregexp.MustCompile(`(?i)(token|secret|password|key|serviceAccount)(File|Path)$`)
 
 // SecretFiles lists the files of credentials that the config names: those of
 // its secret providers, and those under keys such as a channel's tokenFile.
@@ -20,7 +20,7 @@ func (in *Installation) SecretFiles() []string {
 	var paths []string
 	add := func(key string, node any) {
 		if path, _ := node.(string); path != "" && secretFileKey.MatchString(key) {
-			paths = append(paths, Absolute(strings.TrimSpace(path), in.Home))
+			paths = append(paths, osutil.Absolute(strings.TrimSpace(path), in.Home))
 		}
 	}
 	walkTree("", c.tree, add)
@@ -31,7 +31,7 @@ func (in *Installation) SecretFiles() []string {
 	}
 	for _, p := range c.secretProviders() {
 		if p.Path != "" {
-			paths = append(paths, Absolute(p.Path, in.Home))
+			paths = append(paths, osutil.Absolute(p.Path, in.Home))
 		}
 	}
 	slices.Sort(paths)
@@ -59,7 +59,7 @@ func (in *Installation) fileSecrets() (found []string) {
 		}
 	})
 	for _, path := range in.SecretFiles() {
-		text, err := textfile.Read(path, maxSecretFile)
+		text, err := osutil.ReadText(path, maxSecretFile)
 		if err != nil {
 			continue
 		}

@@ -4,7 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/redact"
 )
 
@@ -28,7 +29,7 @@ func (in *Installation) SelectorSecrets() []string {
 }
 
 func (in *Installation) newRedactor() *redact.Redactor {
-	var serviceEnv Env
+	var serviceEnv osutil.Env
 	if s := in.Service(); s != nil {
 		serviceEnv = s.Env
 	}
@@ -37,16 +38,16 @@ func (in *Installation) newRedactor() *redact.Redactor {
 		Paths: []redact.Path{
 			{Dir: in.StateDir, Name: "$OPENCLAW_STATE_DIR"},
 			{Dir: in.Home, Name: "~"},
-			{Dir: Resolve(in.Home), Name: "~"},
+			{Dir: osutil.Resolve(in.Home), Name: "~"},
 		},
 	})
 }
 
 var (
-	assignment = lazy.MustCompile(`(?m)([\w.-]+)["']?[ \t]*[:=]\s*(?:"([^"\n]+)"?|'([^'\n]+)'?|([^\s"',{\[]+)\s*$)`)
-	authScheme = lazy.MustCompile(`^(?i:bearer|basic|token|bot) +`)
+	assignment = lazyregexp.MustCompile(`(?m)([\w.-]+)["']?[ \t]*[:=]\s*(?:"([^"\n]+)"?|'([^'\n]+)'?|([^\s"',{\[]+)\s*$)`)
+	authScheme = lazyregexp.MustCompile(`^(?i:bearer|basic|token|bot) +`)
 	// opaque fits generated credentials, and not paths, URLs, versions or words.
-	opaque = lazy.MustCompile(`^[\w+=-][\w+=/-]{19,}$`)
+	opaque = lazyregexp.MustCompile(`^[\w+=-][\w+=/-]{19,}$`)
 )
 
 // namedSecrets is the value's spellings if its name says that it is secret.
@@ -87,7 +88,7 @@ func eachAssignment(text string, visit func(name, value string)) {
 	}
 }
 
-func (c *Config) secrets(serviceEnv Env) []string {
+func (c *Config) secrets(serviceEnv osutil.Env) []string {
 	var found []string
 	add := func(name, value string) { found = append(found, namedSecrets(name, value)...) }
 	walkTree("", c.tree, func(name string, node any) {

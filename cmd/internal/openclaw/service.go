@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
-	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // A ServiceManager keeps the Gateway running.
@@ -32,7 +32,7 @@ type Service struct {
 	Name    string // the unit or label
 	Path    string // the file that defines it
 	Args    []string
-	Env     Env // with what its environment files hold
+	Env     osutil.Env // with what its environment files hold
 }
 
 // Service returns the Gateway's service definition, or nil if it has none.
@@ -53,14 +53,14 @@ func (in *Installation) readService() *Service {
 		}
 	}
 	for _, s := range candidates {
-		text, err := textfile.Read(s.Path, maxConfigFile)
+		text, err := osutil.ReadText(s.Path, maxConfigFile)
 		if err != nil {
 			continue
 		}
 		s.parse(string(text), in.Home)
 		dropIns, _ := filepath.Glob(filepath.Join(escapeGlob(s.Path)+".d", "*.conf"))
 		for _, path := range dropIns {
-			if text, err := textfile.Read(path, maxConfigFile); err == nil {
+			if text, err := osutil.ReadText(path, maxConfigFile); err == nil {
 				s.parse(string(text), in.Home)
 			}
 		}
@@ -74,11 +74,11 @@ func (in *Installation) readService() *Service {
 // servedBy tells this installation's service from that of another state directory.
 func (in *Installation) servedBy(s Service) bool {
 	if state := s.Env.Get("OPENCLAW_STATE_DIR"); state != "" {
-		return Resolve(Absolute(state, in.Home)) == in.StateDir
+		return osutil.Resolve(osutil.Absolute(state, in.Home)) == in.StateDir
 	}
 	return s.Manager == TaskScheduler ||
-		in.StateDir == Resolve(filepath.Join(in.Home, ".openclaw"+suffix(in.Profile))) ||
-		in.StateDir == Resolve(filepath.Join(in.Home, ".clawdbot"))
+		in.StateDir == osutil.Resolve(filepath.Join(in.Home, ".openclaw"+suffix(in.Profile))) ||
+		in.StateDir == osutil.Resolve(filepath.Join(in.Home, ".clawdbot"))
 }
 
 func (s *Service) parse(text, home string) {
@@ -116,7 +116,7 @@ func (s *Service) parse(text, home string) {
 
 // loadEnv adds the variables in a file, if it can be read.
 func (s *Service) loadEnv(path string) {
-	text, _ := textfile.Read(path, maxConfigFile)
+	text, _ := osutil.ReadText(path, maxConfigFile)
 	for name, value := range parseDotenv(string(text)) {
 		s.Env = s.Env.With(name, value)
 	}
@@ -154,8 +154,8 @@ func (s *Service) parsePlist(text string) {
 }
 
 var (
-	escapedWord = lazy.MustCompile(`(?:"(?:\\.|[^"\\])*"|\\.|[^\s"\\])+`)
-	plainWord   = lazy.MustCompile(`(?:"[^"]*"|[^\s"])+`)
+	escapedWord = lazyregexp.MustCompile(`(?:"(?:\\.|[^"\\])*"|\\.|[^\s"\\])+`)
+	plainWord   = lazyregexp.MustCompile(`(?:"[^"]*"|[^\s"])+`)
 	unescape    = strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\ `, ` `, `"`, ``)
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"modernc.org/sqlite"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // maxCopy is the largest database, with its WAL, that is ever copied.
@@ -27,15 +27,15 @@ var (
 
 // databaseStamp changes whenever the SQLite database at path does.
 func databaseStamp(path string) string {
-	path = Resolve(path) // SQLite keeps the WAL beside a symlink's target
-	return Stamp(path, path+"-wal")
+	path = osutil.Resolve(path) // SQLite keeps the WAL beside a symlink's target
+	return osutil.Stamp(path, path+"-wal")
 }
 
 // readDatabase gives read a view of the SQLite database at path, without
 // creating or changing a file beside it. It may call read more than once. The
 // error matches fs.ErrNotExist if there is no database.
 func readDatabase(ctx context.Context, path string, read func(*sql.DB) error) error {
-	path = Resolve(path)
+	path = osutil.Resolve(path)
 	for range 3 {
 		before := databaseStamp(path)
 		info, err := os.Stat(path)
@@ -43,7 +43,7 @@ func readDatabase(ctx context.Context, path string, read func(*sql.DB) error) er
 			return err
 		}
 		if !info.Mode().IsRegular() {
-			return textfile.ErrNotRegular
+			return osutil.ErrNotRegular
 		}
 		switch wal, _ := os.Stat(path + "-wal"); {
 		case wal != nil && exists(path+"-shm"):

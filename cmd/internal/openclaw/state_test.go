@@ -14,6 +14,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/boot"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/openclawtest"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // processes returns this process, and one that had its PID before.
@@ -176,7 +177,7 @@ func TestReadStateChangesNothing(t *testing.T) {
 			snapshot := func() string {
 				paths, err := filepath.Glob(filepath.Join(in.StateDir, "state", "*"))
 				must(t, err)
-				return fmt.Sprint(paths, Stamp(paths...))
+				return fmt.Sprint(paths, osutil.Stamp(paths...))
 			}
 			before := snapshot()
 			state, err := in.ReadState(t.Context())

@@ -6,10 +6,10 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/lazy"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 )
 
-var versionPattern = lazy.MustCompile(`\d+\.\d+\.\d+(?:-[0-9A-Za-z.]+)?`)
+var versionPattern = lazyregexp.MustCompile(`\d+\.\d+\.\d+(?:-[0-9A-Za-z.]+)?`)
 
 // CompareVersions orders two OpenClaw versions; ok is false if either is not
 // one. Unlike in semver, a numeric suffix (2026.9.6-1) marks a correction that

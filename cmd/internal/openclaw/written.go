@@ -6,7 +6,7 @@ import (
 
 	"github.com/titanous/json5"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/textfile"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // A WrittenConfig is the config file alone, with no include or variable
@@ -15,7 +15,7 @@ type WrittenConfig map[string]any
 
 // WrittenConfig reads the config file as it was written.
 func (in *Installation) WrittenConfig() (WrittenConfig, error) {
-	text, err := textfile.Read(in.ConfigPath, maxConfigFile)
+	text, err := osutil.ReadText(in.ConfigPath, maxConfigFile)
 	if err != nil {
 		return nil, err
 	}

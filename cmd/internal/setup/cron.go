@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/shell"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
 )
 
 // maxCronLine keeps within the 998 bytes that Vixie cron and its heirs allow a command.

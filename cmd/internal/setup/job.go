@@ -13,15 +13,16 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
-	"github.com/clawtriage/clawtriage/cmd/internal/intake"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // A Job is how a scheduler starts clawtriage. The scheduler adds once or watch.
 type Job struct {
-	Binary string       `json:"binary"`
-	Flags  []string     `json:"flags"`
-	Env    openclaw.Env `json:"env"`
+	Binary string     `json:"binary"`
+	Flags  []string   `json:"flags"`
+	Env    osutil.Env `json:"env"`
 }
 
 // carried are the only variables copied from the caller. Each says where
@@ -39,7 +40,7 @@ func NewJob(h *home.Home, in *openclaw.Installation, flags []string) (Job, error
 	if err != nil {
 		return Job{}, err
 	}
-	env := append(openclaw.Env{"HOME=" + in.Home, home.Variable + "=" + h.Dir}, in.Selectors()...)
+	env := append(osutil.Env{"HOME=" + in.Home, home.Variable + "=" + h.Dir}, in.Selectors()...)
 	for _, name := range carried {
 		env = env.With(name, in.Env.Get(name))
 	}
@@ -60,7 +61,7 @@ func self() (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("find this program: %w", err)
 	}
-	if named, err := exec.LookPath(os.Args[0]); err == nil && openclaw.Resolve(openclaw.Absolute(named, "")) == openclaw.Resolve(binary) {
+	if named, err := exec.LookPath(os.Args[0]); err == nil && osutil.Resolve(osutil.Absolute(named, "")) == osutil.Resolve(binary) {
 		return filepath.Abs(named)
 	}
 	return binary, nil
@@ -100,7 +101,7 @@ func searchPath(h *home.Home, in *openclaw.Installation) string {
 			continue
 		}
 		if strings.Contains(dir, "fnm_multishells") {
-			dir = openclaw.Resolve(dir) // fnm's link lasts only as long as its shell
+			dir = osutil.Resolve(dir) // fnm's link lasts only as long as its shell
 		}
 		if !slices.Contains(dirs, dir) {
 			dirs = append(dirs, dir)

@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/daemon/liveness"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
-	"github.com/clawtriage/clawtriage/cmd/internal/pulse"
 	"github.com/clawtriage/clawtriage/queue"
 )
 
@@ -96,7 +96,7 @@ func (t Target) Pick(ctx context.Context) Scheduler {
 	}
 }
 
-func (t Target) current() Scheduler { return Scheduler(pulse.Read(t.Home, t.In).Scheduler) }
+func (t Target) current() Scheduler { return Scheduler(liveness.Read(t.Home, t.In).Scheduler) }
 
 // Print changes nothing.
 func (t Target) Print(s Scheduler, job Job) (Result, error) {
@@ -118,7 +118,7 @@ func (t Target) Install(ctx context.Context, s Scheduler, job Job) (Result, erro
 	if result.Changed, err = t.entry(s).install(ctx, job); err != nil {
 		return result, err
 	}
-	if err := errors.Join(record.Save(job), pulse.Expect(t.Home, t.In, string(s), t.entry(s).every())); err != nil {
+	if err := errors.Join(record.Save(job), liveness.Expect(t.Home, t.In, string(s), t.entry(s).every())); err != nil {
 		return result, err
 	}
 	if previous != "" && previous != s {
@@ -134,7 +134,7 @@ func (t Target) Remove(ctx context.Context, s Scheduler) (Result, error) {
 	changed, err := t.entry(s).remove(ctx)
 	if err == nil && cmp.Or(t.current(), s) == s {
 		_, err = removeFile(t.file("job.json"))
-		err = errors.Join(err, pulse.Forget(t.Home, t.In))
+		err = errors.Join(err, liveness.Forget(t.Home, t.In))
 	}
 	return Result{Scheduler: s, Where: t.entry(s).where(), Changed: changed}, err
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/clawtriage/clawtriage/boot"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
-	"github.com/clawtriage/clawtriage/cmd/internal/clock"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 )
 
@@ -166,7 +165,7 @@ func (t Task) Agent() agent.Name {
 }
 
 // Reached reports whether a time that was set at the last change of state has come.
-func (t Task) Reached(due time.Time) bool { return clock.Over(t.Changed(), due, time.Now()) }
+func (t Task) Reached(due time.Time) bool { return home.WaitOver(t.Changed(), due, time.Now()) }
 
 // Changed is when the state last changed.
 func (t Task) Changed() time.Time {

@@ -1,0 +1,28 @@
+package display
+
+import "github.com/clawtriage/clawtriage/cmd/internal/event"
+
+// Tell prints an item of news for a person.
+func (s *Screen) Tell(item event.Item) {
+	switch item.Kind {
+	case event.Diagnosed:
+		s.diagnosed(item.Incident)
+	case event.Changed:
+		s.Changed(item.Incident)
+	case event.Remark:
+		s.Say("%s", item.Text)
+	case event.Warning:
+		s.Warn(item.Text)
+	case event.Progress:
+		s.Progress(item.Text)
+	}
+}
+
+// Aside prints an item that concerns no incident on stderr, for when stdout is kept for JSON.
+func (s *Screen) Aside(item event.Item) {
+	if item.Kind == event.Remark {
+		s.Note("%s", item.Text)
+	} else {
+		s.Tell(item)
+	}
+}

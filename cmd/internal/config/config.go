@@ -1,0 +1,131 @@
+// Package config is the schema of config.json5, its defaults and its validation.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/registry"
+)
+
+// Config is config.json5. Flags beat it. docs/config.md describes each key.
+type Config struct {
+	registry.Settings
+	Tasks
+	OpenClaw struct {
+		Path string `json:"path"`
+		Node string `json:"node"`
+	} `json:"openclaw"`
+	Checks struct {
+		Timeout Seconds `json:"timeoutSec"`
+		Outage  Seconds `json:"outageSec"`
+	} `json:"checks"`
+	Repair struct {
+		Agent     string  `json:"agent"`
+		Timeout   Seconds `json:"timeoutSec"`
+		Grace     Seconds `json:"graceSec"`
+		Confirm   Seconds `json:"confirmSec"`
+		Remedies  bool    `json:"remedies"`
+		Reinstall bool    `json:"reinstall"`
+		// MaxCostUSD is 0 for no cap.
+		MaxCostUSD float64 `json:"maxCostUsd"`
+	} `json:"repair"`
+	Turns struct {
+		Stall     Seconds `json:"stallSec"`
+		ToolStall Seconds `json:"toolStallSec"`
+	} `json:"turns"`
+	Triage     Triage     `json:"triage"`
+	Heartbeat  Heartbeat  `json:"heartbeat"`
+	Postmortem Postmortem `json:"postmortem"`
+	Notify     Notify     `json:"notify"`
+	Chat       Chat       `json:"chat"`
+	Retention  Retention  `json:"retention"`
+	Metrics    Metrics    `json:"metrics"`
+	Claims     struct {
+		RequireProof bool `json:"requireProof"`
+	} `json:"claims"`
+}
+
+// Triage is the triage command's settings.
+type Triage struct {
+	Agents []string `json:"agents"`
+}
+
+// Names are the agents to try, in order.
+func (t Triage) Names() []agent.Name {
+	if len(t.Agents) == 0 {
+		return agent.InteractiveDefaults()
+	}
+	names := make([]agent.Name, len(t.Agents))
+	for i, typed := range t.Agents {
+		names[i], _ = agent.ParseInteractive(typed) // validated when read
+	}
+	return names
+}
+
+// Seconds is a duration as config states it.
+type Seconds float64
+
+// Duration converts s.
+func (s Seconds) Duration() time.Duration { return time.Duration(float64(s) * float64(time.Second)) }
+
+// within checks that s is positive and at most limit.
+func (s Seconds) within(key string, limit Seconds) error {
+	if s <= 0 || s > limit {
+		return fmt.Errorf("%s must be more than 0 and at most %.0f", key, float64(limit))
+	}
+	return nil
+}
+
+const day Seconds = 24 * 60 * 60
+
+func defaults() Config {
+	var c Config
+	c.Settings = registry.DefaultSettings()
+	c.Tasks = defaultTasks()
+	c.Checks.Timeout = 120
+	c.Checks.Outage = 300
+	c.Repair.Timeout = 600
+	c.Repair.Grace = 30
+	c.Repair.Confirm = 30
+	c.Repair.Remedies = true
+	c.Postmortem = defaultPostmortem()
+	c.Retention = Retention{Days: 90, Count: 1000}
+	c.Turns.Stall = Seconds(agent.DefaultStall.Seconds())
+	c.Turns.ToolStall = Seconds(agent.DefaultToolStall.Seconds())
+	return c
+}
+
+func (c Config) validate() error {
+	errs := []error{
+		c.Tasks.validate(),
+		c.Settings.Validate(),
+		c.Postmortem.validate(),
+		c.Notify.validate(),
+		c.Retention.validate(),
+		c.Metrics.validate(),
+		c.Checks.Timeout.within("checks.timeoutSec", day),
+		c.Checks.Outage.within("checks.outageSec", day),
+		c.Repair.Timeout.within("repair.timeoutSec", 600),
+		c.Repair.Grace.within("repair.graceSec", 30),
+		c.Repair.Confirm.within("repair.confirmSec", day),
+		c.Turns.Stall.within("turns.stallSec", day),
+		c.Turns.ToolStall.within("turns.toolStallSec", day),
+	}
+	for _, typed := range c.Triage.Agents {
+		if _, err := agent.ParseInteractive(typed); err != nil {
+			errs = append(errs, fmt.Errorf("triage.agents: %w", err))
+		}
+	}
+	if c.Repair.MaxCostUSD < 0 {
+		errs = append(errs, errors.New("repair.maxCostUsd must be more than 0, or 0 for no cap"))
+	}
+	if c.Repair.Agent != "" {
+		if _, err := agent.Parse(c.Repair.Agent); err != nil {
+			errs = append(errs, fmt.Errorf("repair.agent: %w", err))
+		}
+	}
+	return errors.Join(errs...)
+}

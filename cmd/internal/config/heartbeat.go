@@ -1,0 +1,6 @@
+package config
+
+// Heartbeat names an outside monitor.
+type Heartbeat struct {
+	URL Secret `json:"url"`
+}

@@ -1,0 +1,51 @@
+package config
+
+import (
+	"errors"
+	"net/url"
+	"path/filepath"
+	"strings"
+)
+
+// maxRetentionDays keeps an age within a time.Duration.
+const maxRetentionDays = 36500
+
+// Retention says how much of what has settled is kept. Passing either limit prunes.
+type Retention struct {
+	Days  float64 `json:"days"`
+	Count int     `json:"count"`
+}
+
+func (r Retention) validate() error {
+	err := Seconds(r.Days).within("retention.days", maxRetentionDays)
+	if r.Count < 1 {
+		err = errors.Join(err, errors.New("retention.count must be at least 1"))
+	}
+	return err
+}
+
+// Metrics says where metrics go. Both are off when empty.
+type Metrics struct {
+	TextfileDir  string `json:"textfileDir"`
+	OTLPEndpoint string `json:"otlpEndpoint"`
+}
+
+func (m Metrics) validate() (err error) {
+	if m.TextfileDir != "" && !filepath.IsAbs(m.TextfileDir) && !strings.HasPrefix(m.TextfileDir, "~/") {
+		err = errors.New("metrics.textfileDir must be an absolute path, or start with ~/")
+	}
+	if m.OTLPEndpoint != "" {
+		err = errors.Join(err, CheckEndpoint("metrics.otlpEndpoint", m.OTLPEndpoint))
+	}
+	return err
+}
+
+// CheckEndpoint requires a collector's URL. Its error leaves out the value, which may hold a password.
+func CheckEndpoint(name, value string) error {
+	if u, err := url.Parse(value); err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
+		return errors.New(name + " must be an http or https URL, such as http://localhost:4318")
+	} else if u.User != nil {
+		return errors.New(name + " must hold no password: use OTEL_EXPORTER_OTLP_HEADERS")
+	}
+	return nil
+}

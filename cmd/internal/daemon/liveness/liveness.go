@@ -1,0 +1,111 @@
+// Package liveness knows whether anything is looking after an installation: when
+// once or watch last ran, whether a watcher lives, and how often runs are due.
+package liveness
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/gofrs/flock"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+)
+
+// The files in the installation's folder.
+const (
+	runsFile     = "runs.json"
+	scheduleFile = "schedule.json"
+	watchLock    = "watch.lock"
+	version      = 1
+)
+
+// A Status is what is known at one moment. What cannot be read is left zero.
+type Status struct {
+	LastRun   time.Time
+	Watching  bool
+	Scheduled time.Duration // 0 if setup installed none
+	// Observed is the interval at which once was last seen to run regularly, whoever scheduled it.
+	Observed time.Duration
+	// Scheduler is what setup used, and Installed is when.
+	Scheduler string
+	Installed time.Time
+}
+
+type schedule struct {
+	Scheduler string        `json:"scheduler"`
+	Every     time.Duration `json:"every"`
+	Installed time.Time     `json:"installed"`
+}
+
+// Read takes the installation's pulse. It writes nothing.
+func Read(h *home.Home, in *openclaw.Installation) Status {
+	dir := h.InstallationDir(in)
+	var s schedule
+	_, _ = home.Load(filepath.Join(dir, scheduleFile), version, &s)
+	r, _ := readRuns(dir)
+	p := Status{LastRun: r.Last, Observed: r.Every, Scheduled: s.Every, Scheduler: s.Scheduler, Installed: s.Installed}
+	lock := flock.New(filepath.Join(dir, watchLock), flock.SetFlag(os.O_RDONLY))
+	if free, err := lock.TryRLock(); err == nil {
+		p.Watching = !free
+	}
+	_ = lock.Unlock()
+	return p
+}
+
+// Running reports whether a watcher lives, or once has been running regularly.
+func (p Status) Running() bool {
+	return p.Watching || (p.every() > 0 && !p.overdue(p.LastRun))
+}
+
+// Stopped reports whether runs are expected and have ceased, or never began.
+func (p Status) Stopped() bool {
+	return !p.Watching && p.every() > 0 && p.overdue(p.LastRun) && p.overdue(p.Installed)
+}
+
+func (p Status) every() time.Duration { return cmp.Or(p.Scheduled, p.Observed) }
+
+// overdue allows for two missed runs and a slow start.
+func (p Status) overdue(since time.Time) bool {
+	return time.Since(since).Abs() > 2*p.every()+3*time.Minute
+}
+
+// Expect records that scheduler now runs clawtriage every so often.
+func Expect(h *home.Home, in *openclaw.Installation, scheduler string, every time.Duration) error {
+	var s schedule
+	record, err := home.Load(filepath.Join(h.InstallationDir(in), scheduleFile), version, &s)
+	if err != nil || (s.Scheduler == scheduler && s.Every == every) {
+		return err
+	}
+	return record.Save(schedule{scheduler, every, time.Now()})
+}
+
+// Forget stops expecting runs, whether they were installed or observed.
+func Forget(h *home.Home, in *openclaw.Installation) error {
+	dir := h.InstallationDir(in)
+	if err := os.Remove(filepath.Join(dir, scheduleFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	r, err := readRuns(dir)
+	if err != nil || r.Last.IsZero() {
+		return err
+	}
+	return runs{Last: r.Last}.write(dir)
+}
+
+// Warnings say that the runs have stopped, if they have.
+func (p Status) Warnings() []string {
+	if !p.Stopped() {
+		return nil
+	}
+	since := "has never run"
+	if !p.LastRun.IsZero() {
+		since = "last ran " + humanize.Time(p.LastRun)
+	}
+	return []string{"the scheduled run has stopped: it " + since + ". See clawtriage setup check, or end this warning with clawtriage setup --remove"}
+}

@@ -1,0 +1,180 @@
+// Package postmortem finds Gateway turns that left the user without an answer,
+// and has the agent say how far it got and finish.
+//
+// A turn gets at most one delivered post-mortem, because:
+//  1. one pass at a time works on an installation, under a lock file;
+//  2. a probe's run id is durable before the Gateway hears of it;
+//  3. a run id is replaced only when its run is known to have ended with no
+//     reply. Otherwise it is used again, and the Gateway runs it once.
+package postmortem
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/config"
+	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
+	"github.com/clawtriage/clawtriage/cmd/internal/event"
+	"github.com/clawtriage/clawtriage/cmd/internal/gateway/stalls"
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
+	"github.com/clawtriage/clawtriage/queue"
+)
+
+// A Prober looks after the conversations of one installation.
+type Prober struct {
+	Home *home.Home
+	In   *openclaw.Installation
+	Tell event.Tell
+	// Aborts lists the watchdog's aborts, which can look deliberate in the databases.
+	Aborts func() ([]stalls.Abort, error)
+	Now    func() time.Time
+}
+
+// Duty is the prober's part in once and watch.
+func (p *Prober) Duty() daemon.Duty {
+	return daemon.Duty{Run: p.Run, Every: p.Home.Config.Postmortem.Poll.Duration()}
+}
+
+// memory is what one pass leaves for the next.
+type memory struct {
+	Enabled time.Time `json:"enabled"` // turns that ended earlier are never probed
+	Stamp   string    `json:"stamp"`   // of what the last pass read
+	Keys    []string  `json:"keys"`    // the conversations it read
+	Logged  []string  `json:"logged"`  // what debug has said of the runs that are still fresh
+	Off     string    `json:"off"`     // why the databases cannot be used
+}
+
+func memoryPath(h *home.Home, in *openclaw.Installation) string {
+	return filepath.Join(h.InstallationDir(in), "postmortem.json")
+}
+
+// Warnings says why post-mortems are off though they are enabled, if they are.
+func Warnings(h *home.Home, in *openclaw.Installation) ([]string, error) {
+	var m memory
+	if _, err := home.Load(memoryPath(h, in), formatVersion, &m); err != nil || m.Off == "" || !h.Config.Postmortem.Enabled {
+		return nil, err
+	}
+	return []string{m.Off}, nil
+}
+
+// Run arms a probe for each turn that needs one, and sends those that are due.
+// It does nothing while another process is at it.
+func (p *Prober) Run(ctx context.Context) error {
+	path := memoryPath(p.Home, p.In)
+	if !p.Home.Config.Postmortem.Enabled {
+		_ = os.Remove(path) // so that enabling starts afresh; freshness bounds the harm if it stays
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	lock := flock.New(filepath.Join(filepath.Dir(path), "postmortem.lock"))
+	if locked, err := lock.TryLock(); !locked {
+		return err
+	}
+	defer lock.Close()
+
+	s := &pass{Prober: p, in: p.In.Reload(), config: p.Home.Config.Postmortem, store: Open(p.Home)}
+	record, err := home.Load(path, formatVersion, &s.memory)
+	if err != nil {
+		return err
+	}
+	if s.memory.Enabled.IsZero() || s.memory.Enabled.After(p.Now()) { // or the clock was set back
+		// Under cron, the first pass can come minutes after the setting was saved.
+		s.memory.Enabled = p.Now()
+		if info, err := os.Stat(p.Home.Path("config.json5")); err == nil && info.ModTime().Before(p.Now()) {
+			s.memory.Enabled = info.ModTime()
+		}
+	}
+	due, err := s.look(ctx)
+	if err = errors.Join(err, record.Save(s.memory)); len(due) == 0 {
+		return err
+	}
+	return errors.Join(err, s.sendAll(ctx, due))
+}
+
+// A pass is one Run, under the lock.
+type pass struct {
+	*Prober
+	in     *openclaw.Installation // as it is now
+	config config.Postmortem
+	store  Store
+	memory memory
+	aborts []stalls.Abort
+}
+
+// look brings the queue up to date and returns the probes to send now. It opens
+// no database unless one changed or a probe is due.
+func (s *pass) look(ctx context.Context) (due []Probe, err error) {
+	if s.aborts, err = s.Aborts(); err != nil {
+		return nil, err
+	}
+	open, err := s.store.Of(s.in.StateDir, queue.Open, queue.Working)
+	if err != nil {
+		return nil, err
+	}
+	stamp := s.stamp()
+	if stamp == s.memory.Stamp && !slices.ContainsFunc(open, func(p Probe) bool { return p.due(s.Now()) }) {
+		return nil, nil
+	}
+	due, err = s.survey(ctx, open)
+	off := ""
+	switch {
+	case errors.Is(err, openclaw.ErrUnknownSchema):
+		off = s.in.Redact(fmt.Sprintf("Post-mortems are off: %v. Use a clawtriage made for this OpenClaw.", err))
+		if due = nil; off != s.memory.Off {
+			s.Tell.Say(event.Warning, off)
+		}
+	case openclaw.Locked(err):
+		return nil, nil
+	case err != nil:
+		return due, err
+	}
+	s.memory.Stamp, s.memory.Off = stamp, off
+	return due, nil
+}
+
+func (s *pass) stamp() string {
+	stamp := s.in.StateStamp() + osutil.Stamp(s.in.ConfigPath, s.Home.Path("config.json5"))
+	for _, key := range s.memory.Keys {
+		stamp += s.in.ConversationStamp(key)
+	}
+	var latest int64
+	for _, a := range s.aborts {
+		latest = max(latest, a.Time.Unix())
+	}
+	return fmt.Sprint(stamp, len(s.aborts), latest)
+}
+
+// finishes returns the runs that ended since then, by conversation.
+func (s *pass) finishes(ctx context.Context, since time.Time) (map[string][]openclaw.Finish, error) {
+	all, err := s.in.ReadFinishes(ctx, since)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	byKey := map[string][]openclaw.Finish{}
+	for _, f := range all {
+		byKey[f.SessionKey] = append(byKey[f.SessionKey], f)
+	}
+	return byKey, err
+}
+
+// conversation reads a key's current session. One that is gone is empty.
+func (s *pass) conversation(ctx context.Context, key string) (openclaw.Conversation, error) {
+	// No limit in time: a clock that was set back must not hide a reply.
+	c, err := s.in.ReadConversation(ctx, key, "", s.Now().AddDate(100, 0, 0))
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return c, err
+}

@@ -1,0 +1,191 @@
+package stalls
+
+import (
+	"bufio"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
+	"github.com/clawtriage/clawtriage/cmd/internal/event"
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
+)
+
+const (
+	format      = 1
+	maxRecorded = 1000
+	maxRotated  = 5 // OpenClaw's limit
+)
+
+// memory is one file, so that an abort and the cursor past it are stored together.
+type memory struct {
+	Stamp string `json:"stamp"` // of the logs, before they were last read
+	// Cursors says how much of each log was read. A log is known by its first line, which a rename keeps.
+	Cursors  map[string]int64 `json:"cursors"`
+	Warnings []entry          `json:"warnings"` // those that an abort may yet follow
+	Aborts   []Abort          `json:"aborts"`
+}
+
+func load(dir string) (m memory, file *home.Record, err error) {
+	file, err = home.Load(filepath.Join(dir, "stalls.json"), format, &m)
+	return m, file, err
+}
+
+// Recorded lists the newest 1,000 aborts that once or watch has seen, newest first.
+func Recorded(h *home.Home, in *openclaw.Installation) ([]Abort, error) {
+	m, _, err := load(h.InstallationDir(in))
+	return m.Aborts, err
+}
+
+// Logs lists the installation's Gateway logs with their rotated parts, oldest first.
+func Logs(in *openclaw.Installation) []string {
+	var paths []string
+	for _, path := range in.LogFiles() {
+		if filepath.Base(path) == "gateway-restart.log" {
+			continue
+		}
+		ext := filepath.Ext(path)
+		for n := maxRotated; n > 0; n-- {
+			paths = append(paths, fmt.Sprintf("%s.%d%s", strings.TrimSuffix(path, ext), n, ext))
+		}
+		paths = append(paths, path)
+	}
+	return slices.DeleteFunc(paths, func(path string) bool {
+		info, err := os.Stat(path)
+		return err != nil || !info.Mode().IsRegular() // logging.file may name a device or a pipe
+	})
+}
+
+// Duty records each new abort in the installation's logs, and then tells it.
+func Duty(h *home.Home, in *openclaw.Installation, tell event.Tell) daemon.Duty {
+	done := ""
+	return daemon.Duty{Run: func(ctx context.Context) error {
+		paths := Logs(in)
+		stamp := osutil.Stamp(paths...)
+		if stamp == done {
+			return nil
+		}
+		dir := h.InstallationDir(in)
+		m, _, err := load(dir)
+		if err == nil && m.Stamp != stamp {
+			var added []Abort
+			added, err = catchUp(ctx, dir, in)
+			for _, a := range slices.Backward(added) {
+				a = a.Shown(ctx, in)
+				tell.Say(event.Remark, strings.TrimSpace(fmt.Sprintf("The Gateway aborted a run in %s at %s: %s (%s). %s",
+					a.Conversation(), a.Time.Local().Format(time.DateTime), a.Verdict, a.Evidence[0], a.Reply())))
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("look for aborted runs: %w", err)
+		}
+		done = stamp
+		return nil
+	}}
+}
+
+// catchUp reads what was appended to the logs, and returns the aborts that it
+// recorded. A log that cannot be read does not hold up the others.
+func catchUp(ctx context.Context, dir string, in *openclaw.Installation) ([]Abort, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	lock := flock.New(filepath.Join(dir, "stalls.lock"))
+	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	m, file, err := load(dir)
+	if err != nil {
+		return nil, err
+	}
+	var s Scanner
+	for _, w := range m.Warnings {
+		s.warn(w)
+	}
+	paths, cursors := Logs(in), map[string]int64{}
+	m.Stamp = osutil.Stamp(paths...)
+	var faults error
+	for _, path := range paths {
+		if err := s.follow(ctx, path, m.Cursors, cursors); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			m.Stamp, faults = "", errors.Join(faults, err)
+		}
+	}
+	m.Cursors, m.Warnings = cursors, s.pending(in.Redact)
+	added := m.add(s.Aborts(in.Redact))
+	if err := file.Save(m); err != nil {
+		return nil, err
+	}
+	return added, faults
+}
+
+// follow scans a log from its cursor in before, and puts the new one in after.
+func (s *Scanner) follow(ctx context.Context, path string, before, after map[string]int64) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	first, err := bufio.NewReader(f).ReadSlice('\n')
+	if errors.Is(err, io.EOF) {
+		return nil
+	} else if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+		return err
+	}
+	name := fmt.Sprintf("%.8x", sha256.Sum256(first))
+	offset := before[name]
+	if _, twin := after[name]; twin || offset > info.Size() {
+		offset = 0
+	}
+	n, err := s.lines(ctx, io.NewSectionReader(f, offset, info.Size()-offset), info.ModTime())
+	after[name] = offset + n
+	return err
+}
+
+// pending lists the warnings that are recent enough to explain a coming abort, oldest first.
+func (s *Scanner) pending(redact func(string) string) []entry {
+	all := slices.AppendSeq(slices.Collect(maps.Values(s.older)), maps.Values(s.warned))
+	slices.SortFunc(all, func(a, b entry) int { return a.Time.Compare(b.Time) })
+	var pending []entry
+	for _, w := range all {
+		if all[len(all)-1].Time.Sub(w.Time) <= recent {
+			w.Text = redact(w.Text)
+			pending = append(pending, w)
+		}
+	}
+	return pending
+}
+
+// add records and returns those of found that are new. A full record takes
+// nothing older than its oldest, which may have been told and dropped.
+func (m *memory) add(found []Abort) []Abort {
+	found = slices.DeleteFunc(found, func(a Abort) bool {
+		if len(m.Aborts) >= maxRecorded && !a.Time.After(m.Aborts[len(m.Aborts)-1].Time) {
+			return true
+		}
+		return slices.ContainsFunc(m.Aborts, func(b Abort) bool {
+			return a.Conversation() == b.Conversation() && a.Time.Sub(b.Time).Abs() <= together
+		})
+	})
+	m.Aborts = append(m.Aborts, found...)
+	slices.SortFunc(m.Aborts, newestFirst)
+	m.Aborts = m.Aborts[:min(len(m.Aborts), maxRecorded)]
+	return found
+}

@@ -1,6 +1,0 @@
-package home
-
-// Heartbeat names an outside monitor.
-type Heartbeat struct {
-	URL Secret `json:"url"`
-}

@@ -1,0 +1,104 @@
+package intake
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+)
+
+type patrolMemory struct {
+	Package   string    `json:"package,omitempty"`  // the stamp of the package that was last tried
+	DownSince time.Time `json:"downSince,omitzero"` // the first of an unbroken series of failed probes
+	Reported  bool      `json:"reported,omitempty"` // that series has an incident
+}
+
+// Patrol looks for the outages that leave no record: a Gateway that is meant to
+// run and has not been ready for a while, and a CLI that no longer starts since
+// its package changed. It probes and may start a process, so it is not part of Run.
+func (i Intake) Patrol(ctx context.Context, v *View) error {
+	if v.Program.CLI == "" {
+		return nil // only an installation that was located can fail
+	}
+	before := v.patrol
+	after, now := before, time.Now()
+
+	var down error
+	if expected := v.Gateway(ctx); expected.Running && !expected.Unsure {
+		down = v.In.Gateway().Ready(ctx)
+	}
+	if down == nil {
+		after.DownSince, after.Reported = time.Time{}, false
+	} else if after.DownSince.IsZero() || after.DownSince.After(now) {
+		after.DownSince = now.UTC()
+	}
+	limit := i.Home.Config.Checks.Outage.Duration()
+	overdue := down != nil && !after.Reported && now.Sub(after.DownSince) >= limit
+	stamp := v.Program.Stamp()
+	// A package seen for the first time is only tried if it is visibly incomplete.
+	if after.Package == "" && !check.InspectHost(ctx, v.In, v.Program, "", now).MissingFiles() {
+		after.Package = stamp
+	}
+
+	var found *sighting
+	if (overdue || after.Package != stamp) && i.undisturbed(ctx, v) {
+		failure, failing := openclaw.Failure{Kind: openclaw.Outage}, check.Gateway
+		if after.Package != stamp {
+			after.Package = stamp
+			if report, _ := check.Run(ctx, check.Request{In: v.In, Program: v.Program, Limit: i.Home.Config.Checks.Timeout.Duration()}); report.Of(check.CLI).Status == check.Fail {
+				failure.Error, failing = "The openclaw command no longer starts since its package changed.", check.CLI
+				failure.Result.Steps = []openclaw.Step{{Name: "openclaw", StderrTail: report.Of(check.CLI).Detail}}
+			}
+			if v.Program.Stamp() != stamp {
+				return nil // an install is still under way
+			}
+		}
+		if overdue && failure.Error == "" {
+			after.Reported = true
+			failure.Error = fmt.Sprintf("The Gateway is meant to be running, and has not been ready for over %s: %v", limit, down)
+			if b := v.LastBoot; b != nil && b.Fault != "" {
+				failure.Result.Steps = []openclaw.Step{{Name: "gateway start", StderrTail: b.Fault}}
+			}
+		}
+		if failure.Error != "" && !i.alreadyKnown(v, failing) {
+			name := now.UTC().Format(time.RFC3339Nano)
+			found = &sighting{failure: failure, source: incident.Source{Kind: incident.FromPatrol, Name: name}, time: now, key: "outage " + name}
+		}
+	}
+	if after == before || ctx.Err() != nil {
+		return nil
+	}
+	_, err := i.withPass(ctx, v.In, func(p *pass) {
+		if p.journal.Patrol != before {
+			return // another process got there first
+		}
+		if p.journal.Patrol = after; found != nil {
+			p.see(*found)
+		}
+	})
+	return err
+}
+
+// undisturbed is false while an update or a repair may explain what is seen.
+func (i Intake) undisturbed(ctx context.Context, v *View) bool {
+	if busy := v.Program.Busy(ctx, v.Runs, time.Now()); busy != nil && busy.Live {
+		return false
+	}
+	held, _ := i.Home.Claims.List(ctx, time.Now()) // the handoff reports a damaged store
+	return !slices.ContainsFunc(held, func(c claims.Claim) bool {
+		return c.Installation == v.In.StateDir && (&claims.ConflictError{Claim: c}).Live()
+	})
+}
+
+// alreadyKnown reports an open incident that has seen this check fail, or has yet to be checked.
+func (i Intake) alreadyKnown(v *View, failing check.Name) bool {
+	open, _ := incident.Open(i.Home).Unsettled(v.In.StateDir) // the handoff reports a damaged item
+	return slices.ContainsFunc(open, func(inc incident.Incident) bool {
+		return inc.Report == nil || inc.Report.Of(failing).Status == check.Fail
+	})
+}

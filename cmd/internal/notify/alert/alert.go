@@ -1,0 +1,204 @@
+// Package alert decides which changes to incidents, claims and tasks are worth
+// a message, and words them.
+//
+// It reads only what is stored. An alert is saved together with the note that
+// it was made, and only then posted, so a kill neither loses nor repeats one.
+package alert
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
+	"github.com/clawtriage/clawtriage/cmd/internal/event"
+	"github.com/clawtriage/clawtriage/cmd/internal/gateway/stalls"
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/notify"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
+	"github.com/clawtriage/clawtriage/cmd/internal/task"
+	"github.com/clawtriage/clawtriage/queue"
+)
+
+const (
+	format = 1
+	// tick is the coarsest file clock: within it, a second change may leave a stamp as it was.
+	tick     = 2 * time.Second
+	lockWait = 10 * time.Second
+)
+
+type memory struct {
+	Since   time.Time                 `json:"since"`   // when notifications were turned on
+	Stamp   string                    `json:"stamp"`   // of the stores, when they last left nothing to wait for
+	Cursors map[incident.ID]time.Time `json:"cursors"` // the last entry considered
+	Told    map[string]bool           `json:"told"`    // the keys of waits, claims and aborts
+	Pending []notify.Event            `json:"pending"` // perhaps not in the outbox yet
+	Offers  []offer                   `json:"offers"`  // whose buttons are still up
+}
+
+type watcher struct {
+	home *home.Home
+	in   *openclaw.Installation
+	path string // of the memory
+}
+
+// Duties raise the installation's alerts, report its tasks and deliver both.
+// Call it before any duty runs: it notes when notifications were turned on or off, and what
+// happened before they were on is not told. If only names a task, no other is read.
+func Duties(h *home.Home, in *openclaw.Installation, only task.ID, tell event.Tell) []daemon.Duty {
+	w := watcher{h, in, filepath.Join(h.InstallationDir(in), "alerts.json")}
+	enabled, started := notify.Enabled(h), time.Now().UTC()
+	if !enabled {
+		_ = os.Remove(w.path) // there is rarely one
+	} else if _, err := os.Stat(w.path); err != nil {
+		_ = w.locked(context.Background(), started, nil) // the duty tries again, and reports
+	}
+	courier := notify.NewCourier(h, in, func(text string) { tell.Say(event.Warning, text) })
+	tasks, store := &reporter{watcher: w, only: only}, task.Open(h)
+	dirs := []string{store.LaneDir(queue.Open), store.LaneDir(queue.Working)}
+	every := daemon.Idle
+	if enabled {
+		dirs, every = append(dirs, w.lanes()...), daemon.Chat
+	}
+	return []daemon.Duty{{
+		Stage: daemon.Alongside,
+		Dirs:  dirs,
+		Every: every,
+		Run: func(ctx context.Context) (err error) {
+			if enabled { // a task from chat reports even so
+				err = w.raise(ctx, started)
+			}
+			if err := errors.Join(err, tasks.report(), courier.Deliver(ctx)); err != nil {
+				return fmt.Errorf("send alerts: %w", err)
+			}
+			return nil
+		},
+	}}
+}
+
+func (w watcher) lanes() (dirs []string) {
+	for _, lane := range []queue.Lane{queue.Open, queue.Working, queue.Settled} {
+		dirs = append(dirs, w.home.Path("queue", string(lane)))
+	}
+	return dirs
+}
+
+func (w watcher) stamp() string {
+	return quietStamp(append(w.lanes(), w.home.Path("claims.db"), filepath.Join(filepath.Dir(w.path), "stalls.json"))...)
+}
+
+// quietStamp summarises stores, or is "" if one changed too recently for that to be trusted.
+func quietStamp(paths ...string) string {
+	stamp := osutil.Stamp(paths...)
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()).Abs() < tick {
+			return ""
+		}
+	}
+	return stamp
+}
+
+// raise posts an alert for each change since the last call, by any process.
+func (w watcher) raise(ctx context.Context, started time.Time) error {
+	var last memory
+	stamp := w.stamp()
+	if _, err := home.Load(w.path, format, &last); err != nil || (stamp != "" && stamp == last.Stamp && len(last.Pending) == 0) {
+		return err
+	}
+	return w.locked(ctx, started, func(m *memory, file *home.Record) error {
+		s := scan{in: w.in.Reload(), now: time.Now().UTC(), before: *m, cursors: map[incident.ID]time.Time{}, told: map[string]bool{}}
+		fault := s.read(ctx, w.home)
+		if fault != nil { // what could not be read is not forgotten
+			maps.Copy(m.Cursors, s.cursors)
+			maps.Copy(m.Told, s.told)
+		} else {
+			m.Cursors, m.Told = s.cursors, s.told
+		}
+		if m.Stamp = stamp; fault != nil || s.unsettled {
+			m.Stamp = ""
+		}
+		slices.SortStableFunc(s.events, func(a, b notify.Event) int { return a.Time.Compare(b.Time) })
+		m.Pending = append(m.Pending, s.events...)
+		for _, e := range s.events {
+			if o := e.Telegram.Offer; o != nil {
+				m.Offers = append(m.Offers, offer{e.ID, incident.ID(e.Subject), o.Revision})
+			}
+		}
+		if err := file.Save(m); err != nil {
+			return err
+		}
+		if err := notify.Open(w.home).Post(s.in, m.Pending...); err != nil {
+			return err
+		}
+		m.Pending = nil
+		return errors.Join(fault, w.withdraw(m), file.Save(m))
+	})
+}
+
+// An offer is a message with buttons for one revision of an incident.
+type offer struct {
+	Event    string      `json:"event"`
+	Incident incident.ID `json:"incident"`
+	Revision string      `json:"revision"`
+}
+
+// withdraw takes down the buttons of incidents that have moved on.
+func (w watcher) withdraw(m *memory) (fault error) {
+	m.Offers = slices.DeleteFunc(m.Offers, func(o offer) bool {
+		inc, err := incident.Open(w.home).Get(string(o.Incident))
+		if err != nil || (inc.State.Open() && inc.Revision() == o.Revision) {
+			return errors.Is(err, fs.ErrNotExist)
+		}
+		note := "It was taken up again."
+		if !inc.State.Open() {
+			note = "It is now " + string(inc.State) + "."
+		}
+		if err = notify.Open(w.home).Withdraw(o.Event, note); err != nil {
+			fault, m.Stamp = err, ""
+		}
+		return err == nil
+	})
+	return fault
+}
+
+// locked creates the memory if there is none, and calls fn, if any, while no other process can.
+func (w watcher) locked(ctx context.Context, started time.Time, fn func(*memory, *home.Record) error) error {
+	dir := filepath.Dir(w.path)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, lockWait)
+	defer cancel()
+	lock := flock.New(filepath.Join(dir, "alerts.lock"))
+	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		return fmt.Errorf("lock %s: %w", lock.Path(), err)
+	}
+	defer lock.Close()
+	m := memory{Cursors: map[incident.ID]time.Time{}, Told: map[string]bool{}}
+	file, err := home.Load(w.path, format, &m)
+	if err != nil {
+		return err
+	}
+	if m.Since.IsZero() {
+		m.Since = started
+		aborts, _ := stalls.Recorded(w.home, w.in) // the scan reports it
+		for _, a := range aborts {
+			m.Told[abortKey(a)] = true
+		}
+		err = file.Save(m)
+	}
+	if err != nil || fn == nil {
+		return err
+	}
+	return fn(&m, file)
+}

@@ -1,0 +1,206 @@
+package alert
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/clawtriage/clawtriage/boot"
+	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/gateway/stalls"
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/notify"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+)
+
+const (
+	// firstChecks is how long a diagnosis waits to share a message with the checks' verdict.
+	firstChecks = 30 * time.Second
+	longWait    = 30 * time.Minute
+	// history is how long before notifications were on something must have happened to be old news.
+	history = 24 * time.Hour
+)
+
+// The kinds of alert, besides the incident's states.
+const (
+	diagnosed = "diagnosed"
+	stuck     = "stuck"
+	fenced    = "fenced"
+	aborted   = "aborted"
+)
+
+// A scan is one look at the stores.
+type scan struct {
+	in     *openclaw.Installation
+	now    time.Time
+	before memory
+
+	cursors map[incident.ID]time.Time
+	told    map[string]bool
+	events  []notify.Event
+	// unsettled says that an alert may fall due without any store changing.
+	unsettled bool
+}
+
+// read does what it can of each store, whatever became of the others.
+func (s *scan) read(ctx context.Context, h *home.Home) error {
+	incidents, incidentsErr := incident.Open(h).All(s.in.StateDir)
+	for _, inc := range incidents {
+		s.changes(inc)
+		s.wait(inc)
+	}
+	open, claimsErr := h.Claims.List(ctx, s.now)
+	for _, c := range open {
+		s.claim(c)
+	}
+	aborts, abortsErr := stalls.Recorded(h, s.in)
+	aborts = slices.DeleteFunc(aborts, func(a stalls.Abort) bool { return s.old(a.Time) || !s.first(abortKey(a)) })
+	if len(aborts) > 0 {
+		newest := aborts[0]
+		s.add(abortKey(newest), aborted, newest.ID, newest.Time, abortText(newest.Shown(ctx, s.in), len(aborts)-1))
+	}
+	return errors.Join(incidentsErr, claimsErr, abortsErr)
+}
+
+func abortKey(a stalls.Abort) string { return "abort " + a.ID }
+
+func (s *scan) old(t time.Time) bool { return s.before.since(t, s.now).Sub(t) > history }
+
+// since is when news begins, for judging something dated t. Once the clock is set back to
+// before notifications were turned on, the last day by the new clock is news.
+func (m memory) since(t, now time.Time) time.Time {
+	if m.Since.After(now) && !t.After(now) {
+		return now.Add(-history)
+	}
+	return m.Since
+}
+
+// first notes key, and reports whether it is new.
+func (s *scan) first(key string) bool {
+	s.told[key] = true
+	return !s.before.Told[key]
+}
+
+func (s *scan) add(key, kind, subject string, when time.Time, text string) {
+	s.events = append(s.events, notify.Event{
+		ID: notify.EventID(s.in, key), Kind: kind, Subject: subject, Time: when.UTC(),
+		Text: s.in.Redact(notify.Origin(s.in) + ": " + text),
+	})
+}
+
+func busy(state incident.State) bool { return state == incident.Queued || state == incident.Working }
+
+// changes puts all that is new and matters in an incident's timeline into one alert.
+func (s *scan) changes(inc incident.Incident) {
+	cursor, known := s.before.Cursors[inc.ID]
+	if !known {
+		cursor = s.before.since(inc.Changed(), s.now)
+	}
+	if len(inc.History) == 0 || (!known && inc.Changed().Before(cursor)) {
+		return
+	}
+	fresh := !known && !inc.History[0].Time.Before(cursor)
+	// A queued incident has a reason once it has to wait.
+	checking := len(inc.Attempts) == 0 && (inc.State == incident.Working || (inc.State == incident.Queued && inc.Reason == ""))
+	if fresh && checking && s.now.Sub(inc.History[0].Time).Abs() < firstChecks {
+		s.unsettled = true
+		return
+	}
+	s.cursors[inc.ID] = inc.Changed()
+
+	entries := outcomes(inc.History, cursor, inc.Reopened)
+	switch inc.State {
+	case incident.Superseded, incident.Dismissed, incident.Rejected:
+		fresh = false
+		entries = slices.DeleteFunc(entries, func(e incident.Entry) bool { return e.State == incident.HandedOff })
+	case incident.Resolved:
+		if fresh && s.old(inc.Time) && len(inc.Attempts) == 0 {
+			return
+		}
+	}
+	kind, last := diagnosed, inc.History[0]
+	if len(entries) > 0 {
+		last = entries[len(entries)-1]
+		if !fresh || last.State != incident.HandedOff {
+			kind = string(last.State)
+		}
+	} else if !fresh {
+		return
+	}
+	s.add(fmt.Sprint("incident ", inc.ID, " ", last.Time.UnixNano()), kind, string(inc.ID), last.Time, incidentText(inc, entries))
+	if inc.NeedsUser() {
+		s.events[len(s.events)-1].Telegram.Offer = &notify.Offer{
+			Command: "/triage", Revision: inc.Revision(), Actions: []notify.Action{notify.Repair, notify.Dismiss},
+		}
+	}
+}
+
+// outcomes lists the entries after cursor at which an incident came to rest.
+// Being handed off again for the same reason, or after an attempt, is no news,
+// unless the user has asked for a retry since.
+func outcomes(timeline []incident.Entry, cursor, reopened time.Time) (found []incident.Entry) {
+	// By position where possible, since the clock may have been set back.
+	from := slices.IndexFunc(timeline, func(e incident.Entry) bool { return e.Time.After(cursor) })
+	for i, e := range timeline {
+		if e.Time.Equal(cursor) {
+			from = i + 1
+		}
+	}
+	previous, handedOff := incident.Queued, ""
+	for i, e := range timeline {
+		if !reopened.IsZero() && !e.Time.Before(reopened) {
+			handedOff, reopened = "", time.Time{}
+		}
+		matters := e.State == incident.Repaired || e.State == incident.Unrepaired || e.State == incident.Resolved
+		if e.State == incident.HandedOff {
+			matters, handedOff = busy(previous) && e.Text != handedOff, e.Text
+		}
+		if matters && e.State != previous && from >= 0 && i >= from {
+			found = append(found, e)
+		}
+		previous = e.State
+	}
+	return found
+}
+
+// wait tells, once for each retry, of an incident that has been queued or in work for too long.
+func (s *scan) wait(inc incident.Incident) {
+	if !busy(inc.State) {
+		return
+	}
+	since := inc.Changed()
+	for _, e := range slices.Backward(inc.History) {
+		if !busy(e.State) {
+			break
+		}
+		since = e.Time
+	}
+	key := fmt.Sprint("wait ", inc.ID, " ", inc.Reopened.Unix())
+	if s.now.Sub(since) < longWait {
+		s.unsettled = true
+	} else if s.first(key) {
+		s.add(key, stuck, string(inc.ID), s.now, waitText(inc, since))
+	}
+}
+
+// claim tells of one that blocks repairs and that waiting will not end.
+func (s *scan) claim(c claims.Claim) {
+	// A damaged record names no installation, and blocks them all.
+	if !c.State.Open() || (c.Installation != s.in.StateDir && c.State != claims.Malformed) {
+		return
+	}
+	unverifiable := !(&claims.ConflictError{Claim: c}).Live() && (c.Owner.Liveness == boot.Unknown || c.Keeper.Liveness == boot.Unknown)
+	kind := stuck
+	if c.State == claims.Fenced {
+		kind = fenced
+	} else if c.State != claims.Malformed && !unverifiable {
+		s.unsettled = true
+		return
+	}
+	if key := kind + " " + string(c.ID); s.first(key) {
+		s.add(key, kind, string(c.ID), s.now, claimText(c))
+	}
+}

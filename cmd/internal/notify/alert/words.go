@@ -1,0 +1,103 @@
+package alert
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/gateway/stalls"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/redact"
+)
+
+const (
+	maxReason = 400
+	maxSteps  = 3
+	clock     = "Jan 2 15:04 MST"
+)
+
+// brief takes text that was redacted when it was stored.
+func brief(text string) string {
+	return redact.Clip(strings.Join(strings.Fields(text), " "), maxReason)
+}
+
+func failure(inc incident.Incident) string {
+	switch {
+	case inc.Failure.Kind == openclaw.CrashLoop:
+		return "the Gateway's crash loop"
+	case inc.Failure.Kind == openclaw.Outage:
+		return "OpenClaw's outage"
+	case inc.Target != "":
+		return "OpenClaw's failed update to " + brief(inc.Target)
+	}
+	return "OpenClaw's failed update"
+}
+
+// incidentText leads with where the incident stands, which is all that a phone's banner shows.
+func incidentText(inc incident.Incident, outcomes []incident.Entry) string {
+	standing := map[incident.State]string{
+		incident.Queued:     "is waiting its turn",
+		incident.Working:    "is being worked on",
+		incident.HandedOff:  "needs you",
+		incident.Unrepaired: "is unrepaired and needs you",
+	}[inc.State]
+	lines := []string{
+		fmt.Sprintf("%s %s.", failure(inc), cmp.Or(standing, "is "+string(inc.State))),
+		fmt.Sprintf("Cause: %s: %s", inc.Diagnosis.Cause, brief(inc.Diagnosis.Summary)),
+	}
+	for _, e := range outcomes {
+		label := strings.ReplaceAll(string(e.State), "-", " ")
+		lines = append(lines, strings.ToUpper(label[:1])+label[1:]+": "+brief(e.Text))
+	}
+	switch {
+	case busy(inc.State):
+		if inc.State == incident.Queued && inc.Reason != "" {
+			lines = append(lines, "Now: "+brief(inc.Reason))
+		}
+		lines = append(lines, "Next: nothing yet; the outcome will follow.")
+	case inc.State.Open():
+		for _, step := range inc.Diagnosis.Next[:min(len(inc.Diagnosis.Next), maxSteps)] {
+			lines = append(lines, "Next: "+strings.TrimPrefix(step, "# "))
+		}
+		if more := len(inc.Diagnosis.Next) - maxSteps; more > 0 {
+			lines = append(lines, fmt.Sprintf("Further steps: %d.", more))
+		}
+	case inc.State == incident.Repaired && inc.Update == incident.Incomplete:
+		lines = append(lines, "Next: run the update again when it suits you.")
+	}
+	return strings.Join(append(lines, "Details: clawtriage show "+string(inc.ID)), "\n")
+}
+
+func waitText(inc incident.Incident, since time.Time) string {
+	return fmt.Sprintf("work on %s has been stuck since %s.\nWhy: %s\nNext: clawtriage show %s",
+		failure(inc), since.Local().Format(clock), cmp.Or(brief(inc.Reason), "no run has taken it up"), inc.ID)
+}
+
+func claimText(c claims.Claim) string {
+	what, why := "cannot be verified", c.Note
+	if c.State == claims.Fenced {
+		what = "is fenced"
+	}
+	if why == "" && len(c.History) > 0 {
+		why = c.History[len(c.History)-1].Reason
+	}
+	return fmt.Sprintf("claim %s %s, so no repair can start.\nWhy: %s\nNext: make sure that its processes are gone, then: clawtriage debug release %[1]s", c.ID, what, why)
+}
+
+// abortText words the newest abort, and counts the others.
+func abortText(a stalls.Abort, others int) string {
+	lines := []string{
+		fmt.Sprintf("the Gateway aborted a run in %s at %s.", a.Conversation(), a.Time.Local().Format(clock)),
+		fmt.Sprintf("Verdict: %s (%s)", a.Verdict, brief(strings.Join(a.Evidence[:min(len(a.Evidence), 1)], ""))),
+	}
+	if reply := a.Reply(); reply != "" {
+		lines = append(lines, reply)
+	}
+	if others > 0 {
+		lines = append(lines, fmt.Sprintf("Other runs aborted: %d.", others))
+	}
+	return strings.Join(append(lines, "Next: ask again if you got no answer. Details: clawtriage stalls"), "\n")
+}

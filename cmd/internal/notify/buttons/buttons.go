@@ -1,0 +1,128 @@
+// Package buttons collects the presses of Telegram buttons, and acts on them.
+//
+// No offset is stored. Telegram repeats a press until a later poll confirms
+// it, and acting on one twice is refused by the task or the incident itself.
+package buttons
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
+	"github.com/clawtriage/clawtriage/cmd/internal/event"
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/notify"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+)
+
+const (
+	format   = 1
+	longPoll = 25 * time.Second
+	// shortRun bounds how long a flood of presses can hold up once.
+	shortRun = 10 * time.Second
+)
+
+type collector struct {
+	home *home.Home
+	in   *openclaw.Installation
+	tell event.Tell
+
+	mu        sync.Mutex
+	notBefore time.Time // as Telegram asked
+}
+
+// Duties collect presses: those that wait when once starts, and each as it comes under watch.
+func Duties(h *home.Home, in *openclaw.Installation, tell event.Tell) []daemon.Duty {
+	if c := h.Config.Notify.Telegram; c == nil || !c.Token.Given() {
+		return nil
+	}
+	c := &collector{home: h, in: in, tell: tell}
+	var first sync.Once // watch would repeat it
+	return []daemon.Duty{
+		{Stage: daemon.Before, Run: func(ctx context.Context) (err error) {
+			first.Do(func() { err = c.collect(ctx, 0) })
+			return err
+		}},
+		{Stage: daemon.WatchOnly, Every: daemon.Chat, Run: func(ctx context.Context) error { return c.collect(ctx, longPoll) }},
+	}
+}
+
+// collect polls, unless another process does. It ends when no press is left.
+func (c *collector) collect(ctx context.Context, wait time.Duration) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	bot, own := notify.OwnBot(c.home, c.in.Reload())
+	if !own || time.Now().Before(c.notBefore) {
+		return nil
+	}
+	dir := bot.Dir(c.home)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return fmt.Errorf("collect presses: %w", err)
+	}
+	lock := flock.New(filepath.Join(dir, "poll.lock"))
+	if locked, err := lock.TryLock(); !locked {
+		return err
+	}
+	defer lock.Close()
+
+	return c.poll(ctx, bot, wait)
+}
+
+func (c *collector) poll(ctx context.Context, bot notify.Bot, wait time.Duration) error {
+	// A press that was taken is answered and confirmed, even if it ends the task that we attend.
+	finish, began, offset := context.WithoutCancel(ctx), time.Now(), int64(0)
+	defer func() {
+		if offset != 0 {
+			_, _ = bot.Updates(finish, offset, 0) // or else it is repeated, harmlessly
+		}
+	}()
+	for wait > 0 || time.Since(began) < shortRun {
+		updates, fault := bot.Updates(ctx, offset, wait)
+		if err := c.report(bot.Dir(c.home), fault); err != nil || fault != nil {
+			return err
+		}
+		offset = 0 // after a quiet week, Telegram's ids start anywhere
+		for _, u := range updates {
+			if offset = u.ID + 1; u.Press != nil {
+				if err := c.handle(finish, bot, *u.Press); err != nil {
+					return fmt.Errorf("answer a press: %w", err)
+				}
+			}
+		}
+		if len(updates) == 0 {
+			break // after a long poll, the next pass is already due
+		}
+		// OpenClaw may be given the bot at any time.
+		if now, own := notify.OwnBot(c.home, c.in.Reload()); !own || now.Dir(c.home) != bot.Dir(c.home) {
+			offset = 0
+			break
+		}
+	}
+	return nil
+}
+
+// report warns of a lasting refusal once, whichever process meets it. An outage passes in silence.
+func (c *collector) report(dir string, fault error) error {
+	permanent, wait := notify.Refusal(fault)
+	if c.notBefore = time.Now().Add(wait); fault != nil && !permanent {
+		return nil
+	}
+	var told, text string
+	if fault != nil {
+		text = c.in.Excerpt(fault.Error(), maxAnswer)
+	}
+	file, err := home.Load(filepath.Join(dir, "refusal.json"), format, &told)
+	if err != nil || text == told {
+		return err
+	}
+	if text != "" {
+		c.tell.Say(event.Warning, "Telegram's buttons do not work: "+text+"; notify.telegram.token must be valid, and its bot must have no webhook and no other listener")
+	}
+	return file.Save(text)
+}

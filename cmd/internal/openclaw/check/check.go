@@ -1,0 +1,126 @@
+// Package check measures an installation as it is now. A broken openclaw or
+// Node is a finding, never an error, and what cannot be measured is unknown.
+package check
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
+)
+
+// maxDetail bounds each text in a report.
+const maxDetail = 400
+
+// A Request says what to measure.
+type Request struct {
+	In      *openclaw.Installation
+	Program openclaw.Program
+	Limit   time.Duration // for each command
+	Gateway Expectation
+	// Patience is how long a Gateway that may be starting gets to become ready.
+	Patience time.Duration
+	// Floor, if set, is the oldest version that may be installed.
+	Floor string
+	// Cause is the diagnosed cause, if any, and Since when its failure began.
+	Cause cause.ID
+	Since time.Time
+	// Pending says that the failure was an update whose target is not installed yet.
+	Pending bool
+}
+
+// A Survey is a report together with the Gateway's own account of itself.
+type Survey struct {
+	Report         Report
+	CLI            openclaw.CLI // with the Node that works
+	Status, Health openclaw.Snapshot
+}
+
+type checker struct {
+	Request
+	cli    openclaw.CLI
+	report Report
+	// Each runs its command at most once, whoever asks.
+	status, health func() openclaw.Snapshot
+	// sound is true if a survey found nothing for gateway status to explain.
+	sound func() bool
+}
+
+// Run measures the installation. It also returns the CLI with the Node that works.
+// The report is worthless if ctx ended meanwhile.
+func Run(ctx context.Context, req Request) (Report, openclaw.CLI) {
+	s := measure(ctx, req, false)
+	return s.Report, s.CLI
+}
+
+// RunSurvey is Run, but also takes the snapshots of a Gateway that answers,
+// whether or not it is meant to run.
+func RunSurvey(ctx context.Context, req Request) Survey { return measure(ctx, req, true) }
+
+// measure does all it can while lint, by far the slowest part, runs.
+func measure(ctx context.Context, req Request, snapshots bool) Survey {
+	c := &checker{Request: req, cli: openclaw.CLI{In: req.In, Program: req.Program}}
+	c.report.Time = time.Now().UTC()
+	c.report.Version = req.In.Excerpt(req.Program.Package().Version, 64)
+	if req.Program.CLI == "" {
+		// Cron's bare PATH must not pass for a broken install.
+		c.add(CLI, Unknown, "openclaw was not found; name it with --openclaw PATH")
+		c.report.Host = InspectHost(ctx, req.In, req.Program, "", req.Since)
+		none := openclaw.Snapshot{Err: errors.New("not asked: openclaw was not found")}
+		return Survey{Report: c.report, CLI: c.cli, Status: none, Health: none}
+	}
+
+	launch := c.launch(ctx)
+	c.cli, c.report.Version = launch.cli, cmp.Or(launch.version, c.report.Version)
+	c.report.NodeVersion = launch.nodeVersion
+	c.status = sync.OnceValue(func() openclaw.Snapshot { return c.cli.StatusSnapshot(ctx, c.Limit) })
+	c.health = sync.OnceValue(func() openclaw.Snapshot { return c.cli.HealthSnapshot(ctx, c.Limit) })
+	c.sound = sync.OnceValue(func() bool { return snapshots && c.isSound(ctx, launch.version) })
+
+	var s Survey
+	var facts Host
+	var beside sync.WaitGroup
+	beside.Go(func() { facts = InspectHost(ctx, req.In, req.Program, launch.nodeVersion, req.Since) })
+	beside.Go(func() { s.Status, s.Health = c.askAhead(ctx, launch.started, snapshots) })
+	c.checkCLI(launch)
+	c.checkVersion()
+	c.checkGateway(ctx)
+	if c.Cause == cause.PluginFailure {
+		c.checkPlugins(ctx)
+	}
+	beside.Wait()
+	c.report.Host = facts
+	c.checkCause()
+	s.Report, s.CLI = c.report, c.cli
+	return s
+}
+
+func (c *checker) add(name Name, status Status, detail string) {
+	c.report.Checks = append(c.report.Checks, Check{Name: name, Status: status, Detail: c.In.Excerpt(detail, maxDetail)})
+}
+
+func (c *checker) checkVersion() {
+	if order, ok := openclaw.CompareVersions(c.report.Version, c.Floor); ok && order < 0 {
+		c.add(Version, Fail, fmt.Sprintf("%s is installed; expected %s or later", c.report.Version, c.Floor))
+	}
+}
+
+func (c *checker) checkCause() {
+	present, known, detail := c.report.Host.Shows(c.Cause)
+	provedByDoctor := c.Cause == cause.InvalidConfig || c.Cause == cause.MissingModule
+	switch {
+	case known && present:
+		c.add(Cause, Fail, "still there: "+detail)
+	case known && c.Cause == cause.NodeUnsupported && c.Pending:
+		c.add(Cause, Skipped, detail+"; the update's target may need a newer one")
+	case provedByDoctor && c.report.Of(Doctor).Status != Pass:
+		// The other checks already say what is known.
+	case known || provedByDoctor:
+		c.add(Cause, Pass, "the cause has since gone away: "+cmp.Or(detail, "Doctor runs and finds no error"))
+	}
+}

@@ -1,0 +1,150 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
+)
+
+// An Expectation says whether the Gateway is meant to be running.
+type Expectation struct {
+	Running bool
+	// Stopped means that it was stopped on purpose, and must stay so.
+	Stopped bool
+	// Unsure means that its history could not be read.
+	Unsure bool
+	Why    string // why it is not meant to run
+}
+
+// A Span is a time in which an update or a claim may have stopped the Gateway.
+type Span struct{ From, To time.Time }
+
+// Holds reports whether t lies in the span. A span with no end is still open.
+func (s Span) Holds(t time.Time) bool {
+	return !t.Before(s.From) && (s.To.IsZero() || !t.After(s.To))
+}
+
+// Expect decides from the last boot, if any, whether the Gateway is meant to
+// run. work is only called when that boot ended in a clean stop.
+func Expect(in *openclaw.Installation, last *openclaw.Boot, unreadable bool, work func() []Span) Expectation {
+	switch {
+	case last == nil && in.Service() == nil && !unreadable:
+		return Expectation{Why: "it has no service and no recorded start"}
+	case in.Gateway().Remote:
+		return Expectation{Why: "it runs on another machine"}
+	case unreadable:
+		return Expectation{Running: true, Unsure: true}
+	case last == nil || !last.StoppedCleanly():
+		return Expectation{Running: true}
+	}
+	for _, span := range work() {
+		if span.Holds(last.Ended) {
+			return Expectation{Running: true}
+		}
+	}
+	return Expectation{Stopped: true, Why: "it was stopped on purpose"}
+}
+
+// askAhead runs the commands about the Gateway that will be needed, if the HTTP
+// probe shows that there is one to ask. It touches no part of the report.
+func (c *checker) askAhead(ctx context.Context, started Check, snapshots bool) (status, health openclaw.Snapshot) {
+	notAsked := func(why error) (status, health openclaw.Snapshot) {
+		none := openclaw.Snapshot{Err: fmt.Errorf("not asked: %w", why)}
+		return none, none
+	}
+	gateway := c.In.Gateway()
+	switch {
+	case !snapshots && !c.Gateway.Running:
+		return notAsked(errors.New(c.Gateway.Why))
+	case gateway.Remote:
+		return notAsked(errors.New("the Gateway runs on another machine"))
+	}
+	// A Gateway that is still starting would fail an RPC that it passes once the
+	// checks have waited for it.
+	if err := gateway.Ready(ctx); err != nil && (!snapshots || c.Patience > 0 || !errors.Is(err, openclaw.ErrNotReady)) {
+		return notAsked(err)
+	}
+	if started.Status != Pass {
+		return notAsked(errors.New("the Gateway answers, but the CLI did not start"))
+	}
+	if c.sound() {
+		return gateway.Snapshot(ctx), c.health()
+	}
+	var beside sync.WaitGroup
+	if snapshots || c.Cause == cause.PluginFailure {
+		beside.Go(func() { health = c.health() })
+	}
+	status = c.status()
+	beside.Wait()
+	return status, health
+}
+
+// isSound reports a Gateway that is ready on the installed version and answers
+// health, which is an RPC. That spares gateway status, which costs twice as much.
+func (c *checker) isSound(ctx context.Context, installed string) bool {
+	gateway := c.In.Gateway()
+	return installed != "" && gateway.Ready(ctx) == nil && gateway.Version(ctx) == installed && c.health().Err == nil
+}
+
+const pollReady = 500 * time.Millisecond
+
+func (c *checker) checkGateway(ctx context.Context) {
+	if !c.Gateway.Running {
+		c.add(Gateway, Skipped, c.Gateway.Why)
+		return
+	}
+	gateway := c.In.Gateway()
+	err := gateway.Ready(ctx)
+	for deadline := time.Now().Add(c.Patience); err != nil && time.Now().Before(deadline) && ctx.Err() == nil; {
+		select {
+		case <-ctx.Done():
+		case <-time.After(pollReady):
+			gateway = c.In.Gateway()
+			err = gateway.Ready(ctx)
+		}
+	}
+	switch {
+	case err != nil && c.Gateway.Unsure && !errors.Is(err, openclaw.ErrNotReady):
+		c.add(Gateway, Unknown, "the Gateway is down, and whether it should run could not be read")
+		return
+	case err != nil:
+		c.add(Gateway, Fail, err.Error())
+		return
+	}
+
+	serving := gateway.Version(ctx)
+	var rpc *Check
+	answers := &Check{Status: Pass, Detail: "the Gateway answers"}
+	if started := c.report.Of(CLI).Status == Pass; started && c.sound() {
+		rpc = answers
+	} else if started {
+		snapshot := c.status()
+		switch status := snapshot.RPC(); {
+		case snapshot.Err != nil:
+			rpc = &Check{Status: Unknown, Detail: snapshot.Err.Error()}
+		case !status.OK:
+			rpc = &Check{Status: Fail, Detail: "the Gateway does not answer RPC: " + status.Error}
+		default:
+			rpc = answers
+			if serving == "" {
+				serving = status.Server.Version
+			}
+		}
+	}
+	switch installed := c.report.Version; {
+	case serving == "" || installed == "":
+		c.add(Gateway, Unknown, "the Gateway is ready, but its version could not be compared with the installed one")
+	case serving != installed:
+		c.add(Gateway, Fail, fmt.Sprintf("version-mismatch: the Gateway runs %s, but %s is installed", serving, installed))
+	default:
+		c.add(Gateway, Pass, "ready on "+serving)
+	}
+	if rpc != nil {
+		c.add(RPC, rpc.Status, rpc.Detail)
+	}
+}

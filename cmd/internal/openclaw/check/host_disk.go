@@ -1,0 +1,66 @@
+package check
+
+import (
+	"context"
+	"os"
+
+	"github.com/shirou/gopsutil/v3/disk"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+)
+
+// A disk is full below the first pair of limits and has room for an update
+// from the second. Between them it depends on the size of the state.
+const (
+	fullBytes, fullInodes   = 32 << 20, 500
+	roomyBytes, roomyInodes = 1 << 30, 100_000
+)
+
+// A Disk is the file system under one folder.
+type Disk struct {
+	Role      Role   `json:"role"`
+	Path      string `json:"path"`
+	FreeBytes uint64 `json:"freeBytes"`
+	// FreeInodes is nil on a file system that has no fixed number of them.
+	FreeInodes *uint64 `json:"freeInodes,omitempty"`
+}
+
+func (d Disk) below(bytes, inodes uint64) bool {
+	return d.FreeBytes < bytes || (d.FreeInodes != nil && *d.FreeInodes < inodes)
+}
+
+func (d Disk) full() bool { return d.below(fullBytes, fullInodes) }
+
+func inspectDisk(ctx context.Context, in *openclaw.Installation, role Role, dir string) (Disk, bool) {
+	if dir == "" {
+		return Disk{}, false
+	}
+	usage, err := disk.UsageWithContext(ctx, dir)
+	// A read-only image has no free space and is not full.
+	if err != nil || usage.Total == 0 || readOnlyMount(dir) {
+		return Disk{}, false
+	}
+	d := Disk{Role: role, Path: in.Excerpt(dir, maxText), FreeBytes: usage.Free}
+	if usage.InodesTotal > 0 {
+		d.FreeInodes = &usage.InodesFree
+	}
+	return d, true
+}
+
+// A Folder is one that an update must be able to write.
+type Folder struct {
+	Role     Role   `json:"role"`
+	Path     string `json:"path"`
+	Owner    string `json:"owner"` // "you", "root" or "uid N"
+	Mode     string `json:"mode"`
+	Writable bool   `json:"writable"`
+}
+
+func inspectFolder(in *openclaw.Installation, role Role, dir string) (Folder, bool) {
+	info, err := os.Stat(dir)
+	if err != nil || !info.IsDir() {
+		return Folder{}, false
+	}
+	owner, writable, ok := access(dir, info)
+	return Folder{Role: role, Path: in.Excerpt(dir, maxText), Owner: owner, Mode: info.Mode().String(), Writable: writable}, ok
+}

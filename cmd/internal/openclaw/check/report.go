@@ -1,0 +1,120 @@
+package check
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+)
+
+// A Status is a check's result.
+type Status string
+
+// The results of a check.
+const (
+	Pass    Status = "pass"
+	Fail    Status = "fail"
+	Unknown Status = "unknown" // it could not be measured
+	Skipped Status = "skipped" // it does not apply
+)
+
+// A Name says what a check measures.
+type Name string
+
+// The checks.
+const (
+	CLI     Name = "cli"
+	Doctor  Name = "doctor"
+	Version Name = "version"
+	Gateway Name = "gateway"
+	RPC     Name = "rpc"
+	Plugins Name = "plugins"
+	Cause   Name = "cause"
+)
+
+// A Check is one measurement.
+type Check struct {
+	Name   Name   `json:"name"`
+	Status Status `json:"status"`
+	Detail string `json:"detail"`
+}
+
+// A Report is the installation as measured at one time. Its text is redacted.
+type Report struct {
+	Time        time.Time          `json:"time"`
+	Checks      []Check            `json:"checks"`
+	Version     string             `json:"version,omitempty"` // of the installed OpenClaw
+	NodeVersion string             `json:"nodeVersion,omitempty"`
+	Findings    []openclaw.Finding `json:"findings,omitempty"` // worst first
+	Host        Host               `json:"host,omitzero"`
+}
+
+// Status is Fail if any check fails, else Unknown if any is unknown, else Pass.
+func (r Report) Status() Status {
+	for _, status := range []Status{Fail, Unknown} {
+		if len(r.With(status)) > 0 {
+			return status
+		}
+	}
+	return Pass
+}
+
+// With lists the checks that have a status.
+func (r Report) With(status Status) []Check {
+	return slices.DeleteFunc(slices.Clone(r.Checks), func(c Check) bool { return c.Status != status })
+}
+
+// Of returns one check. One that was not run is Skipped.
+func (r Report) Of(name Name) Check {
+	if i := slices.IndexFunc(r.Checks, func(c Check) bool { return c.Name == name }); i >= 0 {
+		return r.Checks[i]
+	}
+	return Check{Name: name, Status: Skipped}
+}
+
+// Count is the number of Doctor's findings of one severity.
+func (r Report) Count(severity openclaw.Severity) int {
+	n := 0
+	for _, f := range r.Findings {
+		if f.Severity == severity {
+			n++
+		}
+	}
+	return n
+}
+
+// Health says in a few words how the installation is.
+func (r Report) Health() string {
+	switch status := r.Status(); {
+	case status == Fail:
+		var names []string
+		for _, c := range r.With(Fail) {
+			names = append(names, string(c.Name))
+		}
+		return "failing checks: " + strings.Join(names, ", ")
+	case status == Unknown:
+		return "health unknown: " + r.With(Unknown)[0].Detail
+	case r.Version == "":
+		return "healthy"
+	}
+	return "healthy on " + r.Version
+}
+
+// Failure restates what fails now as a failure, so that it can be diagnosed like any other.
+func (r Report) Failure() openclaw.Failure {
+	f := openclaw.Failure{Kind: openclaw.Outage}
+	add := func(name Name, text string) {
+		f.Result.Steps = append(f.Result.Steps, openclaw.Step{Name: string(name), StderrTail: text})
+	}
+	for _, c := range r.With(Fail) {
+		if c.Name != Doctor {
+			add(c.Name, c.Detail)
+			continue
+		}
+		for _, finding := range r.Findings[:r.Count(openclaw.SeverityError)] {
+			add(c.Name, finding.CheckID+": "+finding.Message)
+		}
+	}
+	return f
+}

@@ -1,0 +1,47 @@
+package osutil
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"os/user"
+	"path/filepath"
+)
+
+// UserHome is the home that env names, or else the account's.
+func UserHome(env Env) (string, error) {
+	if home := cmp.Or(env.Get("HOME"), env.Get("USERPROFILE")); home != "" {
+		return filepath.Abs(home)
+	}
+	account, err := user.Current()
+	if err != nil || account.HomeDir == "" {
+		return "", errors.New("cannot find your home folder: set HOME")
+	}
+	return account.HomeDir, nil
+}
+
+// Absolute expands a leading ~ to home and makes path absolute. "" stays "".
+func Absolute(path, home string) string {
+	if path == "" {
+		return ""
+	}
+	if path == "~" || (len(path) > 1 && path[0] == '~' && os.IsPathSeparator(path[1])) {
+		path = filepath.Join(home, path[1:])
+	}
+	if abs, err := filepath.Abs(path); err == nil {
+		return abs
+	}
+	return path
+}
+
+// Resolve follows the symlinks in as much of path as exists.
+func Resolve(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	parent := filepath.Dir(path)
+	if path == "" || parent == path {
+		return path
+	}
+	return filepath.Join(Resolve(parent), filepath.Base(path))
+}

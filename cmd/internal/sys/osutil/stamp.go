@@ -1,0 +1,19 @@
+package osutil
+
+import (
+	"fmt"
+	"os"
+	"strings"
+)
+
+// Stamp summarises files without opening them. It changes when one is written, created or removed.
+func Stamp(paths ...string) string {
+	var b strings.Builder
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil {
+			fmt.Fprintf(&b, "%x.%x.%x", info.ModTime().UnixNano(), info.Size(), uint32(info.Mode()))
+		}
+		b.WriteByte(';')
+	}
+	return b.String()
+}

@@ -1,0 +1,63 @@
+package osutil
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// This file reads text as people save it: UTF-8 with or without a byte
+// order mark, or UTF-16 with one.
+
+// ErrNotRegular is the fault of a folder, pipe, socket or device.
+var ErrNotRegular = errors.New("not a regular file")
+
+// A TooLargeError reports input over its limit.
+type TooLargeError struct{ Limit int64 }
+
+func (e *TooLargeError) Error() string {
+	if e.Limit >= 1<<20 {
+		return fmt.Sprintf("larger than %d MiB", e.Limit>>20)
+	}
+	return fmt.Sprintf("larger than %d KiB", e.Limit>>10)
+}
+
+// NewTextReader decodes r to UTF-8.
+func NewTextReader(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+}
+
+// ReadAllText decodes r, which may hold at most limit bytes.
+func ReadAllText(r io.Reader, limit int64) ([]byte, error) {
+	bounded := &io.LimitedReader{R: r, N: limit + 1}
+	text, err := io.ReadAll(NewTextReader(bounded))
+	if bounded.N == 0 {
+		return nil, &TooLargeError{limit}
+	}
+	return text, err
+}
+
+// ReadText decodes the regular file at path, which may hold at most limit bytes.
+// It never blocks on a pipe. Every error is an *fs.PathError.
+func ReadText(path string, limit int64) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, &fs.PathError{Op: "read", Path: path, Err: ErrNotRegular}
+	}
+	// O_NONBLOCK covers a pipe that has taken the file's place since.
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	text, err := ReadAllText(f, limit)
+	if tooLarge, ok := errors.AsType[*TooLargeError](err); ok {
+		return nil, &fs.PathError{Op: "read", Path: path, Err: tooLarge}
+	}
+	return text, err
+}
