@@ -159,8 +159,8 @@ func (inc *Incident) Apply(event Event, reason string) error {
 	return nil
 }
 
-// Restate changes the reason without changing the state.
-func (inc *Incident) Restate(reason string) {
+// SetReason changes the reason without changing the state.
+func (inc *Incident) SetReason(reason string) {
 	if inc.Reason != reason {
 		inc.Reason = reason
 		inc.Note(reason)
@@ -205,8 +205,8 @@ func (inc Incident) Changed() time.Time {
 	return inc.History[len(inc.History)-1].Time
 }
 
-// Standing states health and the update's completion, as two facts. It is "" before the first checks.
-func (inc Incident) Standing() string {
+// HealthSummary states health and the update's completion, as two facts. It is "" before the first checks.
+func (inc Incident) HealthSummary() string {
 	if inc.Report == nil {
 		return ""
 	}
@@ -214,9 +214,14 @@ func (inc Incident) Standing() string {
 	if inc.Target != "" {
 		update, complete = update+" to "+inc.Target, inc.Target+" or a later version is installed"
 	}
-	return inc.Report.Health() + map[Completion]string{
-		Complete:   "; " + complete,
-		Incomplete: "; " + update + " did not complete",
-		Unknown:    "; whether " + update + " completed is unknown",
-	}[inc.Update]
+	health := inc.Report.Health()
+	switch inc.Update {
+	case Complete:
+		return health + "; " + complete
+	case Incomplete:
+		return health + "; " + update + " did not complete"
+	case Unknown:
+		return health + "; whether " + update + " completed is unknown"
+	}
+	return health
 }

@@ -24,7 +24,7 @@ func TestStanding(t *testing.T) {
 		{"", "", ""},
 	} {
 		inc := Incident{Target: c.target, Update: c.update, Report: &check.Report{Version: "2026.9.5"}}
-		if got, want := inc.Standing(), "healthy on 2026.9.5"+c.want; got != want {
+		if got, want := inc.HealthSummary(), "healthy on 2026.9.5"+c.want; got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -36,7 +36,7 @@ func (s *Store) RequestRepair(id ID, r Request) (Incident, error) {
 			return err
 		}
 		if reason := r.By + " asked for a repair"; inc.State == Queued {
-			inc.Restate(reason)
+			inc.SetReason(reason)
 		} else if err := inc.Apply(Retry, reason); err != nil {
 			return err
 		}

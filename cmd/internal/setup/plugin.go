@@ -140,7 +140,7 @@ func (t PluginTarget) change(ctx context.Context, work func(plugins func(...stri
 	if cli.Program.CLI == "" {
 		return errors.New("openclaw was not found; name it with --openclaw")
 	}
-	lease, err := t.Home.Claims.Acquire(ctx, claims.Request{Installation: t.In.StateDir, Subject: "setup plugin"})
+	lease, err := t.Home.Acquire(ctx, claims.Request{Installation: t.In.StateDir, Subject: "setup plugin"})
 	if err != nil {
 		return fmt.Errorf("cannot change the plugin now: %w", err)
 	}
@@ -154,5 +154,5 @@ func (t PluginTarget) change(ctx context.Context, work func(plugins func(...stri
 		}
 		return nil
 	})
-	return errors.Join(err, lease.Release(ctx, "setup plugin ended"))
+	return errors.Join(err, t.Home.Release(ctx, lease, "setup plugin ended"))
 }

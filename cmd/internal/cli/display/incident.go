@@ -113,7 +113,7 @@ func (s *Screen) diagnosed(inc incident.Incident) {
 func (s *Screen) Changed(inc incident.Incident) {
 	var f Fields
 	handedOver := inc.State == incident.HandedOff || inc.State == incident.Unrepaired
-	if standing := inc.Standing(); handedOver && inc.Report != nil {
+	if standing := inc.HealthSummary(); handedOver && inc.Report != nil {
 		if !strings.Contains(inc.Reason, standing) {
 			f.Add("Now", standing)
 		}

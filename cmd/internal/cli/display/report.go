@@ -83,7 +83,7 @@ func sections(inc incident.Incident) []section {
 	var state Fields
 	state.Add("State", string(inc.State))
 	state.Add("Reason", inc.Reason)
-	state.Add("Now", inc.Standing())
+	state.Add("Now", inc.HealthSummary())
 	state.Add("Installation", inc.Installation)
 	parts = append(parts, section{"State", state}, section{"Failure", failureFields(inc)})
 	if r := inc.Report; r != nil {

@@ -28,7 +28,7 @@ func (h *handoff) handle(ctx context.Context, lease *claims.Lease) error {
 		return h.wait(who)
 	}
 	if h.nothingLeft() {
-		return h.apply(incident.Resolve, h.inc.Standing())
+		return h.apply(incident.Resolve, h.inc.HealthSummary())
 	}
 	if h.view.Newest.Supersedes(h.inc) {
 		return errors.Join(h.apply(incident.Requeue, "a newer failure came"), h.apply(incident.Supersede, h.view.Newest.Reason()))

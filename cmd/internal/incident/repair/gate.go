@@ -27,7 +27,7 @@ func (h *handoff) obstacle(ctx context.Context) string {
 		return busy.Reason
 	}
 	if report.Status() == check.Pass {
-		return h.inc.Standing()
+		return h.inc.HealthSummary()
 	}
 	if !h.options().Repair {
 		return "no repair was asked for (--repair)"

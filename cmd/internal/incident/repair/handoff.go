@@ -163,7 +163,7 @@ func (h *handoff) waitForOthers(ctx context.Context) (waiting bool, err error) {
 	said := false
 	err = h.change(func(inc *incident.Incident) error {
 		if said = inc.State == incident.Queued && inc.Reason != waitingFor(who); said {
-			inc.Restate(waitingFor(who))
+			inc.SetReason(waitingFor(who))
 		}
 		return nil
 	})
@@ -181,7 +181,7 @@ func (h *handoff) wait(who string) error {
 		if inc.State == incident.Working {
 			return inc.Apply(incident.Requeue, waitingFor(who))
 		}
-		inc.Restate(waitingFor(who))
+		inc.SetReason(waitingFor(who))
 		return nil
 	})
 }

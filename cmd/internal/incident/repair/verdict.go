@@ -131,10 +131,10 @@ func (h *handoff) recheck(ctx context.Context) error {
 			if !passes {
 				return nil
 			}
-			return inc.Apply(incident.Pass, inc.Standing())
+			return inc.Apply(incident.Pass, inc.HealthSummary())
 		})
 	case h.nothingLeft():
-		return h.apply(incident.Resolve, h.inc.Standing())
+		return h.apply(incident.Resolve, h.inc.HealthSummary())
 	case h.inc.State == incident.Unrepaired && !passes:
 		return nil // its reason, how the attempt ended, still stands
 	}
@@ -149,7 +149,7 @@ func (h *handoff) recheck(ctx context.Context) error {
 func (h *handoff) handOff(why string) error {
 	return h.change(func(inc *incident.Incident) error {
 		if inc.State == incident.HandedOff {
-			inc.Restate(why)
+			inc.SetReason(why)
 			return nil
 		}
 		return inc.Apply(incident.HandOff, why)
@@ -200,7 +200,7 @@ func (h *handoff) record(checked bool, how string) error {
 			inc.Recheck.Basis = ""
 			return inc.Apply(incident.Fail, how+"; it is checked on the next run")
 		case inc.Report.Status() == check.Pass:
-			return inc.Apply(incident.Pass, inc.Standing()+" ("+how+")")
+			return inc.Apply(incident.Pass, inc.HealthSummary()+" ("+how+")")
 		}
 		return inc.Apply(incident.Fail, how+"; "+inc.Report.Health())
 	})

@@ -43,7 +43,7 @@ func TestWhatIsToldIsToldOnce(t *testing.T) {
 	}
 	inc.Note("seen")
 	expect(0)
-	inc.Restate("waiting")
+	inc.SetReason("waiting")
 	expect(0, diagnosed)
 	expect(time.Hour, stuck)
 	apply(incident.HandOff)
