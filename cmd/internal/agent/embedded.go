@@ -19,6 +19,13 @@ type EmbeddedInput struct {
 	Guarded bool
 }
 
+// EmbeddedEvent is one line that the embedded agent writes on stdout.
+type EmbeddedEvent struct {
+	Event
+	// OutOfToolCalls marks a failure that is the end of its allowance of tool calls.
+	OutOfToolCalls bool `json:"outOfToolCalls,omitempty"`
+}
+
 // NewEmbedded returns the embedded agent, which is the program at path. Only
 // that program reads setup. It is not part of the Agent's JSON or printed form.
 func NewEmbedded(path string, setup json.RawMessage) Agent {
@@ -51,9 +58,10 @@ func (d embedded) launch(t Turn) (launch, error) {
 }
 
 func (embedded) decode(line []byte) []Event {
-	var e Event
+	var e EmbeddedEvent
 	if !parse(line, &e) || e.Kind == "" {
 		return nil
 	}
-	return []Event{e}
+	e.outOfToolCalls = e.OutOfToolCalls
+	return []Event{e.Event}
 }

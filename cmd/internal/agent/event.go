@@ -42,6 +42,8 @@ type Event struct {
 	CostCapped   bool      `json:"costCapped,omitempty"` // the failure is the agent stopping at our cost cap
 	Class        Class     `json:"class,omitempty"`
 	Usage        Usage     `json:"usage,omitzero"`
+
+	outOfToolCalls bool // see EmbeddedEvent
 }
 
 // Progress reports whether the event shows work. Retries and heartbeats do not.

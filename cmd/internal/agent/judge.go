@@ -101,6 +101,7 @@ func (j *judge) result(d departure) Result {
 	var reason string
 	r.Outcome, r.Class, reason = j.decide(d, r.Replied)
 	r.CostCapped = r.Outcome == SystemAborted && (j.ending.CostCapped || reason == costCap.reason)
+	r.OutOfToolCalls = d.stop == nil && j.ending.outOfToolCalls
 	r.Evidence = []string{evidence(reason)}
 	note := func(label, text string) {
 		if text != "" && !strings.Contains(reason, text) {

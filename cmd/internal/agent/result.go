@@ -43,6 +43,8 @@ type Result struct {
 	Worked bool `json:"worked,omitempty"`
 	// CostCapped says that the cost cap ended the turn, which is then SystemAborted.
 	CostCapped bool `json:"costCapped,omitempty"`
+	// OutOfToolCalls says that the embedded agent used up its tool calls, which is SystemAborted too. It is not stored.
+	OutOfToolCalls bool `json:"-"`
 	// PostMortems are the probes that followed the turn, in a Supervised.Record.
 	PostMortems []Result `json:"postMortems,omitempty"`
 

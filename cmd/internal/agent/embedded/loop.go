@@ -30,11 +30,12 @@ func Main() {
 	if err == nil {
 		os.Exit(0)
 	}
-	failure := agent.Event{Kind: agent.KindFailure, Text: err.Error()}
+	failure := agent.EmbeddedEvent{Event: agent.Event{Kind: agent.KindFailure, Text: err.Error()}}
+	_, failure.OutOfToolCalls = errors.AsType[toolLimitError](err)
 	if provider, ok := errors.AsType[*providerError](err); ok {
 		failure.Class = provider.class()
 	}
-	l.emit(failure)
+	l.write(failure)
 	os.Exit(1)
 }
 
@@ -48,8 +49,10 @@ type loop struct {
 	guarded  bool
 }
 
-// emit drops an event that cannot be written: the keeper ends a turn whose supervisor is gone.
-func (l *loop) emit(e agent.Event) {
+func (l *loop) emit(e agent.Event) { l.write(agent.EmbeddedEvent{Event: e}) }
+
+// write drops an event that cannot be written: the keeper ends a turn whose supervisor is gone.
+func (l *loop) write(e agent.EmbeddedEvent) {
 	e.Text = l.redactor.text(e.Text)
 	_ = l.events.Encode(e)
 }
@@ -88,6 +91,11 @@ func (l *loop) begin(stdin io.Reader) error {
 
 var errInterrupted = errors.New("the run was interrupted")
 
+// A toolLimitError holds the number of tool calls that the turn was allowed.
+type toolLimitError int
+
+func (e toolLimitError) Error() string { return fmt.Sprintf("it used up its %d tool calls", int(e)) }
+
 func (l *loop) run(ctx context.Context, stdin io.Reader) error {
 	if err := l.begin(stdin); err != nil {
 		return err
@@ -112,8 +120,8 @@ func (l *loop) run(ctx context.Context, stdin io.Reader) error {
 			l.emit(agent.Event{Kind: agent.KindEnd, Text: m.Text})
 			return nil
 		}
-		if l.overLimit() { // it has been told, and goes on
-			return fmt.Errorf("it used up its %d tool calls", l.MaxToolCalls)
+		if l.overLimit() { // the model was told that it has none left, and still asks for more
+			return toolLimitError(l.MaxToolCalls)
 		}
 		for _, c := range m.Calls {
 			if ctx.Err() != nil {

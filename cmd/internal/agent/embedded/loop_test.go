@@ -92,7 +92,11 @@ func TestToolCallLimit(t *testing.T) {
 	s := modeltest.Start(t, step{Shell: "printf x >> count"})
 	b := newBench(t, served{apiChat, s})
 	b.options.MaxToolCalls = 2
-	wantText(t, b.want(agent.SystemAborted).Summary(), "2 tool calls")
+	r := b.want(agent.SystemAborted)
+	if !r.OutOfToolCalls {
+		t.Errorf("the result does not say that the calls ran out: %+v", r)
+	}
+	wantText(t, r.Summary(), "2 tool calls")
 	wantText(t, lastBody(s), "no tool calls left")
 	if got := get(b.state("count")); got != "xx" {
 		t.Errorf("the calls wrote %q", got)
@@ -114,7 +118,7 @@ func TestResumesAfterKill(t *testing.T) {
 			_ = syscall.Kill(must(strconv.Atoi(strings.TrimSpace(get(b.state("pid"))))), syscall.SIGKILL) // the outcome tells
 		}()
 		killed := must(agent.Run(t.Context(), nil, agent.Turn{Agent: prepared, Prompt: "begin", Dir: b.in.StateDir, Env: env}))
-		if killed.Outcome != agent.SystemAborted {
+		if killed.Outcome != agent.SystemAborted || killed.OutOfToolCalls {
 			t.Fatalf("the first turn: %+v", killed)
 		}
 		r := b.run(t.Context(), "go on", killed.Conversation)
