@@ -54,7 +54,7 @@ func (a *app) demo(cmd *cobra.Command) error {
 	if !a.json {
 		a.screen.Say("A sample update has failed in a scratch folder, which holds no real OpenClaw.\n\n$ clawtriage once")
 	}
-	if err := runner.Once(cmd.Context()); err != nil {
+	if err := runner.Run(cmd.Context()); err != nil {
 		return err
 	}
 	incidents, err := incident.Open(runner.Home).All("")

@@ -2,10 +2,12 @@ package main
 
 import (
 	"context"
+	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
 	"github.com/clawtriage/clawtriage/cmd/internal/daemon/metrics"
 	"github.com/clawtriage/clawtriage/cmd/internal/daemon/retention"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/repair"
 )
@@ -17,13 +19,11 @@ func repairDuties(r *repair.Runner) []daemon.Duty {
 		_, _ = intake.Intake{Home: r.Home, Tell: r.Tell, NoRestart: r.Options.NoRestart}.Run(ctx, r.In.Reload())
 		return full
 	}
-	all := r.Duties()
-	for i, d := range all {
-		if d.Stage == daemon.Main {
-			all[i] = retention.Guard(r.Home, d, diagnose)
-		}
+	look := func(ctx context.Context) error { r.Look(ctx); return nil }
+	return []daemon.Duty{
+		{Run: look, Stage: daemon.WatchOnly, Dirs: []string{r.In.SupportDir()}, Every: 30 * time.Second},
+		retention.Guard(r.Home, daemon.Duty{Run: r.Run, Dirs: []string{r.In.SupportDir(), incident.Open(r.Home).OpenDir()}}, diagnose),
 	}
-	return all
 }
 
 // needsRoom holds d back on a full disk, which repairDuties report.

@@ -42,7 +42,7 @@ func (a *app) watchCommand() *cobra.Command {
 						warn("the earlier config stays in force: " + runner.In.Redact(err.Error()))
 						return
 					}
-					r.Follows, runner = runner, r
+					runner = r
 					yield(liveness.Watching(r.Home, r.In, tell, a.duties(r)))
 				})
 			}, warn)

@@ -15,7 +15,6 @@ import (
 
 	"github.com/clawtriage/clawtriage/claims"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
-	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
@@ -47,9 +46,9 @@ type Runner struct {
 	unreleased func(context.Context) error
 }
 
-// Once takes in what is new and handles every incident that is due. It carries
+// Run takes in what is new and handles every incident that is due. It carries
 // on past an error and returns them all. Calls must not overlap.
-func (r *Runner) Once(ctx context.Context) error {
+func (r *Runner) Run(ctx context.Context) error {
 	// A dead owner's claim must be settled first, since intake reads when its attempt ended.
 	reclaimErr := errors.Join(r.release(ctx), r.reclaim(ctx))
 	view, intakeErr := r.look(ctx)
@@ -60,16 +59,9 @@ func (r *Runner) Once(ctx context.Context) error {
 	return errors.Join(intakeErr, r.drain(ctx, view), r.patrol(ctx, view), ctx.Err())
 }
 
-// Duties are the runner's part in once and watch. Under watch, intake also runs
-// apart from the handoff, so a new failure is diagnosed even during a repair.
-func (r *Runner) Duties() []daemon.Duty {
-	look := func(ctx context.Context) error { _, _ = r.look(ctx); return nil } // Once reports the same errors
-	return []daemon.Duty{
-		// Its interval matters only during a repair: otherwise Once looks sooner.
-		{Run: look, Stage: daemon.WatchOnly, Dirs: []string{r.In.SupportDir()}, Every: 30 * time.Second},
-		{Run: r.Once, Dirs: []string{r.In.SupportDir(), r.store().OpenDir()}},
-	}
-}
+// Look only takes in what is new, and may be called while Run is at work.
+// It reports no error, because Run meets the same ones.
+func (r *Runner) Look(ctx context.Context) { _, _ = r.look(ctx) }
 
 func (r *Runner) store() *incident.Store { return incident.Open(r.Home) }
 

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/boot"
-	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
@@ -29,6 +28,8 @@ type Runner struct {
 	Home  *home.Home
 	In    *openclaw.Installation
 	Store *task.Store
+	// Latest, if set, gives the runner of the newest config. Run starts each task with it.
+	Latest func() *Runner
 }
 
 // New returns a Runner. It does no I/O.
@@ -36,13 +37,8 @@ func New(h *home.Home, in *openclaw.Installation) *Runner {
 	return &Runner{Home: h, In: in, Store: task.Open(h)}
 }
 
-// Duty runs the tasks that nobody attends: detached ones, and those whose attendant died.
-func (r *Runner) Duty(tell event.Tell) daemon.Duty {
-	return daemon.Duty{Dirs: []string{r.Store.LaneDir(queue.Open)}, Run: func(ctx context.Context) error { return r.drain(ctx, tell) }}
-}
-
-// drain works on each task that is due, side by side, until none is at work.
-func (r *Runner) drain(ctx context.Context, tell event.Tell) error {
+// Run works side by side on the tasks that are due and that nobody attends, until none is at work.
+func (r *Runner) Run(ctx context.Context, tell event.Tell) error {
 	type outcome struct {
 		id  task.ID
 		err error
@@ -59,12 +55,16 @@ func (r *Runner) drain(ctx context.Context, tell event.Tell) error {
 			if busy[t.ID] || ctx.Err() != nil || attended(t) || r.Store.Held(string(t.ID)) {
 				continue
 			}
-			ready, err := r.ready(ctx, t)
+			latest := r
+			if r.Latest != nil {
+				latest = r.Latest()
+			}
+			ready, err := latest.ready(ctx, t)
 			if busy[t.ID] = ready || err != nil; err != nil {
 				errs = append(errs, fmt.Errorf("task %s: %w", t.ID, err))
 			} else if ready {
 				working++
-				go func() { finished <- outcome{t.ID, r.workAndTell(ctx, t, tell)} }()
+				go func() { finished <- outcome{t.ID, latest.workAndTell(ctx, t, tell)} }()
 			}
 		}
 		if working == 0 {
