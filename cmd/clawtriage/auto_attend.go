@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
 	"github.com/clawtriage/clawtriage/cmd/internal/daemon/liveness"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 	"github.com/clawtriage/clawtriage/cmd/internal/task/runner"
@@ -77,7 +78,7 @@ func (a *app) attendChain(ctx context.Context, r *runner.Runner, t task.Task) (e
 
 // attend works on one task in the foreground, where chat can follow and steer it.
 func (a *app) attend(ctx context.Context, r *runner.Runner, t task.Task, prompt bool) (_ task.Task, err error) {
-	a.withChat(ctx, r, t.ID, func() { t, err = a.pursue(ctx, r, t, prompt) })
+	daemon.WithChat(ctx, r, t.ID, a.screen.Aside, func() { t, err = a.pursue(ctx, r, t, prompt) })
 	return t, err
 }
 

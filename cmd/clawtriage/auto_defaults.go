@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/taskflags"
 	"github.com/clawtriage/clawtriage/cmd/internal/task/runner"
 )
@@ -62,7 +62,7 @@ func (a *app) printDefaults(r *runner.Runner) error {
 	}
 	budget := "none"
 	if *d.MaxCostUSD > 0 {
-		budget = display.Cost(d.MaxCostUSD)
+		budget = agent.FormatCost(d.MaxCostUSD)
 	}
 	a.screen.Table([][]string{
 		{"SETTING", "VALUE", "FROM"},

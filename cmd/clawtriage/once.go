@@ -9,7 +9,6 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
 	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
-	"github.com/clawtriage/clawtriage/cmd/internal/daemon/liveness"
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 )
@@ -32,10 +31,7 @@ func (a *app) onceCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			err = daemon.Once(cmd.Context(), append(a.duties(runner), liveness.Once(runner.Home, runner.In)))
-			if err == nil {
-				err = liveness.Beat(cmd.Context(), runner.Home, runner.In, runner.Tell)
-			}
+			err = daemon.Once(cmd.Context(), runner, buildVersion())
 			if a.json {
 				changes.print()
 			}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/slash"
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/taskflags"
@@ -132,7 +133,7 @@ func (a *app) sayQueued(t task.Task) {
 	f.Add("Agent", fmt.Sprintf("%s, with %s autonomy", t.Agent(), t.Spec.Autonomy))
 	caps := fmt.Sprintf("%d turns, %s", t.Spec.MaxTurns, t.Spec.MaxDuration)
 	if t.Spec.MaxCostUSD > 0 {
-		caps += ", " + display.Cost(&t.Spec.MaxCostUSD)
+		caps += ", " + agent.FormatCost(&t.Spec.MaxCostUSD)
 	}
 	f.Add("Caps", caps)
 	f.Add("Folder", t.Spec.Dir)

@@ -7,8 +7,8 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
 	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
-	"github.com/clawtriage/clawtriage/cmd/internal/daemon/liveness"
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/repair"
 )
 
 func (a *app) watchCommand() *cobra.Command {
@@ -34,18 +34,8 @@ func (a *app) watchCommand() *cobra.Command {
 				log.Say(event.Remark, "Watching "+runner.In.StateDir)
 			}
 			debug.SetGCPercent(50) // it lives for months, and its heap is small
-			warn := func(fault string) { tell.Say(event.Warning, fault) }
-			daemon.Relay(cmd.Context(), func(yield func([]daemon.Duty) bool) {
-				runner.Home.OnEdit(cmd.Context(), func() {
-					r, err := a.runner(&flags, tell)
-					if err != nil {
-						warn("the earlier config stays in force: " + runner.In.Redact(err.Error()))
-						return
-					}
-					runner = r
-					yield(liveness.Watching(r.Home, r.In, tell, a.duties(r)))
-				})
-			}, warn)
+			reload := func() (*repair.Runner, error) { return a.runner(&flags, tell) }
+			daemon.Watch(cmd.Context(), runner, reload, buildVersion())
 			return nil
 		},
 	}
@@ -54,7 +44,7 @@ func (a *app) watchCommand() *cobra.Command {
 	return cmd
 }
 
-// watchTell sends news to the log or, without one, to a person. With --json, stdout gets each incident.
+// watchTell sends events to the log or, without one, to a person. With --json, stdout gets each incident.
 func (a *app) watchTell(log event.Tell) event.Tell {
 	return func(item event.Item) {
 		if a.json && item.Incident.ID != "" {

@@ -1,5 +1,9 @@
 package agent
 
+import (
+	"fmt"
+)
+
 // Price is what an agent's model costs, in dollars per million tokens. A cache
 // price that is nil is the input price.
 type Price struct {
@@ -29,4 +33,12 @@ func (p *Price) fill(u Usage) Usage {
 	u.CostUSD = new((float64(u.InputTokens)*p.Input + float64(u.OutputTokens)*p.Output +
 		cached(u.CacheReadTokens, p.CacheRead) + cached(u.CacheWriteTokens, p.CacheWrite)) / 1e6)
 	return u
+}
+
+// FormatCost words an amount in US dollars. An unknown cost is not zero.
+func FormatCost(usd *float64) string {
+	if usd == nil {
+		return "unknown"
+	}
+	return fmt.Sprintf("$%.4f", *usd)
 }

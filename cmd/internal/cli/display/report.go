@@ -165,17 +165,9 @@ func attemptFields(a incident.Attempt) Fields {
 	}
 	if len(turns) > 0 {
 		total := agent.Total(turns)
-		f.Add("Cost", fmt.Sprintf("%s for %d tokens", Cost(total.CostUSD), total.Tokens()))
+		f.Add("Cost", fmt.Sprintf("%s for %d tokens", agent.FormatCost(total.CostUSD), total.Tokens()))
 	}
 	f.Add("Config copy", a.ConfigCopy)
 	f.Add("Config diff", strings.Split(a.ConfigDiff, "\n")...)
 	return f
-}
-
-// Cost words an amount in US dollars. An unknown cost is not zero.
-func Cost(usd *float64) string {
-	if usd == nil {
-		return "unknown"
-	}
-	return fmt.Sprintf("$%.4f", *usd)
 }

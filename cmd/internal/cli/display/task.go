@@ -61,7 +61,7 @@ func spent(t task.Task) string {
 	if t.Turns == 0 && len(t.Recent) == 0 {
 		return "-"
 	}
-	return Cost(t.Usage.CostUSD)
+	return agent.FormatCost(t.Usage.CostUSD)
 }
 
 func elapsed(t task.Task) string { return t.Elapsed.Round(time.Second).String() }
@@ -146,7 +146,7 @@ func (s *Screen) Task(t task.Task, dir string) {
 	f.Add("Turns", fmt.Sprintf("%d of %d, with %d tool calls", t.Turns, spec.MaxTurns, t.ToolCalls))
 	f.Add("Time", elapsed(t)+" of "+spec.MaxDuration.String())
 	if f.Add("Cost", spent(t)); spec.MaxCostUSD > 0 {
-		f.Add("Budget", Cost(&spec.MaxCostUSD))
+		f.Add("Budget", agent.FormatCost(&spec.MaxCostUSD))
 	}
 	if spec.OnDone != nil {
 		f.Add("On done", spec.OnDone.Goal)
@@ -169,7 +169,7 @@ func (s *Screen) Task(t task.Task, dir string) {
 		for _, turn := range t.Recent {
 			rows = append(rows, []string{
 				strings.TrimSpace(fmt.Sprint(turn.Number, " ", turn.Worker)), Time(turn.Ended), string(turn.Agent),
-				strings.TrimSpace(fmt.Sprint(turn.Outcome, " ", turn.Class)), Cost(turn.Usage.CostUSD), redact.Clip(strings.Join(turn.Evidence, "; "), 120),
+				strings.TrimSpace(fmt.Sprint(turn.Outcome, " ", turn.Class)), agent.FormatCost(turn.Usage.CostUSD), redact.Clip(strings.Join(turn.Evidence, "; "), 120),
 			})
 		}
 		s.Section("Turns", rows)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/guard"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/registry"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
@@ -63,9 +64,9 @@ func (s *Screen) Ledger(l task.Ledger) {
 
 func sumCost(sum task.Sum) string {
 	if sum.CostUSD == nil && sum.KnownUSD > 0 {
-		return fmt.Sprintf("at least %s (%d of unknown cost)", Cost(&sum.KnownUSD), sum.Unknown)
+		return fmt.Sprintf("at least %s (%d of unknown cost)", agent.FormatCost(&sum.KnownUSD), sum.Unknown)
 	}
-	return Cost(sum.CostUSD)
+	return agent.FormatCost(sum.CostUSD)
 }
 
 func sumRows[K ~string](sums map[K]task.Sum) (rows [][]string) {

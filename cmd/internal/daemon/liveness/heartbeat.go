@@ -7,11 +7,8 @@ import (
 	"net/http"
 	"net/url"
 	"path/filepath"
-	"slices"
-	"sync/atomic"
 	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
@@ -20,9 +17,6 @@ import (
 const (
 	heartbeatFile = "heartbeat.json"
 	beatTimeout   = 10 * time.Second
-	beatEvery     = time.Minute // under watch
-	// firstPass is how long the first beat waits for a duty's verdict. A task can keep one busy for hours.
-	firstPass = 30 * time.Second
 )
 
 // Beat requests the heartbeat URL, if there is one. A failure is told when it
@@ -78,7 +72,10 @@ func request(ctx context.Context, h *home.Home, in *openclaw.Installation) (*htt
 
 // ping keeps the URL out of its error. It follows no redirect, which would pass the URL on as Referer.
 func ping(req *http.Request) error {
-	client := http.Client{Timeout: beatTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{
+		Timeout:       beatTimeout,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 	resp, err := client.Do(req)
 	if err != nil {
 		if named, ok := errors.AsType[*url.Error](err); ok {
@@ -91,34 +88,4 @@ func ping(req *http.Request) error {
 		return fmt.Errorf("the monitor answered HTTP %d", resp.StatusCode)
 	}
 	return nil
-}
-
-// Watching adds to a watcher's duties its sign of life, and a heartbeat that
-// beats only while no duty's latest pass has failed.
-func Watching(h *home.Home, in *openclaw.Installation, tell event.Tell, duties []daemon.Duty) []daemon.Duty {
-	duties = append(slices.Clone(duties), watcher(h, in))
-	if !h.Config.Heartbeat.URL.Given() {
-		return duties
-	}
-	began, failed := time.Now(), make([]atomic.Pointer[bool], len(duties))
-	for i, d := range duties {
-		duties[i].Run = func(ctx context.Context) error {
-			err := d.Run(ctx)
-			failed[i].Store(new(err != nil))
-			return err
-		}
-	}
-	var last time.Time
-	return append(duties, daemon.Duty{Stage: daemon.WatchOnly, Every: time.Second, Run: func(ctx context.Context) error {
-		for i := range failed {
-			if f := failed[i].Load(); (f == nil && time.Since(began) < firstPass) || (f != nil && *f) {
-				return nil
-			}
-		}
-		if time.Since(last) < beatEvery {
-			return nil
-		}
-		last = time.Now()
-		return Beat(ctx, h, in, tell)
-	}})
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 )
@@ -85,40 +84,46 @@ func (r runs) after(now time.Time) runs {
 	return r
 }
 
-// Once is the duty that records a run of once.
-func Once(h *home.Home, in *openclaw.Installation) daemon.Duty {
+// RecordRun notes that once is running now.
+func RecordRun(h *home.Home, in *openclaw.Installation) error {
 	dir := h.InstallationDir(in)
-	return daemon.Duty{Stage: daemon.Before, Run: func(context.Context) error {
-		r, err := readRuns(dir)
-		if err != nil {
-			return err
-		}
-		return r.after(time.Now()).write(dir)
-	}}
+	r, err := readRuns(dir)
+	if err != nil {
+		return err
+	}
+	return r.after(time.Now()).write(dir)
 }
 
-// watcher is the duty that shows a watcher to be alive, until its context ends.
-func watcher(h *home.Home, in *openclaw.Installation) daemon.Duty {
+// A Watcher shows other processes that watch is alive.
+type Watcher struct {
+	dir  string
+	lock *flock.Flock
+}
+
+// NewWatcher does no I/O.
+func NewWatcher(h *home.Home, in *openclaw.Installation) *Watcher {
 	dir := h.InstallationDir(in)
-	lock := flock.New(filepath.Join(dir, watchLock))
-	return daemon.Duty{Stage: daemon.WatchOnly, Run: func(ctx context.Context) error {
-		r, err := readRuns(dir)
-		if err != nil {
+	return &Watcher{dir, flock.New(filepath.Join(dir, watchLock))}
+}
+
+// Run notes the time, and takes a lock that it holds until ctx ends.
+func (w *Watcher) Run(ctx context.Context) error {
+	r, err := readRuns(w.dir)
+	if err != nil {
+		return err
+	}
+	if time.Since(r.Last).Abs() >= time.Minute {
+		if err := (runs{Last: time.Now(), Every: r.Every}).write(w.dir); err != nil {
 			return err
 		}
-		if time.Since(r.Last).Abs() >= time.Minute {
-			if err := (runs{Last: time.Now(), Every: r.Every}).write(dir); err != nil {
-				return err
-			}
-		}
-		if lock.Locked() {
-			return nil
-		}
-		// A reader or another watcher may hold it; then the next pass tries again.
-		taken, err := lock.TryLock()
-		if taken {
-			context.AfterFunc(ctx, func() { _ = lock.Unlock() })
-		}
-		return err
-	}}
+	}
+	if w.lock.Locked() {
+		return nil
+	}
+	// A reader or another watcher may hold it; then the next pass tries again.
+	taken, err := w.lock.TryLock()
+	if taken {
+		context.AfterFunc(ctx, func() { _ = w.lock.Unlock() })
+	}
+	return err
 }

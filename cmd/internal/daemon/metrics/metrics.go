@@ -5,13 +5,11 @@ package metrics
 import (
 	"cmp"
 	"context"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
@@ -45,53 +43,78 @@ func (g *gauge) add(value float64, labels ...label) {
 	}
 }
 
-// An export sends gauges somewhere.
-type export func(context.Context, []*gauge) error
+// A sender sends gauges somewhere.
+type sender func(context.Context, []*gauge) error
 
-// Duties export the metrics at the end of once, and regularly under watch.
-// There are none when metrics are off. They never fail: a fault is a warning,
-// given once however many runs it lasts.
-func Duties(h *home.Home, in *openclaw.Installation, version string, tell event.Tell) []daemon.Duty {
-	exports := map[string]export{}
-	if dir := h.Config.Metrics.TextfileDir; dir != "" {
-		exports["the metrics textfile was not written"] = func(_ context.Context, gauges []*gauge) error {
-			user, err := osutil.UserHome(in.Env)
-			if err != nil {
-				return err
-			}
-			return writeTextfile(filepath.Join(osutil.Absolute(dir, user), "clawtriage-"+installationID(h, in)+".prom"), gauges)
-		}
+type target struct {
+	send    sender
+	warning string // for when send fails
+}
+
+// An Exporter sends an installation's metrics wherever the config and the environment ask.
+type Exporter struct {
+	home    *home.Home
+	in      *openclaw.Installation
+	tell    event.Tell
+	targets []target
+	told    []string // the warnings given, kept here too in case they cannot be saved
+}
+
+// New does no I/O. version is the program's.
+func New(h *home.Home, in *openclaw.Installation, version string, tell event.Tell) *Exporter {
+	e := &Exporter{home: h, in: in, tell: tell}
+	if h.Config.Metrics.TextfileDir != "" { // first, since it is quick
+		e.targets = append(e.targets, target{e.sendTextfile, "the metrics textfile was not written"})
 	}
 	if send := otlp(in.Env, h.Config.Metrics.OTLPEndpoint, version); send != nil {
-		exports["metrics were not sent"] = send
+		e.targets = append(e.targets, target{send, "metrics were not sent"})
 	}
-	if len(exports) == 0 {
-		return nil
-	}
-	every := defaultEvery
-	if ms, err := strconv.ParseInt(in.Env.Get("OTEL_METRIC_EXPORT_INTERVAL"), 10, 32); err == nil && ms > 0 {
-		every = time.Duration(ms) * time.Millisecond
-	}
+	return e
+}
 
-	var told []string // outlives a record that cannot be saved
-	return []daemon.Duty{{Stage: daemon.After, Every: every, Run: func(ctx context.Context) error {
-		record, _ := home.Load(filepath.Join(h.InstallationDir(in), "metrics.json"), formatVersion, &told)
-		gauges := measure(ctx, h, in)
-		var failing []string
-		for _, fault := range slices.Backward(slices.Sorted(maps.Keys(exports))) { // the file first: it is quick
-			if err := exports[fault](ctx, gauges); err != nil && ctx.Err() == nil {
-				if failing = append(failing, fault); !slices.Contains(told, fault) {
-					tell.Say(event.Warning, fault+": "+in.Excerpt(err.Error(), 300))
-				}
-			}
+// Enabled reports whether there is anywhere to send the metrics.
+func (e *Exporter) Enabled() bool { return len(e.targets) > 0 }
+
+// Interval is how often watch should export.
+func (e *Exporter) Interval() time.Duration {
+	if ms, err := strconv.ParseInt(e.in.Env.Get("OTEL_METRIC_EXPORT_INTERVAL"), 10, 32); err == nil && ms > 0 {
+		return time.Duration(ms) * time.Millisecond
+	}
+	return defaultEvery
+}
+
+// Run exports once. It never fails: a fault is a warning, given once however many runs it lasts.
+func (e *Exporter) Run(ctx context.Context) error {
+	record, _ := home.Load(filepath.Join(e.home.InstallationDir(e.in), "metrics.json"), formatVersion, &e.told)
+	gauges := measure(ctx, e.home, e.in)
+	var failing []string
+	for _, t := range e.targets {
+		err := t.send(ctx, gauges)
+		if err == nil || ctx.Err() != nil {
+			continue
 		}
-		if ctx.Err() == nil && !slices.Equal(told, failing) {
-			if told = failing; record != nil {
-				_ = record.Save(told) // at worst the warning is repeated
-			}
+		failing = append(failing, t.warning)
+		if !slices.Contains(e.told, t.warning) {
+			e.tell.Say(event.Warning, t.warning+": "+e.in.Excerpt(err.Error(), 300))
 		}
+	}
+	if ctx.Err() != nil || slices.Equal(e.told, failing) {
 		return nil
-	}}}
+	}
+	e.told = failing
+	if record != nil {
+		_ = record.Save(e.told) // at worst the warning is repeated
+	}
+	return nil
+}
+
+func (e *Exporter) sendTextfile(_ context.Context, gauges []*gauge) error {
+	user, err := osutil.UserHome(e.in.Env)
+	if err != nil {
+		return err
+	}
+	dir := osutil.Absolute(e.home.Config.Metrics.TextfileDir, user)
+	return writeTextfile(filepath.Join(dir, "clawtriage-"+installationID(e.home, e.in)+".prom"), gauges)
 }
 
 // installationID tells installations apart without giving away a path.

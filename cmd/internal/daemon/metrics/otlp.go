@@ -22,9 +22,9 @@ import (
 // sendLimit bounds one export. There is no retry: the next export has fresher figures.
 const sendLimit = 3 * time.Second
 
-// otlp returns the export that the OTEL variables or the configured endpoint ask
+// otlp returns the sender that the OTEL variables or the configured endpoint ask
 // for, or nil. The exporter itself reads those for headers, TLS, compression and timeout.
-func otlp(env osutil.Env, configured, version string) export {
+func otlp(env osutil.Env, configured, version string) sender {
 	setting := func(name string) string { return strings.ToLower(strings.TrimSpace(env.Get(name))) }
 	exporters := strings.Fields(strings.ReplaceAll(setting("OTEL_METRICS_EXPORTER"), ",", " "))
 	named := slices.Contains(exporters, "otlp")

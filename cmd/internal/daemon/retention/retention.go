@@ -1,5 +1,5 @@
-// Package retention bounds what clawtriage keeps in its home, and holds work
-// back when the home's disk is full.
+// Package retention bounds what clawtriage keeps in its home, and says when the
+// home's disk is too full to start work.
 package retention
 
 import (
@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/config"
-	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
@@ -34,34 +33,33 @@ type memory struct {
 	Stamp     string           `json:"stamp"`   // of their folder, when they were last counted
 }
 
-// Duty prunes daily, after a backlog, and when the retention settings change.
+// Run prunes daily, after a backlog, and when the retention settings change.
 // What cannot be pruned is a warning, and waits for the next pass.
-func Duty(h *home.Home, in *openclaw.Installation, tell event.Tell) daemon.Duty {
-	return daemon.Duty{Stage: daemon.After, Every: time.Minute, Run: func(ctx context.Context) error {
-		var m memory
-		record, err := home.Load(filepath.Join(h.InstallationDir(in), "housekeeping.json"), formatVersion, &m)
+func Run(ctx context.Context, h *home.Home, in *openclaw.Installation, tell event.Tell) error {
+	var m memory
+	record, err := home.Load(filepath.Join(h.InstallationDir(in), "housekeeping.json"), formatVersion, &m)
+	if err != nil {
+		return err
+	}
+	p := pass{home: h, in: in, now: time.Now()}
+	due := p.now.Sub(m.Last).Abs() >= day || m.Retention != h.Config.Retention
+	if stamp := osutil.Stamp(h.Path("queue", string(queue.Settled))); stamp != m.Stamp {
+		m.Stamp = stamp
+		due = due || p.settled() >= m.Settled+backlog
+	}
+	if due {
+		// A pass holds every incident at once, and after a backlog the heap must not double on top of that.
+		defer debug.SetGCPercent(debug.SetGCPercent(25))
+		err := errors.Join(p.incidentsAndClaims(ctx), p.queues(), p.triageFolders())
+		if ctx.Err() != nil || isFull(err) {
+			return err // it stays due
+		}
 		if err != nil {
-			return err
+			tell.Say(event.Warning, "housekeeping left some things as they are: "+in.Excerpt(err.Error(), 600))
 		}
-		p := pass{home: h, in: in, now: time.Now()}
-		due := p.now.Sub(m.Last).Abs() >= day || m.Retention != h.Config.Retention
-		if stamp := osutil.Stamp(h.Path("queue", string(queue.Settled))); stamp != m.Stamp {
-			m.Stamp, due = stamp, due || p.settled() >= m.Settled+backlog
-		}
-		if due {
-			// A pass holds every incident at once, and after a backlog the heap must not double on top of that.
-			defer debug.SetGCPercent(debug.SetGCPercent(25))
-			err := errors.Join(p.incidentsAndClaims(ctx), p.queues(), p.triageFolders())
-			if ctx.Err() != nil || isFull(err) {
-				return err // it stays due
-			}
-			if err != nil {
-				tell.Say(event.Warning, "housekeeping left some things as they are: "+in.Excerpt(err.Error(), 600))
-			}
-			m.Last, m.Retention, m.Settled = p.now.UTC(), h.Config.Retention, p.settled()
-		}
-		return record.Save(m)
-	}}
+		m.Last, m.Retention, m.Settled = p.now.UTC(), h.Config.Retention, p.settled()
+	}
+	return record.Save(m)
 }
 
 // A pass is one round of pruning.

@@ -11,38 +11,37 @@ import (
 
 	"github.com/shirou/gopsutil/v3/disk"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 )
 
-// What a handoff needs to record its claim, its attempt and the proof of cleanup.
+// What a repair needs to record its claim, its attempt and the proof of cleanup.
 const (
 	neededBytes = 256 << 10
 	neededFiles = 32
 )
 
-// Guard holds a duty back while the home's disk is all but full, since a launch
-// whose end cannot be recorded leaves a fence. Meanwhile it calls instead, with the reason.
-func Guard(h *home.Home, d daemon.Duty, instead func(ctx context.Context, full error) error) daemon.Duty {
-	run := d.Run
-	d.Run = func(ctx context.Context) error {
-		// A size of 0 means that the file system does not say.
-		if u, err := usage(ctx, h.Dir); err == nil &&
-			((u.Total > 0 && u.Free < neededBytes) || (u.InodesTotal > 0 && u.InodesFree < neededFiles)) {
-			return instead(ctx, fmt.Errorf("the disk that holds %s is full, so nothing is started. Free some space, and the next run carries on", h.Dir))
-		}
-		err := run(ctx)
-		if errors.Is(err, syscall.EROFS) {
-			return fmt.Errorf("%w. No repair starts until %s is writable; meanwhile, clawtriage explain FILE diagnoses a failure record", err, h.Dir)
-		}
-		return err
+// CheckSpace returns an error if the home's disk is known to be too full to record a launch.
+func CheckSpace(ctx context.Context, h *home.Home) error {
+	if u, err := usage(ctx, h.Dir); err != nil || hasRoom(u) {
+		return nil
 	}
-	return d
+	return fmt.Errorf("the disk that holds %s is full, so nothing is started. "+
+		"Free some space, and the next run carries on", h.Dir)
+}
+
+// hasRoom takes a total of 0 to mean that the file system does not say.
+func hasRoom(u *disk.UsageStat) bool {
+	enoughBytes := u.Total == 0 || u.Free >= neededBytes
+	enoughFiles := u.InodesTotal == 0 || u.InodesFree >= neededFiles
+	return enoughBytes && enoughFiles
 }
 
 // isFull also reads the text, because bbolt does not wrap every error.
 func isFull(err error) bool {
-	return err != nil && (errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || strings.Contains(err.Error(), syscall.ENOSPC.Error()))
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return true
+	}
+	return err != nil && strings.Contains(err.Error(), syscall.ENOSPC.Error())
 }
 
 // usage measures the disk that dir is on, or will be on.

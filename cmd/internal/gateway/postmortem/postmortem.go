@@ -21,7 +21,6 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/config"
-	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/gateway/stalls"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
@@ -40,9 +39,10 @@ type Prober struct {
 	Now    func() time.Time
 }
 
-// Duty is the prober's part in once and watch.
-func (p *Prober) Duty() daemon.Duty {
-	return daemon.Duty{Run: p.Run, Every: p.Home.Config.Postmortem.Poll.Duration()}
+// New returns a Prober that uses the recorded aborts and the real clock. It does no I/O.
+func New(h *home.Home, in *openclaw.Installation, tell event.Tell) *Prober {
+	aborts := func() ([]stalls.Abort, error) { return stalls.Recorded(h, in) }
+	return &Prober{Home: h, In: in, Tell: tell, Aborts: aborts, Now: time.Now}
 }
 
 // memory is what one pass leaves for the next.

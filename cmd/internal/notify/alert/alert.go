@@ -18,7 +18,6 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/gateway/stalls"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
@@ -52,38 +51,52 @@ type watcher struct {
 	path string // of the memory
 }
 
-// Duties raise the installation's alerts, report its tasks and deliver both.
-// Call it before any duty runs: it notes when notifications were turned on or off, and what
-// happened before they were on is not told. If only names a task, no other is read.
-func Duties(h *home.Home, in *openclaw.Installation, only task.ID, tell event.Tell) []daemon.Duty {
+// An Alerter raises an installation's alerts, reports its tasks and delivers both.
+type Alerter struct {
+	watcher
+	started time.Time
+	tasks   *reporter
+	courier *notify.Courier
+}
+
+// New must be called before any workflow runs: it notes when notifications were turned on or off,
+// and what happened before they were on is not told. If only names a task, no other is read.
+func New(h *home.Home, in *openclaw.Installation, only task.ID, tell event.Tell) *Alerter {
 	w := watcher{h, in, filepath.Join(h.InstallationDir(in), "alerts.json")}
-	enabled, started := notify.Enabled(h), time.Now().UTC()
-	if !enabled {
+	started := time.Now().UTC()
+	if !notify.Enabled(h) {
 		_ = os.Remove(w.path) // there is rarely one
 	} else if _, err := os.Stat(w.path); err != nil {
-		_ = w.locked(context.Background(), started, nil) // the duty tries again, and reports
+		_ = w.locked(context.Background(), started, nil) // Run tries again, and reports
 	}
-	courier := notify.NewCourier(h, in, func(text string) { tell.Say(event.Warning, text) })
-	tasks, store := &reporter{watcher: w, only: only}, task.Open(h)
-	dirs := []string{store.LaneDir(queue.Open), store.LaneDir(queue.Working)}
-	every := daemon.Idle
-	if enabled {
-		dirs, every = append(dirs, w.lanes()...), daemon.Chat
+	return &Alerter{
+		watcher: w,
+		started: started,
+		tasks:   &reporter{watcher: w, only: only},
+		courier: notify.NewCourier(h, in, func(text string) { tell.Say(event.Warning, text) }),
 	}
-	return []daemon.Duty{{
-		Stage: daemon.Alongside,
-		Dirs:  dirs,
-		Every: every,
-		Run: func(ctx context.Context) (err error) {
-			if enabled { // a task from chat reports even so
-				err = w.raise(ctx, started)
-			}
-			if err := errors.Join(err, tasks.report(), courier.Deliver(ctx)); err != nil {
-				return fmt.Errorf("send alerts: %w", err)
-			}
-			return nil
-		},
-	}}
+}
+
+// Dirs lists the folders in which a change may call for a message.
+func (a *Alerter) Dirs() []string {
+	tasks := task.Open(a.home)
+	dirs := []string{tasks.LaneDir(queue.Open), tasks.LaneDir(queue.Working)}
+	if notify.Enabled(a.home) {
+		dirs = append(dirs, a.lanes()...)
+	}
+	return dirs
+}
+
+// Run posts a message for whatever is new, and sends those that are due. Calls must not overlap.
+func (a *Alerter) Run(ctx context.Context) error {
+	var raiseErr error
+	if notify.Enabled(a.home) { // a task from chat is reported even without a notifier
+		raiseErr = a.raise(ctx, a.started)
+	}
+	if err := errors.Join(raiseErr, a.tasks.report(), a.courier.Deliver(ctx)); err != nil {
+		return fmt.Errorf("send alerts: %w", err)
+	}
+	return nil
 }
 
 func (w watcher) lanes() (dirs []string) {

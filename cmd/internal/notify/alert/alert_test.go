@@ -37,7 +37,7 @@ func TestOnlyNewAbortsAreTold(t *testing.T) {
 		must(0, file.Save(map[string]any{"aborts": recorded}))
 	}
 	record("before", time.Minute)
-	run := Duties(h, in, "", func(item event.Item) { t.Error(item.Text) })[0].Run
+	run := New(h, in, "", func(item event.Item) { t.Error(item.Text) }).Run
 	record("ancient", 48*time.Hour)
 	record("earlier", time.Second)
 	record("latest", 0)

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 	"github.com/clawtriage/clawtriage/redact"
 )
@@ -23,7 +23,7 @@ func startText(t task.Task) string {
 }
 
 func spent(t task.Task) string {
-	return fmt.Sprintf("turns %d, tool calls %d, time %s, cost %s", t.Turns, t.ToolCalls, t.Elapsed.Round(time.Second), display.Cost(t.Usage.CostUSD))
+	return fmt.Sprintf("turns %d, tool calls %d, time %s, cost %s", t.Turns, t.ToolCalls, t.Elapsed.Round(time.Second), agent.FormatCost(t.Usage.CostUSD))
 }
 
 func progressText(t task.Task, log []task.Line) string {

@@ -14,7 +14,7 @@ import (
 const maxAnswer = 300
 
 // handle acts on a press, and answers it.
-func (c *collector) handle(ctx context.Context, bot notify.Bot, p notify.Press) error {
+func (c *Collector) handle(ctx context.Context, bot notify.Bot, p notify.Press) error {
 	if !slices.Contains(c.home.Config.Notify.Telegram.Pressers(), p.From.ID) {
 		_ = bot.Answer(ctx, p, "You may not use these buttons.") // a stranger cannot make us write to the chat
 		return nil
@@ -41,7 +41,7 @@ func (c *collector) handle(ctx context.Context, bot notify.Bot, p notify.Press) 
 }
 
 // act changes only a store. The worker of whichever installation it concerns does the rest.
-func (c *collector) act(m notify.Message, action notify.Action, by string) (answer string, err error) {
+func (c *Collector) act(m notify.Message, action notify.Action, by string) (answer string, err error) {
 	offer, id := m.Event.Telegram.Offer, m.Event.Subject
 	switch action {
 	case notify.Repair:

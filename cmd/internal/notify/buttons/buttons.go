@@ -14,7 +14,6 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
@@ -28,7 +27,8 @@ const (
 	shortRun = 10 * time.Second
 )
 
-type collector struct {
+// A Collector polls the bot that clawtriage has to itself.
+type Collector struct {
 	home *home.Home
 	in   *openclaw.Installation
 	tell event.Tell
@@ -37,24 +37,25 @@ type collector struct {
 	notBefore time.Time // as Telegram asked
 }
 
-// Duties collect presses: those that wait when once starts, and each as it comes under watch.
-func Duties(h *home.Home, in *openclaw.Installation, tell event.Tell) []daemon.Duty {
-	if c := h.Config.Notify.Telegram; c == nil || !c.Token.Given() {
-		return nil
-	}
-	c := &collector{home: h, in: in, tell: tell}
-	var first sync.Once // watch would repeat it
-	return []daemon.Duty{
-		{Stage: daemon.Before, Run: func(ctx context.Context) (err error) {
-			first.Do(func() { err = c.collect(ctx, 0) })
-			return err
-		}},
-		{Stage: daemon.WatchOnly, Every: daemon.Chat, Run: func(ctx context.Context) error { return c.collect(ctx, longPoll) }},
-	}
+// Enabled reports whether the config gives a bot token, without which there are no buttons.
+func Enabled(h *home.Home) bool {
+	c := h.Config.Notify.Telegram
+	return c != nil && c.Token.Given()
 }
 
+// New does no I/O.
+func New(h *home.Home, in *openclaw.Installation, tell event.Tell) *Collector {
+	return &Collector{home: h, in: in, tell: tell}
+}
+
+// Run acts on the presses that are waiting.
+func (c *Collector) Run(ctx context.Context) error { return c.collect(ctx, 0) }
+
+// Listen acts on each press as it comes, until none has come for a while.
+func (c *Collector) Listen(ctx context.Context) error { return c.collect(ctx, longPoll) }
+
 // collect polls, unless another process does. It ends when no press is left.
-func (c *collector) collect(ctx context.Context, wait time.Duration) error {
+func (c *Collector) collect(ctx context.Context, wait time.Duration) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	bot, own := notify.OwnBot(c.home, c.in.Reload())
@@ -74,7 +75,7 @@ func (c *collector) collect(ctx context.Context, wait time.Duration) error {
 	return c.poll(ctx, bot, wait)
 }
 
-func (c *collector) poll(ctx context.Context, bot notify.Bot, wait time.Duration) error {
+func (c *Collector) poll(ctx context.Context, bot notify.Bot, wait time.Duration) error {
 	// A press that was taken is answered and confirmed, even if it ends the task that we attend.
 	finish, began, offset := context.WithoutCancel(ctx), time.Now(), int64(0)
 	defer func() {
@@ -108,7 +109,7 @@ func (c *collector) poll(ctx context.Context, bot notify.Bot, wait time.Duration
 }
 
 // report warns of a lasting refusal once, whichever process meets it. An outage passes in silence.
-func (c *collector) report(dir string, fault error) error {
+func (c *Collector) report(dir string, fault error) error {
 	permanent, wait := notify.Refusal(fault)
 	if c.notBefore = time.Now().Add(wait); fault != nil && !permanent {
 		return nil

@@ -14,7 +14,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
-func TestDutyTellsEachAbortOnce(t *testing.T) {
+func TestRecorderTellsEachAbortOnce(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	log, env := filepath.Join(dir, "gateway.log"), osutil.Env{"HOME=" + dir, "USERPROFILE=" + dir}
@@ -31,7 +31,7 @@ func TestDutyTellsEachAbortOnce(t *testing.T) {
 		var runs sync.WaitGroup
 		for range 4 {
 			runs.Go(func() {
-				if err := Duty(h, in, func(item event.Item) { told <- item.Text }).Run(t.Context()); err != nil {
+				if err := NewRecorder(h, in, func(item event.Item) { told <- item.Text }).Run(t.Context()); err != nil {
 					t.Error(err)
 				}
 			})

@@ -14,8 +14,8 @@ import (
 func TestOnceKeepsTheStagesAndEveryError(t *testing.T) {
 	var mu sync.Mutex
 	var order []string
-	note := func(name string, stage Stage, err error) Duty {
-		return Duty{Stage: stage, Run: func(context.Context) error {
+	note := func(name string, when stage, err error) duty {
+		return duty{stage: when, run: func(context.Context) error {
 			mu.Lock()
 			defer mu.Unlock()
 			order = append(order, name)
@@ -23,7 +23,7 @@ func TestOnceKeepsTheStagesAndEveryError(t *testing.T) {
 		}}
 	}
 	first, last := errors.New("first"), errors.New("last")
-	err := Once(t.Context(), []Duty{note("after", After, last), note("main", Main, nil), note("watch", WatchOnly, nil), note("before", Before, first)})
+	err := runOnce(t.Context(), []duty{note("after", after, last), note("main", parallel, nil), note("watch", watchOnly, nil), note("before", before, first)})
 	if want := []string{"before", "main", "after"}; !slices.Equal(order, want) || !errors.Is(err, first) || !errors.Is(err, last) {
 		t.Errorf("ran %q with error %v, want %q and both errors", order, err, want)
 	}
@@ -31,9 +31,9 @@ func TestOnceKeepsTheStagesAndEveryError(t *testing.T) {
 
 func TestAlongsideRunsDuringALongDutyAndAgainAfterIt(t *testing.T) {
 	ran, runs := make(chan struct{}), 0
-	err := Once(t.Context(), []Duty{
-		{Run: func(context.Context) error { <-ran; return nil }},
-		{Stage: Alongside, Run: func(context.Context) error {
+	err := runOnce(t.Context(), []duty{
+		{run: func(context.Context) error { <-ran; return nil }},
+		{stage: alongside, run: func(context.Context) error {
 			if runs++; runs == 1 {
 				close(ran)
 			}
@@ -49,7 +49,7 @@ func TestWatchTellsALastingFaultOnce(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	results := []error{errors.New("a"), errors.New("a"), nil, errors.New("a")}
 	var told []string
-	Watch(ctx, []Duty{{Every: time.Millisecond, Run: func(context.Context) error {
+	repeatAll(ctx, []duty{{every: time.Millisecond, run: func(context.Context) error {
 		if len(results) == 0 {
 			stop()
 			return nil
@@ -63,19 +63,19 @@ func TestWatchTellsALastingFaultOnce(t *testing.T) {
 	}
 }
 
-func TestRelayLetsAPassEndBeforeItsReliefBegins(t *testing.T) {
+func TestAPassEndsBeforeItsReplacementBegins(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, stop := context.WithTimeout(t.Context(), 2*time.Hour)
 		defer stop()
 		var passes []string
-		taking := func(name string, d time.Duration) []Duty {
-			return []Duty{{Run: func(ctx context.Context) error {
+		taking := func(name string, d time.Duration) []duty {
+			return []duty{{run: func(ctx context.Context) error {
 				time.Sleep(d)
 				passes = append(passes, fmt.Sprint(name, " ", ctx.Err()))
 				return nil
 			}}}
 		}
-		Relay(ctx, func(yield func([]Duty) bool) {
+		repeatNewest(ctx, func(yield func([]duty) bool) {
 			yield(taking("old", time.Hour))
 			time.Sleep(time.Minute)
 			yield(taking("skipped", 0))

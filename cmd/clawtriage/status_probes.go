@@ -4,16 +4,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
 	"github.com/clawtriage/clawtriage/cmd/internal/gateway/postmortem"
-	"github.com/clawtriage/clawtriage/cmd/internal/gateway/stalls"
-	"github.com/clawtriage/clawtriage/cmd/internal/incident/repair"
 )
-
-func postmortemDuty(r *repair.Runner) daemon.Duty {
-	aborts := func() ([]stalls.Abort, error) { return stalls.Recorded(r.Home, r.In) }
-	return (&postmortem.Prober{Home: r.Home, In: r.In, Tell: r.Tell, Aborts: aborts, Now: time.Now}).Duty()
-}
 
 func (a *app) listProbes(probes []postmortem.Probe, all bool) {
 	rows, finished := [][]string{{"ID", "STATE", "TURN ENDED", "CONVERSATION", "ATTEMPTS", "WHY"}}, 0

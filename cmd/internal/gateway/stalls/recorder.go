@@ -17,7 +17,6 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
@@ -69,32 +68,45 @@ func Logs(in *openclaw.Installation) []string {
 	})
 }
 
-// Duty records each new abort in the installation's logs, and then tells it.
-func Duty(h *home.Home, in *openclaw.Installation, tell event.Tell) daemon.Duty {
-	done := ""
-	return daemon.Duty{Run: func(ctx context.Context) error {
-		paths := Logs(in)
-		stamp := osutil.Stamp(paths...)
-		if stamp == done {
-			return nil
-		}
-		dir := h.InstallationDir(in)
-		m, _, err := load(dir)
-		if err == nil && m.Stamp != stamp {
-			var added []Abort
-			added, err = catchUp(ctx, dir, in)
-			for _, a := range slices.Backward(added) {
-				a = a.Shown(ctx, in)
-				tell.Say(event.Remark, strings.TrimSpace(fmt.Sprintf("The Gateway aborted a run in %s at %s: %s (%s). %s",
-					a.Conversation(), a.Time.Local().Format(time.DateTime), a.Verdict, a.Evidence[0], a.Reply())))
-			}
-		}
-		if err != nil {
-			return fmt.Errorf("look for aborted runs: %w", err)
-		}
-		done = stamp
+// A Recorder follows the Gateway logs of one installation.
+type Recorder struct {
+	home *home.Home
+	in   *openclaw.Installation
+	tell event.Tell
+	read string // the stamp of the logs when they were last read without an error
+}
+
+// NewRecorder does no I/O.
+func NewRecorder(h *home.Home, in *openclaw.Installation, tell event.Tell) *Recorder {
+	return &Recorder{home: h, in: in, tell: tell}
+}
+
+// Run records each new abort in the logs, and then tells it. Calls must not overlap.
+func (r *Recorder) Run(ctx context.Context) error {
+	in := r.in
+	stamp := osutil.Stamp(Logs(in)...)
+	if stamp == r.read {
 		return nil
-	}}
+	}
+	dir := r.home.InstallationDir(in)
+	m, _, err := load(dir)
+	if err == nil && m.Stamp != stamp {
+		var added []Abort
+		added, err = catchUp(ctx, dir, in)
+		for _, a := range slices.Backward(added) {
+			r.tell.Say(event.Remark, remark(a.Shown(ctx, in)))
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("look for aborted runs: %w", err)
+	}
+	r.read = stamp
+	return nil
+}
+
+func remark(a Abort) string {
+	return strings.TrimSpace(fmt.Sprintf("The Gateway aborted a run in %s at %s: %s (%s). %s",
+		a.Conversation(), a.Time.Local().Format(time.DateTime), a.Verdict, a.Evidence[0], a.Reply()))
 }
 
 // catchUp reads what was appended to the logs, and returns the aborts that it

@@ -1,0 +1,120 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/daemon/metrics"
+	"github.com/clawtriage/clawtriage/cmd/internal/daemon/retention"
+	"github.com/clawtriage/clawtriage/cmd/internal/event"
+	"github.com/clawtriage/clawtriage/cmd/internal/gateway/postmortem"
+	"github.com/clawtriage/clawtriage/cmd/internal/gateway/stalls"
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/repair"
+	"github.com/clawtriage/clawtriage/cmd/internal/notify"
+	"github.com/clawtriage/clawtriage/cmd/internal/notify/alert"
+	"github.com/clawtriage/clawtriage/cmd/internal/notify/buttons"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/task"
+	"github.com/clawtriage/clawtriage/cmd/internal/task/runner"
+	"github.com/clawtriage/clawtriage/queue"
+)
+
+// duties lists what both once and watch do for r's installation.
+// The metrics come last, so that they show what the run left.
+func duties(r *repair.Runner, tasks *runner.Runner, version string) []duty {
+	h, in, tell := r.Home, r.In, r.Tell
+	runTasks := func(ctx context.Context) error { return tasks.Run(ctx, tell) }
+	prune := func(ctx context.Context) error { return retention.Run(ctx, h, in, tell) }
+	return slices.Concat(
+		repairDuties(r),
+		[]duty{
+			{run: stalls.NewRecorder(h, in, tell).Run},
+			{run: unlessDiskFull(h, postmortem.New(h, in, tell).Run, skip), every: h.Config.Postmortem.Poll.Duration()},
+			{run: unlessDiskFull(h, runTasks, skip), dirs: []string{tasks.Store.LaneDir(queue.Open)}},
+			alertDuty(h, in, "", tell),
+		},
+		buttonDuties(h, in, tell),
+		[]duty{{run: prune, stage: after, every: time.Minute}},
+		metricsDuties(r, version),
+	)
+}
+
+// repairDuties handle the incidents. Under watch, intake also runs by itself, so that a new failure
+// is diagnosed even during a repair. On a full disk, failures are only diagnosed, as far as that fits.
+func repairDuties(r *repair.Runner) []duty {
+	look := func(ctx context.Context) error {
+		r.Look(ctx)
+		return nil
+	}
+	onlyDiagnose := func(ctx context.Context, full error) error {
+		r.Look(ctx) // what cannot be stored stays at its source
+		return full
+	}
+	artifacts := r.In.SupportDir()
+	return []duty{
+		// The interval matters only during a repair: otherwise Run looks sooner.
+		{run: look, stage: watchOnly, dirs: []string{artifacts}, every: 30 * time.Second},
+		{run: unlessDiskFull(r.Home, r.Run, onlyDiagnose), dirs: []string{artifacts, incident.Open(r.Home).OpenDir()}},
+	}
+}
+
+// alertDuty sends messages. If only names a task, no other task is reported.
+func alertDuty(h *home.Home, in *openclaw.Installation, only task.ID, tell event.Tell) duty {
+	alerts := alert.New(h, in, only, tell)
+	d := duty{run: alerts.Run, stage: alongside, dirs: alerts.Dirs()}
+	if notify.Enabled(h) {
+		d.every = chatInterval
+	}
+	return d
+}
+
+// buttonDuties collect the presses that wait when a run starts and, under watch, each as it comes.
+func buttonDuties(h *home.Home, in *openclaw.Installation, tell event.Tell) []duty {
+	if !buttons.Enabled(h) {
+		return nil
+	}
+	collector := buttons.New(h, in, tell)
+	var first sync.Once // watch would repeat it
+	collectWaiting := func(ctx context.Context) (err error) {
+		first.Do(func() { err = collector.Run(ctx) })
+		return err
+	}
+	return []duty{
+		{run: collectWaiting, stage: before},
+		{run: collector.Listen, stage: watchOnly, every: chatInterval},
+	}
+}
+
+func metricsDuties(r *repair.Runner, version string) []duty {
+	exporter := metrics.New(r.Home, r.In, version, r.Tell)
+	if !exporter.Enabled() {
+		return nil
+	}
+	return []duty{{run: exporter.Run, stage: after, every: exporter.Interval()}}
+}
+
+// unlessDiskFull wraps a workflow that launches something, since a launch whose end cannot be
+// recorded leaves a fence. While the home's disk is full, instead is called with the reason.
+func unlessDiskFull(h *home.Home, run workflow, instead func(ctx context.Context, full error) error) workflow {
+	return func(ctx context.Context) error {
+		if full := retention.CheckSpace(ctx, h); full != nil {
+			return instead(ctx, full)
+		}
+		err := run(ctx)
+		if errors.Is(err, syscall.EROFS) {
+			return fmt.Errorf("%w. No repair starts until %s is writable; "+
+				"meanwhile, clawtriage explain FILE diagnoses a failure record", err, h.Dir)
+		}
+		return err
+	}
+}
+
+// skip leaves it to repairDuties to report a full disk.
+func skip(context.Context, error) error { return nil }
