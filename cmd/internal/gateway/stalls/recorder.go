@@ -83,7 +83,7 @@ func NewRecorder(h *home.Home, in *openclaw.Installation, tell event.Tell) *Reco
 
 // Run records each new abort in the logs, and then tells it. Calls must not overlap.
 func (r *Recorder) Run(ctx context.Context) error {
-	in := r.in
+	in := r.in.Reload() // logging.file may have changed
 	stamp := osutil.Stamp(Logs(in)...)
 	if stamp == r.read {
 		return nil

@@ -79,3 +79,25 @@ func TestRecorderTellsEachAbortOnce(t *testing.T) {
 		t.Errorf("recorded %+v", got)
 	}
 }
+
+func TestRecorderFollowsAChangedLogFile(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	logTo := func(name, lines string) {
+		log := filepath.Join(dir, name)
+		must(0, os.WriteFile(log, []byte(lines), 0o600))
+		must(0, os.WriteFile(filepath.Join(dir, "openclaw.json"), fmt.Appendf(nil, `{"logging":{"file":%q}}`, log), 0o600))
+	}
+	logTo("old.log", recovery(1, "a"))
+	env := osutil.Env{"HOME=" + dir, "USERPROFILE=" + dir}
+	h, in := must(home.Open(env)), must(openclaw.Select(openclaw.Selector{StateDir: dir}, env))
+	var told []string
+	recorder := NewRecorder(h, in, func(item event.Item) { told = append(told, item.Text) })
+	must(0, recorder.Run(t.Context()))
+
+	logTo("new.log", recovery(100, "b"))
+	must(0, recorder.Run(t.Context()))
+	if len(told) != 2 || !strings.Contains(told[1], " b at ") {
+		t.Errorf("told %q, want the aborts of both logs", told)
+	}
+}
