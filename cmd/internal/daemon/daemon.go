@@ -4,6 +4,7 @@ package daemon
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/daemon/liveness"
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
@@ -27,6 +28,8 @@ func Once(ctx context.Context, r *repair.Runner, version string) error {
 func Watch(ctx context.Context, first *repair.Runner, reload func() (*repair.Runner, error), version string) {
 	warn := func(text string) { first.Tell.Say(event.Warning, text) }
 	r := first
+	// A pass over the tasks lasts while any is at work, so it asks for the newest config before it starts one.
+	var latestTasks atomic.Pointer[runner.Runner]
 	repeatNewest(ctx, func(yield func([]duty) bool) {
 		first.Home.OnEdit(ctx, func() {
 			edited, err := reload()
@@ -36,6 +39,8 @@ func Watch(ctx context.Context, first *repair.Runner, reload func() (*repair.Run
 			}
 			r = edited
 			tasks := runner.New(r.Home, r.In)
+			tasks.Latest = latestTasks.Load
+			latestTasks.Store(tasks)
 			showAlive := duty{stage: watchOnly, run: liveness.NewWatcher(r.Home, r.In).Run}
 			yield(withHeartbeat(r.Home, r.In, r.Tell, append(duties(r, tasks, version), showAlive)))
 		})
