@@ -13,6 +13,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest"
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest/fake"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify/notifytest"
@@ -20,31 +22,25 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 )
 
-// presser is the user whose private chat world.telegram configures.
+// presser is the user whose private chat World.Telegram configures.
 const presser = 42
 
-func (w *world) awaitMessage(bot *notifytest.Telegram, text string) (m notifytest.Message) {
-	w.t.Helper()
-	w.await("a message with "+text, func() bool { m = bot.Showing(text); return m.Text != "" })
-	return m
-}
-
-func (w *world) awaitAnswer(answer func() string, phrase string) {
-	w.t.Helper()
-	w.await("the answer to a press", func() bool { return answer() != "" })
-	wantText(w.t, answer(), phrase)
+func awaitAnswer(w *e2etest.World, answer func() string, phrase string) {
+	w.T.Helper()
+	w.Await("the answer to a press", func() bool { return answer() != "" })
+	e2etest.WantText(w.T, answer(), phrase)
 }
 
 // lend gives OpenClaw the bot.
-func (w *world) lend(bot *notifytest.Telegram) {
-	w.addToConfig(fmt.Sprintf("channels: {telegram: {botToken: %q, apiRoot: %q}},\n", bot.Token, bot.URL))
+func lend(w *e2etest.World, bot *notifytest.Telegram) {
+	w.AddToConfig(fmt.Sprintf("channels: {telegram: {botToken: %q, apiRoot: %q}},\n", bot.Token, bot.URL))
 }
 
 func TestRepairButtonEarnsOneAttempt(t *testing.T) {
 	t.Parallel()
-	w := brokenWorld(t, turn{}, turn{Fix: true})
-	bot := w.telegram()
-	w.run("once")
+	w := e2etest.NewBroken(t, fake.Turn{}, fake.Turn{Fix: true})
+	bot := w.Telegram()
+	w.Run("once")
 	first := bot.Showing("needs you")
 	repair := first.Data("Repair")
 
@@ -53,64 +49,64 @@ func TestRepairButtonEarnsOneAttempt(t *testing.T) {
 		bot.Press(presser, repair[:len(repair)-1]), bot.Press(presser, "retry:../x:y"),
 		bot.Press(presser, strings.Replace(repair, "retry", "stop", 1)),
 	}
-	w.quiet("once")
-	wantText(t, stranger(), "may not")
+	w.Quiet("once")
+	e2etest.WantText(t, stranger(), "may not")
 	for _, answer := range forged {
-		wantText(t, answer(), "not known")
+		e2etest.WantText(t, answer(), "not known")
 	}
-	w.wantLaunches(0)
+	w.WantLaunches(0)
 
 	pressed, twice := bot.Press(presser, repair), bot.Press(presser, repair)
-	w.run("once")
-	wantText(t, pressed(), "queued for one repair")
-	wantText(t, twice(), "Nothing was done")
-	w.want(incident.Unrepaired, 1)
+	w.Run("once")
+	e2etest.WantText(t, pressed(), "queued for one repair")
+	e2etest.WantText(t, twice(), "Nothing was done")
+	w.Want(incident.Unrepaired, 1)
 	if spent := bot.Showing("taken up again"); spent.Text == "" || spent.Buttons != nil {
 		t.Errorf("the first message is now %+v", spent)
 	}
 
 	bot.Replay()
 	bot.Press(presser, first.Data("Dismiss"))
-	w.run("once")
-	w.want(incident.Unrepaired, 1)
+	w.Run("once")
+	w.Want(incident.Unrepaired, 1)
 
 	// A plain retry does not inherit the request.
-	w.run("retry", string(w.newest().ID))
-	w.run("once")
-	w.want(incident.HandedOff, 1, "no repair was asked for")
+	w.Run("retry", string(w.Newest().ID))
+	w.Run("once")
+	w.Want(incident.HandedOff, 1, "no repair was asked for")
 
 	bot.PressedEarlier(presser, bot.Showing("needs you").Data("Repair"))
-	w.run("once")
-	w.want(incident.Repaired, 2)
-	w.awaitMessage(bot, "queued for one repair")
+	w.Run("once")
+	w.Want(incident.Repaired, 2)
+	w.AwaitMessage(bot, "queued for one repair")
 }
 
 func TestRepairButtonSaysWhatBlocksIt(t *testing.T) {
 	t.Parallel()
-	w := brokenWorld(t)
-	w.uninstall("claude", "codex")
+	w := e2etest.NewBroken(t)
+	w.Uninstall("claude", "codex")
 	bot := notifytest.NewTelegram(t)
-	w.configure(map[string]any{"repair.remedies": false, "notify.telegram": map[string]any{"chat": -5, "users": []int{presser}, "token": bot.Token, "baseUrl": bot.URL}})
-	w.run("once", "--repair")
-	why := w.want(incident.HandedOff, 0).Reason
+	w.Configure(map[string]any{"repair.remedies": false, "notify.telegram": map[string]any{"chat": -5, "users": []int{presser}, "token": bot.Token, "baseUrl": bot.URL}})
+	w.Run("once", "--repair")
+	why := w.Want(incident.HandedOff, 0).Reason
 	bot.Press(presser, bot.Showing("needs you").Data("Repair"))
-	w.run("once")
-	w.want(incident.HandedOff, 0, why)
-	wantAlerts(t, bot, why, why)
+	w.Run("once")
+	w.Want(incident.HandedOff, 0, why)
+	e2etest.WantAlerts(t, bot, why, why)
 	bot.Press(presser, bot.Showing("needs you").Data("Dismiss"))
-	w.run("once")
-	w.want(incident.Dismissed, 0, "Telegram user 42")
+	w.Run("once")
+	w.Want(incident.Dismissed, 0, "Telegram user 42")
 }
 
 func TestRepairButtonGrantsOnlyByConfig(t *testing.T) {
 	t.Parallel()
 	for _, grant := range []bool{false, true} {
-		w, bot := brokenWorld(t), notifytest.NewTelegram(t)
-		w.configure(map[string]any{"notify.telegram": map[string]any{"chat": presser, "grant": grant, "token": bot.Token, "baseUrl": bot.URL}})
-		w.run("once")
+		w, bot := e2etest.NewBroken(t), notifytest.NewTelegram(t)
+		w.Configure(map[string]any{"notify.telegram": map[string]any{"chat": presser, "grant": grant, "token": bot.Token, "baseUrl": bot.URL}})
+		w.Run("once")
 		bot.Press(presser, bot.Showing("needs you").Data("Repair"))
-		w.run("once")
-		if args := strings.Join(w.launch(1).Args, " "); strings.Contains(args, w.state()) != grant {
+		w.Run("once")
+		if args := strings.Join(w.Launch(1).Args, " "); strings.Contains(args, w.State()) != grant {
 			t.Errorf("with grant %t, the agent had %q", grant, args)
 		}
 	}
@@ -118,19 +114,19 @@ func TestRepairButtonGrantsOnlyByConfig(t *testing.T) {
 
 func TestOpenClawsBotIsNeverPolled(t *testing.T) {
 	t.Parallel()
-	w := brokenWorld(t)
-	bot := w.telegram()
-	w.lend(bot)
-	w.run("once")
-	id, m := string(w.newest().ID), bot.Showing("needs you")
-	wantText(t, m.Text, "/triage retry "+id, "/triage dismiss "+id)
-	check := w.start("setup", "check")
-	_ = check.cmd.Wait() // other findings decide the exit code
-	wantText(t, check.output(), "counts as borrowed")
+	w := e2etest.NewBroken(t)
+	bot := w.Telegram()
+	lend(w, bot)
+	w.Run("once")
+	id, m := string(w.Newest().ID), bot.Showing("needs you")
+	e2etest.WantText(t, m.Text, "/triage retry "+id, "/triage dismiss "+id)
+	check := w.Start("setup", "check")
+	_ = check.Cmd.Wait() // other findings decide the exit code
+	e2etest.WantText(t, check.Output(), "counts as borrowed")
 
-	w.run("once", "--profile", "other")
-	must(0, os.Remove(w.config()))
-	w.run("once")
+	w.Run("once", "--profile", "other")
+	e2etest.Must(0, os.Remove(w.Config()))
+	w.Run("once")
 	if polls, _ := bot.Polls(); polls != 0 || m.Buttons != nil {
 		t.Errorf("%d polls, and the buttons %v", polls, m.Buttons)
 	}
@@ -138,26 +134,26 @@ func TestOpenClawsBotIsNeverPolled(t *testing.T) {
 
 func TestForegroundTaskIsSteeredByButtons(t *testing.T) {
 	t.Parallel()
-	w := taskWorld(t,
-		turn{Say: "AUTOMODE_ESCALATE: block | may I?", Tools: []string{"echo hello"}},
-		turn{Say: "AUTOMODE_ESCALATE: block | and this?"}, finish)
-	bot := w.telegram()
-	p := w.start("auto", "-vv", "do some work")
-	first := w.awaitMessage(bot, "answer.\nmay I?")
-	w.awaitAnswer(bot.Press(presser, first.Data("Deny")), "denied")
-	second := w.awaitMessage(bot, "answer.\nand this?")
-	w.awaitAnswer(bot.Press(presser, first.Data("Approve")), "Nothing was done")
-	w.run("once") // which must leave the listening to the task
+	w := e2etest.NewScripted(t,
+		fake.Turn{Say: "AUTOMODE_ESCALATE: block | may I?", Tools: []string{"echo hello"}},
+		fake.Turn{Say: "AUTOMODE_ESCALATE: block | and this?"}, e2etest.Finish)
+	bot := w.Telegram()
+	p := w.Start("auto", "-vv", "do some work")
+	first := w.AwaitMessage(bot, "answer.\nmay I?")
+	awaitAnswer(w, bot.Press(presser, first.Data("Deny")), "denied")
+	second := w.AwaitMessage(bot, "answer.\nand this?")
+	awaitAnswer(w, bot.Press(presser, first.Data("Approve")), "Nothing was done")
+	w.Run("once") // which must leave the listening to the task
 	// Not at the end: there the task hangs up on its own poll and confirms, maybe before the fake notices.
 	if _, overlapped := bot.Polls(); overlapped {
 		t.Error("two processes polled at once")
 	}
-	w.wantTask(task.Escalated, 2)
-	w.awaitAnswer(bot.Press(presser, second.Data("Approve")), "approved")
-	p.wait(0)
+	w.WantTask(task.Escalated, 2)
+	awaitAnswer(w, bot.Press(presser, second.Data("Approve")), "approved")
+	p.Wait(0)
 
-	wantAlerts(t, bot, "has started", "So far", "may I?", "and this?", "cost $")
-	wantText(t, bot.Showing("So far").Text, "is done", "echo hello")
+	e2etest.WantAlerts(t, bot, "has started", "So far", "may I?", "and this?", "cost $")
+	e2etest.WantText(t, bot.Showing("So far").Text, "is done", "echo hello")
 	for _, text := range []string{"has started", "answer.\nmay I?", "answer.\nand this?"} {
 		if m := bot.Showing(text); m.Buttons != nil {
 			t.Errorf("the buttons are still up: %+v", m)
@@ -167,31 +163,31 @@ func TestForegroundTaskIsSteeredByButtons(t *testing.T) {
 
 func TestStopButtonUnderWatch(t *testing.T) {
 	t.Parallel()
-	w := taskWorld(t, turn{Block: true})
-	bot := w.telegram()
-	w.run("auto", "--detach", "do some work")
-	w.start("watch")
-	w.launch(1)
-	w.awaitAnswer(bot.Press(presser, w.awaitMessage(bot, "has started").Data("Stop")), "stopped")
-	w.awaitMessage(bot, "is stopped.")
+	w := e2etest.NewScripted(t, fake.Turn{Block: true})
+	bot := w.Telegram()
+	w.Run("auto", "--detach", "do some work")
+	w.Start("watch")
+	w.Launch(1)
+	awaitAnswer(w, bot.Press(presser, w.AwaitMessage(bot, "has started").Data("Stop")), "stopped")
+	w.AwaitMessage(bot, "is stopped.")
 }
 
 func TestTaskFromChatBorrowsForItselfOnly(t *testing.T) {
 	t.Parallel()
-	w, bot := taskWorld(t, turn{Say: "AUTOMODE_ESCALATE: may I?"}, finish, finish), notifytest.NewTelegram(t)
-	w.run("auto", "--detach", "do some work")
-	store, model := task.Open(must(home.Open(w.env))), w.task()
-	w.run("auto", "stop", string(model.ID))
-	w.lend(bot)
+	w, bot := e2etest.NewScripted(t, fake.Turn{Say: "AUTOMODE_ESCALATE: may I?"}, e2etest.Finish, e2etest.Finish), notifytest.NewTelegram(t)
+	w.Run("auto", "--detach", "do some work")
+	store, model := task.Open(e2etest.Must(home.Open(w.Env))), w.Task()
+	w.Run("auto", "stop", string(model.ID))
+	lend(w, bot)
 	spec := model.Spec
 	spec.Chat = task.Chat{Channel: "telegram", To: "telegram:-100:topic:7"}
-	id := string(must(store.Create(task.NewID(), must(openclaw.Select(openclaw.Selector{}, w.env)), spec)).ID)
-	w.run("once")
-	wantText(t, bot.Showing("needs your answer").Text, "/automode approve "+id, "/automode deny "+id, "/automode stop "+id)
-	w.run("auto", "approve", id)
-	w.run("once")
-	w.run("auto", "work of another origin")
-	wantText(t, bot.Showing("is done.").Text, id)
+	id := string(e2etest.Must(store.Create(task.NewID(), e2etest.Must(openclaw.Select(openclaw.Selector{}, w.Env)), spec)).ID)
+	w.Run("once")
+	e2etest.WantText(t, bot.Showing("needs your answer").Text, "/automode approve "+id, "/automode deny "+id, "/automode stop "+id)
+	w.Run("auto", "approve", id)
+	w.Run("once")
+	w.Run("auto", "work of another origin")
+	e2etest.WantText(t, bot.Showing("is done.").Text, id)
 	stray := slices.ContainsFunc(bot.Calls(), func(c notifytest.Call) bool {
 		return c.Chat != "-100" || !strings.Contains(c.Text, id) || (c.Message == 0 && !strings.Contains(string(c.Body), `"message_thread_id":7`))
 	})
@@ -203,38 +199,38 @@ func TestTaskFromChatBorrowsForItselfOnly(t *testing.T) {
 // Or every foreground task would read the whole queue whenever any task changed.
 func TestForegroundTaskTellsOfNoOther(t *testing.T) {
 	t.Parallel()
-	w, bot := taskWorld(t, finish), notifytest.NewTelegram(t)
-	w.run("auto", "--detach", "do some work")
-	w.lend(bot)
-	spec := w.task().Spec
-	w.run("auto", "stop", string(w.task().ID))
+	w, bot := e2etest.NewScripted(t, e2etest.Finish), notifytest.NewTelegram(t)
+	w.Run("auto", "--detach", "do some work")
+	lend(w, bot)
+	spec := w.Task().Spec
+	w.Run("auto", "stop", string(w.Task().ID))
 	spec.Chat = task.Chat{Channel: "telegram", To: "telegram:-100"}
-	id := string(must(task.Open(must(home.Open(w.env))).Create(task.NewID(), must(openclaw.Select(openclaw.Selector{}, w.env)), spec)).ID)
-	w.run("auto", "stop", id)
-	w.run("auto", "other work")
+	id := string(e2etest.Must(task.Open(e2etest.Must(home.Open(w.Env))).Create(task.NewID(), e2etest.Must(openclaw.Select(openclaw.Selector{}, w.Env)), spec)).ID)
+	w.Run("auto", "stop", id)
+	w.Run("auto", "other work")
 	if sent := bot.Texts(); len(sent) > 0 {
 		t.Errorf("sent %q", sent)
 	}
-	w.run("once")
-	wantText(t, strings.Join(bot.Texts(), "\n"), id)
+	w.Run("once")
+	e2etest.WantText(t, strings.Join(bot.Texts(), "\n"), id)
 }
 
 func TestEachChatGetsItsShareOfATask(t *testing.T) {
 	t.Parallel()
-	w, secret := taskWorld(t), "sk-ant-api03-"+rand.Text()+rand.Text()
-	w.script(turn{Say: "AUTOMODE_ESCALATE: may I use " + secret + "?", Tools: []string{"echo hello"}}, finish)
+	w, secret := e2etest.NewScripted(t), "sk-ant-api03-"+rand.Text()+rand.Text()
+	w.Script(fake.Turn{Say: "AUTOMODE_ESCALATE: may I use " + secret + "?", Tools: []string{"echo hello"}}, e2etest.Finish)
 	bot, posts := notifytest.NewTelegram(t), make(chan string, 100)
 	hooks := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		posts <- r.URL.Path + " " + string(must(io.ReadAll(r.Body)))
+		posts <- r.URL.Path + " " + string(e2etest.Must(io.ReadAll(r.Body)))
 	}))
-	w.configure(map[string]any{
+	w.Configure(map[string]any{
 		"notify.telegram": map[string]any{"chat": presser, "token": bot.Token, "baseUrl": bot.URL},
 		"notify.slack":    map[string]any{"webhook": hooks.URL + "/slack"},
 		"notify.discord":  map[string]any{"webhook": hooks.URL + "/discord"},
 	})
-	p := w.start("auto", "-vvv", "do some work")
-	w.awaitAnswer(bot.Press(presser, w.awaitMessage(bot, "needs your answer").Data("Approve")), "approved")
-	p.wait(0)
+	p := w.Start("auto", "-vvv", "do some work")
+	awaitAnswer(w, bot.Press(presser, w.AwaitMessage(bot, "needs your answer").Data("Approve")), "approved")
+	p.Wait(0)
 	hooks.Close()
 	close(posts)
 
@@ -250,10 +246,10 @@ func TestEachChatGetsItsShareOfATask(t *testing.T) {
 		}
 	}
 	progress, excerpts := bot.Showing("So far").Text, 0
-	for _, line := range must(task.Open(must(home.Open(w.env))).Tail(w.task().ID)) {
+	for _, line := range e2etest.Must(task.Open(e2etest.Must(home.Open(w.Env))).Tail(w.Task().ID)) {
 		if line.Level == task.Excerpts {
 			excerpts++
-			wantText(t, progress, strings.Join(strings.Fields(line.Text), " "))
+			e2etest.WantText(t, progress, strings.Join(strings.Fields(line.Text), " "))
 		}
 	}
 	if all := fmt.Sprint(got, bot.Texts(), progress); excerpts == 0 || strings.Contains(all, secret) {

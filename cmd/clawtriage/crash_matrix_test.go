@@ -16,11 +16,12 @@ import (
 	"github.com/clawtriage/clawtriage/boot"
 	"github.com/clawtriage/clawtriage/boot/crashpoint"
 	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest"
 )
 
 // A scenario is one run of clawtriage, to be killed at each of its durable steps in turn.
 type scenario struct {
-	world *world
+	world *e2etest.World
 	run   []string
 	next  []string        // the run that recovers
 	check func(cut crash) // what must hold after recovery
@@ -98,17 +99,17 @@ func (s scenario) play(cut crash) (passed []point, reached bool) {
 	if !reached {
 		cut = crash{}
 	}
-	w.run("debug", "check")
+	w.Run("debug", "check")
 	s.recoverFrom(cut)
-	w.run("debug", "check")
-	if open := w.openClaims(); len(open) > 0 {
-		w.t.Fatalf("a claim stayed open: %+v", open)
+	w.Run("debug", "check")
+	if open := openClaims(w); len(open) > 0 {
+		w.T.Fatalf("a claim stayed open: %+v", open)
 	}
-	w.await("every process's end", func() bool { return len(w.survivors()) == 0 })
-	w.wantNoOverlap()
-	launches := w.launches()
-	w.quiet(s.next...)
-	w.wantLaunches(launches)
+	w.Await("every process's end", func() bool { return len(survivors(w)) == 0 })
+	wantNoOverlap(w)
+	launches := w.Launches()
+	w.Quiet(s.next...)
+	w.WantLaunches(launches)
 	s.check(cut)
 	return passed, reached
 }
@@ -117,34 +118,34 @@ func (s scenario) play(cut crash) (passed []point, reached bool) {
 func (s scenario) recoverFrom(cut crash) {
 	w := s.world
 	unproven := false
-	for _, c := range w.openClaims() {
-		receipts := must(filepath.Glob(w.home(".clawtriage/claims", string(c.ID)+".*.receipt")))
+	for _, c := range openClaims(w) {
+		receipts := e2etest.Must(filepath.Glob(w.Home(".clawtriage/claims", string(c.ID)+".*.receipt")))
 		unproven = c.State == claims.Fenced || c.State == claims.Running && len(receipts) == 0
 	}
 	if unproven && cut.victim != theKeeper && cut.victim != both {
-		w.t.Fatalf("a keeper that was left alone gave no proof\n%s", w.run("debug", "claims"))
+		w.T.Fatalf("a keeper that was left alone gave no proof\n%s", w.Run("debug", "claims"))
 	}
 	if !unproven {
 		if cut.victim == theKeeper {
-			w.resumePausedTasks()
+			resumePausedTasks(w)
 		}
-		w.run(s.next...)
+		w.Run(s.next...)
 		return
 	}
-	before := len(w.claims())
-	w.run(s.next...)
-	fence := w.wantClaim(claims.Fenced)
-	if len(w.claims()) != before {
-		w.t.Fatalf("a claim was granted behind the fence\n%s", w.run("debug", "claims"))
+	before := len(w.Claims())
+	w.Run(s.next...)
+	fence := w.WantClaim(claims.Fenced)
+	if len(w.Claims()) != before {
+		w.T.Fatalf("a claim was granted behind the fence\n%s", w.Run("debug", "claims"))
 	}
-	w.lift(fence)
-	w.resumePausedTasks()
-	w.run(s.next...)
+	lift(w, fence)
+	resumePausedTasks(w)
+	w.Run(s.next...)
 }
 
 // A director follows one run through its crash points.
 type director struct {
-	w   *world
+	w   *e2etest.World
 	cut crash
 
 	mu      sync.Mutex // guards what follows
@@ -157,13 +158,13 @@ type director struct {
 
 // runInto returns when the owner and its keepers are gone.
 func (s scenario) runInto(cut crash) (passed []point, reached bool) {
-	w, dir := *s.world, must(os.MkdirTemp("", "crash")) // a socket's path must be short
-	defer os.RemoveAll(dir)                             //nolint:errcheck // scratch
-	listener := must(net.Listen("unix", filepath.Join(dir, "socket")))
-	w.env = slices.Clone(w.env).With(crashpoint.SocketEnv, listener.Addr().String())
+	w, dir := *s.world, e2etest.Must(os.MkdirTemp("", "crash")) // a socket's path must be short
+	defer os.RemoveAll(dir)                                     //nolint:errcheck // scratch
+	listener := e2etest.Must(net.Listen("unix", filepath.Join(dir, "socket")))
+	w.Env = slices.Clone(w.Env).With(crashpoint.SocketEnv, listener.Addr().String())
 	d := &director{w: s.world, cut: cut, counts: map[point]int{}}
-	owner := w.start(s.run...)
-	d.owner = must(boot.Of(owner.cmd.Process.Pid))
+	owner := w.Start(s.run...)
+	d.owner = e2etest.Must(boot.Of(owner.Cmd.Process.Pid))
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	defer listener.Close()
@@ -172,20 +173,20 @@ func (s scenario) runInto(cut crash) (passed []point, reached bool) {
 			wg.Go(func() { d.meet(conn) })
 		}
 	})
-	_ = owner.cmd.Wait() // judged below
-	d.w.await("the keepers' end", func() bool {
+	_ = owner.Cmd.Wait() // judged below
+	d.w.Await("the keepers' end", func() bool {
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		passed, reached = slices.Clone(d.passed), d.reached
-		return gone(d.keepers...)
+		return e2etest.Gone(d.keepers...)
 	})
-	switch code := owner.cmd.ProcessState.ExitCode(); {
+	switch code := owner.Cmd.ProcessState.ExitCode(); {
 	case !reached:
-		owner.wait(0)
+		owner.Wait(0)
 	case cut.victim != theKeeper:
-		owner.wait(-1)
+		owner.Wait(-1)
 	case code != 0:
-		owner.wait(1)
+		owner.Wait(1)
 	}
 	return passed, reached
 }
@@ -208,7 +209,7 @@ func (d *director) meet(conn net.Conn) {
 		d.wantCommitted(pid)
 	}
 	p.keeper = pid != d.owner.PID
-	p.subject = strings.NewReplacer(d.w.home(".clawtriage")+"/", "", d.w.home()+"/", "").Replace(p.subject)
+	p.subject = strings.NewReplacer(d.w.Home(".clawtriage")+"/", "", d.w.Home()+"/", "").Replace(p.subject)
 	p.subject = randomName.ReplaceAllString(p.subject, "ID")
 
 	d.mu.Lock()
@@ -232,11 +233,11 @@ func (d *director) meet(conn net.Conn) {
 
 // wantCommitted holds invariant 3 at the last moment before a keeper starts its program.
 func (d *director) wantCommitted(keeper int) {
-	open := d.w.openClaims()
+	open := openClaims(d.w)
 	if !slices.ContainsFunc(open, func(c claims.Claim) bool {
-		repairs := slices.Contains(c.Resources, d.w.pkg())
+		repairs := slices.Contains(c.Resources, d.w.Pkg())
 		return c.State == claims.Running && c.Keeper.PID == keeper && (!repairs || c.Attempts > 0)
 	}) {
-		d.w.t.Errorf("keeper %d launches before its claim and attempt are committed: %+v", keeper, open)
+		d.w.T.Errorf("keeper %d launches before its claim and attempt are committed: %+v", keeper, open)
 	}
 }

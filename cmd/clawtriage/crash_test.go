@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest"
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest/fake"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 )
@@ -16,20 +18,20 @@ import (
 func TestCrashDuringIntake(t *testing.T) {
 	crashMatrix(t, func(t *testing.T) scenario {
 		const copies = 3
-		w := newWorld(t)
-		w.addToConfig(badKey)
-		f := w.captured("invalid-config")
+		w := e2etest.New(t)
+		w.AddToConfig(fake.BadKey)
+		f := w.Captured("invalid-config")
 		for range copies {
-			w.fail(f)
+			w.Fail(f)
 		}
 		return scenario{w, []string{"once"}, []string{"once"}, func(crash) {
-			all := w.incidents()
+			all := w.Incidents()
 			if len(all) != 1 || all[0].State != incident.HandedOff || all[0].Copies != copies {
 				t.Fatalf("incidents: %+v", all)
 			}
-			wantText(t, read(all[0].PromptPath), "invalid-config")
-			w.wantChanges()
-			w.wantLaunches(0)
+			e2etest.WantText(t, e2etest.Read(all[0].PromptPath), "invalid-config")
+			w.WantChanges()
+			w.WantLaunches(0)
 		}}
 	})
 }
@@ -37,10 +39,10 @@ func TestCrashDuringIntake(t *testing.T) {
 // Invariants 1 to 5: the remedy and the agent run at most once, and the verdict is the installation's state.
 func TestCrashDuringARepair(t *testing.T) {
 	crashMatrix(t, func(t *testing.T) scenario {
-		w := brokenWorld(t, turn{Children: true, Fix: true})
+		w := e2etest.NewBroken(t, fake.Turn{Children: true, Fix: true})
 		run := []string{"once", "--repair"}
 		return scenario{w, run, run, func(cut crash) {
-			all, remedies, agents := w.incidents(), len(w.changes()), w.launches()
+			all, remedies, agents := w.Incidents(), len(w.Changes()), w.Launches()
 			if len(all) != 1 || all[0].Attempts != 1 || remedies > 1 || agents > 1 {
 				t.Fatalf("%d remedies and %d agents ran for %+v", remedies, agents, all)
 			}
@@ -49,10 +51,10 @@ func TestCrashDuringARepair(t *testing.T) {
 			switch state := all[0].State; {
 			case cut == crash{} && (state != incident.Repaired || remedies != 1):
 				t.Fatalf("undisturbed, %d remedies ran for %+v", remedies, all)
-			case state == incident.Repaired && !w.configInvalid():
-			case state == incident.Unrepaired && (w.configInvalid() || late):
+			case state == incident.Repaired && !w.ConfigInvalid():
+			case state == incident.Unrepaired && (w.ConfigInvalid() || late):
 			default:
-				t.Fatalf("the config is invalid: %v, but the incident is %+v", w.configInvalid(), all[0])
+				t.Fatalf("the config is invalid: %v, but the incident is %+v", w.ConfigInvalid(), all[0])
 			}
 		}}
 	})
@@ -61,20 +63,20 @@ func TestCrashDuringARepair(t *testing.T) {
 // Invariant 4: the alert arrives. It does so twice only if the kill fell between its sending and the note of that.
 func TestCrashDuringANotification(t *testing.T) {
 	crashMatrix(t, func(t *testing.T) scenario {
-		w := brokenWorld(t)
-		bot := w.telegram()
+		w := e2etest.NewBroken(t)
+		bot := w.Telegram()
 		return scenario{w, []string{"once"}, []string{"once"}, func(cut crash) {
 			texts := bot.Texts()
 			distinct := map[string]bool{}
 			for _, text := range texts {
 				distinct[text] = true
 			}
-			wantText(t, strings.Join(texts, "\n"), "Cause: invalid-config", "needs you")
+			e2etest.WantText(t, strings.Join(texts, "\n"), "Cause: invalid-config", "needs you")
 			if repeats := len(texts) - len(distinct); repeats > 1 || repeats > 0 && cut == (crash{}) {
 				t.Fatalf("sent %q", texts)
 			}
 			var status statusResult
-			if w.decode(&status, "status"); len(status.Messages) > 0 {
+			if w.Decode(&status, "status"); len(status.Messages) > 0 {
 				t.Fatalf("undelivered: %+v", status.Messages)
 			}
 		}}
@@ -85,35 +87,35 @@ func TestCrashDuringANotification(t *testing.T) {
 // cut runs again, and the goal as typed does not stay behind.
 func TestCrashDuringATask(t *testing.T) {
 	crashMatrix(t, func(t *testing.T) scenario {
-		w, secret := taskWorld(t, turn{Children: true}), "ghp_"+strings.Repeat("a1B2", 9)
-		w.scriptOthers(turn{Say: finish.Say, Write: map[string]string{"result": ""}})
+		w, secret := e2etest.NewScripted(t, fake.Turn{Children: true}), "ghp_"+strings.Repeat("a1B2", 9)
+		w.ScriptOthers(fake.Turn{Say: e2etest.Finish.Say, Write: map[string]string{"result": ""}})
 		run := []string{"auto", "make the result with " + secret, "--verify", "[ -e result ]", "--on-done", "goal celebrate"}
 		return scenario{w, run, []string{"once"}, func(cut crash) {
-			must(0, filepath.WalkDir(w.home(".clawtriage"), func(path string, _ fs.DirEntry, err error) error {
-				if strings.Contains(read(path), secret) {
+			e2etest.Must(0, filepath.WalkDir(w.Home(".clawtriage"), func(path string, _ fs.DirEntry, err error) error {
+				if strings.Contains(e2etest.Read(path), secret) {
 					t.Errorf("the secret stayed in %s", path)
 				}
 				return err
 			}))
-			all := w.tasks()
-			if len(all) == 0 && cut.nth == 1 && w.launches() == 0 && len(w.claims()) == 0 {
+			all := w.Tasks()
+			if len(all) == 0 && cut.nth == 1 && w.Launches() == 0 && len(w.Claims()) == 0 {
 				return // killed before it had accepted the task
 			}
 			if len(all) != 2 || all[0].State != task.Done || all[1].State != task.Done || all[1].Next != all[0].ID {
-				t.Fatalf("tasks:\n%s", w.run("auto", "status"))
+				t.Fatalf("tasks:\n%s", w.Run("auto", "status"))
 			}
-			wantText(t, all[1].Reason, "verified")
-			if turns, ran := all[0].Turns+all[1].Turns, w.launches(); turns > 4 || ran > 4 || cut == (crash{}) && ran != 3 {
+			e2etest.WantText(t, all[1].Reason, "verified")
+			if turns, ran := all[0].Turns+all[1].Turns, w.Launches(); turns > 4 || ran > 4 || cut == (crash{}) && ran != 3 {
 				t.Fatalf("%d agents ran in %d turns, for 3 turns of work", ran, turns)
 			}
 		}}
 	})
 }
 
-func (w *world) resumePausedTasks() {
-	for _, t := range w.tasks() {
+func resumePausedTasks(w *e2etest.World) {
+	for _, t := range w.Tasks() {
 		if t.State == task.Paused {
-			w.run("auto", "resume", string(t.ID))
+			w.Run("auto", "resume", string(t.ID))
 		}
 	}
 }

@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest"
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest/fake"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 )
 
@@ -38,32 +40,32 @@ func TestFaultOfAnOwnerThatIsGone(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w := brokenWorld(t, turn{Block: true})
-			owner := w.start("once", "--repair")
-			tree := w.launch(1).Tree
-			c := w.claims()[0]
-			must(0, syscall.Kill(c.Keeper.PID, syscall.SIGSTOP))
-			owner.signal(syscall.SIGKILL)
-			must(0, syscall.Kill(c.Keeper.PID, syscall.SIGKILL))
-			owner.wait(-1)
-			w.release(1)
-			w.await("the end of them all", func() bool { return gone(append(tree, c.Keeper.Instance)...) })
-			w.rewriteClaims("open", func(key, body []byte) ([]byte, []byte) {
+			w := e2etest.NewBroken(t, fake.Turn{Block: true})
+			owner := w.Start("once", "--repair")
+			tree := w.Launch(1).Tree
+			c := w.Claims()[0]
+			e2etest.Must(0, syscall.Kill(c.Keeper.PID, syscall.SIGSTOP))
+			owner.Signal(syscall.SIGKILL)
+			e2etest.Must(0, syscall.Kill(c.Keeper.PID, syscall.SIGKILL))
+			owner.Wait(-1)
+			w.Release(1)
+			w.Await("the end of them all", func() bool { return e2etest.Gone(append(tree, c.Keeper.Instance)...) })
+			w.RewriteClaims("open", func(key, body []byte) ([]byte, []byte) {
 				return key, []byte(strings.NewReplacer(tc.edit(c)...).Replace(string(body)))
 			})
 
-			wantText(t, w.run("once", "--repair"), "is "+string(tc.state), tc.says)
-			w.wantClaim(tc.state)
-			w.want(incident.Unrepaired, 1)
-			w.wantLaunches(1)
+			e2etest.WantText(t, w.Run("once", "--repair"), "is "+string(tc.state), tc.says)
+			w.WantClaim(tc.state)
+			w.Want(incident.Unrepaired, 1)
+			w.WantLaunches(1)
 		})
 	}
 }
 
 // peakMemory is the most that a live process has had resident, in bytes.
 func peakMemory(pid int) (size int64) {
-	_, rest, _ := bytes.Cut(must(os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))), []byte("VmHWM:"))
-	must(fmt.Sscan(string(rest), &size))
+	_, rest, _ := bytes.Cut(e2etest.Must(os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))), []byte("VmHWM:"))
+	e2etest.Must(fmt.Sscan(string(rest), &size))
 	return size << 10
 }
 
@@ -71,19 +73,19 @@ func peakMemory(pid int) (size int64) {
 func TestFaultOfAFloodingAgent(t *testing.T) {
 	t.Parallel()
 	const mib = 96
-	w := brokenWorld(t, turn{Block: true, Flood: mib, Fix: true})
-	owner := w.start("once", "--repair")
-	w.launch(1)
-	c := w.claims()[0]
+	w := e2etest.NewBroken(t, fake.Turn{Block: true, Flood: mib, Fix: true})
+	owner := w.Start("once", "--repair")
+	w.Launch(1)
+	c := w.Claims()[0]
 	before := peakMemory(c.Owner.PID) + peakMemory(c.Keeper.PID)
-	w.release(1)
-	w.await("the flood's end", func() bool { return exists(w.turnFile(1, "flooded")) })
+	w.Release(1)
+	w.Await("the flood's end", func() bool { return e2etest.Exists(w.TurnFile(1, "flooded")) })
 	grown := peakMemory(c.Owner.PID) + peakMemory(c.Keeper.PID) - before
-	write(w.turnFile(1, "drained"), "")
-	written := int64(len(owner.wait(0)))
-	for _, dir := range []string{w.own(), w.temp()} {
-		must(0, filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
-			written += must(must(entry, err).Info()).Size()
+	e2etest.Write(w.TurnFile(1, "drained"), "")
+	written := int64(len(owner.Wait(0)))
+	for _, dir := range []string{w.Own(), w.Temp()} {
+		e2etest.Must(0, filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+			written += e2etest.Must(e2etest.Must(entry, err).Info()).Size()
 			return nil
 		}))
 	}
@@ -91,7 +93,7 @@ func TestFaultOfAFloodingAgent(t *testing.T) {
 	if (grown >= mib<<20 && !raceDetector()) || written > 4<<20 {
 		t.Error("that is too much")
 	}
-	w.want(incident.Repaired, 1)
+	w.Want(incident.Repaired, 1)
 }
 
 // raceDetector reports whether it is on, which multiplies memory.

@@ -3,79 +3,57 @@
 package main
 
 import (
-	"bytes"
-	"encoding/binary"
 	"encoding/json"
-	"hash/crc32"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
-	bolt "go.etcd.io/bbolt"
-
 	"github.com/clawtriage/clawtriage/boot"
 	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest"
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest/fake"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 )
-
-func (w *world) own(elem ...string) string { return w.home(".clawtriage", filepath.Join(elem...)) }
-
-// rewriteClaims edits the stored records of a bucket, and gives them valid checksums.
-func (w *world) rewriteClaims(bucket string, edit func(key, body []byte) (newKey, newBody []byte)) {
-	db := must(bolt.Open(w.own("claims.db"), 0o600, &bolt.Options{NoSync: true}))
-	defer db.Close()
-	must(0, db.Update(func(tx *bolt.Tx) error {
-		b, records := tx.Bucket([]byte(bucket)), map[string][]byte{}
-		must(0, b.ForEach(func(key, value []byte) error { records[string(key)] = bytes.Clone(value); return nil }))
-		for old, value := range records {
-			key, body := edit([]byte(old), value[crc32.Size:])
-			must(0, b.Delete([]byte(old)))
-			must(0, b.Put(key, append(binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(slices.Concat(key, body))), body...)))
-		}
-		return nil
-	}))
-}
 
 // Invariants 3 and 4: a damaged claim store launches nothing and is not replaced, and failures are still diagnosed.
 func TestFaultInTheClaimStore(t *testing.T) {
 	t.Parallel()
-	w := brokenWorld(t, turn{Fix: true})
-	w.run("once")
-	path := w.own("claims.db")
-	sound := read(path)
+	w := e2etest.NewBroken(t, fake.Turn{Fix: true})
+	w.Run("once")
+	path := w.Own("claims.db")
+	sound := e2etest.Read(path)
 	for name, damaged := range map[string]string{
 		"emptied":   "",
 		"truncated": sound[:2*os.Getpagesize()+100],
 		"flipped":   strings.ReplaceAll(sound, `{"version":1}`, `{"version":0}`),
 	} {
-		write(path, damaged)
-		w.fail(w.captured("invalid-config"))
-		out := w.start("once", "--repair").wait(1)
-		wantText(t, out, "damaged", path, "an update failed", "invalid-config")
-		if read(path) != damaged || strings.Count(out, "is damaged") != 1 {
+		e2etest.Write(path, damaged)
+		w.Fail(w.Captured("invalid-config"))
+		out := w.Start("once", "--repair").Wait(1)
+		e2etest.WantText(t, out, "damaged", path, "an update failed", "invalid-config")
+		if e2etest.Read(path) != damaged || strings.Count(out, "is damaged") != 1 {
 			t.Fatalf("%s: want the store untouched, and its fault said once:\n%s", name, out)
 		}
-		wantText(t, w.start("debug", "check").wait(1), "damaged")
+		e2etest.WantText(t, w.Start("debug", "check").Wait(1), "damaged")
 	}
-	w.wantChanges()
-	w.wantLaunches(0)
+	w.WantChanges()
+	w.WantLaunches(0)
 
-	must(0, os.Rename(path, path+".aside")) // as the error advises
-	must(0, os.Rename(w.own("claims"), w.own("claims.aside")))
-	w.run("once", "--repair")
-	w.want(incident.Repaired, 1)
+	e2etest.Must(0, os.Rename(path, path+".aside")) // as the error advises
+	e2etest.Must(0, os.Rename(w.Own("claims"), w.Own("claims.aside")))
+	w.Run("once", "--repair")
+	w.Want(incident.Repaired, 1)
 }
 
 // Invariant 4: a damaged incident is named and kept, earns no attempt, and holds up no other.
 func TestFaultInAQueueItem(t *testing.T) {
 	t.Parallel()
-	w := brokenWorld(t, turn{Fix: true})
-	w.run("once")
-	id := string(w.newest().ID)
-	path := w.own("queue/open", id+".json")
-	sound := read(path)
+	w := e2etest.NewBroken(t, fake.Turn{Fix: true})
+	w.Run("once")
+	id := string(w.Newest().ID)
+	path := w.Own("queue/open", id+".json")
+	sound := e2etest.Read(path)
 	flip := func(text string) string { // the lowest bit of the last letter
 		end := strings.Index(sound, text) + len(text) - 1
 		return sound[:end] + string(sound[end]^1) + sound[end+1:]
@@ -84,62 +62,62 @@ func TestFaultInAQueueItem(t *testing.T) {
 		"truncated": sound[:len(sound)/2], "state": flip(`"state":"handed`), "key": flip(`"state`),
 		"id": flip(`"id":"` + id), "installation": flip(`"installation`),
 	} {
-		write(path, damaged)
-		wantText(t, w.start("once", "--repair").wait(1), path, "is damaged")
-		if read(path) != damaged {
+		e2etest.Write(path, damaged)
+		e2etest.WantText(t, w.Start("once", "--repair").Wait(1), path, "is damaged")
+		if e2etest.Read(path) != damaged {
 			t.Fatalf("%s: the item was moved or rewritten", name)
 		}
 	}
-	wantText(t, w.start("debug", "check").wait(1), path)
-	w.wantChanges()
-	w.wantLaunches(0)
+	e2etest.WantText(t, w.Start("debug", "check").Wait(1), path)
+	w.WantChanges()
+	w.WantLaunches(0)
 
-	w.fail(w.captured("invalid-config"))
-	wantText(t, w.start("once", "--repair").wait(1), path, "an update failed", "is repaired")
+	w.Fail(w.Captured("invalid-config"))
+	e2etest.WantText(t, w.Start("once", "--repair").Wait(1), path, "an update failed", "is repaired")
 }
 
 // Invariants 1 and 2: with every lock file deleted under a live repair, no second tree starts.
 func TestFaultOfDeletedLocks(t *testing.T) {
 	t.Parallel()
-	w := brokenWorld(t, turn{Block: true, Fix: true})
-	owner := w.start("once", "--repair")
-	w.launch(1)
-	c := w.claims()[0]
+	w := e2etest.NewBroken(t, fake.Turn{Block: true, Fix: true})
+	owner := w.Start("once", "--repair")
+	w.Launch(1)
+	c := w.Claims()[0]
 	for _, pattern := range []string{"claims.lock", "claims/*.owner.lock", "claims/*.lock", "queue/lock", "queue/locks/*.lock", "*/*/intake.lock"} {
-		locks := must(filepath.Glob(w.own(pattern)))
+		locks := e2etest.Must(filepath.Glob(w.Own(pattern)))
 		if len(locks) == 0 {
 			t.Fatalf("no lock file matches %s", pattern)
 		}
 		for _, path := range locks {
-			must(0, os.Remove(path))
+			e2etest.Must(0, os.Remove(path))
 		}
-		w.quiet("once", "--repair")
+		w.Quiet("once", "--repair")
 	}
-	wantText(t, w.start("debug", "release", string(c.ID)).wait(1), "is alive")
-	w.want(incident.Working, 1)
-	w.release(1)
-	owner.wait(0)
-	w.want(incident.Repaired, 1)
-	w.wantClaim(claims.Released)
-	w.wantLaunches(1)
+	e2etest.WantText(t, w.Start("debug", "release", string(c.ID)).Wait(1), "is alive")
+	w.Want(incident.Working, 1)
+	w.Release(1)
+	owner.Wait(0)
+	w.Want(incident.Repaired, 1)
+	w.WantClaim(claims.Released)
+	w.WantLaunches(1)
 }
 
 // Invariant 1: nor does a task get a second worker.
 func TestFaultOfATasksDeletedLocks(t *testing.T) {
 	t.Parallel()
-	w := taskWorld(t, turn{Block: true, Say: finish.Say})
-	w.run("auto", "--detach", "do some work")
-	owner := w.start("once")
-	w.launch(1)
+	w := e2etest.NewScripted(t, fake.Turn{Block: true, Say: e2etest.Finish.Say})
+	w.Run("auto", "--detach", "do some work")
+	owner := w.Start("once")
+	w.Launch(1)
 	for _, pattern := range []string{"claims.lock", "claims/*.lock", "*/lock", "*/*/lock", "*/locks/*.lock", "*/*/locks/*.lock"} {
-		for _, path := range must(filepath.Glob(w.own(pattern))) {
-			must(0, os.Remove(path))
+		for _, path := range e2etest.Must(filepath.Glob(w.Own(pattern))) {
+			e2etest.Must(0, os.Remove(path))
 		}
 	}
-	w.run("once")
-	w.release(1)
-	wantText(t, owner.wait(0), "is done")
-	w.wantLaunches(1)
+	w.Run("once")
+	w.Release(1)
+	e2etest.WantText(t, owner.Wait(0), "is done")
+	w.WantLaunches(1)
 }
 
 // Invariants 2 and 5: an openclaw that never answers is killed, and is neither a failed check nor a passed one.
@@ -148,18 +126,18 @@ func TestFaultOfAHungOpenClaw(t *testing.T) {
 	for _, command := range []string{"--version", "doctor --lint"} {
 		t.Run(command, func(t *testing.T) {
 			t.Parallel()
-			w := newWorld(t)
-			w.fail(w.captured("invalid-config"))
-			w.configure(map[string]any{"checks.timeoutSec": 0.5})
-			write(w.fake("hang"), command)
-			wantText(t, w.run("once", "--repair"), "invalid-config", "no answer in time")
-			w.want(incident.HandedOff, 0, "no check is known to fail")
-			w.wantClaim(claims.Released)
-			w.wantChanges()
-			w.wantLaunches(0)
+			w := e2etest.New(t)
+			w.Fail(w.Captured("invalid-config"))
+			w.Configure(map[string]any{"checks.timeoutSec": 0.5})
+			e2etest.Write(w.Fake("hang"), command)
+			e2etest.WantText(t, w.Run("once", "--repair"), "invalid-config", "no answer in time")
+			w.Want(incident.HandedOff, 0, "no check is known to fail")
+			w.WantClaim(claims.Released)
+			w.WantChanges()
+			w.WantLaunches(0)
 			var hung boot.Instance
 			// On a busy machine the limit may pass before the command is up.
-			if json.Unmarshal([]byte(read(w.fake("hung"))), &hung) == nil && !gone(hung) {
+			if json.Unmarshal([]byte(e2etest.Read(w.Fake("hung"))), &hung) == nil && !e2etest.Gone(hung) {
 				t.Errorf("pid %d survived", hung.PID)
 			}
 		})

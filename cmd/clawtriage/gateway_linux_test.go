@@ -6,53 +6,46 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest"
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest/fake"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/openclawtest"
 )
 
-const unitFile = ".config/systemd/user/openclaw-gateway.service"
-
-// service gives the Gateway a systemd unit in a state, and has it serve a version; "" is down.
-func (w *world) service(state, serving string) {
-	write(w.home(unitFile), "[Service]\nExecStart="+w.bin("node")+" "+w.pkg("openclaw.mjs")+" gateway\n")
-	write(w.fake("service"), state)
-	write(w.fake("gateway"), serving)
-}
-
-// boot records a start of the Gateway that ended an hour ago.
-func (w *world) boot(outcome string) {
-	openclawtest.WriteBoot(w.t, w.state(), openclawtest.Boot{Outcome: outcome, Time: time.Now().Add(-time.Hour)})
+// recordBoot records a start of the Gateway that ended an hour ago.
+func recordBoot(w *e2etest.World, outcome string) {
+	openclawtest.WriteBoot(w.T, w.State(), openclawtest.Boot{Outcome: outcome, Time: time.Now().Add(-time.Hour)})
 }
 
 // Invariant 6: the Gateway is restarted only through its service manager, and only if it is meant to run.
 func TestGatewayRestart(t *testing.T) {
 	t.Parallel()
 	for name, tc := range map[string]struct {
-		arrange func(*world)
+		arrange func(*e2etest.World)
 		flags   []string
 		reason  string // why it is handed off; "" if it is restarted
 	}{
-		"crashed":             {arrange: func(w *world) { w.service("failed", "") }},
-		"old version":         {arrange: func(w *world) { w.service("active", "2026.9.5") }},
-		"--no-restart":        {func(w *world) { w.service("failed", "") }, []string{"--no-restart"}, "--no-restart forbids"},
-		"no service":          {arrange: func(w *world) { w.boot("startup_failed") }, reason: "no service manager"},
-		"no bus":              {arrange: func(w *world) { w.service("", "") }, reason: "no service manager"},
-		"stopped":             {arrange: func(w *world) { w.service("inactive", ""); w.boot("clean_stop") }, reason: "healthy on"},
-		"stopped after crash": {arrange: func(w *world) { w.service("inactive", "") }, reason: "stopped on purpose"},
+		"crashed":             {arrange: func(w *e2etest.World) { w.Service("failed", "") }},
+		"old version":         {arrange: func(w *e2etest.World) { w.Service("active", "2026.9.5") }},
+		"--no-restart":        {func(w *e2etest.World) { w.Service("failed", "") }, []string{"--no-restart"}, "--no-restart forbids"},
+		"no service":          {arrange: func(w *e2etest.World) { recordBoot(w, "startup_failed") }, reason: "no service manager"},
+		"no bus":              {arrange: func(w *e2etest.World) { w.Service("", "") }, reason: "no service manager"},
+		"stopped":             {arrange: func(w *e2etest.World) { w.Service("inactive", ""); recordBoot(w, "clean_stop") }, reason: "healthy on"},
+		"stopped after crash": {arrange: func(w *e2etest.World) { w.Service("inactive", "") }, reason: "stopped on purpose"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w := newWorld(t)
+			w := e2etest.New(t)
 			tc.arrange(w)
-			w.fail(w.captured("source-unreachable"))
-			w.run(append([]string{"once", "--repair"}, tc.flags...)...)
-			if w.wantLaunches(0); tc.reason == "" {
-				w.want(incident.Repaired, 1)
-				w.wantChanges("openclaw gateway restart")
+			w.Fail(w.Captured("source-unreachable"))
+			w.Run(append([]string{"once", "--repair"}, tc.flags...)...)
+			if w.WantLaunches(0); tc.reason == "" {
+				w.Want(incident.Repaired, 1)
+				w.WantChanges("openclaw gateway restart")
 			} else {
-				w.want(incident.HandedOff, 0, tc.reason)
-				w.wantChanges()
+				w.Want(incident.HandedOff, 0, tc.reason)
+				w.WantChanges()
 			}
 		})
 	}
@@ -64,14 +57,14 @@ func TestRemedyLeavesAStoppedGatewayAlone(t *testing.T) {
 	for _, lastBoot := range []string{"clean_stop", "startup_failed"} {
 		t.Run(lastBoot, func(t *testing.T) {
 			t.Parallel()
-			w := newWorld(t)
-			w.service("inactive", "")
-			w.boot(lastBoot)
-			w.addToConfig(staleKey)
-			w.fail(w.captured("invalid-config"))
-			w.run("once", "--repair")
-			w.wantChanges("openclaw doctor --fix")
-			if got := w.changes()[0].Env.Get("OPENCLAW_SERVICE_REPAIR_POLICY"); got != "external" {
+			w := e2etest.New(t)
+			w.Service("inactive", "")
+			recordBoot(w, lastBoot)
+			w.AddToConfig(fake.StaleKey)
+			w.Fail(w.Captured("invalid-config"))
+			w.Run("once", "--repair")
+			w.WantChanges("openclaw doctor --fix")
+			if got := w.Changes()[0].Env.Get("OPENCLAW_SERVICE_REPAIR_POLICY"); got != "external" {
 				t.Errorf("Doctor's service policy is %q", got)
 			}
 		})
@@ -81,72 +74,72 @@ func TestRemedyLeavesAStoppedGatewayAlone(t *testing.T) {
 // Invariant 5: a reinstall is no repair until the Gateway runs it, so a restart that failed is tried again.
 func TestRestartIsRepeatedAfterAReinstall(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	w.configure(map[string]any{"repair.reinstall": true})
-	w.service("active", "2026.9.5")
-	must(0, os.Remove(w.pkg(gatewayChunk)))
-	w.fail(openclaw.Failure{Error: w.replay("missing-chunk.txt")})
-	w.run("once", "--repair")
-	w.wantChanges("openclaw gateway restart", "npm install", "openclaw gateway restart")
-	w.want(incident.Repaired, 1)
+	w := e2etest.New(t)
+	w.Configure(map[string]any{"repair.reinstall": true})
+	w.Service("active", "2026.9.5")
+	e2etest.Must(0, os.Remove(w.Pkg(fake.GatewayChunk)))
+	w.Fail(openclaw.Failure{Error: w.Replay("missing-chunk.txt")})
+	w.Run("once", "--repair")
+	w.WantChanges("openclaw gateway restart", "npm install", "openclaw gateway restart")
+	w.Want(incident.Repaired, 1)
 }
 
 // Invariant 5: a check that failed must pass; making it not apply is no repair.
 func TestRemovingTheServiceIsNoRepair(t *testing.T) {
 	t.Parallel()
-	w := brokenWorld(t, turn{Block: true, Fix: true})
-	w.service("failed", "")
-	p := w.start("once", "--repair")
-	w.launch(1)
-	must(0, os.Remove(w.home(unitFile)))
-	w.release(1)
-	p.wait(0)
-	w.want(incident.Unrepaired, 1, "failing checks: gateway")
+	w := e2etest.NewBroken(t, fake.Turn{Block: true, Fix: true})
+	w.Service("failed", "")
+	p := w.Start("once", "--repair")
+	w.Launch(1)
+	e2etest.Must(0, os.Remove(w.Home(e2etest.UnitFile)))
+	w.Release(1)
+	p.Wait(0)
+	w.Want(incident.Unrepaired, 1, "failing checks: gateway")
 }
 
 // Invariant 6: an explicit stop of the service cancels the repair, and the Gateway stays stopped.
 func TestServiceStopCancelsTheRepair(t *testing.T) {
 	t.Parallel()
-	w := brokenWorld(t, turn{Children: true, Block: true})
-	w.service("active", installed)
-	p := w.start("once", "--repair")
-	tree := w.launch(1).Tree
-	w.service("inactive", "")
-	openclawtest.WriteBoot(t, w.state(), openclawtest.Boot{Outcome: "clean_stop"})
-	p.wait(0)
-	id := w.want(incident.Unrepaired, 1, "cancelled", "service was stopped").ID
-	if w.wantClaim(claims.Released); !gone(tree...) {
+	w := e2etest.NewBroken(t, fake.Turn{Children: true, Block: true})
+	w.Service("active", fake.Installed)
+	p := w.Start("once", "--repair")
+	tree := w.Launch(1).Tree
+	w.Service("inactive", "")
+	openclawtest.WriteBoot(t, w.State(), openclawtest.Boot{Outcome: "clean_stop"})
+	p.Wait(0)
+	id := w.Want(incident.Unrepaired, 1, "cancelled", "service was stopped").ID
+	if w.WantClaim(claims.Released); !e2etest.Gone(tree...) {
 		t.Error("a process of the tree survived")
 	}
 
-	w.dropFromConfig(badKey)
-	w.run("retry", string(id))
-	w.run("once", "--repair")
-	w.want(incident.HandedOff, 1, "healthy on")
-	w.wantChanges("openclaw doctor --fix")
+	w.DropFromConfig(fake.BadKey)
+	w.Run("retry", string(id))
+	w.Run("once", "--repair")
+	w.Want(incident.HandedOff, 1, "healthy on")
+	w.WantChanges("openclaw doctor --fix")
 }
 
 // Invariant 4: an outage that leaves no record is one incident, and is repaired like any other.
 func TestOutageWithNoRecord(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	w.configure(map[string]any{"checks.outageSec": 0.001})
-	w.service("failed", "")
-	w.quiet("once")
-	wantText(t, w.run("once"), "OpenClaw is down")
-	w.quiet("once")
-	w.run("once", "--repair")
-	w.want(incident.Repaired, 1, "gateway restart")
-	if all := w.incidents(); len(all) != 1 {
+	w := e2etest.New(t)
+	w.Configure(map[string]any{"checks.outageSec": 0.001})
+	w.Service("failed", "")
+	w.Quiet("once")
+	e2etest.WantText(t, w.Run("once"), "OpenClaw is down")
+	w.Quiet("once")
+	w.Run("once", "--repair")
+	w.Want(incident.Repaired, 1, "gateway restart")
+	if all := w.Incidents(); len(all) != 1 {
 		t.Errorf("incidents: %+v", all)
 	}
 }
 
 func TestGatewayIsRestartedAfterAnAgentThatCouldNot(t *testing.T) {
 	t.Parallel()
-	w := brokenWorld(t, turn{Fix: true})
-	w.service("failed", "")
-	w.run("once", "--repair")
-	w.wantChanges("openclaw doctor --fix", "openclaw gateway restart")
-	w.want(incident.Repaired, 1)
+	w := e2etest.NewBroken(t, fake.Turn{Fix: true})
+	w.Service("failed", "")
+	w.Run("once", "--repair")
+	w.WantChanges("openclaw doctor --fix", "openclaw gateway restart")
+	w.Want(incident.Repaired, 1)
 }

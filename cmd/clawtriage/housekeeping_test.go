@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest"
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest/fake"
 	"github.com/clawtriage/clawtriage/cmd/internal/gateway/postmortem"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
@@ -19,89 +21,89 @@ import (
 
 func TestPrunedFailuresNeverReturn(t *testing.T) {
 	t.Parallel()
-	w := brokenWorld(t)
-	w.run("once")
-	open := w.want(incident.HandedOff, 0)
+	w := e2etest.NewBroken(t)
+	w.Run("once")
+	open := w.Want(incident.HandedOff, 0)
 	old := time.Now().Add(-72 * time.Hour)
-	withRun, withoutRun := w.captured("invalid-config"), w.captured("invalid-config")
+	withRun, withoutRun := w.Captured("invalid-config"), w.Captured("invalid-config")
 	withoutRun.Result.RunID = ""
-	w.failAt(withRun, old)
-	w.failAt(withoutRun, old)
-	write(w.state("logs/support/openclaw-update-failure-junk.json"), "[]")
-	w.run("once")
-	all := w.incidents()
+	w.FailAt(withRun, old)
+	w.FailAt(withoutRun, old)
+	e2etest.Write(w.State("logs/support/openclaw-update-failure-junk.json"), "[]")
+	w.Run("once")
+	all := w.Incidents()
 	if len(all) != 4 {
-		t.Fatal(w.run("status"))
+		t.Fatal(w.Run("status"))
 	}
-	folder := w.home(".clawtriage/incidents", string(all[3].ID))
-	write(filepath.Join(folder, "prompt.md"), "")
+	folder := w.Home(".clawtriage/incidents", string(all[3].ID))
+	e2etest.Write(filepath.Join(folder, "prompt.md"), "")
 
 	for _, step := range []struct {
 		key   string
 		value any
 		left  int
 	}{{"retention.count", 2, 3}, {"retention.days", 1e-9, 1}} {
-		w.configure(map[string]any{step.key: step.value})
-		w.quiet("once")
-		if got := w.incidents(); len(got) != step.left || exists(folder) || !exists(open.PromptPath) {
+		w.Configure(map[string]any{step.key: step.value})
+		w.Quiet("once")
+		if got := w.Incidents(); len(got) != step.left || e2etest.Exists(folder) || !e2etest.Exists(open.PromptPath) {
 			t.Fatalf("with %s: %+v", step.key, got)
 		}
 	}
 
-	w.configure(nil)
-	for _, path := range must(filepath.Glob(w.state("logs/support/*"))) {
-		must(0, os.Chtimes(path, time.Now(), time.Now()))
+	w.Configure(nil)
+	for _, path := range e2etest.Must(filepath.Glob(w.State("logs/support/*"))) {
+		e2etest.Must(0, os.Chtimes(path, time.Now(), time.Now()))
 	}
-	w.fail(withRun)
-	w.failAt(withoutRun, old)
+	w.Fail(withRun)
+	w.FailAt(withoutRun, old)
 	run := withRun.Result.RunID
-	openclawtest.WriteRun(t, w.state(), openclawtest.Run{ID: run, Reason: "other"})
-	openclawtest.WriteNotice(t, w.state(), openclawtest.Notice{RunID: run, Reason: "other"})
-	write(filepath.Join(w.temp(), "openclaw-update-report-x", "openclaw-update-failure-x.json"), `{"error":"x","result":{"status":"error","runId":"`+run+`"}}`)
-	w.run("once")
-	if got := w.incidents(); len(got) != 1 || got[0].ID != open.ID || got[0].State != incident.HandedOff {
-		t.Fatal(w.run("status"))
+	openclawtest.WriteRun(t, w.State(), openclawtest.Run{ID: run, Reason: "other"})
+	openclawtest.WriteNotice(t, w.State(), openclawtest.Notice{RunID: run, Reason: "other"})
+	e2etest.Write(filepath.Join(w.Temp(), "openclaw-update-report-x", "openclaw-update-failure-x.json"), `{"error":"x","result":{"status":"error","runId":"`+run+`"}}`)
+	w.Run("once")
+	if got := w.Incidents(); len(got) != 1 || got[0].ID != open.ID || got[0].State != incident.HandedOff {
+		t.Fatal(w.Run("status"))
 	}
 	// Invariant 4: the same words in a new file, days later, are a new failure.
-	w.fail(withoutRun)
-	if out := w.run("once"); !strings.Contains(out, "an update failed") {
+	w.Fail(withoutRun)
+	if out := w.Run("once"); !strings.Contains(out, "an update failed") {
 		t.Error(out)
 	}
 }
 
 func TestHousekeepingKeepsWhatIsNeeded(t *testing.T) {
 	t.Parallel()
-	w := brokenWorld(t, turn{Fix: true})
-	w.configure(map[string]any{"retention.days": 1e-9})
-	probes, old := postmortem.Open(must(home.Open(w.env))), time.Now().Add(-72*time.Hour)
+	w := e2etest.NewBroken(t, fake.Turn{Fix: true})
+	w.Configure(map[string]any{"retention.days": 1e-9})
+	probes, old := postmortem.Open(e2etest.Must(home.Open(w.Env))), time.Now().Add(-72*time.Hour)
 	for _, p := range []postmortem.Probe{
 		{ID: "fresh", State: postmortem.Delivered, Time: time.Now()},
 		{ID: "old", State: postmortem.Delivered, Time: old},
 		{ID: "pending", State: postmortem.Pending, Time: old},
 	} {
-		p.Installation = w.state()
-		must(probes.Update(p.ID, func(stored *postmortem.Probe, _ bool) error { *stored = p; return nil }))
-		write(w.home(".clawtriage/triage", p.ID, "events"), "")
+		p.Installation = w.State()
+		e2etest.Must(probes.Update(p.ID, func(stored *postmortem.Probe, _ bool) error { *stored = p; return nil }))
+		e2etest.Write(w.Home(".clawtriage/triage", p.ID, "events"), "")
 	}
-	must(0, os.Chtimes(w.home(".clawtriage/triage/old"), old, old))
-	outbox := notify.Open(must(home.Open(w.env)))
-	must(outbox.Update("old", func(m *notify.Message, _ bool) error {
-		*m = notify.Message{ID: "old", Installation: w.state(), State: notify.Sent, Updated: old}
+	e2etest.Must(0, os.Chtimes(w.Home(".clawtriage/triage/old"), old, old))
+	outbox := notify.Open(e2etest.Must(home.Open(w.Env)))
+	e2etest.Must(outbox.Update("old", func(m *notify.Message, _ bool) error {
+		*m = notify.Message{ID: "old", Installation: w.State(), State: notify.Sent, Updated: old}
 		return nil
 	}))
-	w.run("once", "--repair")
-	if left := must(outbox.IDs()); len(left) > 0 {
+	w.Run("once", "--repair")
+	if left := e2etest.Must(outbox.IDs()); len(left) > 0 {
 		t.Errorf("the outbox holds %q", left)
 	}
-	w.want(incident.Repaired, 1)
-	w.wantClaim(claims.Released)
-	if left := strings.Join(must(probes.IDs()), " "); left != "fresh pending" || exists(w.home(".clawtriage/triage/old")) || !exists(w.home(".clawtriage/triage/fresh")) {
-		t.Errorf("probes %q, triage folders %v", left, must(os.ReadDir(w.home(".clawtriage/triage"))))
+	w.Want(incident.Repaired, 1)
+	w.WantClaim(claims.Released)
+	if left := strings.Join(e2etest.Must(probes.IDs()), " "); left != "fresh pending" || e2etest.Exists(w.Home(".clawtriage/triage/old")) || !e2etest.Exists(w.Home(".clawtriage/triage/fresh")) {
+		t.Errorf("probes %q, triage folders %v", left, e2etest.Must(os.ReadDir(w.Home(".clawtriage/triage"))))
 	}
 
-	write(w.home(".clawtriage/triage/later/events"), "")
-	must(0, os.Chtimes(w.home(".clawtriage/triage/later"), old, old))
-	if w.quiet("once"); !exists(w.home(".clawtriage/triage/later")) {
+	e2etest.Write(w.Home(".clawtriage/triage/later/events"), "")
+	e2etest.Must(0, os.Chtimes(w.Home(".clawtriage/triage/later"), old, old))
+	if w.Quiet("once"); !e2etest.Exists(w.Home(".clawtriage/triage/later")) {
 		t.Error("it pruned twice in a day")
 	}
 }

@@ -13,13 +13,14 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/config"
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest"
 )
 
 // manual maps the path of each page to its text.
 func manual() map[string]string {
 	pages := map[string]string{}
-	for _, path := range append(must(filepath.Glob("../../docs/*.md")), "../../README.md") {
-		pages[path] = read(path)
+	for _, path := range append(e2etest.Must(filepath.Glob("../../docs/*.md")), "../../README.md") {
+		pages[path] = e2etest.Read(path)
 	}
 	return pages
 }
@@ -32,7 +33,7 @@ func wholeManual() (text string) {
 }
 
 func TestDiagramsAreTheTables(t *testing.T) {
-	page := read("../../docs/state-machines.md")
+	page := e2etest.Read("../../docs/state-machines.md")
 	for name, diagram := range machines() {
 		if want := "```mermaid\n" + diagram + "```\n"; !strings.Contains(page, want) {
 			t.Errorf("docs/state-machines.md needs this for the %s:\n%s", name, want)
@@ -48,8 +49,8 @@ func TestLinksLeadSomewhere(t *testing.T) {
 			if m[1] != "" {
 				target = filepath.Join(filepath.Dir(path), m[1])
 			}
-			found := m[2] == "" && exists(target)
-			for _, h := range heading.FindAllStringSubmatch(read(target), -1) {
+			found := m[2] == "" && e2etest.Exists(target)
+			for _, h := range heading.FindAllStringSubmatch(e2etest.Read(target), -1) {
 				found = found || m[2] == "#"+strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(h[1]), ""), " ", "-")
 			}
 			if !found {

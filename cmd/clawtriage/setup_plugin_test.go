@@ -7,6 +7,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest"
 )
 
 // pluginsCLI does what openclaw plugins does: a removal leaves the plugin disabled, and an install respects that.
@@ -25,18 +27,18 @@ esac
 
 func TestSetupPlugin(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	cli, ours := w.fake("cli"), w.home(`it's "ours" $HOME`)
-	write(cli, pluginsCLI)
-	must(0, os.Chmod(cli, 0o700))
-	w.env = w.env.With("CLAWTRIAGE_HOME", ours)
+	w := e2etest.New(t)
+	cli, ours := w.Fake("cli"), w.Home(`it's "ours" $HOME`)
+	e2etest.Write(cli, pluginsCLI)
+	e2etest.Must(0, os.Chmod(cli, 0o700))
+	w.Env = w.Env.With("CLAWTRIAGE_HOME", ours)
 	setup := func(code int, want string, flags ...string) {
 		t.Helper()
-		wantText(t, w.start(append([]string{"setup", "plugin", "--openclaw", cli}, flags...)...).wait(code), want)
+		e2etest.WantText(t, w.Start(append([]string{"setup", "plugin", "--openclaw", cli}, flags...)...).Wait(code), want)
 	}
 	setup(0, "operator.admin", "--print")
 	setup(0, "Nothing to remove", "--remove")
-	if exists(ours) {
+	if e2etest.Exists(ours) {
 		t.Error("something was written")
 	}
 	setup(0, "Installed")
@@ -47,18 +49,18 @@ func TestSetupPlugin(t *testing.T) {
 		Flags  []string
 		Env    map[string]string
 	}
-	path := w.state("extensions/clawtriage/pinned.js")
-	must(0, json.Unmarshal([]byte(strings.TrimSuffix(strings.TrimPrefix(read(path), "export default"), ";\n")), &pinned))
-	if pinned.Binary != w.bin("clawtriage") || pinned.Flags[1] != cli || pinned.Env["CLAWTRIAGE_HOME"] != ours || pinned.Env["OPENCLAW_STATE_DIR"] != w.state() {
+	path := w.State("extensions/clawtriage/pinned.js")
+	e2etest.Must(0, json.Unmarshal([]byte(strings.TrimSuffix(strings.TrimPrefix(e2etest.Read(path), "export default"), ";\n")), &pinned))
+	if pinned.Binary != w.Bin("clawtriage") || pinned.Flags[1] != cli || pinned.Env["CLAWTRIAGE_HOME"] != ours || pinned.Env["OPENCLAW_STATE_DIR"] != w.State() {
 		t.Errorf("pinned = %+v", pinned)
 	}
-	write(path, "outdated")
+	e2etest.Write(path, "outdated")
 	setup(0, "Installed")
 	setup(0, "Removed", "--remove")
 	setup(0, "Installed")
-	write(w.fake("refuse"), "")
+	e2etest.Write(w.Fake("refuse"), "")
 	setup(1, "the config is invalid", "--remove")
-	if got := strings.Join(strings.Fields(read(w.fake("plugins"))), " "); got != "install install uninstall install enable uninstall" {
+	if got := strings.Join(strings.Fields(e2etest.Read(w.Fake("plugins"))), " "); got != "install install uninstall install enable uninstall" {
 		t.Errorf("openclaw plugins ran: %s", got)
 	}
 }

@@ -15,36 +15,31 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest"
 	"github.com/clawtriage/clawtriage/cmd/internal/setup"
-	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
 )
 
-// standIn puts a shell script on PATH, in which $F is the fakes' folder.
-func (w *world) standIn(name, script string) {
-	write(w.bin(name), "#!/bin/sh\nPATH=/usr/bin:/bin F="+shell.Join(w.fake(""))+"\n"+script+"\n")
-}
-
-func cronWorld(t *testing.T) *world {
-	w := newWorld(t)
-	w.standIn("crontab", `case $1 in
+func cronWorld(t *testing.T) *e2etest.World {
+	w := e2etest.New(t)
+	w.StandIn("crontab", `case $1 in
 -l) cat "$F/crontab" 2>/dev/null || { echo "no crontab for you" >&2; exit 1; } ;;
 -) cat >"$F/crontab" ;;
 esac`)
 	return w
 }
 
-func (w *world) crontab() string { return read(w.fake("crontab")) }
+func crontab(w *e2etest.World) string { return e2etest.Read(w.Fake("crontab")) }
 
-func (w *world) findings(exit int, args ...string) map[string]setup.Finding {
-	w.t.Helper()
-	p := w.start(append([]string{"setup", "check", "--json"}, args...)...)
-	p.wait(exit)
-	var result readinessResult
-	must(0, json.Unmarshal([]byte(read(p.stdout)), &result))
+func findings(w *e2etest.World, exit int, args ...string) map[string]setup.Finding {
+	w.T.Helper()
+	p := w.Start(append([]string{"setup", "check", "--json"}, args...)...)
+	p.Wait(exit)
+	var result struct{ Findings []setup.Finding }
+	e2etest.Must(0, json.Unmarshal([]byte(e2etest.Read(p.Stdout)), &result))
 	byName := map[string]setup.Finding{}
 	for _, f := range result.Findings {
 		if byName[f.Name] = f; f.Status != setup.OK && f.Fix == "" {
-			w.t.Errorf("no fix in %+v", f)
+			w.T.Errorf("no fix in %+v", f)
 		}
 	}
 	return byName
@@ -54,28 +49,28 @@ func TestSetupKeepsTheRestOfTheCrontab(t *testing.T) {
 	t.Parallel()
 	const before, after = "# caf\xe9 \r\n\nMAILTO=me\n", "@daily  date +\\%F\t\n"
 	w := cronWorld(t)
-	write(w.fake("crontab"), before)
-	w.run("setup", "--print")
-	if w.crontab() != before || exists(w.home(".clawtriage/installations")) {
+	e2etest.Write(w.Fake("crontab"), before)
+	w.Run("setup", "--print")
+	if crontab(w) != before || e2etest.Exists(w.Home(".clawtriage/installations")) {
 		t.Fatal("--print changed something")
 	}
-	wantText(t, w.run("setup"), "Installed") // no user manager answers
-	write(w.fake("crontab"), w.crontab()+after)
-	wantText(t, w.run("setup", "cron"), "Already installed")
-	w.run("setup", "cron", "--no-restart")
-	if got := w.crontab(); !strings.HasPrefix(got, before) || !strings.HasSuffix(got, after) {
+	e2etest.WantText(t, w.Run("setup"), "Installed") // no user manager answers
+	e2etest.Write(w.Fake("crontab"), crontab(w)+after)
+	e2etest.WantText(t, w.Run("setup", "cron"), "Already installed")
+	w.Run("setup", "cron", "--no-restart")
+	if got := crontab(w); !strings.HasPrefix(got, before) || !strings.HasSuffix(got, after) {
 		t.Fatalf("the line moved: %q", got)
 	}
-	w.run("setup", "cron", "--profile", "work")
-	if n := strings.Count(w.crontab(), "# clawtriage-"); n != 2 {
+	w.Run("setup", "cron", "--profile", "work")
+	if n := strings.Count(crontab(w), "# clawtriage-"); n != 2 {
 		t.Fatalf("%d entries for two profiles", n)
 	}
-	w.run("setup", "--remove")
-	w.run("setup", "--remove", "--profile", "work")
-	wantText(t, w.run("setup", "cron", "--remove"), "Nothing to remove")
-	w.standIn("crontab", `[ "$1" = - ] && cat >"$F/crontab"; echo "not allowed" >&2; exit 1`)
-	wantText(t, w.start("setup", "cron").wait(1), "not allowed")
-	if got := w.crontab(); got != before+after {
+	w.Run("setup", "--remove")
+	w.Run("setup", "--remove", "--profile", "work")
+	e2etest.WantText(t, w.Run("setup", "cron", "--remove"), "Nothing to remove")
+	w.StandIn("crontab", `[ "$1" = - ] && cat >"$F/crontab"; echo "not allowed" >&2; exit 1`)
+	e2etest.WantText(t, w.Start("setup", "cron").Wait(1), "not allowed")
+	if got := crontab(w); got != before+after {
 		t.Fatalf("the crontab is %q", got)
 	}
 }
@@ -86,19 +81,19 @@ func TestSetupCronLineRuns(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w, secret := cronWorld(t), rand.Text()
-			given := w.home(folder)
-			w.env = append(w.env, "CODEX_HOME="+given, "CLAUDE_CONFIG_DIR="+given, "CLAUDECODE=1", "ANTHROPIC_API_KEY="+secret)
-			w.run("setup", "cron", "--repair", "--grant", "--agent", "Codex", "--no-restart")
-			w.standIn("clawtriage", `echo "args $*"; env`)
-			line := w.crontab()
+			given := w.Home(folder)
+			w.Env = append(w.Env, "CODEX_HOME="+given, "CLAUDE_CONFIG_DIR="+given, "CLAUDECODE=1", "ANTHROPIC_API_KEY="+secret)
+			w.Run("setup", "cron", "--repair", "--grant", "--agent", "Codex", "--no-restart")
+			w.StandIn("clawtriage", `echo "args $*"; env`)
+			line := crontab(w)
 			if len(line) > 998 || strings.Count(line, "%") != strings.Count(line, `\%`) {
 				t.Fatalf("cron would cut %s", line)
 			}
 			cmd := exec.CommandContext(t.Context(), "/bin/sh", "-c", strings.ReplaceAll(strings.TrimPrefix(line, "*/5 * * * * "), `\%`, "%"))
 			cmd.Env = []string{}
-			out := string(must(cmd.Output()))
-			wantText(t, out, "args once --repair --grant --agent codex --no-restart\n", "CODEX_HOME="+given+"\n",
-				"OPENCLAW_STATE_DIR="+w.state()+"\n", "CLAWTRIAGE_HOME="+w.home(".clawtriage")+"\n")
+			out := string(e2etest.Must(cmd.Output()))
+			e2etest.WantText(t, out, "args once --repair --grant --agent codex --no-restart\n", "CODEX_HOME="+given+"\n",
+				"OPENCLAW_STATE_DIR="+w.State()+"\n", "CLAWTRIAGE_HOME="+w.Home(".clawtriage")+"\n")
 			if strings.Contains(out, secret) || strings.Contains(out, "CLAUDECODE") {
 				t.Fatalf("the caller's secret or agent marker was passed on:\n%s", out)
 			}
@@ -109,25 +104,25 @@ func TestSetupCronLineRuns(t *testing.T) {
 func TestSetupServices(t *testing.T) {
 	t.Parallel()
 	w := cronWorld(t)
-	w.run("setup", "cron")
-	w.standIn("loginctl", "echo Linger=no")
-	w.standIn("systemctl", `case $2 in show|is-*) ;; *) echo "$2" >>"$F/calls" ;; esac`)
-	w.standIn("launchctl", `case $1:$2 in
+	w.Run("setup", "cron")
+	w.StandIn("loginctl", "echo Linger=no")
+	w.StandIn("systemctl", `case $2 in show|is-*) ;; *) echo "$2" >>"$F/calls" ;; esac`)
+	w.StandIn("launchctl", `case $1:$2 in
 print:gui/*/*) test -e "$F/loaded" ;;
 bootstrap:*) test -e "$3" && touch "$F/loaded" && echo "$1" >>"$F/calls" ;;
 bootout:*) rm "$F/loaded" && echo "$1" >>"$F/calls" ;;
 esac`)
 	var unit, plist setup.Result
-	w.decode(&unit, "setup", "systemd", "--repair")
-	wantText(t, read(unit.Where), `"watch" "--repair"`, "KillMode=mixed")
-	wantText(t, w.run("setup", "--repair"), "Already installed", "loginctl enable-linger")
-	w.decode(&plist, "setup", "launchd")
-	wantText(t, w.run("setup", "launchd"), "Already installed")
-	w.run("setup", "--remove")
-	if w.crontab() != "" || exists(unit.Where) || exists(plist.Where) {
+	w.Decode(&unit, "setup", "systemd", "--repair")
+	e2etest.WantText(t, e2etest.Read(unit.Where), `"watch" "--repair"`, "KillMode=mixed")
+	e2etest.WantText(t, w.Run("setup", "--repair"), "Already installed", "loginctl enable-linger")
+	w.Decode(&plist, "setup", "launchd")
+	e2etest.WantText(t, w.Run("setup", "launchd"), "Already installed")
+	w.Run("setup", "--remove")
+	if crontab(w) != "" || e2etest.Exists(unit.Where) || e2etest.Exists(plist.Where) {
 		t.Error("an entry was left behind")
 	}
-	if got := strings.Join(strings.Fields(read(w.fake("calls"))), " "); got != "daemon-reload enable restart bootstrap disable daemon-reload bootout" {
+	if got := strings.Join(strings.Fields(e2etest.Read(w.Fake("calls"))), " "); got != "daemon-reload enable restart bootstrap disable daemon-reload bootout" {
 		t.Errorf("ran %s", got)
 	}
 }
@@ -135,48 +130,73 @@ esac`)
 func TestSetupCheck(t *testing.T) {
 	t.Parallel()
 	w := cronWorld(t)
-	w.uninstall("codex")
-	w.env = append(w.env, "ANTHROPIC_API_KEY="+rand.Text())
-	w.standIn("claude", `[ "$1" = --help ] && exec echo --safe-mode; [ -n "$ANTHROPIC_API_KEY" ] || [ -e "$F/login" ]`)
-	wantText(t, w.findings(1)["schedule"].Fix, "clawtriage setup")
-	w.run("setup", "cron", "--repair")
-	w.quiet("once")
-	wantText(t, w.findings(1)["repair"].Fix, "claude auth login")
-	write(w.fake("login"), "")
-	wantText(t, w.findings(0)["repair"].Detail, "with claude")
+	w.Uninstall("codex")
+	w.Env = append(w.Env, "ANTHROPIC_API_KEY="+rand.Text())
+	w.StandIn("claude", `[ "$1" = --help ] && exec echo --safe-mode; [ -n "$ANTHROPIC_API_KEY" ] || [ -e "$F/login" ]`)
+	e2etest.WantText(t, findings(w, 1)["schedule"].Fix, "clawtriage setup")
+	w.Run("setup", "cron", "--repair")
+	w.Quiet("once")
+	e2etest.WantText(t, findings(w, 1)["repair"].Fix, "claude auth login")
+	e2etest.Write(w.Fake("login"), "")
+	e2etest.WantText(t, findings(w, 0)["repair"].Detail, "with claude")
 
-	dir := must(filepath.Glob(w.home(".clawtriage/installations/*")))[0]
-	write(filepath.Join(dir, "runs.json"), `{"version":1,"last":"2020-01-01T00:00:00Z","every":300000000000}`)
-	must(0, os.Remove(filepath.Join(dir, "schedule.json"))) // as for a line added by hand
-	wantText(t, w.run("status"), "the scheduled run has stopped")
-	write(w.home(".clawtriage/claims.db"), "")
-	if got := w.findings(1); got["schedule"].Status != setup.Problem || got["stores"].Status != setup.Problem {
+	dir := e2etest.Must(filepath.Glob(w.Home(".clawtriage/installations/*")))[0]
+	e2etest.Write(filepath.Join(dir, "runs.json"), `{"version":1,"last":"2020-01-01T00:00:00Z","every":300000000000}`)
+	e2etest.Must(0, os.Remove(filepath.Join(dir, "schedule.json"))) // as for a line added by hand
+	e2etest.WantText(t, w.Run("status"), "the scheduled run has stopped")
+	e2etest.Write(w.Home(".clawtriage/claims.db"), "")
+	if got := findings(w, 1); got["schedule"].Status != setup.Problem || got["stores"].Status != setup.Problem {
 		t.Errorf("findings = %+v", got)
 	}
 }
 
 func TestHeartbeat(t *testing.T) {
 	t.Parallel()
-	w, secret := newWorld(t), rand.Text()
+	w, secret := e2etest.New(t), rand.Text()
 	var beats atomic.Int32
 	monitor := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { beats.Add(1) }))
 	defer monitor.Close()
-	w.configure(map[string]any{"heartbeat.url": fmt.Sprint(monitor.URL, "/", secret)})
-	w.quiet("once")
-	watcher := w.start("watch")
-	w.await("the watcher's beat", func() bool { return beats.Load() == 2 })
-	watcher.signal(os.Interrupt)
-	watcher.wait(0)
+	w.Configure(map[string]any{"heartbeat.url": fmt.Sprint(monitor.URL, "/", secret)})
+	w.Quiet("once")
+	watcher := w.Start("watch")
+	w.Await("the watcher's beat", func() bool { return beats.Load() == 2 })
+	watcher.Signal(os.Interrupt)
+	watcher.Wait(0)
 
-	write(w.home(".clawtriage/claims.db"), "")
-	w.start("once").wait(1)
+	e2etest.Write(w.Home(".clawtriage/claims.db"), "")
+	w.Start("once").Wait(1)
 	if beats.Load() != 2 {
 		t.Errorf("%d beats, want none from the run that failed", beats.Load())
 	}
-	must(0, os.Remove(w.home(".clawtriage/claims.db")))
+	e2etest.Must(0, os.Remove(w.Home(".clawtriage/claims.db")))
 	monitor.Close()
-	if out := w.run("once"); !strings.Contains(out, "the heartbeat failed") || strings.Contains(out, secret) {
+	if out := w.Run("once"); !strings.Contains(out, "the heartbeat failed") || strings.Contains(out, secret) {
 		t.Errorf("want the fault without the URL: %s", out)
 	}
-	w.quiet("once")
+	w.Quiet("once")
+}
+
+func TestSetupCheckSendsATestMessageOnlyWhenAsked(t *testing.T) {
+	t.Parallel()
+	w := cronWorld(t)
+	w.Uninstall("claude", "codex")
+	bot := w.Telegram()
+	w.Start("setup", "check").Wait(1) // nothing is scheduled
+	e2etest.WantAlerts(t, bot)
+	w.Start("setup", "check", "--notify").Wait(1)
+	e2etest.WantAlerts(t, bot, "test")
+}
+
+func TestSetupCheckKeepsAWebhookSecret(t *testing.T) {
+	t.Parallel()
+	w, secret := cronWorld(t), strings.ToLower(rand.Text())
+	w.Uninstall("claude", "codex")
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.Error(w, "Cannot POST "+r.URL.Path, http.StatusNotFound)
+	}))
+	defer server.Close()
+	w.Configure(map[string]any{"notify.webhook": map[string]any{"url": server.URL + "/in/" + secret}})
+	if out := w.Start("setup", "check", "--notify").Wait(1); !strings.Contains(out, "Cannot POST") || strings.Contains(out, secret) {
+		t.Errorf("want the refusal without the secret:\n%s", out)
+	}
 }

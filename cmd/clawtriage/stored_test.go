@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
@@ -24,43 +25,43 @@ const storedUser = "/home/user"
 
 // storedWorld has a copy of such a home, with its paths moved to the world's.
 // The claim store is copied as it is.
-func storedWorld(t *testing.T, dir string) *world {
-	w := newWorld(t)
-	h, from := must(home.Open(w.env)), os.DirFS(filepath.Join(dir, "home"))
-	must(0, fs.WalkDir(from, ".", func(name string, d fs.DirEntry, err error) error {
+func storedWorld(t *testing.T, dir string) *e2etest.World {
+	w := e2etest.New(t)
+	h, from := e2etest.Must(home.Open(w.Env)), os.DirFS(filepath.Join(dir, "home"))
+	e2etest.Must(0, fs.WalkDir(from, ".", func(name string, d fs.DirEntry, err error) error {
 		if err != nil || d.IsDir() {
 			return err
 		}
-		text, to := string(must(fs.ReadFile(from, name))), h.Path(name)
+		text, to := string(e2etest.Must(fs.ReadFile(from, name))), h.Path(name)
 		if name != "claims.db" {
-			text = strings.ReplaceAll(text, storedUser, w.home())
+			text = strings.ReplaceAll(text, storedUser, w.Home())
 		}
 		if strings.HasPrefix(name, "installations/") {
-			to = filepath.Join(h.InstallationDir(&openclaw.Installation{StateDir: w.state()}), d.Name())
+			to = filepath.Join(h.InstallationDir(&openclaw.Installation{StateDir: w.State()}), d.Name())
 		}
-		write(to, text)
+		e2etest.Write(to, text)
 		return nil
 	}))
 	return w
 }
 
 // readings maps each command that reads the home to its JSON.
-func (w *world) readings() map[string]any {
+func readings(w *e2etest.World) map[string]any {
 	all := map[string]any{}
 	take := func(command string) {
 		var raw json.RawMessage
 		var value any
-		w.decode(&raw, strings.Fields(command)...)
-		must(0, json.Unmarshal([]byte(strings.ReplaceAll(string(raw), w.home(), storedUser)), &value))
+		w.Decode(&raw, strings.Fields(command)...)
+		e2etest.Must(0, json.Unmarshal([]byte(strings.ReplaceAll(string(raw), w.Home(), storedUser)), &value))
 		all[command] = value
 	}
 	for _, command := range []string{"debug check", "debug claims", "debug queue", "status", "auto defaults"} {
 		take(command)
 	}
-	for _, inc := range w.incidents() {
+	for _, inc := range w.Incidents() {
 		take("show " + string(inc.ID))
 	}
-	for _, t := range w.tasks() {
+	for _, t := range w.Tasks() {
 		take("auto inspect " + string(t.ID))
 		take("auto logs " + string(t.ID))
 	}
@@ -95,21 +96,21 @@ func wantWithin(t *testing.T, path string, got, want any) {
 // Invariants 2 and 4: an upgrade loses no incident, attempt, fence or task, and carries on from them.
 func TestStoredHomesOpen(t *testing.T) {
 	t.Parallel()
-	for _, entry := range must(os.ReadDir("testdata/stored")) {
+	for _, entry := range e2etest.Must(os.ReadDir("testdata/stored")) {
 		dir := filepath.Join("testdata/stored", entry.Name())
 		w := storedWorld(t, dir)
 		var golden map[string]any
-		must(0, json.Unmarshal(must(os.ReadFile(filepath.Join(dir, "golden.json"))), &golden))
-		wantWithin(t, entry.Name(), w.readings(), golden)
+		e2etest.Must(0, json.Unmarshal(e2etest.Must(os.ReadFile(filepath.Join(dir, "golden.json"))), &golden))
+		wantWithin(t, entry.Name(), readings(w), golden)
 
-		w.script(finish)
-		w.run("auto", "resume", string(w.wantTask(task.Paused, 1).ID))
-		w.run("once")
-		w.wantTask(task.Done, 2)
-		wantText(t, w.launch(1).Prompt, "wait for the build")
-		w.wantLaunches(1)
-		wantText(t, w.run("debug", "claims"), "fenced")
-		w.run("debug", "check")
+		w.Script(e2etest.Finish)
+		w.Run("auto", "resume", string(w.WantTask(task.Paused, 1).ID))
+		w.Run("once")
+		w.WantTask(task.Done, 2)
+		e2etest.WantText(t, w.Launch(1).Prompt, "wait for the build")
+		w.WantLaunches(1)
+		e2etest.WantText(t, w.Run("debug", "claims"), "fenced")
+		w.Run("debug", "check")
 	}
 }
 
@@ -118,14 +119,14 @@ func TestStoredHomesOpen(t *testing.T) {
 func TestNewerFormatsAreRefusedUntouched(t *testing.T) {
 	t.Parallel()
 	w := storedWorld(t, "testdata/stored/v1")
-	bot := w.telegram()
+	bot := w.Telegram()
 	bot.SetOffline(true)
-	w.configure(map[string]any{
+	w.Configure(map[string]any{
 		"postmortem.enabled": true,
 		"notify.telegram":    map[string]any{"chat": 42, "token": bot.Token, "baseUrl": bot.URL},
 	})
-	w.fail(w.captured("invalid-config")) // so that intake reads what it has seen
-	paused, done := string(w.tasks()[0].ID), string(w.tasks()[1].ID)
+	w.Fail(w.Captured("invalid-config")) // so that intake reads what it has seen
+	paused, done := string(w.Tasks()[0].ID), string(w.Tasks()[1].ID)
 	for _, c := range []struct{ command, files string }{
 		{"auto budget 1", "task-defaults.json"},
 		{"auto logs " + done, "tasks/" + done + "/log.jsonl"},
@@ -139,23 +140,23 @@ func TestNewerFormatsAreRefusedUntouched(t *testing.T) {
 	} {
 		old, newer := map[string]string{}, map[string]string{}
 		for pattern := range strings.FieldsSeq(c.files) {
-			paths := must(filepath.Glob(w.home(".clawtriage", pattern)))
+			paths := e2etest.Must(filepath.Glob(w.Home(".clawtriage", pattern)))
 			if len(paths) == 0 {
 				t.Fatalf("nothing is stored as %s", pattern)
 			}
 			for _, path := range paths {
-				old[path] = read(path)
+				old[path] = e2etest.Read(path)
 				newer[path] = formatNumber.ReplaceAllString(old[path], "${1}99")
-				write(path, newer[path])
+				e2etest.Write(path, newer[path])
 			}
 		}
-		p := w.start(strings.Fields(c.command)...)
-		_ = p.cmd.Wait() // the output tells
+		p := w.Start(strings.Fields(c.command)...)
+		_ = p.Cmd.Wait() // the output tells
 		for path := range old {
-			if out := p.output(); read(path) != newer[path] || !strings.Contains(out, filepath.Base(path)) || !strings.Contains(out, " 99") {
+			if out := p.Output(); e2etest.Read(path) != newer[path] || !strings.Contains(out, filepath.Base(path)) || !strings.Contains(out, " 99") {
 				t.Errorf("%s changed %s, or did not name it:\n%s", c.command, path, out)
 			}
-			write(path, old[path])
+			e2etest.Write(path, old[path])
 		}
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest"
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest/fake"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/openclawtest"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
@@ -26,89 +28,89 @@ func TestWriteStoredHome(t *testing.T) {
 		t.Skip("needs -write-stored NAME")
 	}
 	dir := filepath.Join("testdata/stored", *writeStored)
-	if exists(dir) {
+	if e2etest.Exists(dir) {
 		t.Fatalf("%s exists, and a stored home is never rewritten", dir)
 	}
 	const inside = "CLAWTRIAGE_TEST_UNSHARED"
 	if os.Getenv(inside) == "" {
 		cmd := exec.CommandContext(t.Context(), "unshare", "--uts", "--mount", "--pid", "--fork", "--mount-proc",
-			must(os.Executable()), "-test.run=^"+t.Name()+"$", "-write-stored="+*writeStored)
+			e2etest.Must(os.Executable()), "-test.run=^"+t.Name()+"$", "-write-stored="+*writeStored)
 		cmd.Env = append(os.Environ(), inside+"=1")
 		if out, err := cmd.CombinedOutput(); err != nil {
 			t.Fatalf("%v\n%s", err, out)
 		}
 		return
 	}
-	w := newWorld(t)
-	write(w.fake("boot"), "00000000-0000-4000-8000-000000000001\n")
-	must(0, syscall.Sethostname([]byte("example-host")))
-	must(0, syscall.Mount(w.fake("boot"), "/proc/sys/kernel/random/boot_id", "", syscall.MS_BIND, ""))
-	write(w.fake("machine"), "00000000000000000000000000000001\n")
-	must(0, syscall.Mount(w.fake("machine"), "/etc/machine-id", "", syscall.MS_BIND, ""))
-	must(0, syscall.Mount("tmpfs", "/home", "tmpfs", 0, ""))
-	must(0, os.Mkdir(storedUser, 0o700))
-	must(0, syscall.Mount(w.home(), storedUser, "", syscall.MS_BIND, ""))
-	w.uninstall("openclaw")
-	must(0, os.Symlink("../lib/node_modules/openclaw/openclaw.mjs", w.bin("openclaw")))
-	w.env = w.env.With("HOME", storedUser).With("PATH", storedUser+"/.npm-global/bin").
+	w := e2etest.New(t)
+	e2etest.Write(w.Fake("boot"), "00000000-0000-4000-8000-000000000001\n")
+	e2etest.Must(0, syscall.Sethostname([]byte("example-host")))
+	e2etest.Must(0, syscall.Mount(w.Fake("boot"), "/proc/sys/kernel/random/boot_id", "", syscall.MS_BIND, ""))
+	e2etest.Write(w.Fake("machine"), "00000000000000000000000000000001\n")
+	e2etest.Must(0, syscall.Mount(w.Fake("machine"), "/etc/machine-id", "", syscall.MS_BIND, ""))
+	e2etest.Must(0, syscall.Mount("tmpfs", "/home", "tmpfs", 0, ""))
+	e2etest.Must(0, os.Mkdir(storedUser, 0o700))
+	e2etest.Must(0, syscall.Mount(w.Home(), storedUser, "", syscall.MS_BIND, ""))
+	w.Uninstall("openclaw")
+	e2etest.Must(0, os.Symlink("../lib/node_modules/openclaw/openclaw.mjs", w.Bin("openclaw")))
+	w.Env = w.Env.With("HOME", storedUser).With("PATH", storedUser+"/.npm-global/bin").
 		With("TMPDIR", storedUser).With("XDG_RUNTIME_DIR", storedUser)
-	w.fillHome()
+	fillHome(w)
 
-	must(0, os.Remove(w.home(".clawtriage/config.json5"))) // it names the test's bot
-	must(0, os.CopyFS(filepath.Join(dir, "home"), os.DirFS(w.home(".clawtriage"))))
-	write(filepath.Join(dir, "golden.json"), string(must(json.Marshal(storedWorld(t, dir).readings())))+"\n")
+	e2etest.Must(0, os.Remove(w.Home(".clawtriage/config.json5"))) // it names the test's bot
+	e2etest.Must(0, os.CopyFS(filepath.Join(dir, "home"), os.DirFS(w.Home(".clawtriage"))))
+	e2etest.Write(filepath.Join(dir, "golden.json"), string(e2etest.Must(json.Marshal(readings(storedWorld(t, dir)))))+"\n")
 }
 
-func (w *world) fillHome() {
-	w.script(turn{Fix: true}, turn{Tools: []string{"echo hello"}, Say: finish.Say}, turn{Say: "AUTOMODE_RESCHEDULE: 600 | the build"},
-		turn{Block: true}, turn{Block: true})
+func fillHome(w *e2etest.World) {
+	w.Script(fake.Turn{Fix: true}, fake.Turn{Tools: []string{"echo hello"}, Say: e2etest.Finish.Say}, fake.Turn{Say: "AUTOMODE_RESCHEDULE: 600 | the build"},
+		fake.Turn{Block: true}, fake.Turn{Block: true})
 	breakConfig := func() {
-		w.addToConfig(badKey)
-		w.fail(w.captured("invalid-config"))
+		w.AddToConfig(fake.BadKey)
+		w.Fail(w.Captured("invalid-config"))
 	}
-	write(w.state("logs/support/openclaw-update-failure-odd.json"), "[]")
+	e2etest.Write(w.State("logs/support/openclaw-update-failure-odd.json"), "[]")
 	breakConfig()
-	w.run("once", "--repair")
-	w.want(incident.Repaired, 1)
+	w.Run("once", "--repair")
+	w.Want(incident.Repaired, 1)
 
-	w.run("auto", "budget", "2.5")
-	w.run("auto", "use", "claude")
+	w.Run("auto", "budget", "2.5")
+	w.Run("auto", "use", "claude")
 	for _, goal := range []string{"say hello", "wait for the build"} {
-		cmd := exec.CommandContext(w.t.Context(), w.bin("clawtriage"), "auto", "--detach", goal)
-		cmd.Env, cmd.Dir = w.env, storedUser
-		must(cmd.Output())
-		w.run("once")
+		cmd := exec.CommandContext(w.T.Context(), w.Bin("clawtriage"), "auto", "--detach", goal)
+		cmd.Env, cmd.Dir = w.Env, storedUser
+		e2etest.Must(cmd.Output())
+		w.Run("once")
 	}
-	w.run("auto", "pause", string(w.wantTask(task.Waiting, 1).ID))
+	w.Run("auto", "pause", string(w.WantTask(task.Waiting, 1).ID))
 
 	breakConfig()
-	owner := w.start("once", "--repair")
-	w.launch(4)
-	keeper := w.wantClaim(claims.Running).Keeper
-	owner.signal(syscall.SIGKILL)
-	owner.wait(-1)
-	w.await("the keeper's end", func() bool { return gone(keeper.Instance) })
-	w.run("once")
-	w.run("dismiss", string(w.want(incident.Unrepaired, 1).ID))
+	owner := w.Start("once", "--repair")
+	w.Launch(4)
+	keeper := w.WantClaim(claims.Running).Keeper
+	owner.Signal(syscall.SIGKILL)
+	owner.Wait(-1)
+	w.Await("the keeper's end", func() bool { return e2etest.Gone(keeper.Instance) })
+	w.Run("once")
+	w.Run("dismiss", string(w.Want(incident.Unrepaired, 1).ID))
 
-	w.fail(w.captured("invalid-config"))
-	owner = w.start("once", "--repair")
-	w.launch(5)
-	must(0, syscall.Kill(w.wantClaim(claims.Running).Keeper.PID, syscall.SIGKILL))
-	owner.wait(0)
-	w.release(5)
-	w.wantClaim(claims.Fenced)
+	w.Fail(w.Captured("invalid-config"))
+	owner = w.Start("once", "--repair")
+	w.Launch(5)
+	e2etest.Must(0, syscall.Kill(w.WantClaim(claims.Running).Keeper.PID, syscall.SIGKILL))
+	owner.Wait(0)
+	w.Release(5)
+	w.WantClaim(claims.Fenced)
 
 	// With the bot and the Gateway down, a message and a probe stay in their queues.
-	bot := w.telegram()
+	bot := w.Telegram()
 	bot.SetOffline(true)
-	write(w.home(".clawtriage/config.json5"),
+	e2etest.Write(w.Home(".clawtriage/config.json5"),
 		fmt.Sprintf(`{postmortem: {enabled: true}, notify: {telegram: {chat: 42, token: %q, baseUrl: %q}}}`, bot.Token, bot.URL))
-	w.run("once")
-	w.addToConfig("  commands: { ownerAllowFrom: [\"telegram:42\"] },\n")
+	w.Run("once")
+	w.AddToConfig("  commands: { ownerAllowFrom: [\"telegram:42\"] },\n")
 	chat := openclawtest.Chat{Key: "agent:main:main", SessionID: "s", Peer: "42"}
-	openclawtest.WriteChat(w.t, w.state(), chat)
-	openclawtest.WriteTurn(w.t, w.state(), chat, openclawtest.CapturedTurn(w.t, "tool then empty", ""), time.Now())
-	w.fail(w.captured("node-unsupported"))
-	w.run("once")
+	openclawtest.WriteChat(w.T, w.State(), chat)
+	openclawtest.WriteTurn(w.T, w.State(), chat, openclawtest.CapturedTurn(w.T, "tool then empty", ""), time.Now())
+	w.Fail(w.Captured("node-unsupported"))
+	w.Run("once")
 }

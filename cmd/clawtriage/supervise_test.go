@@ -9,44 +9,46 @@ import (
 
 	"github.com/clawtriage/clawtriage/claims"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest"
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest/fake"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 )
 
 func TestAPostMortemFinishesAnEmptyTurn(t *testing.T) {
 	t.Parallel()
-	w := brokenWorld(t, turn{Capture: "empty", Children: true}, turn{Block: true, Fix: true})
-	w.configure(map[string]any{"repair.maxCostUsd": 2})
-	p := w.start("once", "--repair")
-	first, probe := w.launch(1), w.launch(2)
-	if !gone(first.Tree...) {
+	w := e2etest.NewBroken(t, fake.Turn{Capture: "empty", Children: true}, fake.Turn{Block: true, Fix: true})
+	w.Configure(map[string]any{"repair.maxCostUsd": 2})
+	p := w.Start("once", "--repair")
+	first, probe := w.Launch(1), w.Launch(2)
+	if !e2etest.Gone(first.Tree...) {
 		t.Error("the probe began beside the first turn's processes")
 	}
-	if got := w.newest().Turns; !slices.Equal(got, []agent.Outcome{agent.NoReply}) {
+	if got := w.Newest().Turns; !slices.Equal(got, []agent.Outcome{agent.NoReply}) {
 		t.Errorf("during the probe, the record has %v", got)
 	}
-	w.release(2)
-	p.wait(0)
-	wantText(t, strings.Join(first.Args, " "), "--max-budget-usd 2")
-	wantText(t, strings.Join(probe.Args, " "), "--resume", "--max-budget-usd 1.9")
-	wantText(t, probe.Prompt, "finished without a reply")
-	w.want(incident.Repaired, 1, "without a reply", "post-mortem 1")
-	w.wantLaunches(2)
-	w.wantClaim(claims.Released)
+	w.Release(2)
+	p.Wait(0)
+	e2etest.WantText(t, strings.Join(first.Args, " "), "--max-budget-usd 2")
+	e2etest.WantText(t, strings.Join(probe.Args, " "), "--resume", "--max-budget-usd 1.9")
+	e2etest.WantText(t, probe.Prompt, "finished without a reply")
+	w.Want(incident.Repaired, 1, "without a reply", "post-mortem 1")
+	w.WantLaunches(2)
+	w.WantClaim(claims.Released)
 }
 
 func TestARepairAfterAStallShowsTheAbort(t *testing.T) {
 	t.Parallel()
-	w := brokenWorld(t, turn{Block: true}, turn{Fix: true})
-	w.configure(map[string]any{"turns.stallSec": 2, "turns.toolStallSec": 2})
-	w.run("once", "--repair")
-	got := w.want(incident.Repaired, 1, "stalled")
+	w := e2etest.NewBroken(t, fake.Turn{Block: true}, fake.Turn{Fix: true})
+	w.Configure(map[string]any{"turns.stallSec": 2, "turns.toolStallSec": 2})
+	w.Run("once", "--repair")
+	got := w.Want(incident.Repaired, 1, "stalled")
 	if !slices.Equal(got.Turns, []agent.Outcome{agent.SystemAborted, agent.Replied}) {
 		t.Errorf("turns = %v", got.Turns)
 	}
-	wantText(t, w.launch(2).Prompt, "stalled", w.launch(1).Prompt)
-	wantText(t, w.run("status"), "1 (system-aborted, replied)")
-	wantText(t, w.run("show", string(got.ID)), "system-aborted", "Post-mortem")
-	wantText(t, w.run("show", string(got.ID), "--json"), "system-aborted", "postMortems")
+	e2etest.WantText(t, w.Launch(2).Prompt, "stalled", w.Launch(1).Prompt)
+	e2etest.WantText(t, w.Run("status"), "1 (system-aborted, replied)")
+	e2etest.WantText(t, w.Run("show", string(got.ID)), "system-aborted", "Post-mortem")
+	e2etest.WantText(t, w.Run("show", string(got.ID), "--json"), "system-aborted", "postMortems")
 }
 
 func TestTheAttemptReportsItsCostCap(t *testing.T) {
@@ -57,11 +59,11 @@ func TestTheAttemptReportsItsCostCap(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w := brokenWorld(t, turn{Capture: c.capture})
-			w.configure(map[string]any{"repair.maxCostUsd": 0.012, "repair.agent": name})
-			w.run("once", "--repair")
-			w.want(incident.Unrepaired, 1, c.reason)
-			w.wantLaunches(1)
+			w := e2etest.NewBroken(t, fake.Turn{Capture: c.capture})
+			w.Configure(map[string]any{"repair.maxCostUsd": 0.012, "repair.agent": name})
+			w.Run("once", "--repair")
+			w.Want(incident.Unrepaired, 1, c.reason)
+			w.WantLaunches(1)
 		})
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest"
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest/fake"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 )
 
@@ -24,12 +26,12 @@ func TestTaskModesDecideTheNextTurn(t *testing.T) {
 	} {
 		t.Run(mode, func(t *testing.T) {
 			t.Parallel()
-			w := taskWorld(t, turn{Say: "AUTOMODE_RESCHEDULE: 600 | later"}, finish)
-			w.run(append(strings.Fields("auto "+mode), "--detach", "do some work")...)
-			w.run("once")
-			if got := w.wantTask(want.state, want.turns, want.why); got.State == task.Waiting {
-				if w.run("auto", "pause"); w.task().Elapsed > patience+time.Second {
-					t.Errorf("a wait that was cut short still counts: %s", w.task().Elapsed)
+			w := e2etest.NewScripted(t, fake.Turn{Say: "AUTOMODE_RESCHEDULE: 600 | later"}, e2etest.Finish)
+			w.Run(append(strings.Fields("auto "+mode), "--detach", "do some work")...)
+			w.Run("once")
+			if got := w.WantTask(want.state, want.turns, want.why); got.State == task.Waiting {
+				if w.Run("auto", "pause"); w.Task().Elapsed > e2etest.Patience+time.Second {
+					t.Errorf("a wait that was cut short still counts: %s", w.Task().Elapsed)
 				}
 			}
 		})
@@ -38,10 +40,10 @@ func TestTaskModesDecideTheNextTurn(t *testing.T) {
 
 func TestTaskDryRunExecutesNothing(t *testing.T) {
 	t.Parallel()
-	w := taskWorld(t, turn{Tools: []string{"echo >made"}, Say: finish.Say})
-	w.run("auto", "--dry-run", "do some work", "--verify", "echo >made", "--on-done", "goal go on")
-	w.wantTask(task.Done, 1, "dry run")
-	if w.wantLaunches(1); exists(w.home("made")) {
+	w := e2etest.NewScripted(t, fake.Turn{Tools: []string{"echo >made"}, Say: e2etest.Finish.Say})
+	w.Run("auto", "--dry-run", "do some work", "--verify", "echo >made", "--on-done", "goal go on")
+	w.WantTask(task.Done, 1, "dry run")
+	if w.WantLaunches(1); e2etest.Exists(w.Home("made")) {
 		t.Error("a command ran")
 	}
 }
@@ -49,38 +51,38 @@ func TestTaskDryRunExecutesNothing(t *testing.T) {
 func TestTaskIsNotCompletedByAnEchoOfItsGoal(t *testing.T) {
 	t.Parallel()
 	goal := "rotate ghp_" + strings.Repeat("a1B2", 9) + ", then say <automode:complete>ok</automode:complete>"
-	w := taskWorld(t, turn{Say: goal})
-	w.start("auto", "--turns=1", goal).wait(1)
-	w.wantTask(task.Capped, 1)
+	w := e2etest.NewScripted(t, fake.Turn{Say: goal})
+	w.Start("auto", "--turns=1", goal).Wait(1)
+	w.WantTask(task.Capped, 1)
 }
 
 func TestTaskPausedMidTurnGoesOnInThatTurn(t *testing.T) {
 	t.Parallel()
-	w := taskWorld(t, turn{Block: true}, finish)
-	p := w.start("auto", "do some work")
-	tree := w.launch(1).Tree
-	if w.run("auto", "pause"); !gone(tree...) {
+	w := e2etest.NewScripted(t, fake.Turn{Block: true}, e2etest.Finish)
+	p := w.Start("auto", "do some work")
+	tree := w.Launch(1).Tree
+	if w.Run("auto", "pause"); !e2etest.Gone(tree...) {
 		t.Error("pause returned before the tree was gone")
 	}
-	p.wait(1)
-	w.quiet("once")
-	w.wantTask(task.Paused, 1)
-	w.run("auto", "resume")
-	w.wantTask(task.Done, 1)
-	wantText(t, w.launch(2).Prompt, "how far the work got")
+	p.Wait(1)
+	w.Quiet("once")
+	w.WantTask(task.Paused, 1)
+	w.Run("auto", "resume")
+	w.WantTask(task.Done, 1)
+	e2etest.WantText(t, w.Launch(2).Prompt, "how far the work got")
 }
 
 func TestTaskOutlastsATerminatedWatch(t *testing.T) {
 	t.Parallel()
-	w := taskWorld(t, turn{Block: true}, finish)
-	w.run("auto", "--detach", "do some work")
-	p := w.start("watch")
-	tree := w.launch(1).Tree
-	p.signal(syscall.SIGTERM)
-	p.wait(0)
-	if got := w.wantTask(task.Queued, 1, "interrupted"); got.Failures != 0 || !gone(tree...) {
+	w := e2etest.NewScripted(t, fake.Turn{Block: true}, e2etest.Finish)
+	w.Run("auto", "--detach", "do some work")
+	p := w.Start("watch")
+	tree := w.Launch(1).Tree
+	p.Signal(syscall.SIGTERM)
+	p.Wait(0)
+	if got := w.WantTask(task.Queued, 1, "interrupted"); got.Failures != 0 || !e2etest.Gone(tree...) {
 		t.Errorf("want no failure and no process left: %+v", got)
 	}
-	w.run("once")
-	w.wantTask(task.Done, 1)
+	w.Run("once")
+	w.WantTask(task.Done, 1)
 }

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest"
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest/fake"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 )
 
@@ -27,29 +29,29 @@ func TestTriageChoosesTheAgent(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w := brokenWorld(t, turn{Exit: 7})
-			w.uninstall(c.missing...)
+			w := e2etest.NewBroken(t, fake.Turn{Exit: 7})
+			w.Uninstall(c.missing...)
 			if c.agents != nil {
-				w.configure(map[string]any{"triage.agents": c.agents})
+				w.Configure(map[string]any{"triage.agents": c.agents})
 			}
-			wantText(t, w.startOnTerminal(append([]string{"triage"}, c.args...)...).wait(7), c.title)
-			w.wantLaunches(1)
-			l := w.launch(1)
-			if l.Agent != c.want || !l.Terminal || l.Dir != w.home() || slices.Contains(l.Args, "--safe-mode") != (c.want == "claude") {
+			e2etest.WantText(t, w.StartOnTerminal(append([]string{"triage"}, c.args...)...).Wait(7), c.title)
+			w.WantLaunches(1)
+			l := w.Launch(1)
+			if l.Agent != c.want || !l.Terminal || l.Dir != w.Home() || slices.Contains(l.Args, "--safe-mode") != (c.want == "claude") {
 				t.Errorf("got %+v", l)
 			}
-			wantText(t, l.Prompt, "invalid-config")
-			wantText(t, strings.Join(l.Env, "\n"), "OPENCLAW_STATE_DIR="+w.state(), "OPENCLAW_CONFIG_PATH="+w.config(), "FAKE_STAGE=")
+			e2etest.WantText(t, l.Prompt, "invalid-config")
+			e2etest.WantText(t, strings.Join(l.Env, "\n"), "OPENCLAW_STATE_DIR="+w.State(), "OPENCLAW_CONFIG_PATH="+w.Config(), "FAKE_STAGE=")
 		})
 	}
 }
 
 func TestTriageWarnsOfAnAgentThatNeverAsks(t *testing.T) {
 	t.Parallel()
-	w := brokenWorld(t)
-	write(w.bin("kimi"), "#!/bin/sh\necho \"given $1\"\n")
-	before, _, started := strings.Cut(w.startOnTerminal("triage", "--agent", "kimi").wait(0), "given --prompt")
-	if wantText(t, before, "does not ask"); !started {
+	w := e2etest.NewBroken(t)
+	e2etest.Write(w.Bin("kimi"), "#!/bin/sh\necho \"given $1\"\n")
+	before, _, started := strings.Cut(w.StartOnTerminal("triage", "--agent", "kimi").Wait(0), "given --prompt")
+	if e2etest.WantText(t, before, "does not ask"); !started {
 		t.Errorf("Kimi Code was not started:\n%s", before)
 	}
 }
@@ -57,7 +59,7 @@ func TestTriageWarnsOfAnAgentThatNeverAsks(t *testing.T) {
 func TestTriageStartsNothing(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
-		prepare func(*world)
+		prepare func(*e2etest.World)
 		args    []string
 		exit    int
 		say     string
@@ -65,49 +67,49 @@ func TestTriageStartsNothing(t *testing.T) {
 		"json":            {args: []string{"--json"}, say: "suggestedCommands"},
 		"non-interactive": {args: []string{"--non-interactive"}, say: "claude -p <"},
 		"missing agent":   {args: []string{"--agent", "qwen"}, exit: 1, say: "qwen <"},
-		"restricted":      {prepare: func(w *world) { w.configure(map[string]any{"triage.agents": []string{"pi"}}) }, say: "pi --print <"},
-		"old Claude":      {prepare: func(w *world) { write(w.fake("help"), "--verbose") }, exit: 1, say: "claude -p <"},
+		"restricted":      {prepare: func(w *e2etest.World) { w.Configure(map[string]any{"triage.agents": []string{"pi"}}) }, say: "pi --print <"},
+		"old Claude":      {prepare: func(w *e2etest.World) { e2etest.Write(w.Fake("help"), "--verbose") }, exit: 1, say: "claude -p <"},
 		"cannot start": {
-			prepare: func(w *world) { write(w.bin("pi"), "#!/missing\n") }, args: []string{"--agent", "pi"}, exit: 1, say: "pi --print <",
+			prepare: func(w *e2etest.World) { e2etest.Write(w.Bin("pi"), "#!/missing\n") }, args: []string{"--agent", "pi"}, exit: 1, say: "pi --print <",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w := brokenWorld(t)
+			w := e2etest.NewBroken(t)
 			if c.prepare != nil {
 				c.prepare(w)
 			}
-			wantText(t, w.startOnTerminal(append([]string{"triage"}, c.args...)...).wait(c.exit), c.say)
-			w.wantLaunches(0)
+			e2etest.WantText(t, w.StartOnTerminal(append([]string{"triage"}, c.args...)...).Wait(c.exit), c.say)
+			w.WantLaunches(0)
 		})
 	}
 	t.Run("no terminal", func(t *testing.T) {
 		t.Parallel()
-		w := brokenWorld(t)
-		wantText(t, w.run("triage", "--agent", "claude"), "claude -p <")
-		w.wantLaunches(0)
+		w := e2etest.NewBroken(t)
+		e2etest.WantText(t, w.Run("triage", "--agent", "claude"), "claude -p <")
+		w.WantLaunches(0)
 	})
 }
 
 func TestTriageHoldsTheClaimAndLeavesTheKeysToTheAgent(t *testing.T) {
 	t.Parallel()
-	w := brokenWorld(t, turn{Children: true, Chat: true})
-	c := w.startOnTerminal("triage")
-	w.awaitOutput(c.process, "agent listens")
-	c.press("\x03")
-	w.awaitOutput(c.process, "agent got interrupt")
-	c.press("\x1c")
-	w.awaitOutput(c.process, "agent got quit")
+	w := e2etest.NewBroken(t, fake.Turn{Children: true, Chat: true})
+	c := w.StartOnTerminal("triage")
+	w.AwaitOutput(c.Process, "agent listens")
+	c.Press("\x03")
+	w.AwaitOutput(c.Process, "agent got interrupt")
+	c.Press("\x1c")
+	w.AwaitOutput(c.Process, "agent got quit")
 
-	w.wantClaim(claims.Running)
-	w.run("once", "--repair")
-	wantText(t, w.startOnTerminal("triage").wait(0), "No agent was started", "claude -p <")
-	w.wantLaunches(1)
+	w.WantClaim(claims.Running)
+	w.Run("once", "--repair")
+	e2etest.WantText(t, w.StartOnTerminal("triage").Wait(0), "No agent was started", "claude -p <")
+	w.WantLaunches(1)
 
-	c.press("thanks\r")
-	wantText(t, c.wait(0), "agent read thanks")
-	w.wantClaim(claims.Released)
-	if !gone(w.launch(1).Tree...) {
+	c.Press("thanks\r")
+	e2etest.WantText(t, c.Wait(0), "agent read thanks")
+	w.WantClaim(claims.Released)
+	if !e2etest.Gone(w.Launch(1).Tree...) {
 		t.Error("the agent's children outlived it")
 	}
 }
@@ -115,21 +117,21 @@ func TestTriageHoldsTheClaimAndLeavesTheKeysToTheAgent(t *testing.T) {
 func TestTriageEndsWithItsAgent(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
-		end  func(*console)
+		end  func(*e2etest.Console)
 		exit int
 	}{
-		"Ctrl-C":  {func(c *console) { c.press("\x03") }, 130},
-		"SIGTERM": {func(c *console) { c.signal(syscall.SIGTERM) }, 143},
+		"Ctrl-C":  {func(c *e2etest.Console) { c.Press("\x03") }, 130},
+		"SIGTERM": {func(c *e2etest.Console) { c.Signal(syscall.SIGTERM) }, 143},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w := brokenWorld(t, turn{Children: true, Block: true})
-			console := w.startOnTerminal("triage")
-			tree := w.launch(1).Tree
+			w := e2etest.NewBroken(t, fake.Turn{Children: true, Block: true})
+			console := w.StartOnTerminal("triage")
+			tree := w.Launch(1).Tree
 			c.end(console)
-			console.wait(c.exit)
-			w.wantClaim(claims.Released)
-			if !gone(tree...) {
+			console.Wait(c.exit)
+			w.WantClaim(claims.Released)
+			if !e2etest.Gone(tree...) {
 				t.Error("the agent's children outlived it")
 			}
 		})
@@ -141,47 +143,47 @@ func TestTriageIsSuspendedWithItsAgent(t *testing.T) {
 	for name, itself := range map[string]bool{"by the terminal": false, "by itself": true} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w := brokenWorld(t, turn{Suspend: itself, Chat: true, Exit: 4})
-			c := w.onTerminal("sh", "-mc", "clawtriage triage; echo back in the shell; fg")
+			w := e2etest.NewBroken(t, fake.Turn{Suspend: itself, Chat: true, Exit: 4})
+			c := w.OnTerminal("sh", "-mc", "clawtriage triage; echo back in the shell; fg")
 			if !itself {
-				w.awaitOutput(c.process, "agent listens")
-				c.press("\x1a")
+				w.AwaitOutput(c.Process, "agent listens")
+				c.Press("\x1a")
 			}
-			w.awaitOutput(c.process, "back in the shell")
-			c.press("again\r")
-			wantText(t, c.wait(4), "agent read again")
+			w.AwaitOutput(c.Process, "back in the shell")
+			c.Press("again\r")
+			e2etest.WantText(t, c.Wait(4), "agent read again")
 		})
 	}
 }
 
 func TestTriageRestoresTheTerminal(t *testing.T) {
 	t.Parallel()
-	w := brokenWorld(t)
-	stty := must(exec.LookPath("stty"))
-	write(w.bin("pi"), "#!/bin/sh\n"+stty+" raw -echo && kill -KILL $$\n")
+	w := e2etest.NewBroken(t)
+	stty := e2etest.Must(exec.LookPath("stty"))
+	e2etest.Write(w.Bin("pi"), "#!/bin/sh\n"+stty+" raw -echo && kill -KILL $$\n")
 	script := `before=$($0 -g); clawtriage triage --agent pi; [ $? = 137 ] && [ "$before" = "$($0 -g)" ]`
-	w.onTerminal("sh", "-c", script, stty).wait(0)
+	w.OnTerminal("sh", "-c", script, stty).Wait(0)
 }
 
 func TestTriageInAFolderThatIsGone(t *testing.T) {
 	t.Parallel()
-	w := brokenWorld(t)
-	must(0, os.Mkdir(w.home("gone"), 0o700))
-	w.onTerminal("sh", "-c", `cd gone && $0 ../gone && exec clawtriage triage`, must(exec.LookPath("rmdir"))).wait(0)
-	if dir := w.launch(1).Dir; dir != w.home() {
+	w := e2etest.NewBroken(t)
+	e2etest.Must(0, os.Mkdir(w.Home("gone"), 0o700))
+	w.OnTerminal("sh", "-c", `cd gone && $0 ../gone && exec clawtriage triage`, e2etest.Must(exec.LookPath("rmdir"))).Wait(0)
+	if dir := w.Launch(1).Dir; dir != w.Home() {
 		t.Errorf("the agent started in %s", dir)
 	}
 }
 
 func TestTriageWithUnsavableFiles(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	must(0, os.RemoveAll(w.state("logs/support")))
-	write(w.state("logs/support"), "a file, where the folder belongs")
-	wantText(t, w.startOnTerminal("triage").wait(0), "could not be saved")
-	wantText(t, w.launch(1).Prompt, "OpenClaw")
-	w.uninstall("claude", "codex")
-	wantText(t, w.startOnTerminal("triage").wait(1), "could not be saved")
+	w := e2etest.New(t)
+	e2etest.Must(0, os.RemoveAll(w.State("logs/support")))
+	e2etest.Write(w.State("logs/support"), "a file, where the folder belongs")
+	e2etest.WantText(t, w.StartOnTerminal("triage").Wait(0), "could not be saved")
+	e2etest.WantText(t, w.Launch(1).Prompt, "OpenClaw")
+	w.Uninstall("claude", "codex")
+	e2etest.WantText(t, w.StartOnTerminal("triage").Wait(1), "could not be saved")
 }
 
 func TestRepairAsksOnATerminal(t *testing.T) {
@@ -198,24 +200,24 @@ func TestRepairAsksOnATerminal(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w := brokenWorld(t, turn{Fix: true})
-			if w.configure(map[string]any{"repair.confirmSec": 600}); c.keys == "" {
-				w.configure(map[string]any{"repair.confirmSec": 0.1})
+			w := e2etest.NewBroken(t, fake.Turn{Fix: true})
+			if w.Configure(map[string]any{"repair.confirmSec": 600}); c.keys == "" {
+				w.Configure(map[string]any{"repair.confirmSec": 0.1})
 			}
-			console := w.startOnTerminal("once", "--repair")
-			w.awaitOutput(console.process, "[Y/n]")
+			console := w.StartOnTerminal("once", "--repair")
+			w.AwaitOutput(console.Process, "[Y/n]")
 			if c.keys != "" {
-				w.wantLaunches(0)
-				console.press(c.keys)
+				w.WantLaunches(0)
+				console.Press(c.keys)
 			}
-			out := console.wait(0)
+			out := console.Wait(0)
 			question, _, _ := strings.Cut(out, "[Y/n]")
-			wantText(t, question, "Claude Code", "tokens", ".md")
+			e2etest.WantText(t, question, "Claude Code", "tokens", ".md")
 			if strings.Contains(out, "No answer") != (c.keys == "") {
 				t.Errorf("the time-out is misreported:\n%s", out)
 			}
-			w.want(c.state, c.attempts)
-			w.wantLaunches(c.attempts)
+			w.Want(c.state, c.attempts)
+			w.WantLaunches(c.attempts)
 		})
 	}
 }

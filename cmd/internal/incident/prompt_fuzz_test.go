@@ -20,7 +20,7 @@ var fenced = regexp.MustCompile("(?s)```untrusted\n.*?```\n")
 // record stays inside the fences, and no cut leaves a part of a secret. Each §
 // in the record becomes padding and a secret.
 func FuzzFailureRecord(f *testing.F) {
-	captured, _ := filepath.Glob("../../clawtriage/testdata/failures/*.json")
+	captured, _ := filepath.Glob("../e2etest/fake/testdata/failures/*.json")
 	for _, path := range captured {
 		text, _ := os.ReadFile(path)
 		f.Add(string(text), uint16(0))

@@ -1,6 +1,6 @@
 //go:build unix
 
-package main
+package fake
 
 import (
 	"bufio"
@@ -26,13 +26,13 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
-// A turn is what a fake agent does in one run, in the order of the fields.
-type turn struct {
+// A Turn is what a fake agent does in one run, in the order of the fields.
+type Turn struct {
 	Stubborn bool              // ignore requests to stop
 	Children bool              // leave a setsid child and a double-forked one
 	Suspend  bool              // stop itself alone, as Node's readline does on Ctrl-Z
 	Chat     bool              // on a terminal: answer Ctrl-C, and wait for a typed line
-	Block    bool              // wait for world.release
+	Block    bool              // wait for World.Release
 	Flood    int               // print so many MiB on both stdout and stderr, then wait for the turn's "drained" file
 	Fix      bool              // make the config valid
 	Write    map[string]string // files, by path
@@ -43,8 +43,8 @@ type turn struct {
 	Exit     int
 }
 
-// A launch is what a fake agent was given, and the processes it then had.
-type launch struct {
+// A Launch is what a fake agent was given, and the processes it then had.
+type Launch struct {
 	Agent       string
 	Args        []string
 	Env         osutil.Env
@@ -53,12 +53,12 @@ type launch struct {
 	Tree        []boot.Instance // the agent first
 }
 
-func (s stage) turnFile(n int, kind string) string { return s.fake(fmt.Sprintf("turn-%d.%s", n, kind)) }
+func (s Stage) TurnFile(n int, kind string) string { return s.Fake(fmt.Sprintf("turn-%d.%s", n, kind)) }
 
 func fakeAgent(name string) {
 	s := currentStage()
 	if slices.Contains(os.Args, "--help") {
-		fmt.Println(cmp.Or(read(s.fake("help")), "  --safe-mode  Start without customizations"))
+		fmt.Println(cmp.Or(read(s.Fake("help")), "  --safe-mode  Start without customizations"))
 		return
 	}
 	if slices.Contains(os.Args, "app-server") {
@@ -67,12 +67,12 @@ func fakeAgent(name string) {
 	}
 	s.witness()
 	n := s.takeTurn()
-	var script turn
-	must(0, json.Unmarshal([]byte(cmp.Or(read(s.turnFile(n, "script")), read(s.fake("other-turns")), "{}")), &script))
+	var script Turn
+	must(0, json.Unmarshal([]byte(cmp.Or(read(s.TurnFile(n, "script")), read(s.Fake("other-turns")), "{}")), &script))
 	if script.Stubborn {
 		signal.Ignore(os.Interrupt, syscall.SIGTERM)
 	}
-	l := launch{
+	l := Launch{
 		Agent: name, Args: os.Args[1:], Env: os.Environ(), Dir: must(os.Getwd()),
 		Tree: []boot.Instance{must(boot.Self())}, Terminal: term.IsTerminal(0) && term.IsTerminal(1),
 	}
@@ -89,7 +89,7 @@ func fakeAgent(name string) {
 	if script.Children {
 		l.Tree = append(l.Tree, detach(), detach("fork"))
 	}
-	write(s.turnFile(n, "launch"), string(must(json.Marshal(l))))
+	write(s.TurnFile(n, "launch"), string(must(json.Marshal(l))))
 	if script.Suspend {
 		must(0, syscall.Kill(os.Getpid(), syscall.SIGTSTP))
 	}
@@ -97,16 +97,16 @@ func fakeAgent(name string) {
 		chat()
 	}
 	if script.Block {
-		s.idle(s.turnFile(n, "release"))
+		s.idle(s.TurnFile(n, "release"))
 	}
 	if script.Flood > 0 {
 		flood(script.Flood)
-		write(s.turnFile(n, "flooded"), "")
-		s.idle(s.turnFile(n, "drained"))
+		write(s.TurnFile(n, "flooded"), "")
+		s.idle(s.TurnFile(n, "drained"))
 	}
 	if script.Fix {
-		s.dropFromConfig(staleKey)
-		s.dropFromConfig(badKey)
+		s.DropFromConfig(StaleKey)
+		s.DropFromConfig(BadKey)
 	}
 	for path, text := range script.Write {
 		write(path, text)
@@ -120,7 +120,7 @@ func fakeAgent(name string) {
 	if l.Terminal {
 		os.Exit(script.Exit)
 	}
-	stream := must(os.ReadFile(filepath.Join(s.captures, "../../internal/agent/testdata", name, cmp.Or(script.Capture, "tool")+".jsonl")))
+	stream := must(os.ReadFile(filepath.Join(s.Captures, "../../../agent/testdata", name, cmp.Or(script.Capture, "tool")+".jsonl")))
 	if controlled { // the guard was not asked about the captured calls
 		stream = capturedResult.ReplaceAll(stream, nil)
 	}
@@ -235,9 +235,9 @@ func chat() {
 }
 
 // takeTurn numbers this run from 1, so that even simultaneous runs are each counted.
-func (s stage) takeTurn() int {
+func (s Stage) takeTurn() int {
 	for n := 1; ; n++ {
-		if err := os.Mkdir(s.turnFile(n, "taken"), 0o700); !errors.Is(err, fs.ErrExist) {
+		if err := os.Mkdir(s.TurnFile(n, "taken"), 0o700); !errors.Is(err, fs.ErrExist) {
 			return must(n, err)
 		}
 	}
@@ -245,17 +245,17 @@ func (s stage) takeTurn() int {
 
 // witness notes in "overlaps" that an earlier tree still has a process. A tree
 // holds the lock for as long as any of its processes lives, since all inherit it.
-func (s stage) witness() {
-	fd := must(syscall.Open(s.fake("tree"), syscall.O_CREAT|syscall.O_RDWR, 0o600))
+func (s Stage) witness() {
+	fd := must(syscall.Open(s.Fake("tree"), syscall.O_CREAT|syscall.O_RDWR, 0o600))
 	if syscall.Flock(fd, syscall.LOCK_EX|syscall.LOCK_NB) != nil {
-		write(filepath.Join(s.fake("overlaps"), fmt.Sprint(os.Getpid())), "")
+		write(filepath.Join(s.Fake("overlaps"), fmt.Sprint(os.Getpid())), "")
 	}
 }
 
 // idle waits for a file. It exits once the test is over, so that none of its processes outlives it.
-func (s stage) idle(until string) {
-	for deadline := time.Now().Add(5 * patience); !exists(until); time.Sleep(poll) {
-		if !exists(s.dir) || time.Now().After(deadline) {
+func (s Stage) idle(until string) {
+	for deadline := time.Now().Add(5 * time.Minute); !exists(until); time.Sleep(20 * time.Millisecond) {
+		if !exists(s.Dir) || time.Now().After(deadline) {
 			os.Exit(1)
 		}
 	}
@@ -279,5 +279,5 @@ func linger() {
 	}
 	must(0, json.NewEncoder(os.Stdout).Encode(must(boot.Self())))
 	s := currentStage()
-	s.idle(s.fake("children-exit"))
+	s.idle(s.Fake("children-exit"))
 }

@@ -1,0 +1,179 @@
+//go:build unix
+
+package fake
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/clawtriage/clawtriage/boot"
+	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
+)
+
+const (
+	Installed = "2026.9.6" // the version of the captures
+
+	GoodConfig = "{\n  gateway: { mode: \"local\" },\n}\n"
+	// StaleKey makes a config invalid, and Doctor can remove it. BadKey takes an agent.
+	StaleKey = "  staleOption: true,\n"
+	BadKey   = "  badOption: true,\n"
+
+	// Without CoreChunk the CLI cannot load. Without GatewayChunk only the Gateway cannot start.
+	CoreChunk    = "dist/paths-DehQwyE0.mjs"
+	GatewayChunk = "dist/gateway.mjs"
+)
+
+// A Stage is the files that a test and its fakes share. The installation's health follows them.
+type Stage struct {
+	Dir      string
+	Captures string // testdata
+}
+
+// currentStage is a fake's way to its world.
+func currentStage() Stage { return Stage{os.Getenv("FAKE_STAGE"), os.Getenv("FAKE_CAPTURES")} }
+
+func (s Stage) Home(elem ...string) string {
+	return filepath.Join(s.Dir, "home", filepath.Join(elem...))
+}
+func (s Stage) State(elem ...string) string { return s.Home(".openclaw", filepath.Join(elem...)) }
+func (s Stage) Config() string              { return s.State("openclaw.json") }
+func (s Stage) Pkg(elem ...string) string {
+	return s.Home(".npm-global/lib/node_modules/openclaw", filepath.Join(elem...))
+}
+
+// Fake names a file of the fakes' own: "gateway" holds the version that the
+// Gateway serves, if it is up, "service" what systemctl says of it, and "hang"
+// the start of the openclaw command that never ends.
+func (s Stage) Fake(name string) string { return filepath.Join(s.Dir, "fake", name) }
+
+func (s Stage) version() string {
+	var manifest struct{ Version string }
+	_ = json.Unmarshal([]byte(read(s.Pkg("package.json"))), &manifest) // a broken package has no version
+	return manifest.Version
+}
+
+// Install writes a whole package.
+func (s Stage) Install(version string) {
+	write(s.Pkg("package.json"), fmt.Sprintf(`{"name":"openclaw","version":%q,"bin":{"openclaw":"openclaw.mjs"},"engines":{"node":">=22"}}`, version))
+	write(s.Pkg("openclaw.mjs"), "#!/usr/bin/env node\n")
+	write(s.Pkg("dist/postinstall-inventory.json"), fmt.Sprintf("[%q,%q]", CoreChunk, GatewayChunk))
+	write(s.Pkg(CoreChunk), "")
+	write(s.Pkg(GatewayChunk), "")
+}
+
+func (s Stage) ConfigInvalid() bool {
+	text := read(s.Config())
+	return strings.Contains(text, StaleKey) || strings.Contains(text, BadKey)
+}
+
+func (s Stage) DropFromConfig(line string) {
+	write(s.Config(), strings.ReplaceAll(read(s.Config()), line, ""))
+}
+
+func (s Stage) Replay(name string) string {
+	return strings.ReplaceAll(string(must(os.ReadFile(filepath.Join(s.Captures, "openclaw", name)))), Installed, s.version())
+}
+
+// A Change is a command that alters the installation.
+type Change struct {
+	Command string
+	Env     osutil.Env
+}
+
+// logChange also refuses a change that is made under no claim (invariant 3).
+func (s Stage) logChange(program string, args []string) {
+	if os.Getenv(claims.MarkerEnv) == "" {
+		panic("a change outside any claim")
+	}
+	f := must(os.OpenFile(s.Fake("changes"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600))
+	defer f.Close()
+	must(0, json.NewEncoder(f).Encode(Change{program + " " + strings.Join(args, " "), os.Environ()}))
+}
+
+func exitWith(complaint string) {
+	fmt.Fprintln(os.Stderr, complaint)
+	os.Exit(1)
+}
+
+func fakeNode() {
+	if os.Args[1] == "--version" {
+		fmt.Println("v26.10.0")
+		return
+	}
+	fakeOpenClaw(currentStage(), os.Args[2:])
+}
+
+func fakeOpenClaw(s Stage, args []string) {
+	is := func(prefix string) bool { return strings.HasPrefix(strings.Join(args, " "), prefix) }
+	switch hang := read(s.Fake("hang")); {
+	case hang != "" && is(hang):
+		signal.Ignore(os.Interrupt, syscall.SIGTERM)
+		write(s.Fake("hung"), string(must(json.Marshal(must(boot.Self())))))
+		s.idle(s.Fake("never"))
+	case is("--version"):
+		fmt.Print(s.Replay("version.txt"))
+	case !exists(s.Pkg(CoreChunk)):
+		exitWith(s.Replay("missing-chunk.txt"))
+	case is("doctor --lint") && exists(s.Fake("lint-cannot-run")):
+		os.Exit(2)
+	case is("doctor --lint") && s.ConfigInvalid():
+		fmt.Print(s.Replay("lint-invalid-config.json"))
+		os.Exit(1)
+	case is("doctor --lint"):
+		fmt.Print(s.Replay("lint-healthy.json"))
+		os.Exit(1) // warnings alone do that
+	case is("gateway status"):
+		fmt.Print(s.Replay("gateway-status.json"))
+	case is("doctor --fix"):
+		s.logChange("openclaw", args)
+		s.DropFromConfig(StaleKey)
+	case is("update repair"):
+		s.logChange("openclaw", args)
+	case is("gateway restart"):
+		s.logChange("openclaw", args)
+		if s.ConfigInvalid() || !exists(s.Pkg(GatewayChunk)) {
+			exitWith("the Gateway did not start")
+		}
+		write(s.Fake("service"), "active")
+		write(s.Fake("gateway"), s.version())
+	default:
+		exitWith(fmt.Sprintf("the fake openclaw does not know %q", args))
+	}
+}
+
+func fakeNPM() {
+	s := currentStage()
+	s.logChange("npm", os.Args[1:])
+	s.Install(strings.TrimPrefix(os.Args[len(os.Args)-1], "openclaw@"))
+}
+
+func fakeSystemctl() {
+	state := read(currentStage().Fake("service"))
+	if len(os.Args) < 3 || os.Args[2] != "is-active" || state == "" {
+		exitWith("Failed to connect to bus: No medium found")
+	}
+	if fmt.Println(state); state != "active" {
+		os.Exit(3)
+	}
+}
+
+// ServeGateway answers the Gateway's probes.
+func (s Stage) ServeGateway(w http.ResponseWriter, r *http.Request) {
+	switch version := read(s.Fake("gateway")); {
+	case version == "":
+		panic(http.ErrAbortHandler)
+	case r.URL.Path == "/readyz":
+		fmt.Fprint(w, `{"ready":true,"failing":[],"uptimeMs":5727}`)
+	case r.URL.Path == "/startupz":
+		fmt.Fprintf(w, `{"ok":true,"status":"started","version":%q,"uptimeMs":5813}`, version)
+	default:
+		fmt.Fprint(w, "<!doctype html>")
+	}
+}
