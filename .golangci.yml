@@ -51,7 +51,6 @@ linters:
         - name: var-naming
         - name: waitgroup-by-value
 
-    # Imports point one way: commands, workflows, their parts, the library.
     depguard:
       rules:
         fsm-is-pure:
@@ -69,45 +68,96 @@ linters:
           deny:
             - pkg: github.com/clawtriage/clawtriage/cmd
               desc: the library knows nothing of the program
-        internal:
+        # The layers of docs/architecture.md. A folder may import its own tree, the
+        # layers with a lower number, and only the named folders of its own layer.
+        layer-0-sys:
           list-mode: lax
-          files: ["${config-path}/cmd/internal/**"]
-          deny:
-            - pkg: github.com/clawtriage/clawtriage/cmd/clawtriage
-              desc: commands import the internal packages, never the reverse
-        parts:
+          files: ["${config-path}/cmd/internal/sys/**", "!$test"]
+          deny: &program
+            - {pkg: github.com/clawtriage/clawtriage/cmd/, desc: it breaks the layers in docs/architecture.md}
+          allow: [&sys github.com/clawtriage/clawtriage/cmd/internal/sys]
+        layer-1-openclaw:
           list-mode: lax
-          files:
-            - "${config-path}/cmd/internal/**"
-            - "!$test"
-            - "!${config-path}/cmd/internal/auto/**"
-            - "!${config-path}/cmd/internal/repair/**"
-            - "!${config-path}/cmd/internal/shadow/**"
-            - "!${config-path}/cmd/internal/triage/**"
-            - "!${config-path}/cmd/internal/display/**"
-          deny:
-            - {pkg: github.com/clawtriage/clawtriage/cmd/internal/auto$, desc: workflows import their parts}
-            - {pkg: github.com/clawtriage/clawtriage/cmd/internal/repair$, desc: workflows import their parts}
-            - {pkg: github.com/clawtriage/clawtriage/cmd/internal/shadow$, desc: workflows import their parts}
-            - {pkg: github.com/clawtriage/clawtriage/cmd/internal/triage$, desc: workflows import their parts}
-        base:
+          files: ["${config-path}/cmd/internal/openclaw/**", "!$test"]
+          deny: *program
+          allow: [*sys, &openclaw github.com/clawtriage/clawtriage/cmd/internal/openclaw]
+        layer-2-agent:
           list-mode: lax
-          files:
-            - "${config-path}/cmd/internal/agent/**"
-            - "${config-path}/cmd/internal/cause/**"
-            - "${config-path}/cmd/internal/check/**"
-            - "${config-path}/cmd/internal/guard/**"
-            - "${config-path}/cmd/internal/host/**"
-            - "${config-path}/cmd/internal/keeper/**"
-            - "${config-path}/cmd/internal/openclaw/**"
-            - "${config-path}/cmd/internal/sentinel/**"
-            - "${config-path}/cmd/internal/shell/**"
-            - "${config-path}/cmd/internal/textfile/**"
-            - "!$test"
-          deny:
-            - {pkg: github.com/clawtriage/clawtriage/cmd/internal/home$, desc: the base knows nothing of what is stored}
-            - {pkg: github.com/clawtriage/clawtriage/cmd/internal/incident$, desc: the base knows nothing of what is stored}
-            - {pkg: github.com/clawtriage/clawtriage/cmd/internal/task$, desc: the base knows nothing of what is stored}
+          files: ["${config-path}/cmd/internal/agent/**", "!$test"]
+          deny: *program
+          allow: [*sys, *openclaw, &agent github.com/clawtriage/clawtriage/cmd/internal/agent]
+        layer-3-config:
+          list-mode: lax
+          files: ["${config-path}/cmd/internal/config/**", "!$test"]
+          deny: *program
+          allow: [*sys, *openclaw, *agent, &config github.com/clawtriage/clawtriage/cmd/internal/config]
+        layer-3-home:
+          list-mode: lax
+          files: ["${config-path}/cmd/internal/home/**", "!$test"]
+          deny: *program
+          allow: [*sys, *openclaw, *agent, *config, &home github.com/clawtriage/clawtriage/cmd/internal/home]
+        layer-4-incident:
+          list-mode: lax
+          files: ["${config-path}/cmd/internal/incident/**", "!$test"]
+          deny: *program
+          allow: [
+            *sys, *openclaw, *agent, *config, *home,
+            &event github.com/clawtriage/clawtriage/cmd/internal/event,
+            &incident github.com/clawtriage/clawtriage/cmd/internal/incident,
+          ]
+        layer-4-task:
+          list-mode: lax
+          files: ["${config-path}/cmd/internal/task/**", "!$test"]
+          deny: *program
+          allow: [
+            *sys, *openclaw, *agent, *config, *home, *event,
+            &task github.com/clawtriage/clawtriage/cmd/internal/task,
+          ]
+        layer-4-event:
+          list-mode: lax
+          files: ["${config-path}/cmd/internal/event/**", "!$test"]
+          deny: *program
+          allow: [*sys, *openclaw, *agent, *config, *home, *incident, *event]
+        layer-5-gateway:
+          list-mode: lax
+          files: ["${config-path}/cmd/internal/gateway/**", "!$test"]
+          deny: *program
+          allow: [
+            *sys, *openclaw, *agent, *config, *home, *incident, *task, *event,
+            &gateway github.com/clawtriage/clawtriage/cmd/internal/gateway,
+          ]
+        layer-6-notify:
+          list-mode: lax
+          files: ["${config-path}/cmd/internal/notify/**", "!$test"]
+          deny: *program
+          allow: [
+            *sys, *openclaw, *agent, *config, *home, *incident, *task, *event, *gateway,
+            &notify github.com/clawtriage/clawtriage/cmd/internal/notify,
+          ]
+        layer-7-daemon:
+          list-mode: lax
+          files: ["${config-path}/cmd/internal/daemon/**", "!$test"]
+          deny: *program
+          allow: [
+            *sys, *openclaw, *agent, *config, *home, *incident, *task, *event, *gateway, *notify,
+            &daemon github.com/clawtriage/clawtriage/cmd/internal/daemon,
+          ]
+        layer-8-setup:
+          list-mode: lax
+          files: ["${config-path}/cmd/internal/setup/**", "!$test"]
+          deny: *program
+          allow: [
+            *sys, *openclaw, *agent, *config, *home, *incident, *task, *event, *gateway, *notify, *daemon,
+            &setup github.com/clawtriage/clawtriage/cmd/internal/setup,
+          ]
+        layer-8-cli:
+          list-mode: lax
+          files: ["${config-path}/cmd/internal/cli/**", "!$test"]
+          deny: *program
+          allow: [
+            *sys, *openclaw, *agent, *config, *home, *incident, *task, *event, *gateway, *notify, *daemon,
+            &cli github.com/clawtriage/clawtriage/cmd/internal/cli,
+          ]
 
   exclusions:
     rules:
