@@ -1,9 +1,7 @@
 package main
 
 import (
-	"errors"
 	"fmt"
-	"math"
 
 	"github.com/spf13/cobra"
 
@@ -48,8 +46,11 @@ func (a *app) tasks() (*runner.Runner, error) {
 	return runner.New(h, in), nil
 }
 
+// A taskAction is the body of a subcommand of auto.
+type taskAction func(cmd *cobra.Command, r *runner.Runner, args []string) error
+
 // taskCommand returns a subcommand of auto that takes at most so many arguments.
-func (a *app) taskCommand(use, short string, most int, run func(*cobra.Command, *runner.Runner, []string) error) *cobra.Command {
+func (a *app) taskCommand(use, short string, most int, run taskAction) *cobra.Command {
 	return &cobra.Command{
 		Use: use, Short: short,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -68,53 +69,25 @@ func (a *app) taskCommand(use, short string, most int, run func(*cobra.Command, 
 	}
 }
 
-func builder(r *runner.Runner) taskflags.Builder {
-	return taskflags.Builder{Home: r.Home, In: r.In, Dir: "."}
-}
-
-func (a *app) createCommand(verb taskflags.Verb, use, short string) *cobra.Command {
-	var flags *taskflags.Flags
-	cmd := a.taskCommand(use, short, math.MaxInt, func(cmd *cobra.Command, r *runner.Runner, args []string) error {
-		verb := verb
-		switch {
-		case verb != taskflags.Bare:
-		case cmd.ArgsLenAtDash() == 0:
-			verb = taskflags.Start
-		case len(args) == 0 && cmd.Flags().NFlag() == 0, len(args) == 1 && args[0] == "help":
-			return cmd.Help()
-		}
-		spec, err := builderFor(cmd, r).Spec(verb, args, flags)
-		if err != nil {
-			return errors.New(r.In.Redact(err.Error())) // it may quote the user's words
-		}
-		a.warnUnsafe(&spec)
-		t, err := r.Store.Create(task.NewID(), r.In, spec)
-		switch {
-		case err != nil:
-			return err
-		case !spec.Detached:
-			return a.attendChain(cmd.Context(), r, t)
-		case a.json:
-			a.printTasks(t)
-		case fromChat(cmd):
-			a.sayQueued(t)
-		default:
-			a.screen.Say("%s", t.ID)
-		}
-		a.warnIdle(cmd, r)
-		return nil
-	})
-	flags = taskflags.NewFlags(cmd.Flags())
-	return cmd
-}
-
-func (a *app) warnUnsafe(spec *task.Spec) {
-	switch {
-	case spec == nil:
-	case spec.Unsafe:
-		a.screen.Warn("warning: --unsafe turns the guard off, so the agent can run any command and change any file that you can")
-	default:
-		a.warnUnsafe(spec.OnDone)
-		a.warnUnsafe(spec.OnFail)
+func (a *app) lookCommands() []*cobra.Command {
+	about := func(use, short string, most int, show func(*runner.Runner, task.Task, []string) error) *cobra.Command {
+		cmd := a.taskCommand(use, short, most, func(_ *cobra.Command, r *runner.Runner, args []string) error {
+			t, err := findTask(r, args, true)
+			if err != nil {
+				return err
+			}
+			return show(r, t, args[min(len(args), 1):])
+		})
+		cmd.ValidArgsFunction = a.completeTask
+		return cmd
+	}
+	return []*cobra.Command{
+		a.taskStatusCommand(),
+		about("inspect [ID]", "Show a task's request, plan, turns and timeline", 1, a.inspectTask),
+		about("tail [ID [N]]", "Show the last 20 lines of a task's log, or the last N", 2, a.tailTask),
+		about("logs [ID]", "Show a task's whole log", 1, a.showLog),
+		a.taskCommand("templates", "List the templates", 0, a.listTemplates),
+		a.ledgerCommand(),
+		a.taskCommand("doctor", "Check the agents, and show the order they are tried in", 0, a.doctor),
 	}
 }

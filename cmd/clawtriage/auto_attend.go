@@ -33,10 +33,11 @@ func (a *app) printTasks(tasks ...task.Task) {
 	}
 }
 
-// warnIdle leaves chat alone, where every reply says it.
-func (a *app) warnIdle(cmd *cobra.Command, r *runner.Runner) {
+// warnIfNothingRuns says nothing in chat, where every reply has this warning.
+func (a *app) warnIfNothingRuns(cmd *cobra.Command, r *runner.Runner) {
 	if !fromChat(cmd) && !liveness.Read(r.Home, r.In).Running() {
-		a.screen.Warn("neither watch nor a scheduled once is running, so the task waits until you run clawtriage once or clawtriage watch")
+		a.screen.Warn("neither watch nor a scheduled once is running, " +
+			"so the task waits until you run clawtriage once or clawtriage watch")
 	}
 }
 
@@ -56,7 +57,8 @@ func (a *app) attendChain(ctx context.Context, r *runner.Runner, t task.Task) (e
 		a.echo(r, t.Spec.Verbose, nil)
 		a.screen.Note("Task %s: %s in %s", t.ID, t.Agent(), t.Spec.Dir)
 		t, err = a.attend(ctx, r, t, a.screen.Attended())
-		if chain = append(chain, t); !a.json {
+		chain = append(chain, t)
+		if !a.json {
 			a.screen.TaskChanged(t)
 		}
 		// After Ctrl-C too, so that a follow-up is paused and not left to run.
@@ -78,18 +80,19 @@ func (a *app) attendChain(ctx context.Context, r *runner.Runner, t task.Task) (e
 
 // attend works on one task in the foreground, where chat can follow and steer it.
 func (a *app) attend(ctx context.Context, r *runner.Runner, t task.Task, prompt bool) (_ task.Task, err error) {
-	daemon.WithChat(ctx, r, t.ID, a.screen.Aside, func() { t, err = a.pursue(ctx, r, t, prompt) })
+	daemon.WithChat(ctx, r, t.ID, a.screen.Aside, func() { t, err = a.runToEnd(ctx, r, t, prompt) })
 	return t, err
 }
 
-// pursue takes a task to its end. Ctrl-C pauses it, and other signals leave it to once or watch.
-func (a *app) pursue(ctx context.Context, r *runner.Runner, t task.Task, prompt bool) (task.Task, error) {
+// runToEnd takes a task to its end. Ctrl-C pauses it, and other signals leave it to once or watch.
+func (a *app) runToEnd(ctx context.Context, r *runner.Runner, t task.Task, prompt bool) (task.Task, error) {
 	var asking sync.WaitGroup
 	stopAsking := func() {}
 	after, err := r.Attend(ctx, t.ID, func(t task.Task) {
 		stopAsking()
 		asking.Wait()
-		if a.screen.TaskAsks(t, strings.Contains(t.Reason, t.Question.Text)); prompt {
+		a.screen.TaskAsks(t, strings.Contains(t.Reason, t.Question.Text))
+		if prompt {
 			question, stop := context.WithCancel(ctx)
 			stopAsking = stop
 			asking.Go(func() { defer stop(); a.ask(question, r, t) })

@@ -12,10 +12,10 @@ import (
 )
 
 func (a *app) defaultsCommands() []*cobra.Command {
-	// Without an argument a setting takes bare, or else only shows the defaults.
-	set := func(setting taskflags.Setting, argument, short string, bare ...string) *cobra.Command {
+	// Without an argument, a command uses its implied one, or else only shows the defaults.
+	set := func(setting taskflags.Setting, argument, short string, implied ...string) *cobra.Command {
 		return a.taskCommand(string(setting)+" "+argument, short, 1, func(_ *cobra.Command, r *runner.Runner, args []string) error {
-			if args = append(args, bare...); len(args) > 0 {
+			if args = append(args, implied...); len(args) > 0 {
 				if _, err := builder(r).Stick(setting, args[0]); err != nil {
 					return err
 				}
@@ -23,21 +23,21 @@ func (a *app) defaultsCommands() []*cobra.Command {
 			return a.printDefaults(r)
 		})
 	}
+	show := func(_ *cobra.Command, r *runner.Runner, _ []string) error { return a.printDefaults(r) }
+	reset := func(_ *cobra.Command, r *runner.Runner, _ []string) error {
+		if err := taskflags.ResetDefaults(r.Home); err != nil {
+			return err
+		}
+		return a.printDefaults(r)
+	}
 	return []*cobra.Command{
 		set(taskflags.SetAgent, "AGENT", "Set the default agent"),
 		set(taskflags.SetAutonomy, "LEVEL", "Set the default autonomy: strict, normal, high or yolo"),
 		set(taskflags.SetYolo, "[on|off]", "Make yolo the default autonomy, or stop", "on"),
 		set(taskflags.SetBudget, "USD|off", "Set the default budget"),
 		set(taskflags.SetVerbose, "0|1|2|3", "Set the default verbosity"),
-		a.taskCommand("defaults", "Show the defaults, and where each comes from", 0, func(_ *cobra.Command, r *runner.Runner, _ []string) error {
-			return a.printDefaults(r)
-		}),
-		a.taskCommand("reset-defaults", "Forget the sticky defaults", 0, func(_ *cobra.Command, r *runner.Runner, _ []string) error {
-			if err := taskflags.ResetDefaults(r.Home); err != nil {
-				return err
-			}
-			return a.printDefaults(r)
-		}),
+		a.taskCommand("defaults", "Show the defaults, and where each comes from", 0, show),
+		a.taskCommand("reset-defaults", "Forget the sticky defaults", 0, reset),
 	}
 }
 

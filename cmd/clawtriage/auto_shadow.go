@@ -32,7 +32,7 @@ func (a *app) shadowCommand() *cobra.Command {
 			}
 			a.echo(r, specs[0].Verbose, names)
 			if specs[0].Detached {
-				a.warnIdle(cmd, r)
+				a.warnIfNothingRuns(cmd, r)
 			} else {
 				err = c.Run(cmd.Context(), func(t task.Task) (task.Task, error) { return a.attend(cmd.Context(), r, t, false) })
 			}

@@ -58,8 +58,9 @@ func (a *app) steerTaskCommand(event task.Event, short string) *cobra.Command {
 		if unattended && !detach && !t.Spec.Detached {
 			return a.attendChain(cmd.Context(), r, t)
 		}
-		if a.printTasks(t); unattended && t.State == task.Queued {
-			a.warnIdle(cmd, r)
+		a.printTasks(t)
+		if unattended && t.State == task.Queued {
+			a.warnIfNothingRuns(cmd, r)
 		}
 		return nil
 	})

@@ -39,7 +39,7 @@ func (a *app) demoCommand() *cobra.Command {
 }
 
 func (a *app) demo(cmd *cobra.Command) error {
-	runner, err := a.runner(&handoffFlags{}, func(item event.Item) {
+	runner, err := a.runner(&repairFlags{}, func(item event.Item) {
 		// The warnings would be about the OpenClaw that the scratch folder lacks.
 		if !a.json && item.Kind != event.Warning {
 			a.screen.Tell(item)

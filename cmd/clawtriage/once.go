@@ -14,7 +14,7 @@ import (
 )
 
 func (a *app) onceCommand() *cobra.Command {
-	var flags handoffFlags
+	var flags repairFlags
 	cmd := &cobra.Command{
 		Use:   "once",
 		Short: "Handle what is new, then exit",

@@ -25,7 +25,7 @@ func (a *app) setupCommand() *cobra.Command {
 }
 
 type setupFlags struct {
-	handoff       handoffFlags
+	handoff       repairFlags
 	print, remove bool
 }
 
@@ -116,7 +116,7 @@ func (a *app) saySetup(result setup.Result, changed, unchanged string) {
 }
 
 // args are the flags as a scheduled run is given them.
-func (f *handoffFlags) args() ([]string, error) {
+func (f *repairFlags) args() ([]string, error) {
 	options, err := f.parse()
 	var args []string
 	if options.Repair {

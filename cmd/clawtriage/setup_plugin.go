@@ -33,7 +33,8 @@ func (a *app) setupPluginCommand() *cobra.Command {
 				a.saySetup(setup.Result{Where: result.Where, Changed: result.Changed}, "Removed: ", "Nothing to remove: ")
 			default:
 				a.saySetup(setup.Result{Where: result.Where, Changed: result.Changed}, "Installed: ", "Already installed: ")
-				a.screen.Note("Send /automode help from an account in OpenClaw's commands.ownerAllowFrom. If it is not known, restart the Gateway.")
+				a.screen.Note("Send /automode help from an account in OpenClaw's commands.ownerAllowFrom. " +
+					"If it is not known, restart the Gateway.")
 			}
 			return err
 		},

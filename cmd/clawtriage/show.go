@@ -6,8 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
-	"github.com/clawtriage/clawtriage/cmd/internal/home"
-	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 )
 
 func (a *app) showCommand() *cobra.Command {
@@ -43,22 +41,4 @@ func (a *app) showCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&markdown, "markdown", false, "print a redacted report to paste into a bug")
 	return cmd
-}
-
-func (a *app) findIncident(prefix string) (*incident.Store, incident.Incident, error) {
-	h, err := home.Open(a.env)
-	if err != nil {
-		return nil, incident.Incident{}, err
-	}
-	store := incident.Open(h)
-	inc, err := store.Find(prefix)
-	return store, inc, err
-}
-
-func (a *app) completeIncident(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
-	var ids []string
-	if h, err := home.Open(a.env); err == nil && len(args) == 0 {
-		ids, _ = incident.Open(h).IDs() // completion has nowhere to report an error
-	}
-	return ids, cobra.ShellCompDirectiveNoFileComp
 }

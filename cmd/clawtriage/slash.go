@@ -54,7 +54,7 @@ func (a *app) slashCommand() *cobra.Command {
 				a.screen.Say("%s", m.Reply(err.Error(), clean))
 				return nil
 			}
-			err = inner.answer(cmd.Context(), m, a.selector, h.Config.Chat, in)
+			err = inner.runSlash(cmd.Context(), m, a.selector, h.Config.Chat, in)
 			if _, said := errors.AsType[exitCode](err); err != nil && !said {
 				inner.screen.Warn(err.Error())
 			}
@@ -64,7 +64,8 @@ func (a *app) slashCommand() *cobra.Command {
 				in, clean = selected, func(text string) string { return selected.Redact(first(text)) }
 			}
 			if !liveness.Read(h, in).Running() {
-				inner.screen.Note("\nNeither watch nor a scheduled once is running, so tasks and repairs wait. On the machine, run: clawtriage setup")
+				inner.screen.Note("\nNeither watch nor a scheduled once is running, so tasks and repairs wait. " +
+					"On the machine, run: clawtriage setup")
 			}
 			a.screen.Say("%s", m.Reply(output.String(), clean))
 			return nil
@@ -72,8 +73,10 @@ func (a *app) slashCommand() *cobra.Command {
 	}
 }
 
-// answer runs a slash command with the commands that a terminal gets.
-func (a *app) answer(ctx context.Context, m slash.Message, pinned openclaw.Selector, allowed config.Chat, in *openclaw.Installation) error {
+// runSlash runs a slash command with the commands that a terminal gets.
+func (a *app) runSlash(
+	ctx context.Context, m slash.Message, pinned openclaw.Selector, allowed config.Chat, in *openclaw.Installation,
+) error {
 	root := a.root()
 	root.ResetCommands()
 	root.AddCommand(a.autoCommand(), group("triage", "See, retry or dismiss failed updates",

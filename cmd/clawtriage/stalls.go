@@ -51,10 +51,12 @@ func (a *app) stallsCommand() *cobra.Command {
 				a.screen.Aborts(aborts)
 			}
 			if scanner.Truncated {
-				a.screen.Warn(fmt.Sprintf("only the newest %d aborts are listed and counted: pass less of the log for the others", stalls.MaxAborts))
+				a.screen.Warn(fmt.Sprintf("only the newest %d aborts are listed and counted: "+
+					"pass less of the log for the others", stalls.MaxAborts))
 			}
 			if scanner.Unreadable > 0 {
-				a.screen.Warn(fmt.Sprintf("watchdog lines skipped because they are cut short, reformatted or without a time: %d", scanner.Unreadable))
+				a.screen.Warn(fmt.Sprintf("watchdog lines skipped because they are cut short, reformatted or without a time: %d",
+					scanner.Unreadable))
 			}
 			return faults
 		},

@@ -101,7 +101,8 @@ func (a *app) listMessages(messages []notify.Message, all bool) {
 	for i, m := range messages {
 		if all || !m.Settled() || i < maxSettled {
 			rows = append(rows, []string{
-				display.Time(m.Posted), string(m.Notifier), m.Event.Kind + " " + m.Event.Subject, string(m.State), cmp.Or(m.Reason, "not tried yet"),
+				display.Time(m.Posted), string(m.Notifier), m.Event.Kind + " " + m.Event.Subject,
+				string(m.State), cmp.Or(m.Reason, "not tried yet"),
 			})
 		}
 	}

@@ -18,7 +18,8 @@ func (a *app) listProbes(probes []postmortem.Probe, all bool) {
 			why += "; " + p.Detail
 		}
 		if all || !p.Settled() || finished <= maxSettled {
-			rows = append(rows, []string{p.ID, string(p.State), p.Time.Local().Format(time.DateTime), p.SessionKey, strconv.Itoa(p.Attempts), why})
+			ended := p.Time.Local().Format(time.DateTime)
+			rows = append(rows, []string{p.ID, string(p.State), ended, p.SessionKey, strconv.Itoa(p.Attempts), why})
 		}
 	}
 	if len(probes) == 0 {

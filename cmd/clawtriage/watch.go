@@ -12,7 +12,7 @@ import (
 )
 
 func (a *app) watchCommand() *cobra.Command {
-	var flags handoffFlags
+	var flags repairFlags
 	var logFormat string
 	cmd := &cobra.Command{
 		Use:   "watch",

@@ -5,35 +5,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/registry"
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
-	"github.com/clawtriage/clawtriage/cmd/internal/task"
 	"github.com/clawtriage/clawtriage/cmd/internal/task/runner"
 )
-
-func (a *app) ledgerCommand() *cobra.Command {
-	cmd := a.taskCommand("ledger [day|week|all]", "Add up what tasks have cost", 1, func(_ *cobra.Command, r *runner.Runner, args []string) error {
-		period, err := task.ParsePeriod(append(args, string(task.All))[0])
-		if err != nil {
-			return err
-		}
-		// What can be read is shown, and the rest is the error.
-		tasks, err := r.Store.All(r.In.StateDir)
-		if l := task.LedgerOf(tasks, period, time.Now()); a.json {
-			a.screen.JSON(l)
-		} else {
-			a.screen.Ledger(l)
-		}
-		return err
-	})
-	cmd.Aliases = []string{"cost"}
-	return cmd
-}
 
 // doctor fails if a task with no flags would be refused, or could reach no working agent.
 func (a *app) doctor(cmd *cobra.Command, r *runner.Runner, _ []string) error {

@@ -4,18 +4,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 )
 
-func (a *app) retryCommand() *cobra.Command {
-	return a.steerCommand(incident.Retry, "Queue an incident again, and allow it one more attempt",
-		"the operator asked for a retry; the next once or watch takes it up")
-}
-
-func (a *app) dismissCommand() *cobra.Command {
-	return a.steerCommand(incident.Dismiss, "Close an incident", "closed by the operator")
-}
-
+// steerCommand returns the command that applies event to one incident.
 func (a *app) steerCommand(event incident.Event, short, reason string) *cobra.Command {
 	return &cobra.Command{
 		Use:               string(event) + " ID",
@@ -38,4 +31,22 @@ func (a *app) steerCommand(event incident.Event, short, reason string) *cobra.Co
 			return nil
 		},
 	}
+}
+
+func (a *app) findIncident(prefix string) (*incident.Store, incident.Incident, error) {
+	h, err := home.Open(a.env)
+	if err != nil {
+		return nil, incident.Incident{}, err
+	}
+	store := incident.Open(h)
+	inc, err := store.Find(prefix)
+	return store, inc, err
+}
+
+func (a *app) completeIncident(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	var ids []string
+	if h, err := home.Open(a.env); err == nil && len(args) == 0 {
+		ids, _ = incident.Open(h).IDs() // completion has nowhere to report an error
+	}
+	return ids, cobra.ShellCompDirectiveNoFileComp
 }

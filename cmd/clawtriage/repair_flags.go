@@ -11,13 +11,13 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/repair"
 )
 
-// handoffFlags say what may be done about an incident.
-type handoffFlags struct {
+// repairFlags say what may be done about an incident.
+type repairFlags struct {
 	options repair.Options
 	agent   string
 }
 
-func (f *handoffFlags) addTo(cmd *cobra.Command) {
+func (f *repairFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVar(&f.options.Repair, "repair", false, "run safe remedies and then an agent, which spends your tokens")
 	flags.BoolVar(&f.options.Grant, "grant", false, "give the agent the permissions that a repair needs")
@@ -25,7 +25,7 @@ func (f *handoffFlags) addTo(cmd *cobra.Command) {
 	flags.BoolVar(&f.options.NoRestart, "no-restart", false, "never start or restart the Gateway")
 }
 
-func (f *handoffFlags) parse() (options repair.Options, err error) {
+func (f *repairFlags) parse() (options repair.Options, err error) {
 	options = f.options
 	if !options.Repair && (options.Grant || f.agent != "") {
 		return options, errors.New("--grant and --agent apply only to a repair: add --repair")
@@ -36,7 +36,7 @@ func (f *handoffFlags) parse() (options repair.Options, err error) {
 	return options, err
 }
 
-func (a *app) runner(flags *handoffFlags, tell event.Tell) (*repair.Runner, error) {
+func (a *app) runner(flags *repairFlags, tell event.Tell) (*repair.Runner, error) {
 	options, err := flags.parse()
 	if err != nil {
 		return nil, err
