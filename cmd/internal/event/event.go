@@ -6,7 +6,7 @@ import "github.com/clawtriage/clawtriage/cmd/internal/incident"
 // A Kind says what an Item is about.
 type Kind string
 
-// The kinds of news. Each is told once, except Progress.
+// The kinds of item. Each is told once, except Progress.
 const (
 	Diagnosed Kind = "diagnosed" // a new incident
 	Changed   Kind = "changed"   // an incident's state or reason changed
@@ -15,14 +15,14 @@ const (
 	Progress  Kind = "progress"  // what is being waited for; only worth showing on a terminal
 )
 
-// An Item is one piece of news. Diagnosed and Changed have an Incident, the rest a Text.
+// An Item is one thing to tell. Diagnosed and Changed have an Incident, the rest a Text.
 type Item struct {
 	Kind     Kind
 	Incident incident.Incident
 	Text     string
 }
 
-// A Tell receives news. It must be safe for concurrent use.
+// A Tell receives items. It must be safe for concurrent use.
 type Tell func(Item)
 
 // Say tells a text.

@@ -63,7 +63,8 @@ func (r *route) nextEdit(open []Message, now time.Time) int {
 	}
 	for i, m := range open {
 		paced := m.Final || (now.Sub(m.Updated).Abs() >= editGap && now.Sub(r.edited) >= editGap)
-		if m.Notifier == r.name && m.stale() && !m.early(now) && paced && (next < 0 || m.Updated.Before(open[next].Updated)) {
+		due := m.Notifier == r.name && m.stale() && !m.early(now) && paced
+		if due && (next < 0 || m.Updated.Before(open[next].Updated)) {
 			next = i
 		}
 	}
@@ -86,7 +87,8 @@ func (c *Courier) edit(ctx context.Context, r *route, m Message) error {
 			stored.Shown, stored.Updated = m.Version, c.now().UTC()
 			return nil
 		}
-		if r.editsResume = r.edited.Add(editGap); refused != nil && refused.wait > 0 {
+		r.editsResume = r.edited.Add(editGap)
+		if refused != nil && refused.wait > 0 {
 			r.editsResume = r.edited.Add(refused.wait)
 			stored.NotBefore = r.editsResume.UTC()
 		}

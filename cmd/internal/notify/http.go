@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -99,20 +100,21 @@ func (e endpoint) refused(resp *http.Response, body []byte) *refusal {
 	if status/100 == 3 {
 		detail = "a redirect, which is not followed; configure the final URL"
 	}
+	temporary := []int{http.StatusRequestTimeout, http.StatusTooEarly, http.StatusTooManyRequests}
 	return &refusal{
 		text:      e.hide(fmt.Sprintf("HTTP %d: %s", status, detail)),
-		permanent: status < 500 && status != http.StatusRequestTimeout && status != http.StatusTooEarly && status != http.StatusTooManyRequests,
+		permanent: status < 500 && !slices.Contains(temporary, status),
 		wait:      time.Duration(min(wait, maxWait.Seconds()) * float64(time.Second)),
 	}
 }
 
-// errForeign is a 2xx that the service would not give, as from a captive portal.
-var errForeign = errors.New("the answer did not come from the service's API")
+// errNotTheService is a 2xx that the service would not give, as from a captive portal.
+var errNotTheService = errors.New("the answer did not come from the service's API")
 
-// notAPage refuses the web page that a link to a channel gives, when it is pasted for its webhook.
-func notAPage(body []byte) error {
+// rejectWebPage refuses the web page that a link to a channel gives, when it is pasted for its webhook.
+func rejectWebPage(body []byte) error {
 	if bytes.HasPrefix(bytes.TrimSpace(body), []byte("<")) {
-		return errForeign
+		return errNotTheService
 	}
 	return nil
 }

@@ -127,7 +127,10 @@ func (o *Outbox) Post(in *openclaw.Installation, events ...Event) error {
 		e.Text = redact.Clip(in.Redact(e.Text), maxText)
 		now, messages := time.Now().UTC(), map[string]Message{}
 		for _, n := range notifiers(o.home, e.Telegram.Chat != "") {
-			m := Message{ID: messageID(e.ID, n.name), Installation: in.StateDir, Notifier: n.name, Event: e, State: Waiting, Posted: now, Updated: now}
+			m := Message{
+				ID: messageID(e.ID, n.name), Installation: in.StateDir, Notifier: n.name,
+				Event: e, State: Waiting, Posted: now, Updated: now,
+			}
 			if n.name != Telegram {
 				m.Event.Telegram = Extras{}
 			} else if e.Telegram.Offer != nil {

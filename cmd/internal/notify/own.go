@@ -159,7 +159,7 @@ func (b Bot) Answer(ctx context.Context, p Press, text string) error {
 	}{p.ID, redact.Clip(text, maxPopUp)}, nil)
 }
 
-// Refusal says whether err is one that time will not cure, and how long the service asked us to wait.
+// Refusal says whether err is permanent, and how long the service asked us to wait.
 func Refusal(err error) (permanent bool, wait time.Duration) {
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		return refused.permanent, refused.wait

@@ -65,8 +65,11 @@ func (a access) channel(name Name, c *config.Channel, scheme, defaultURL string,
 var (
 	// slackEscape disarms <!channel>, <@user> and disguised links.
 	slackEscape = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
-	// slackPassing are the errors of chat.postMessage that time cures.
-	slackPassing = []string{"ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable", "request_timeout", "team_added_to_org"}
+	// slackTemporary are the errors of chat.postMessage that are worth another try.
+	slackTemporary = []string{
+		"ratelimited", "rate_limited", "internal_error", "fatal_error",
+		"service_unavailable", "request_timeout", "team_added_to_org",
+	}
 )
 
 func (a access) slack() (sender, error) {
@@ -81,7 +84,7 @@ func (a access) slack() (sender, error) {
 			UnfurlMedia bool          `json:"unfurl_media"`
 		}{Channel: c.ID, Text: fit(m.Event.Text, slackLimit, slackEscape.Replace)})
 		if err != nil || c.Webhook.Given() {
-			return "", cmp.Or(err, notAPage(body))
+			return "", cmp.Or(err, rejectWebPage(body))
 		}
 		// The Web API refuses with status 200.
 		var answer struct {
@@ -90,10 +93,10 @@ func (a access) slack() (sender, error) {
 			TS    string `json:"ts"`
 		}
 		if json.Unmarshal(body, &answer) != nil || (!answer.OK && answer.Error == "") {
-			return "", errForeign
+			return "", errNotTheService
 		}
 		if !answer.OK {
-			return "", &refusal{text: api.hide(answer.Error), permanent: !slices.Contains(slackPassing, answer.Error)}
+			return "", &refusal{text: api.hide(answer.Error), permanent: !slices.Contains(slackTemporary, answer.Error)}
 		}
 		return answer.TS, nil
 	}, err
@@ -133,6 +136,6 @@ func (a access) discord() (sender, error) {
 			ID string `json:"id"`
 		}
 		_ = json.Unmarshal(body, &answer) // the status has decided
-		return answer.ID, cmp.Or(err, notAPage(body))
+		return answer.ID, cmp.Or(err, rejectWebPage(body))
 	}, nil
 }

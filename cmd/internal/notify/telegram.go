@@ -41,7 +41,7 @@ func (b Bot) call(ctx context.Context, method string, request, result any) error
 		Result any  `json:"result"`
 	}{Result: result}
 	if json.Unmarshal(body, &answer) != nil || !answer.OK {
-		return errForeign
+		return errNotTheService
 	}
 	return nil
 }
@@ -111,7 +111,7 @@ func (a access) compose(bot Bot, m Message) (t telegramMessage) {
 		tail = "\n\n" + tail
 	}
 	t.Text = redact.Clip(m.Event.Text, telegramLimit-len(tail))
-	t.Entities = muted(t.Text, maxEntities-len(commands))
+	t.Entities = codeSpans(t.Text, maxEntities-len(commands))
 	// A tap would send a command without its arguments. As code, it is copied whole.
 	at := units(t.Text) + len("\n\n")
 	for _, command := range commands {
@@ -131,21 +131,23 @@ type entity struct {
 
 const maxEntities = 100 // Telegram ignores the rest
 
-var live = lazyregexp.MustCompile(`\B@\w+|\B/\w+`)
+var mentionOrCommand = lazyregexp.MustCompile(`\B@\w+|\B/\w+`)
 
 func units(s string) int { return len(utf16.Encode([]rune(s))) }
 
-// muted marks each @name and /command as code. Telegram finds them even in plain text, but not in code.
-func muted(text string, limit int) (spans []entity) {
-	found := live.FindAllStringIndex(text, -1)
+// codeSpans marks each @name and /command as code. Telegram finds them even in plain text, but not in code.
+func codeSpans(text string, limit int) (spans []entity) {
+	found := mentionOrCommand.FindAllStringIndex(text, -1)
 	if len(found) > limit {
 		return []entity{{"pre", 0, units(text)}}
 	}
 	for _, at := range found {
-		if text[at[0]] == '/' && (strings.HasPrefix(text[at[1]:], "/") || strings.HasSuffix(text[:at[0]], "/") || strings.HasSuffix(text[:at[0]], "~")) {
-			continue // a path or a URL
+		before, after := text[:at[0]], text[at[1]:]
+		inPath := strings.HasPrefix(after, "/") || strings.HasSuffix(before, "/") || strings.HasSuffix(before, "~")
+		if text[at[0]] == '/' && inPath {
+			continue
 		}
-		spans = append(spans, entity{"code", units(text[:at[0]]), at[1] - at[0]})
+		spans = append(spans, entity{"code", units(before), at[1] - at[0]})
 	}
 	return spans
 }

@@ -43,36 +43,36 @@ type schedule struct {
 	Installed time.Time     `json:"installed"`
 }
 
-// Read takes the installation's pulse. It writes nothing.
+// Read returns the installation's status. It writes nothing.
 func Read(h *home.Home, in *openclaw.Installation) Status {
 	dir := h.InstallationDir(in)
 	var s schedule
 	_, _ = home.Load(filepath.Join(dir, scheduleFile), version, &s)
 	r, _ := readRuns(dir)
-	p := Status{LastRun: r.Last, Observed: r.Every, Scheduled: s.Every, Scheduler: s.Scheduler, Installed: s.Installed}
+	status := Status{LastRun: r.Last, Observed: r.Every, Scheduled: s.Every, Scheduler: s.Scheduler, Installed: s.Installed}
 	lock := flock.New(filepath.Join(dir, watchLock), flock.SetFlag(os.O_RDONLY))
 	if free, err := lock.TryRLock(); err == nil {
-		p.Watching = !free
+		status.Watching = !free
 	}
 	_ = lock.Unlock()
-	return p
+	return status
 }
 
 // Running reports whether a watcher lives, or once has been running regularly.
-func (p Status) Running() bool {
-	return p.Watching || (p.every() > 0 && !p.overdue(p.LastRun))
+func (s Status) Running() bool {
+	return s.Watching || (s.every() > 0 && !s.overdue(s.LastRun))
 }
 
 // Stopped reports whether runs are expected and have ceased, or never began.
-func (p Status) Stopped() bool {
-	return !p.Watching && p.every() > 0 && p.overdue(p.LastRun) && p.overdue(p.Installed)
+func (s Status) Stopped() bool {
+	return !s.Watching && s.every() > 0 && s.overdue(s.LastRun) && s.overdue(s.Installed)
 }
 
-func (p Status) every() time.Duration { return cmp.Or(p.Scheduled, p.Observed) }
+func (s Status) every() time.Duration { return cmp.Or(s.Scheduled, s.Observed) }
 
 // overdue allows for two missed runs and a slow start.
-func (p Status) overdue(since time.Time) bool {
-	return time.Since(since).Abs() > 2*p.every()+3*time.Minute
+func (s Status) overdue(since time.Time) bool {
+	return time.Since(since).Abs() > 2*s.every()+3*time.Minute
 }
 
 // Expect records that scheduler now runs clawtriage every so often.
@@ -99,13 +99,14 @@ func Forget(h *home.Home, in *openclaw.Installation) error {
 }
 
 // Warnings say that the runs have stopped, if they have.
-func (p Status) Warnings() []string {
-	if !p.Stopped() {
+func (s Status) Warnings() []string {
+	if !s.Stopped() {
 		return nil
 	}
 	since := "has never run"
-	if !p.LastRun.IsZero() {
-		since = "last ran " + humanize.Time(p.LastRun)
+	if !s.LastRun.IsZero() {
+		since = "last ran " + humanize.Time(s.LastRun)
 	}
-	return []string{"the scheduled run has stopped: it " + since + ". See clawtriage setup check, or end this warning with clawtriage setup --remove"}
+	return []string{"the scheduled run has stopped: it " + since +
+		". See clawtriage setup check, or end this warning with clawtriage setup --remove"}
 }

@@ -24,7 +24,8 @@ func measure(ctx context.Context, h *home.Home, in *openclaw.Installation) (all 
 	unreadable := single("clawtriage_unreadable_stores", "Stores that could not be read in full.")
 	for _, read := range sources {
 		gauges, err := read(ctx, h, in)
-		if all = append(all, gauges...); err != nil {
+		all = append(all, gauges...)
+		if err != nil {
 			unreadable.add(1)
 		}
 	}
@@ -101,7 +102,8 @@ func claimGauges(ctx context.Context, h *home.Home, in *openclaw.Installation) (
 	fenced := single("clawtriage_fenced_claims", "Claims whose processes were not proven gone.")
 	for _, c := range all {
 		if c.State == claims.Malformed || (c.State.Open() && c.Installation == in.StateDir) {
-			if open.add(1); c.State == claims.Fenced {
+			open.add(1)
+			if c.State == claims.Fenced {
 				fenced.add(1)
 			}
 		}
@@ -111,10 +113,10 @@ func claimGauges(ctx context.Context, h *home.Home, in *openclaw.Installation) (
 
 func runGauges(_ context.Context, h *home.Home, in *openclaw.Installation) ([]*gauge, error) {
 	last := &gauge{name: "clawtriage_last_run_timestamp_seconds", help: "When once or watch last ran, in Unix time."}
-	if p := liveness.Read(h, in); p.Watching {
+	if status := liveness.Read(h, in); status.Watching {
 		last.add(float64(time.Now().Unix()))
-	} else if !p.LastRun.IsZero() {
-		last.add(float64(p.LastRun.Unix()))
+	} else if !status.LastRun.IsZero() {
+		last.add(float64(status.LastRun.Unix()))
 	}
 	return []*gauge{last}, nil
 }

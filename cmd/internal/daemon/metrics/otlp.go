@@ -30,7 +30,8 @@ func otlp(env osutil.Env, configured, version string) sender {
 	named := slices.Contains(exporters, "otlp")
 	endpoint := strings.TrimSpace(env.Get("OTEL_EXPORTER_OTLP_METRICS_ENDPOINT"))
 	base := cmp.Or(strings.TrimSpace(env.Get("OTEL_EXPORTER_OTLP_ENDPOINT")), configured)
-	if setting("OTEL_SDK_DISABLED") == "true" || (!named && (len(exporters) > 0 || endpoint+base == "")) {
+	implied := len(exporters) == 0 && endpoint+base != ""
+	if setting("OTEL_SDK_DISABLED") == "true" || (!named && !implied) {
 		return nil
 	}
 	endpoint = cmp.Or(endpoint, strings.TrimRight(cmp.Or(base, "http://localhost:4318"), "/")+"/v1/metrics")
@@ -39,7 +40,9 @@ func otlp(env osutil.Env, configured, version string) sender {
 	var exporter *otlpmetrichttp.Exporter
 	return func(ctx context.Context, gauges []*gauge) (err error) {
 		if protocol != "http/protobuf" {
-			return fmt.Errorf("the OTLP protocol %q is not supported: set OTEL_EXPORTER_OTLP_METRICS_PROTOCOL=http/protobuf and use the collector's HTTP port, usually 4318", protocol)
+			return fmt.Errorf("the OTLP protocol %q is not supported: "+
+				"set OTEL_EXPORTER_OTLP_METRICS_PROTOCOL=http/protobuf "+
+				"and use the collector's HTTP port, usually 4318", protocol)
 		}
 		// Given a bad URL, the exporter would send to its default instead.
 		if err := config.CheckEndpoint("the OTLP endpoint", endpoint); err != nil {
@@ -48,7 +51,8 @@ func otlp(env osutil.Env, configured, version string) sender {
 		ctx, cancel := context.WithTimeout(ctx, sendLimit)
 		defer cancel()
 		if exporter == nil {
-			exporter, err = otlpmetrichttp.New(ctx, otlpmetrichttp.WithEndpointURL(endpoint), otlpmetrichttp.WithRetry(otlpmetrichttp.RetryConfig{}))
+			exporter, err = otlpmetrichttp.New(ctx,
+				otlpmetrichttp.WithEndpointURL(endpoint), otlpmetrichttp.WithRetry(otlpmetrichttp.RetryConfig{}))
 			if err != nil {
 				return err
 			}
@@ -74,7 +78,8 @@ func toOTLP(gauges []*gauge) (all []metricdata.Metrics) {
 			for _, l := range s.labels {
 				attributes = append(attributes, attribute.String(l.name, l.value))
 			}
-			data.DataPoints = append(data.DataPoints, metricdata.DataPoint[float64]{Attributes: attribute.NewSet(attributes...), Time: now, Value: s.value})
+			point := metricdata.DataPoint[float64]{Attributes: attribute.NewSet(attributes...), Time: now, Value: s.value}
+			data.DataPoints = append(data.DataPoints, point)
 		}
 		all = append(all, metricdata.Metrics{Name: g.name, Description: g.help, Data: data})
 	}

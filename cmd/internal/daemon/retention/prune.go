@@ -33,8 +33,8 @@ func expired[T any](p pass, items []T, ended func(T) time.Time) (old []T) {
 	return old
 }
 
-// stale is expired for items in any order, less the recent ones.
-func stale[T any](p pass, items []T, ended func(T) time.Time) []T {
+// prunable returns the expired items that are not recent. They may be given in any order.
+func prunable[T any](p pass, items []T, ended func(T) time.Time) []T {
 	slices.SortStableFunc(items, func(a, b T) int { return ended(b).Compare(ended(a)) })
 	return slices.DeleteFunc(expired(p, items, ended), func(item T) bool { return p.now.Sub(ended(item)) < recent })
 }
@@ -42,7 +42,7 @@ func stale[T any](p pass, items []T, ended func(T) time.Time) []T {
 func (p pass) incidentsAndClaims(ctx context.Context) error {
 	all, err := p.home.Claims.List(ctx, time.Time{})
 	if err != nil {
-		return err // a fence may be hiding there
+		return err // without the claims, what a fence protects is not known
 	}
 	return errors.Join(p.incidents(all), p.tasks(all), p.claims(ctx, all))
 }
@@ -89,7 +89,7 @@ func (p pass) claims(ctx context.Context, all []claims.Claim) error {
 		}
 	}
 	var ids []claims.ID
-	for _, c := range stale(p, settled, func(c claims.Claim) time.Time { return c.History[len(c.History)-1].Time }) {
+	for _, c := range prunable(p, settled, func(c claims.Claim) time.Time { return c.History[len(c.History)-1].Time }) {
 		if !slices.Contains(open, c.Subject) && c.ID != lastAttempt[c.Installation] {
 			ids = append(ids, c.ID)
 		}
@@ -111,7 +111,7 @@ func (p pass) tasks(all []claims.Claim) error {
 	tasks, err := store.All("")
 	errs := []error{err, store.ForgetUnqueued()}
 	settled := slices.DeleteFunc(slices.Clone(tasks), func(t task.Task) bool { return !t.Settled() || t.Installation != p.in.StateDir })
-	for _, t := range stale(p, settled, task.Task.Changed) {
+	for _, t := range prunable(p, settled, task.Task.Changed) {
 		folder := store.Path(t.ID)
 		fenced := slices.ContainsFunc(all, func(c claims.Claim) bool { return c.State.Open() && c.Subject == string(t.ID) })
 		inUse := slices.ContainsFunc(tasks, func(other task.Task) bool {
@@ -128,7 +128,7 @@ func (p pass) tasks(all []claims.Claim) error {
 func pruneQueue[T queue.Item](p pass, q *queue.Queue[T], describe func(T) (string, time.Time)) error {
 	items, err := q.List(queue.Settled)
 	errs := []error{err}
-	for _, item := range stale(p, items, func(item T) time.Time { _, ended := describe(item); return ended }) {
+	for _, item := range prunable(p, items, func(item T) time.Time { _, ended := describe(item); return ended }) {
 		id, _ := describe(item)
 		errs = append(errs, q.Prune(id))
 	}
@@ -147,7 +147,7 @@ func (p pass) triageFolders() error {
 			folders = append(folders, info)
 		}
 	}
-	for _, folder := range stale(p, folders, fs.FileInfo.ModTime) {
+	for _, folder := range prunable(p, folders, fs.FileInfo.ModTime) {
 		errs = append(errs, os.RemoveAll(p.home.Path("triage", folder.Name())))
 	}
 	return errors.Join(errs...)

@@ -12,7 +12,7 @@ import (
 // runPrefix starts the run id of every probe.
 const runPrefix = "clawtriage-postmortem-"
 
-// A verdict says how a run ended. Only unanswered earns a probe.
+// A verdict says how a run ended. Only unanswered needs a probe.
 type verdict string
 
 const (
@@ -84,8 +84,8 @@ func outcome(f openclaw.Finish, c openclaw.Conversation, aborts []stalls.Abort) 
 	return unanswered, "the model ended it without a reply"
 }
 
-// overtaken says why a turn that ended at since needs no probe any more, or returns "".
-func overtaken(since time.Time, c openclaw.Conversation, runs []openclaw.Finish, aborts []stalls.Abort) string {
+// whyNotNeeded says why a turn that ended at since needs no probe any more, or returns "".
+func whyNotNeeded(since time.Time, c openclaw.Conversation, runs []openclaw.Finish, aborts []stalls.Abort) string {
 	var source openclaw.Source
 	for _, m := range c.Transcript {
 		if m.Prompt {

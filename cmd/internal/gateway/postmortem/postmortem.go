@@ -67,8 +67,8 @@ func Warnings(h *home.Home, in *openclaw.Installation) ([]string, error) {
 	return []string{m.Off}, nil
 }
 
-// Run arms a probe for each turn that needs one, and sends those that are due.
-// It does nothing while another process is at it.
+// Run creates a probe for each turn that needs one, and sends those that are due.
+// It does nothing while another process is running it.
 func (p *Prober) Run(ctx context.Context) error {
 	path := memoryPath(p.Home, p.In)
 	if !p.Home.Config.Postmortem.Enabled {
@@ -132,7 +132,8 @@ func (s *pass) look(ctx context.Context) (due []Probe, err error) {
 	switch {
 	case errors.Is(err, openclaw.ErrUnknownSchema):
 		off = s.in.Redact(fmt.Sprintf("Post-mortems are off: %v. Use a clawtriage made for this OpenClaw.", err))
-		if due = nil; off != s.memory.Off {
+		due = nil
+		if off != s.memory.Off {
 			s.Tell.Say(event.Warning, off)
 		}
 	case openclaw.Locked(err):

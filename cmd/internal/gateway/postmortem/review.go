@@ -55,7 +55,7 @@ func (s *pass) next(p Probe, c openclaw.Conversation, runs []openclaw.Finish) (p
 	case c.SessionID != p.SessionID:
 		return cancel, "the conversation was reset"
 	}
-	if why := cmp.Or(overtaken(p.Time, c, runs, s.aborts), s.forbidden(p.SessionKey, c, "")); why != "" {
+	if why := cmp.Or(whyNotNeeded(p.Time, c, runs, s.aborts), s.whyForbidden(p.SessionKey, c, "")); why != "" {
 		return cancel, why
 	}
 	switch {
@@ -67,7 +67,7 @@ func (s *pass) next(p Probe, c openclaw.Conversation, runs []openclaw.Finish) (p
 	case p.State == Pending:
 	case v == unanswered:
 		return fail, reason
-	case traceless(p, c, runs) && !p.Receipt:
+	case runUnrecorded(p, c, runs) && !p.Receipt:
 		return fail, cmp.Or(p.Detail, "the Gateway has no record of the call")
 	case s.Now().Sub(p.SentAt).Abs() <= lostAfter:
 	case p.Receipt && v == "":
@@ -80,8 +80,8 @@ func (s *pass) next(p Probe, c openclaw.Conversation, runs []openclaw.Finish) (p
 	return "", ""
 }
 
-// traceless reports that the Gateway has recorded nothing of the probe's latest run.
-func traceless(p Probe, c openclaw.Conversation, runs []openclaw.Finish) bool {
+// runUnrecorded reports that the Gateway has recorded nothing of the probe's latest run.
+func runUnrecorded(p Probe, c openclaw.Conversation, runs []openclaw.Finish) bool {
 	return len(c.Transcript.Of(p.RunID)) == 0 &&
 		!slices.ContainsFunc(runs, func(f openclaw.Finish) bool { return f.RunID == p.RunID })
 }

@@ -46,7 +46,7 @@ func (s *pass) attempt(ctx context.Context, cli openclaw.CLI, p Probe) error {
 		return err
 	}
 	p.Attempts++
-	if p.RunID == "" || !traceless(p, c, runs) {
+	if p.RunID == "" || !runUnrecorded(p, c, runs) {
 		p.RunID = fmt.Sprintf("%s%s-%d", runPrefix, p.ID, p.Attempts)
 	}
 	p.SentAt, p.Due, p.Receipt = s.Now(), s.Now().Add(s.pause(p.Attempts)), false

@@ -14,7 +14,7 @@ import (
 
 const maxText = 400
 
-// survey reviews the open probes and arms new ones. Every fresh run is judged
+// survey reviews the open probes and creates new ones. Every fresh run is judged
 // anew each time, so evidence that is written late still counts.
 func (s *pass) survey(ctx context.Context, open []Probe) (due []Probe, err error) {
 	fresh := s.Now().Add(-time.Duration(s.config.FreshnessMinutes * float64(time.Minute)))
@@ -23,7 +23,8 @@ func (s *pass) survey(ctx context.Context, open []Probe) (due []Probe, err error
 	}
 	since, probes := fresh, map[string]*Probe{}
 	for _, p := range open {
-		if probes[p.SessionKey] = &p; p.Time.Before(since) {
+		probes[p.SessionKey] = &p
+		if p.Time.Before(since) {
 			since = p.Time
 		}
 	}
@@ -77,12 +78,12 @@ func (s *pass) candidate(c openclaw.Conversation, runs []openclaw.Finish, known 
 		})
 		v, reason := classify(f, c, s.aborts)
 		line := string(v)
-		switch bar := s.bar(f, c, runs); {
+		switch why := s.whyNoProbe(f, c, runs); {
 		case f.SessionID != "" && f.SessionID != c.SessionID:
 			line = "the conversation has since been reset"
 		case v != unanswered:
-		case bar != "" && !covered:
-			line += ", but " + bar
+		case why != "" && !covered:
+			line += ", but " + why
 		case !covered:
 			p = &Probe{
 				ID: id, Installation: s.in.StateDir, SessionKey: f.SessionKey, SessionID: c.SessionID,
@@ -91,7 +92,8 @@ func (s *pass) candidate(c openclaw.Conversation, runs []openclaw.Finish, known 
 		}
 		if s.config.Debug {
 			line = s.in.Redact(fmt.Sprintf("Run %s in %s: %s.", f.RunID, f.SessionKey, line))
-			if s.memory.Logged = append(s.memory.Logged, line); !slices.Contains(logged, line) {
+			s.memory.Logged = append(s.memory.Logged, line)
+			if !slices.Contains(logged, line) {
 				s.Tell.Say(event.Remark, line)
 			}
 		}
@@ -99,17 +101,17 @@ func (s *pass) candidate(c openclaw.Conversation, runs []openclaw.Finish, known 
 	return p
 }
 
-// bar says why a run may not be probed even if it went unanswered, or returns "".
-func (s *pass) bar(f openclaw.Finish, c openclaw.Conversation, runs []openclaw.Finish) string {
-	if why := s.forbidden(f.SessionKey, c, promptOf(f, c).Sender); why != "" {
+// whyNoProbe says why a run may not be probed even if it went unanswered, or returns "".
+func (s *pass) whyNoProbe(f openclaw.Finish, c openclaw.Conversation, runs []openclaw.Finish) string {
+	if why := s.whyForbidden(f.SessionKey, c, promptOf(f, c).Sender); why != "" {
 		return why
 	}
-	return overtaken(f.Time, c, runs, s.aborts)
+	return whyNotNeeded(f.Time, c, runs, s.aborts)
 }
 
-// forbidden says why no probe may be sent to a conversation, or returns "". By
+// whyForbidden says why no probe may be sent to a conversation, or returns "". By
 // default all direct chats share one conversation, so the sender counts too.
-func (s *pass) forbidden(key string, c openclaw.Conversation, sender string) string {
+func (s *pass) whyForbidden(key string, c openclaw.Conversation, sender string) string {
 	owner := func(id string) bool { return s.in.Config().IsOwner(c.Route.Channel, id) }
 	switch {
 	case c.Route.Channel == "":

@@ -42,7 +42,9 @@ const (
 // prefix is all that may precede a record: a Compose service, the journal's or
 // Docker's time, the journal's host and unit, and the console's own time.
 // Anything looser would let another subsystem's line quote the watchdog.
-var prefix = lazyregexp.MustCompile(`^\s*(?:[\w.-]+ +\| )?(?:(` + stamp + `|\pL{3} [ \d]\d ` + clock + `) (?:[\w.-]+ [\w.@-]+(?:\[\d+\])?: )?)?(?:(` + stamp + `|` + clock + `(?:Z|[+-]\d\d:\d\d)?) )?`)
+var prefix = lazyregexp.MustCompile(`^\s*(?:[\w.-]+ +\| )?` +
+	`(?:(` + stamp + `|\pL{3} [ \d]\d ` + clock + `) (?:[\w.-]+ [\w.@-]+(?:\[\d+\])?: )?)?` +
+	`(?:(` + stamp + `|` + clock + `(?:Z|[+-]\d\d:\d\d)?) )?`)
 
 // misshapen starts a line of a log that was turned into a JSON array or indented.
 var misshapen = lazyregexp.MustCompile(`^\s*(?:\[\s*\{|"\w+": )`)

@@ -92,7 +92,7 @@ func (r *Recorder) Run(ctx context.Context) error {
 	m, _, err := load(dir)
 	if err == nil && m.Stamp != stamp {
 		var added []Abort
-		added, err = catchUp(ctx, dir, in)
+		added, err = readAppended(ctx, dir, in)
 		for _, a := range slices.Backward(added) {
 			r.tell.Say(event.Remark, remark(a.Shown(ctx, in)))
 		}
@@ -109,9 +109,9 @@ func remark(a Abort) string {
 		a.Conversation(), a.Time.Local().Format(time.DateTime), a.Verdict, a.Evidence[0], a.Reply()))
 }
 
-// catchUp reads what was appended to the logs, and returns the aborts that it
+// readAppended reads what was appended to the logs, and returns the aborts that it
 // recorded. A log that cannot be read does not hold up the others.
-func catchUp(ctx context.Context, dir string, in *openclaw.Installation) ([]Abort, error) {
+func readAppended(ctx context.Context, dir string, in *openclaw.Installation) ([]Abort, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -163,7 +163,7 @@ func (s *Scanner) follow(ctx context.Context, path string, before, after map[str
 	}
 	name := fmt.Sprintf("%.8x", sha256.Sum256(first))
 	offset := before[name]
-	if _, twin := after[name]; twin || offset > info.Size() {
+	if _, sameFirstLine := after[name]; sameFirstLine || offset > info.Size() {
 		offset = 0
 	}
 	n, err := s.lines(ctx, io.NewSectionReader(f, offset, info.Size()-offset), info.ModTime())

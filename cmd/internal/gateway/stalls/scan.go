@@ -135,7 +135,7 @@ func (s *Scanner) abort(end entry) {
 		s.found[name] = slices.Insert(s.found[name], s.search(name, end.Time), seen)
 		s.count++
 	}
-	// A warning speaks for one abort only.
+	// A warning is evidence for one abort only.
 	for _, generation := range []map[string]entry{s.warned, s.older} {
 		if w, ok := generation[name]; ok && !w.Time.After(end.Time) {
 			seen.offer(w)

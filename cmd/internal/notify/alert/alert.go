@@ -45,7 +45,8 @@ type memory struct {
 	Offers  []offer                   `json:"offers"`  // whose buttons are still up
 }
 
-type watcher struct {
+// An installation is the one whose alerts are raised.
+type installation struct {
 	home *home.Home
 	in   *openclaw.Installation
 	path string // of the memory
@@ -53,7 +54,7 @@ type watcher struct {
 
 // An Alerter raises an installation's alerts, reports its tasks and delivers both.
 type Alerter struct {
-	watcher
+	installation
 	started time.Time
 	tasks   *reporter
 	courier *notify.Courier
@@ -62,18 +63,18 @@ type Alerter struct {
 // New must be called before any workflow runs: it notes when notifications were turned on or off,
 // and what happened before they were on is not told. If only names a task, no other is read.
 func New(h *home.Home, in *openclaw.Installation, only task.ID, tell event.Tell) *Alerter {
-	w := watcher{h, in, filepath.Join(h.InstallationDir(in), "alerts.json")}
+	i := installation{h, in, filepath.Join(h.InstallationDir(in), "alerts.json")}
 	started := time.Now().UTC()
 	if !notify.Enabled(h) {
-		_ = os.Remove(w.path) // there is rarely one
-	} else if _, err := os.Stat(w.path); err != nil {
-		_ = w.locked(context.Background(), started, nil) // Run tries again, and reports
+		_ = os.Remove(i.path) // there is rarely one
+	} else if _, err := os.Stat(i.path); err != nil {
+		_ = i.locked(context.Background(), started, nil) // Run tries again, and reports
 	}
 	return &Alerter{
-		watcher: w,
-		started: started,
-		tasks:   &reporter{watcher: w, only: only},
-		courier: notify.NewCourier(h, in, func(text string) { tell.Say(event.Warning, text) }),
+		installation: i,
+		started:      started,
+		tasks:        &reporter{installation: i, only: only},
+		courier:      notify.NewCourier(h, in, func(text string) { tell.Say(event.Warning, text) }),
 	}
 }
 
@@ -99,19 +100,19 @@ func (a *Alerter) Run(ctx context.Context) error {
 	return nil
 }
 
-func (w watcher) lanes() (dirs []string) {
+func (i installation) lanes() (dirs []string) {
 	for _, lane := range []queue.Lane{queue.Open, queue.Working, queue.Settled} {
-		dirs = append(dirs, w.home.Path("queue", string(lane)))
+		dirs = append(dirs, i.home.Path("queue", string(lane)))
 	}
 	return dirs
 }
 
-func (w watcher) stamp() string {
-	return quietStamp(append(w.lanes(), w.home.Path("claims.db"), filepath.Join(filepath.Dir(w.path), "stalls.json"))...)
+func (i installation) stamp() string {
+	return stableStamp(append(i.lanes(), i.home.Path("claims.db"), filepath.Join(filepath.Dir(i.path), "stalls.json"))...)
 }
 
-// quietStamp summarises stores, or is "" if one changed too recently for that to be trusted.
-func quietStamp(paths ...string) string {
+// stableStamp summarises stores, or is "" if one changed too recently for that to be trusted.
+func stableStamp(paths ...string) string {
 	stamp := osutil.Stamp(paths...)
 	for _, path := range paths {
 		if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()).Abs() < tick {
@@ -122,22 +123,23 @@ func quietStamp(paths ...string) string {
 }
 
 // raise posts an alert for each change since the last call, by any process.
-func (w watcher) raise(ctx context.Context, started time.Time) error {
+func (i installation) raise(ctx context.Context, started time.Time) error {
 	var last memory
-	stamp := w.stamp()
-	if _, err := home.Load(w.path, format, &last); err != nil || (stamp != "" && stamp == last.Stamp && len(last.Pending) == 0) {
+	stamp := i.stamp()
+	if _, err := home.Load(i.path, format, &last); err != nil || (stamp != "" && stamp == last.Stamp && len(last.Pending) == 0) {
 		return err
 	}
-	return w.locked(ctx, started, func(m *memory, file *home.Record) error {
-		s := scan{in: w.in.Reload(), now: time.Now().UTC(), before: *m, cursors: map[incident.ID]time.Time{}, told: map[string]bool{}}
-		fault := s.read(ctx, w.home)
+	return i.locked(ctx, started, func(m *memory, file *home.Record) error {
+		s := scan{in: i.in.Reload(), now: time.Now().UTC(), before: *m, cursors: map[incident.ID]time.Time{}, told: map[string]bool{}}
+		fault := s.read(ctx, i.home)
 		if fault != nil { // what could not be read is not forgotten
 			maps.Copy(m.Cursors, s.cursors)
 			maps.Copy(m.Told, s.told)
 		} else {
 			m.Cursors, m.Told = s.cursors, s.told
 		}
-		if m.Stamp = stamp; fault != nil || s.unsettled {
+		m.Stamp = stamp
+		if fault != nil || s.mayFallDue {
 			m.Stamp = ""
 		}
 		slices.SortStableFunc(s.events, func(a, b notify.Event) int { return a.Time.Compare(b.Time) })
@@ -150,11 +152,11 @@ func (w watcher) raise(ctx context.Context, started time.Time) error {
 		if err := file.Save(m); err != nil {
 			return err
 		}
-		if err := notify.Open(w.home).Post(s.in, m.Pending...); err != nil {
+		if err := notify.Open(i.home).Post(s.in, m.Pending...); err != nil {
 			return err
 		}
 		m.Pending = nil
-		return errors.Join(fault, w.withdraw(m), file.Save(m))
+		return errors.Join(fault, i.withdraw(m), file.Save(m))
 	})
 }
 
@@ -165,10 +167,10 @@ type offer struct {
 	Revision string      `json:"revision"`
 }
 
-// withdraw takes down the buttons of incidents that have moved on.
-func (w watcher) withdraw(m *memory) (fault error) {
+// withdraw takes down the buttons of incidents that have changed since they were offered.
+func (i installation) withdraw(m *memory) (fault error) {
 	m.Offers = slices.DeleteFunc(m.Offers, func(o offer) bool {
-		inc, err := incident.Open(w.home).Get(string(o.Incident))
+		inc, err := incident.Open(i.home).Get(string(o.Incident))
 		if err != nil || (inc.State.Open() && inc.Revision() == o.Revision) {
 			return errors.Is(err, fs.ErrNotExist)
 		}
@@ -176,7 +178,7 @@ func (w watcher) withdraw(m *memory) (fault error) {
 		if !inc.State.Open() {
 			note = "It is now " + string(inc.State) + "."
 		}
-		if err = notify.Open(w.home).Withdraw(o.Event, note); err != nil {
+		if err = notify.Open(i.home).Withdraw(o.Event, note); err != nil {
 			fault, m.Stamp = err, ""
 		}
 		return err == nil
@@ -185,8 +187,8 @@ func (w watcher) withdraw(m *memory) (fault error) {
 }
 
 // locked creates the memory if there is none, and calls fn, if any, while no other process can.
-func (w watcher) locked(ctx context.Context, started time.Time, fn func(*memory, *home.Record) error) error {
-	dir := filepath.Dir(w.path)
+func (i installation) locked(ctx context.Context, started time.Time, fn func(*memory, *home.Record) error) error {
+	dir := filepath.Dir(i.path)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
@@ -198,13 +200,13 @@ func (w watcher) locked(ctx context.Context, started time.Time, fn func(*memory,
 	}
 	defer lock.Close()
 	m := memory{Cursors: map[incident.ID]time.Time{}, Told: map[string]bool{}}
-	file, err := home.Load(w.path, format, &m)
+	file, err := home.Load(i.path, format, &m)
 	if err != nil {
 		return err
 	}
 	if m.Since.IsZero() {
 		m.Since = started
-		aborts, _ := stalls.Recorded(w.home, w.in) // the scan reports it
+		aborts, _ := stalls.Recorded(i.home, i.in) // the scan reports it
 		for _, a := range aborts {
 			m.Told[abortKey(a)] = true
 		}

@@ -20,7 +20,7 @@ const (
 	// firstChecks is how long a diagnosis waits to share a message with the checks' verdict.
 	firstChecks = 30 * time.Second
 	longWait    = 30 * time.Minute
-	// history is how long before notifications were on something must have happened to be old news.
+	// history is how long before notifications were turned on something may have happened and still be told.
 	history = 24 * time.Hour
 )
 
@@ -41,8 +41,8 @@ type scan struct {
 	cursors map[incident.ID]time.Time
 	told    map[string]bool
 	events  []notify.Event
-	// unsettled says that an alert may fall due without any store changing.
-	unsettled bool
+	// mayFallDue says that an alert may fall due without any store changing.
+	mayFallDue bool
 }
 
 // read does what it can of each store, whatever became of the others.
@@ -69,8 +69,8 @@ func abortKey(a stalls.Abort) string { return "abort " + a.ID }
 
 func (s *scan) old(t time.Time) bool { return s.before.since(t, s.now).Sub(t) > history }
 
-// since is when news begins, for judging something dated t. Once the clock is set back to
-// before notifications were turned on, the last day by the new clock is news.
+// since is the time from which changes are told, for judging one dated t. Once the clock is set
+// back to before notifications were turned on, that is a day ago by the new clock.
 func (m memory) since(t, now time.Time) time.Time {
 	if m.Since.After(now) && !t.After(now) {
 		return now.Add(-history)
@@ -106,7 +106,7 @@ func (s *scan) changes(inc incident.Incident) {
 	// A queued incident has a reason once it has to wait.
 	checking := len(inc.Attempts) == 0 && (inc.State == incident.Working || (inc.State == incident.Queued && inc.Reason == ""))
 	if fresh && checking && s.now.Sub(inc.History[0].Time).Abs() < firstChecks {
-		s.unsettled = true
+		s.mayFallDue = true
 		return
 	}
 	s.cursors[inc.ID] = inc.Changed()
@@ -138,8 +138,8 @@ func (s *scan) changes(inc incident.Incident) {
 	}
 }
 
-// outcomes lists the entries after cursor at which an incident came to rest.
-// Being handed off again for the same reason, or after an attempt, is no news,
+// outcomes lists the entries after cursor at which an incident reached an outcome.
+// Being handed off again for the same reason, or after an attempt, is not told,
 // unless the user has asked for a retry since.
 func outcomes(timeline []incident.Entry, cursor, reopened time.Time) (found []incident.Entry) {
 	// By position where possible, since the clock may have been set back.
@@ -180,7 +180,7 @@ func (s *scan) wait(inc incident.Incident) {
 	}
 	key := fmt.Sprint("wait ", inc.ID, " ", inc.Reopened.Unix())
 	if s.now.Sub(since) < longWait {
-		s.unsettled = true
+		s.mayFallDue = true
 	} else if s.first(key) {
 		s.add(key, stuck, string(inc.ID), s.now, waitText(inc, since))
 	}
@@ -197,7 +197,7 @@ func (s *scan) claim(c claims.Claim) {
 	if c.State == claims.Fenced {
 		kind = fenced
 	} else if c.State != claims.Malformed && !unverifiable {
-		s.unsettled = true
+		s.mayFallDue = true
 		return
 	}
 	if key := kind + " " + string(c.ID); s.first(key) {

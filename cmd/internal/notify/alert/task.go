@@ -28,14 +28,14 @@ type told struct {
 
 // A reporter tells of the tasks of one installation.
 type reporter struct {
-	watcher
+	installation
 	only    task.ID // the one task to tell of, or "" for all
 	settled string  // the stamp of that lane when it last left nothing to tell
 }
 
 func (r *reporter) report() error {
 	store, lanes := task.Open(r.home), []queue.Lane{queue.Open, queue.Working}
-	stamp := quietStamp(store.LaneDir(queue.Settled))
+	stamp := stableStamp(store.LaneDir(queue.Settled))
 	if stamp == "" || stamp != r.settled {
 		lanes = append(lanes, queue.Settled)
 	}
@@ -71,19 +71,25 @@ func (r *reporter) reportOne(store *task.Store, t task.Task, since time.Time) er
 	if err != nil || before.Ended {
 		return err
 	}
-	if resting := t.State.Ended() || t.State == task.Paused; resting && !before.Started && chat.Chat == "" && t.Changed().Before(since) {
+	// Skip a task that stopped before notifications were on, unless a chat expects to hear of it.
+	stopped := t.State.Ended() || t.State == task.Paused
+	expected := before.Started || chat.Chat != ""
+	if stopped && !expected && t.Changed().Before(since) {
 		return nil
 	}
 	// Read again, so that it is no older than what another process has told of it.
 	if t, err = store.Get(string(t.ID)); err != nil {
 		return err
 	}
-	s := story{in: r.in.Reload(), outbox: notify.Open(r.home), task: t, chat: chat, told: before, telegram: r.home.Config.Notify.Telegram != nil}
+	s := taskUpdate{
+		in: r.in.Reload(), outbox: notify.Open(r.home), task: t, chat: chat, told: before,
+		telegram: r.home.Config.Notify.Telegram != nil,
+	}
 	s.start()
 	if err := s.progress(store); err != nil {
 		return err
 	}
-	if err := errors.Join(s.question(), s.rest()); err != nil {
+	if err := errors.Join(s.question(), s.pauseOrEnd()); err != nil {
 		return err
 	}
 	if err := s.outbox.Post(s.in, s.events...); err != nil {
@@ -104,8 +110,8 @@ func chatOf(c task.Chat) (e notify.Extras) {
 	return e
 }
 
-// A story is what is new to tell of one task.
-type story struct {
+// A taskUpdate is what is new to tell of one task.
+type taskUpdate struct {
 	in       *openclaw.Installation
 	outbox   *notify.Outbox
 	task     task.Task
@@ -115,18 +121,18 @@ type story struct {
 	events   []notify.Event
 }
 
-func (s *story) id(key string) string {
+func (s *taskUpdate) id(key string) string {
 	return notify.EventID(s.in, "task "+string(s.task.ID)+" "+key)
 }
 
-func (s *story) add(key, kind string, when time.Time, text string, extras notify.Extras) {
+func (s *taskUpdate) add(key, kind string, when time.Time, text string, extras notify.Extras) {
 	extras.Chat, extras.Topic = s.chat.Chat, s.chat.Topic
 	s.events = append(s.events, notify.Event{
 		ID: s.id(key), Kind: "task-" + kind, Subject: string(s.task.ID), Time: when, Text: text, Telegram: extras,
 	})
 }
 
-func (s *story) announce(text string) string {
+func (s *taskUpdate) announce(text string) string {
 	return fmt.Sprintf("%s: task %s %s", notify.Origin(s.in), s.task.ID, text)
 }
 
@@ -135,14 +141,14 @@ func taskOffer(question int, actions ...notify.Action) notify.Extras {
 }
 
 // start says nothing of a task that is already over, whose last message says it all.
-func (s *story) start() {
+func (s *taskUpdate) start() {
 	if !s.told.Started && !s.task.State.Ended() {
 		s.add("start", "started", s.task.Created, s.announce(startText(s.task)), taskOffer(0, notify.Stop))
 		s.told.Started = true
 	}
 }
 
-func (s *story) progress(store *task.Store) error {
+func (s *taskUpdate) progress(store *task.Store) error {
 	t := s.task
 	if s.chat.Chat == "" && !s.telegram {
 		return nil
@@ -163,7 +169,7 @@ func (s *story) progress(store *task.Store) error {
 	return nil
 }
 
-func (s *story) question() error {
+func (s *taskUpdate) question() error {
 	t, number := s.task, 0
 	if t.Question != nil {
 		number = t.Question.Number
@@ -176,22 +182,23 @@ func (s *story) question() error {
 			return err
 		}
 	}
-	if s.told.Question = number; number != 0 {
-		s.add(fmt.Sprint("question ", number), "question", t.Changed(), s.announce(questionText(t)), taskOffer(number, notify.Approve, notify.Deny, notify.Stop))
+	s.told.Question = number
+	if number != 0 {
+		answers := taskOffer(number, notify.Approve, notify.Deny, notify.Stop)
+		s.add(fmt.Sprint("question ", number), "question", t.Changed(), s.announce(questionText(t)), answers)
 	}
 	return nil
 }
 
-// rest tells of a pause or the end.
-func (s *story) rest() error {
+func (s *taskUpdate) pauseOrEnd() error {
 	t := s.task
 	switch {
 	case t.State == task.Paused && !t.Changed().Equal(s.told.Paused):
 		s.told.Paused = t.Changed()
-		s.add(fmt.Sprint("pause ", t.Changed().UnixNano()), string(t.State), t.Changed(), s.announce(restText(t)), notify.Extras{})
+		s.add(fmt.Sprint("pause ", t.Changed().UnixNano()), string(t.State), t.Changed(), s.announce(outcomeText(t)), notify.Extras{})
 	case t.State.Ended():
 		s.told.Ended = true
-		s.add("end", string(t.State), t.Changed(), s.announce(restText(t)), notify.Extras{})
+		s.add("end", string(t.State), t.Changed(), s.announce(outcomeText(t)), notify.Extras{})
 		return s.outbox.Withdraw(s.id("start"), "It has ended.")
 	}
 	return nil

@@ -13,6 +13,8 @@ import (
 
 const maxAnswer = 300
 
+var taskEvents = map[notify.Action]task.Event{notify.Approve: task.Approve, notify.Deny: task.Deny, notify.Stop: task.Stop}
+
 // handle acts on a press, and answers it.
 func (c *Collector) handle(ctx context.Context, bot notify.Bot, p notify.Press) error {
 	if !slices.Contains(c.home.Config.Notify.Telegram.Pressers(), p.From.ID) {
@@ -52,7 +54,6 @@ func (c *Collector) act(m notify.Message, action notify.Action, by string) (answ
 		_, err = incident.Open(c.home).DismissRevision(incident.ID(id), offer.Revision, by)
 		return "Incident " + id + " is dismissed.", err
 	}
-	event := map[notify.Action]task.Event{notify.Approve: task.Approve, notify.Deny: task.Deny, notify.Stop: task.Stop}[action]
-	t, err := task.Open(c.home).Steer(task.ID(id), task.Order{Event: event, By: by, Question: offer.Question})
+	t, err := task.Open(c.home).Steer(task.ID(id), task.Order{Event: taskEvents[action], By: by, Question: offer.Question})
 	return "Task " + id + ": " + t.Reason + ".", err
 }

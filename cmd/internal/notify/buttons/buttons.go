@@ -90,7 +90,8 @@ func (c *Collector) poll(ctx context.Context, bot notify.Bot, wait time.Duration
 		}
 		offset = 0 // after a quiet week, Telegram's ids start anywhere
 		for _, u := range updates {
-			if offset = u.ID + 1; u.Press != nil {
+			offset = u.ID + 1
+			if u.Press != nil {
 				if err := c.handle(finish, bot, *u.Press); err != nil {
 					return fmt.Errorf("answer a press: %w", err)
 				}
@@ -111,7 +112,8 @@ func (c *Collector) poll(ctx context.Context, bot notify.Bot, wait time.Duration
 // report warns of a lasting refusal once, whichever process meets it. An outage passes in silence.
 func (c *Collector) report(dir string, fault error) error {
 	permanent, wait := notify.Refusal(fault)
-	if c.notBefore = time.Now().Add(wait); fault != nil && !permanent {
+	c.notBefore = time.Now().Add(wait)
+	if fault != nil && !permanent {
 		return nil
 	}
 	var told, text string
@@ -123,7 +125,8 @@ func (c *Collector) report(dir string, fault error) error {
 		return err
 	}
 	if text != "" {
-		c.tell.Say(event.Warning, "Telegram's buttons do not work: "+text+"; notify.telegram.token must be valid, and its bot must have no webhook and no other listener")
+		c.tell.Say(event.Warning, "Telegram's buttons do not work: "+text+
+			"; notify.telegram.token must be valid, and its bot must have no webhook and no other listener")
 	}
 	return file.Save(text)
 }

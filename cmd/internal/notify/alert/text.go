@@ -38,14 +38,14 @@ func failure(inc incident.Incident) string {
 
 // incidentText leads with where the incident stands, which is all that a phone's banner shows.
 func incidentText(inc incident.Incident, outcomes []incident.Entry) string {
-	standing := map[incident.State]string{
+	summary := map[incident.State]string{
 		incident.Queued:     "is waiting its turn",
 		incident.Working:    "is being worked on",
 		incident.HandedOff:  "needs you",
 		incident.Unrepaired: "is unrepaired and needs you",
 	}[inc.State]
 	lines := []string{
-		fmt.Sprintf("%s %s.", failure(inc), cmp.Or(standing, "is "+string(inc.State))),
+		fmt.Sprintf("%s %s.", failure(inc), cmp.Or(summary, "is "+string(inc.State))),
 		fmt.Sprintf("Cause: %s: %s", inc.Diagnosis.Cause, brief(inc.Diagnosis.Summary)),
 	}
 	for _, e := range outcomes {
@@ -84,7 +84,8 @@ func claimText(c claims.Claim) string {
 	if why == "" && len(c.History) > 0 {
 		why = c.History[len(c.History)-1].Reason
 	}
-	return fmt.Sprintf("claim %s %s, so no repair can start.\nWhy: %s\nNext: make sure that its processes are gone, then: clawtriage debug release %[1]s", c.ID, what, why)
+	return fmt.Sprintf("claim %s %s, so no repair can start.\nWhy: %s\n"+
+		"Next: make sure that its processes are gone, then: clawtriage debug release %[1]s", c.ID, what, why)
 }
 
 // abortText words the newest abort, and counts the others.

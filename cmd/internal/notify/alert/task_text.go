@@ -23,7 +23,8 @@ func startText(t task.Task) string {
 }
 
 func spent(t task.Task) string {
-	return fmt.Sprintf("turns %d, tool calls %d, time %s, cost %s", t.Turns, t.ToolCalls, t.Elapsed.Round(time.Second), agent.FormatCost(t.Usage.CostUSD))
+	return fmt.Sprintf("turns %d, tool calls %d, time %s, cost %s",
+		t.Turns, t.ToolCalls, t.Elapsed.Round(time.Second), agent.FormatCost(t.Usage.CostUSD))
 }
 
 func progressText(t task.Task, log []task.Line) string {
@@ -43,7 +44,7 @@ func questionText(t task.Task) string {
 	return fmt.Sprintf("%s.\n%s\n%s", what, redact.Clip(t.Question.Text, maxQuestion), details(t))
 }
 
-func restText(t task.Task) string {
+func outcomeText(t task.Task) string {
 	return fmt.Sprintf("is %s.\nOutcome: %s\nGoal: %s\nSpent: %s\n%s",
 		t.State, redact.Clip(t.Reason, maxQuestion), brief(t.Spec.Goal), spent(t), details(t))
 }
