@@ -72,7 +72,11 @@ func phoneEnd(s string, i int) (end, digits int) {
 // internationalPhone hides a number, given where its + starts and ends.
 func (sc *scanner) internationalPhone(plus, first int) {
 	s := sc.s
-	if !is(s, first, digit) || s[first] == '0' || is(s, plus-1, base64Std) && at(s, plus-1) != '=' && at(s, plus-1) != '/' && !afterEscape(s, plus) {
+	if !is(s, first, digit) || s[first] == '0' {
+		return
+	}
+	insideWord := is(s, plus-1, base64Std) && at(s, plus-1) != '=' && at(s, plus-1) != '/'
+	if insideWord && !afterEscape(s, plus) {
 		return
 	}
 	end, digits := phoneEnd(s, first)

@@ -38,7 +38,8 @@ func kindOf(name string) keyKind {
 		}
 		return unless(rest, passwordKey, notValue+" first second last next final single multi one tests")
 	case "token":
-		return unless(rest, tokenKey, notValue+" max min per first last next page continuation cancellation unexpected input output eos bos pad stop")
+		return unless(rest, tokenKey, notValue+" max min per first last next page continuation "+
+			"cancellation unexpected input output eos bos pad stop")
 	case "secrets", "credential", "credentials", "creds", "authorization", "bearer", "jwt", "psk", "apikey", "apikeys",
 		"accesskey", "secretkey", "privatekey", "privkey", "presharedkey", "authkey", "phpsessid", "jsessionid":
 		return unless(rest, tokenKey, notValue)

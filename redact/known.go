@@ -43,7 +43,10 @@ func newKnownSet(secrets []string) *knownSet {
 		// Pieces of a URL or a sentence also occur elsewhere; those of a token do not.
 		token := skip(secret, 0, dotted|b64Sign) == len(secret) && secret[0] != '/'
 		for i := 0; token && i+pieceLen <= len(secret); i++ {
-			if piece := secret[i : i+pieceLen]; hasRandomRun(piece) || classesOf(piece)&^alnum == 0 && random(secret) && classesOf(piece)&upper != 0 {
+			piece := secret[i : i+pieceLen]
+			classes := classesOf(piece)
+			alnumWithUpper := classes&^alnum == 0 && classes&upper != 0
+			if hasRandomRun(piece) || alnumWithUpper && random(secret) {
 				k.add(needle{text: piece})
 			}
 		}

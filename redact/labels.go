@@ -114,7 +114,10 @@ func (sc *scanner) flag(start int) {
 		if at(s, colon) == ':' && is(s, first, letter) && !oneOf(s, colon+1, `/\`) {
 			sc.value(label{kind: tokenKey, start: start}, colon+1)
 		}
-	} else if kind := kindOf(name); kind != plainKey && !listed(s[value:skipMax(s, value, dotted, 16)], "or and to is for with flag option requires was must") {
+		return
+	}
+	const prose = "or and to is for with flag option requires was must" // as in "--token is required"
+	if kind := kindOf(name); kind != plainKey && !listed(s[value:skipMax(s, value, dotted, 16)], prose) {
 		sc.value(label{kind: kind, start: start}, value)
 	}
 }

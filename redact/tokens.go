@@ -54,7 +54,8 @@ var shapeRows = []struct {
 	{"xoxb- xoxp- xoxa- xoxo- xoxr- xoxs- xoxc- xoxd- xoxe- xoxe. xapp-", dotted, 6, sure},
 	{"syt_ mct_", word, 20, likely},
 	{"EAA", alnum, 80, likely},
-	{"hooks.slack.com/ api/webhooks/ webhook.office.com/ office.com/webhook/ hooks.zapier.com/ bot/v2/hook/ hc-ping.com/", base64Any, 16, webhook},
+	{"hooks.slack.com/ api/webhooks/ webhook.office.com/ office.com/webhook/ " +
+		"hooks.zapier.com/ bot/v2/hook/ hc-ping.com/", base64Any, 16, webhook},
 	// VPNs and encryption keys.
 	{"tskey- AGE-SECRET-KEY-", word, 6, sure},
 	{"nsec1", alnum, 40, likely},

@@ -147,8 +147,9 @@ func (sc *scanner) below(l label, i int, block bool) {
 		if item {
 			start += len("- ")
 		}
-		if text := strings.TrimRight(s[start:i], " \t"); strings.Contains(text, " ") && (!is(s, start, quote) || strings.Contains(text, ": ")) ||
-			strings.HasSuffix(text, ":") || text == "" {
+		text := strings.TrimRight(s[start:i], " \t")
+		proseOrPair := strings.Contains(text, " ") && (!is(s, start, quote) || strings.Contains(text, ": "))
+		if text == "" || proseOrPair || strings.HasSuffix(text, ":") {
 			break
 		}
 		sc.value(l, start)
@@ -165,7 +166,8 @@ func (sc *scanner) below(l label, i int, block bool) {
 // bare hides a value that has no quotes.
 func (sc *scanner) bare(l label, i int) {
 	s := sc.s
-	if scheme := skipMax(s, i, letter, 12); at(s, scheme) == ' ' && listed(s[i:scheme], "bearer basic token bot digest negotiate ntlm apikey key") {
+	scheme := skipMax(s, i, letter, 12)
+	if at(s, scheme) == ' ' && listed(s[i:scheme], "bearer basic token bot digest negotiate ntlm apikey key") {
 		i = skipMax(s, scheme, blank, 8)
 		if quoteLen(s, i) > 0 {
 			sc.quoted(l, i)

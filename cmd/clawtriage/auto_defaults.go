@@ -16,7 +16,7 @@ func (a *app) defaultsCommands() []*cobra.Command {
 	set := func(setting taskflags.Setting, argument, short string, implied ...string) *cobra.Command {
 		return a.taskCommand(string(setting)+" "+argument, short, 1, func(_ *cobra.Command, r *runner.Runner, args []string) error {
 			if args = append(args, implied...); len(args) > 0 {
-				if _, err := builder(r).Stick(setting, args[0]); err != nil {
+				if _, err := builder(r).SetDefault(setting, args[0]); err != nil {
 					return err
 				}
 			}

@@ -68,7 +68,7 @@ func (a *app) setupPlugin(ctx context.Context, flags setupFlags) (result pluginR
 	if result.Files, err = setup.NewPlugin(job); err != nil || flags.print {
 		return result, err
 	}
-	if err := job.Lasting(); err != nil {
+	if err := job.CheckBinary(); err != nil {
 		return result, err
 	}
 	result.Changed, err = target.Install(ctx, result.Files)

@@ -32,15 +32,15 @@ func ACPAt(name Name, path string, args, env []string) (Agent, error) {
 		return Agent{}, err
 	}
 	program := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
-	a.acp = &acpDialect{args: args, openCode: name == OpenCode || program == string(OpenCode)}
+	a.acp = &acpDriver{args: args, openCode: name == OpenCode || program == string(OpenCode)}
 	return a, nil
 }
 
-func (a Agent) dialect() (dialect, error) {
+func (a Agent) driver() (driver, error) {
 	if a.acp != nil {
 		return a.acp, nil
 	}
-	return a.Name.dialect()
+	return a.Name.driver()
 }
 
 // Probe checks that the agent starts and answers: --version, or ACP's greeting.
@@ -52,14 +52,15 @@ func (a Agent) Probe(ctx context.Context, env []string) error {
 	ctx, cancel := context.WithTimeout(ctx, helpTimeout)
 	defer cancel()
 	if a.acp != nil {
-		a.acp = &acpDialect{args: a.acp.args, greetOnly: true}
+		a.acp = &acpDriver{args: a.acp.args, greetOnly: true}
 		r, err := Run(ctx, nil, Turn{Agent: a, Dir: os.TempDir(), Env: env, Grace: time.Second})
 		if err == nil && r.Outcome != NoReply {
 			err = fmt.Errorf("%s did not answer over ACP: %s", a.Name.Title(), strings.Join(r.Evidence, "; "))
 		}
 		return err
 	}
-	exit, err := keeper.Run(ctx, nil, keeper.Spec{Path: a.Path, Args: a.Args("--version"), Env: env, Dir: os.TempDir(), Grace: time.Second})
+	spec := keeper.Spec{Path: a.Path, Args: a.Args("--version"), Env: env, Dir: os.TempDir(), Grace: time.Second}
+	exit, err := keeper.Run(ctx, nil, spec)
 	switch {
 	case ctx.Err() != nil:
 		return fmt.Errorf("%s did not answer --version: %w", a.Name.Title(), ctx.Err())
@@ -69,15 +70,15 @@ func (a Agent) Probe(ctx context.Context, env []string) error {
 	return err
 }
 
-type acpDialect struct {
+type acpDriver struct {
 	args      []string
 	openCode  bool
 	greetOnly bool
 }
 
-func (*acpDialect) profile() profile { return profile{} }
+func (*acpDriver) profile() profile { return profile{} }
 
-func (d *acpDialect) launch(t Turn) (launch, error) {
+func (d *acpDriver) launch(t Turn) (launch, error) {
 	if t.Grant != nil {
 		return launch{}, errors.New("a grant cannot be expressed over ACP")
 	}
@@ -85,7 +86,7 @@ func (d *acpDialect) launch(t Turn) (launch, error) {
 	if err != nil {
 		return launch{}, err
 	}
-	c := &acpClient{acpDialect: d, turn: t, dir: dir, toAgent: newFeed(), fromAgent: newFeed(), tools: map[string]*acpTool{}}
+	c := &acpClient{acpDriver: d, turn: t, dir: dir, toAgent: newFeed(), fromAgent: newFeed(), tools: map[string]*acpTool{}}
 	l := launch{args: d.args, stdin: c.toAgent, stop: syscall.SIGTERM, decoder: c}
 	if d.openCode && t.gate != nil {
 		config, err := openCodeAsks(envValue(t.Env, openCodeConfigEnv))
@@ -120,7 +121,7 @@ func openCodeAsks(existing string) (string, error) {
 // responses. Updates are decoded as they are read, like any agent's stream,
 // because the SDK drops the connection when they come faster than it can queue.
 type acpClient struct {
-	*acpDialect
+	*acpDriver
 	turn               Turn
 	dir                string
 	toAgent, fromAgent *feed
@@ -159,7 +160,7 @@ func (c *acpClient) begin(out *stream) {
 		if err != nil && c.rejection != nil {
 			ending = c.failure(c.rejection)
 		} else if err != nil {
-			return // it left, and the judge says how
+			return // the agent exited, and the judge says how
 		}
 		out.emit(ending)
 		c.toAgent.close()
@@ -174,7 +175,7 @@ func (c *acpClient) close() {
 }
 
 // end waits for the conversation, once the agent's output has all been read,
-// and says how the agent would have left had it been a command.
+// and returns the exit that a one-shot command would have had.
 func (c *acpClient) end(exit keeper.Result, stopped *stop) (keeper.Result, *stop) {
 	c.close()
 	if stopped == hangUp {
@@ -188,12 +189,14 @@ func (c *acpClient) end(exit keeper.Result, stopped *stop) (keeper.Result, *stop
 
 func (c *acpClient) converse(conn *acp.Connection) ([]Event, error) {
 	ctx := context.Background() // stopping the agent ends each request
-	hello, err := acp.SendRequest[acp.InitializeResponse](conn, ctx, acp.AgentMethodInitialize, acp.InitializeRequest{ProtocolVersion: acp.ProtocolVersionNumber})
+	greeting := acp.InitializeRequest{ProtocolVersion: acp.ProtocolVersionNumber}
+	hello, err := acp.SendRequest[acp.InitializeResponse](conn, ctx, acp.AgentMethodInitialize, greeting)
 	switch {
 	case err != nil:
 		return nil, err
 	case hello.ProtocolVersion != acp.ProtocolVersionNumber:
-		return []Event{{Kind: KindFailure, Text: fmt.Sprintf("it speaks ACP version %d, not %d", hello.ProtocolVersion, acp.ProtocolVersionNumber)}}, nil
+		text := fmt.Sprintf("it speaks ACP version %d, not %d", hello.ProtocolVersion, acp.ProtocolVersionNumber)
+		return []Event{{Kind: KindFailure, Text: text}}, nil
 	case c.greetOnly:
 		return []Event{{Kind: KindEnd}}, nil
 	}
@@ -206,11 +209,13 @@ func (c *acpClient) converse(conn *acp.Connection) ([]Event, error) {
 	}
 	id, resuming := acp.SessionId(c.turn.Resume), c.turn.Resume != "" && resume != ""
 	if resuming {
-		_, err = acp.SendRequest[json.RawMessage](conn, ctx, resume, acp.LoadSessionRequest{SessionId: id, Cwd: c.dir, McpServers: []acp.McpServer{}})
+		request := acp.LoadSessionRequest{SessionId: id, Cwd: c.dir, McpServers: []acp.McpServer{}}
+		_, err = acp.SendRequest[json.RawMessage](conn, ctx, resume, request)
 		c.refused = err != nil
 	} else {
 		var created acp.NewSessionResponse
-		created, err = acp.SendRequest[acp.NewSessionResponse](conn, ctx, acp.AgentMethodSessionNew, acp.NewSessionRequest{Cwd: c.dir, McpServers: []acp.McpServer{}})
+		request := acp.NewSessionRequest{Cwd: c.dir, McpServers: []acp.McpServer{}}
+		created, err = acp.SendRequest[acp.NewSessionResponse](conn, ctx, acp.AgentMethodSessionNew, request)
 		id = created.SessionId
 	}
 	if err != nil {
@@ -221,7 +226,8 @@ func (c *acpClient) converse(conn *acp.Connection) ([]Event, error) {
 	if prior := c.turn.Prior.CostUSD; resuming && prior != nil {
 		c.cost = *prior
 	}
-	if c.live = true; resume != "" {
+	c.live = true
+	if resume != "" {
 		c.out.emit([]Event{{Kind: KindStart, Conversation: string(id)}})
 	}
 	c.mu.Unlock()
@@ -240,7 +246,10 @@ func (c *acpClient) ending(done acp.PromptResponse) []Event {
 	events := c.flush()
 	if u := done.Usage; u != nil {
 		count := func(n *int64) int64 { return *cmp.Or(n, new(int64)) }
-		spent := Usage{InputTokens: u.InputTokens, OutputTokens: u.OutputTokens, CacheReadTokens: count(u.CachedReadTokens), CacheWriteTokens: count(u.CachedWriteTokens)}
+		spent := Usage{
+			InputTokens: u.InputTokens, OutputTokens: u.OutputTokens,
+			CacheReadTokens: count(u.CachedReadTokens), CacheWriteTokens: count(u.CachedWriteTokens),
+		}
 		if spent.Tokens() < u.TotalTokens { // some agents count thoughts as output already
 			spent.OutputTokens += count(u.ThoughtTokens)
 		}

@@ -98,7 +98,8 @@ func (t *acpTool) start(id string) []Event {
 		return nil
 	}
 	t.started = true
-	return []Event{{Kind: KindToolStart, Call: id, Tool: t.call.Tool, Text: cmp.Or(t.call.Command, strings.Join(t.call.Paths, ", "), t.title)}}
+	subject := cmp.Or(t.call.Command, strings.Join(t.call.Paths, ", "), t.title)
+	return []Event{{Kind: KindToolStart, Call: id, Tool: t.call.Tool, Text: subject}}
 }
 
 func (c *acpClient) toolUpdate(u acpUpdate) (events []Event) {
@@ -111,7 +112,7 @@ func (c *acpClient) toolUpdate(u acpUpdate) (events []Event) {
 	t, output := c.describe(u)
 	switch u.Status {
 	case acp.ToolCallStatusInProgress:
-		if !t.started && !c.openCode { // which was set to ask, and may be slow to
+		if !t.started && !c.openCode { // OpenCode was configured to ask, and may take longer to do so
 			time.AfterFunc(askWithin, func() {
 				c.mu.Lock()
 				defer c.mu.Unlock()
@@ -127,7 +128,8 @@ func (c *acpClient) toolUpdate(u acpUpdate) (events []Event) {
 			c.ran(id, t)
 		}
 		delete(c.tools, id)
-		return slices.Concat(events, c.flush(), t.start(id), []Event{{Kind: KindToolEnd, Call: id, Tool: t.call.Tool, Text: output, Failed: failed}})
+		end := Event{Kind: KindToolEnd, Call: id, Tool: t.call.Tool, Text: output, Failed: failed}
+		return slices.Concat(events, c.flush(), t.start(id), []Event{end})
 	}
 	return append(events, Event{Kind: KindProgress})
 }

@@ -37,7 +37,7 @@ type Agent struct {
 	// Script, if set, is the agent's entry point, and Path is Node.
 	Script string `json:"script,omitempty"`
 
-	acp   *acpDialect // set if it is run over the Agent Client Protocol
+	acp   *acpDriver // set if it is run over the Agent Client Protocol
 	price *Price
 }
 
@@ -49,8 +49,8 @@ func (a Agent) Args(args ...string) []string {
 	return append([]string{a.Script}, args...)
 }
 
-// A dialect is all that is known of one agent.
-type dialect interface {
+// A driver knows how to start one kind of agent and how to read its output.
+type driver interface {
 	profile() profile
 	// launch says how to start the turn. It fails if the turn's grant cannot
 	// be expressed to this agent.
@@ -88,7 +88,7 @@ type stderrDecoder interface {
 	decodeStderr(line []byte) []Event
 }
 
-var dialects = map[Name]dialect{Claude: claude{}, Codex: codex{}, OpenCode: openCode{}, Pi: pi{}, Embedded: embedded{}}
+var drivers = map[Name]driver{Claude: claude{}, Codex: codex{}, OpenCode: openCode{}, Pi: pi{}, Embedded: embedded{}}
 
 // Names lists the supported agents in order of preference.
 func Names() []Name { return []Name{Claude, Codex, OpenCode, Pi} }
@@ -96,14 +96,14 @@ func Names() []Name { return []Name{Claude, Codex, OpenCode, Pi} }
 // Parse reads an agent's name as a user typed it.
 func Parse(s string) (Name, error) {
 	name := Name(strings.ToLower(strings.TrimSpace(s)))
-	if _, err := name.dialect(); err != nil {
+	if _, err := name.driver(); err != nil {
 		return "", err
 	}
 	return name, nil
 }
 
-func (n Name) dialect() (dialect, error) {
-	d, ok := dialects[n]
+func (n Name) driver() (driver, error) {
+	d, ok := drivers[n]
 	if !ok {
 		return nil, fmt.Errorf("unknown agent %q: choose one of %s", string(n), list(append(Names(), Embedded)))
 	}
@@ -111,7 +111,7 @@ func (n Name) dialect() (dialect, error) {
 }
 
 func (n Name) profile() profile {
-	if d, ok := dialects[n]; ok {
+	if d, ok := drivers[n]; ok {
 		return d.profile()
 	}
 	return profile{title: string(n)}

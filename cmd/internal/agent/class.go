@@ -29,17 +29,20 @@ var classWords = []struct {
 	class Class
 	words *lazyregexp.Regexp
 }{
-	{ClassAuth, lazyregexp.MustCompile(`(?i)authenticat|unauthori[sz]ed|not logged in|(log|sign) ?in again|(invalid|incorrect|missing|no) api[ _-]?key|api[ _-]?key is missing|ProviderAuthError|token (has |is )?expired`)},
+	{ClassAuth, lazyregexp.MustCompile(`(?i)authenticat|unauthori[sz]ed|not logged in|(log|sign) ?in again|` +
+		`(invalid|incorrect|missing|no) api[ _-]?key|api[ _-]?key is missing|ProviderAuthError|token (has |is )?expired`)},
 	{ClassRateLimited, lazyregexp.MustCompile(`(?i)rate[ _-]?limit|too many requests|usage limit|quota`)},
 	{ClassNotFound, lazyregexp.MustCompile(`(?i)model[ _]?not[ _]?found|unknown model|model \S+ (not found|does not exist)`)},
 	{ClassTimeout, lazyregexp.MustCompile(`(?i)timed out|\btimeout\b|ETIMEDOUT`)},
-	{ClassNetwork, lazyregexp.MustCompile(`(?i)ECONN|ENOTFOUND|EAI_AGAIN|E(NET|HOST)UNREACH|UND_ERR_|connection (error|failed|refused|reset|dropped|closed)|(cannot|unable to) connect|network error|stream disconnected|fetch failed|error sending request`)},
+	{ClassNetwork, lazyregexp.MustCompile(`(?i)ECONN|ENOTFOUND|EAI_AGAIN|E(NET|HOST)UNREACH|UND_ERR_|` +
+		`connection (error|failed|refused|reset|dropped|closed)|(cannot|unable to) connect|` +
+		`network error|stream disconnected|fetch failed|error sending request`)},
 	{ClassUnhealthy, lazyregexp.MustCompile(`(?i)overloaded|high demand|at capacity|server[ _]error|service unavailable|bad gateway`)},
 }
 
-// classify names a provider's failure by its HTTP status, which is 0 if
+// Classify names a provider's failure by its HTTP status, which is 0 if
 // unknown, and otherwise by its message.
-func classify(status int, message string) Class {
+func Classify(status int, message string) Class {
 	if m := statusInText.FindStringSubmatch(message); status == 0 && m != nil {
 		status, _ = strconv.Atoi(m[1]) // three digits
 	}
@@ -65,5 +68,5 @@ func classify(status int, message string) Class {
 
 // providerEvent is a retry or a failure caused by the provider.
 func providerEvent(kind Kind, status int, message string) Event {
-	return Event{Kind: kind, Class: classify(status, message), Text: message}
+	return Event{Kind: kind, Class: Classify(status, message), Text: message}
 }

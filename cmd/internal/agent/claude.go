@@ -61,7 +61,8 @@ func (claude) launch(t Turn) (launch, error) {
 	settings.Permissions.Allow = []string{"Bash(openclaw *)"}
 	for _, dir := range dirs {
 		if strings.Contains(dir, "?") {
-			return launch{}, fmt.Errorf("cannot grant %q to Claude Code, whose rules have no literal ?: choose another agent with --agent", dir)
+			return launch{}, fmt.Errorf("cannot grant %q to Claude Code, whose rules have no literal ?: "+
+				"choose another agent with --agent", dir)
 		}
 		settings.Permissions.Allow = append(settings.Permissions.Allow, claudeEditRule(dir))
 	}
@@ -230,7 +231,7 @@ func (d *claudeDecoder) result(l claudeLine) []Event {
 	case d.apiError != "" || l.Reason == "api_error" || l.Status != 0:
 		failure := providerEvent(KindFailure, l.Status, message)
 		if failure.Class == ClassOther {
-			failure.Class = classify(0, d.apiError)
+			failure.Class = Classify(0, d.apiError)
 		}
 		return append(events, failure)
 	case l.IsError || strings.HasPrefix(l.Subtype, "error"):

@@ -25,7 +25,8 @@ func guardClaude(l *launch, g *gate) {
 		}
 	}
 	c := &claudeControl{decoder: l.decoder, gate: g, allowed: map[string]bool{}}
-	c.send(`{"type":"control_request","request_id":%s,"request":{"subtype":"initialize","hooks":{"PreToolUse":[{"hookCallbackIds":["guard"]}]}}}`, claudeInit)
+	c.send(`{"type":"control_request","request_id":%s,`+
+		`"request":{"subtype":"initialize","hooks":{"PreToolUse":[{"hookCallbackIds":["guard"]}]}}}`, claudeInit)
 	g.onLoad = func() { c.send(`{"type":"user","message":{"role":"user","content":%s}}`, g.turn.Prompt) }
 	l.stdin, l.decoder = g.input, c
 }
@@ -81,7 +82,8 @@ func (c *claudeControl) decode(line []byte) []Event {
 
 func (c *claudeControl) answer(id string, r claudeRequest) {
 	reply := func(format string, values ...any) {
-		c.send(`{"type":"control_response","response":{"subtype":"success","request_id":%s,"response":`+format+`}}`, append([]any{id}, values...)...)
+		c.send(`{"type":"control_response","response":{"subtype":"success","request_id":%s,"response":`+format+`}}`,
+			append([]any{id}, values...)...)
 	}
 	switch r.Subtype {
 	case "hook_callback":

@@ -150,7 +150,8 @@ func (d *codexDecoder) tool(item codexItem, completed bool) []Event {
 	if !completed {
 		return []Event{{Kind: KindToolStart, Call: item.ID, Tool: tool, Text: subject}}
 	}
-	events := []Event{{Kind: KindToolEnd, Call: item.ID, Tool: tool, Text: item.Output, Failed: item.Status != "completed" && item.Status != ""}}
+	failed := item.Status != "completed" && item.Status != ""
+	events := []Event{{Kind: KindToolEnd, Call: item.ID, Tool: tool, Text: item.Output, Failed: failed}}
 	if item.denied() {
 		events = append(events, Event{Kind: KindDenied, Call: item.ID, Tool: tool, Text: subject})
 	}
@@ -174,7 +175,8 @@ func (item codexItem) denied() bool {
 }
 
 // routerRefusal matches the refusals for which Codex emits no item.
-var routerRefusal = lazyregexp.MustCompile(`^\S+ +ERROR codex_core::tools::router: error=((?:[\w ]+ blocked by PreToolUse hook|patch rejected).*)`)
+var routerRefusal = lazyregexp.MustCompile(
+	`^\S+ +ERROR codex_core::tools::router: error=((?:[\w ]+ blocked by PreToolUse hook|patch rejected).*)`)
 
 func (d *codexDecoder) decodeStderr(line []byte) []Event {
 	// The gate has reported its own vetoes.

@@ -133,7 +133,7 @@ type listedHook struct {
 
 // listCodexHooks asks Codex's app server about our two hooks.
 func listCodexHooks(g *gate, args ...string) ([]listedHook, error) {
-	ctx, cancel := context.WithTimeout(g.starting, g.patience())
+	ctx, cancel := context.WithTimeout(g.starting, g.loadTimeout())
 	defer cancel()
 	input := newFeed()
 	defer input.close()

@@ -32,10 +32,6 @@ func NewEmbedded(path string, setup json.RawMessage) Agent {
 	return Agent{Name: Embedded, Path: path, setup: &setup}
 }
 
-// Classify names a provider's failure by its HTTP status, which is 0 if
-// unknown, and otherwise by its message.
-func Classify(status int, message string) Class { return classify(status, message) }
-
 type embedded struct{}
 
 func (embedded) profile() profile { return profile{title: "Embedded agent"} }

@@ -26,7 +26,7 @@ const helpTimeout = 30 * time.Second
 // other: which provider is paid must not depend on a fault.
 func Find(ctx context.Context, names []Name, env []string) (Agent, error) {
 	for _, name := range names {
-		if _, err := name.dialect(); err != nil {
+		if _, err := name.driver(); err != nil {
 			return Agent{}, err
 		}
 		if path := Locate(string(name), env); path != "" {

@@ -44,7 +44,7 @@ func FuzzStream(f *testing.F) {
 		case Embedded:
 			out = newStream(turn, embedded{})
 		case "acp": // in the middle of a prompt
-			c := must(new(acpDialect).launch(turn)).decoder.(*acpClient)
+			c := must(new(acpDriver).launch(turn)).decoder.(*acpClient)
 			out = newStream(turn, c)
 			c.out, c.live = out, true
 		default:

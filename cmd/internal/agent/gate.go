@@ -25,7 +25,7 @@ const loadLimit = 2 * time.Minute
 // vetoPrefix begins what the model is told of a veto.
 const vetoPrefix = "Refused by clawtriage's guard: "
 
-// A gate puts one turn's tool calls to its guard, in the supervising process.
+// A gate asks the guard about each tool call of one turn, in the supervising process.
 type gate struct {
 	starting context.Context // ends any work done before the launch
 	turn     Turn
@@ -92,8 +92,8 @@ func (g *gate) fail(why string) {
 	g.out.abort(&stop{SystemAborted, ErrUnguarded.Error() + ": " + why})
 }
 
-// patience ends before the wait for the guard would count as a stall.
-func (g *gate) patience() time.Duration {
+// loadTimeout is how long the guard has to load. It ends before that wait would count as a stall.
+func (g *gate) loadTimeout() time.Duration {
 	return min(loadLimit, cmp.Or(g.turn.Stall, DefaultStall)*9/10)
 }
 
@@ -103,7 +103,7 @@ func (g *gate) open(out *stream) {
 		return
 	}
 	g.out = out
-	limit := g.patience()
+	limit := g.loadTimeout()
 	timer := time.AfterFunc(limit, func() {
 		if !g.loaded.Load() {
 			g.fail("it gave no sign of the guard within " + limit.String())

@@ -12,7 +12,7 @@ import (
 )
 
 func granted(name Name, g Grant, env ...string) (launch, error) {
-	return dialects[name].launch(Turn{Grant: &g, Env: env})
+	return drivers[name].launch(Turn{Grant: &g, Env: env})
 }
 
 func TestClaudeGrantKeepsPathsLiteral(t *testing.T) {

@@ -11,11 +11,9 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
 )
 
-// This file hands a prompt to an agent that a person attends: on our
-// terminal, or through a command to paste. Its output is not read, so it knows
-// more agents than Supervise can run.
-
-// A interactive says how one agent takes a prompt.
+// An interactive says how one agent takes a prompt when a person is present: on our
+// terminal, or through a command to paste. Its output is not read, so more agents
+// can be run this way than Supervise can run.
 type interactive struct {
 	name    Name
 	title   string
@@ -67,8 +65,8 @@ func interactiveProgram(name Name) string { return cmp.Or(interactiveOf(name).pr
 // InteractiveDefaults lists the agents that start without being named, in order of preference.
 func InteractiveDefaults() []Name { return Names() }
 
-// InteractiveNames lists every known agent, the defaults first.
-func InteractiveNames() []Name {
+// interactiveNames lists every known agent, the defaults first.
+func interactiveNames() []Name {
 	names := make([]Name, len(interactives))
 	for i, k := range interactives {
 		names[i] = k.name
@@ -80,7 +78,7 @@ func InteractiveNames() []Name {
 func ParseInteractive(s string) (Name, error) {
 	typed := strings.ToLower(strings.TrimSpace(s))
 	var known []string
-	for _, name := range InteractiveNames() {
+	for _, name := range interactiveNames() {
 		if typed == string(name) || typed == interactiveProgram(name) {
 			return name, nil
 		}
@@ -97,12 +95,12 @@ func InteractiveCaveat(name Name) string { return interactiveOf(name).caveat }
 
 // DetectInteractive lists the known agents on env's PATH. It starts no process.
 func DetectInteractive(env []string) []Name {
-	return slices.DeleteFunc(InteractiveNames(), func(name Name) bool { return Locate(interactiveProgram(name), env) == "" })
+	return slices.DeleteFunc(interactiveNames(), func(name Name) bool { return Locate(interactiveProgram(name), env) == "" })
 }
 
 // FindInteractive returns the first launchable of names, passing over Windows wrappers.
 // With an error, the agent's Name is set if one was found but must stay manual;
-// if none was, the error matches [agent.ErrNotFound].
+// if none was, the error matches [ErrNotFound].
 func FindInteractive(ctx context.Context, names []Name, env []string) (Agent, error) {
 	manual, why := Agent{}, NotFound(names)
 	for _, name := range names {
@@ -112,7 +110,7 @@ func FindInteractive(ctx context.Context, names []Name, env []string) (Agent, er
 		}
 		found, err := At(ctx, name, path, env)
 		found.Name = name
-		if !errors.Is(err, ErrWrapper) {
+		if !errors.Is(err, errWrapper) {
 			return found, err
 		}
 		if manual.Name == "" {

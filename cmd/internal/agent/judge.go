@@ -27,8 +27,8 @@ type judge struct {
 	knownCost    float64 // unlike usage, it outlasts a request of unknown cost
 }
 
-// A departure is what is known of a turn's end apart from its events.
-type departure struct {
+// An exitInfo is what is known of a turn's end apart from its events.
+type exitInfo struct {
 	exit   keeper.Result
 	stop   *stop  // why the turn's context ended, if it did
 	stderr string // the redacted tail
@@ -56,7 +56,7 @@ func (j *judge) overCap(e Event, limit float64) bool {
 	return goesOn && limit > 0 && j.knownCost > 0 && limit-j.knownCost < costSlack
 }
 
-// observe takes in an event and reports whether it is news: agents repeat denials.
+// observe takes in an event and reports whether it is new: agents repeat denials.
 func (j *judge) observe(e Event) bool {
 	if e.Progress() {
 		j.worked, j.ending, j.retry = true, Event{}, Event{}
@@ -84,7 +84,7 @@ func (j *judge) observe(e Event) bool {
 	return true
 }
 
-func (j *judge) result(d departure) Result {
+func (j *judge) result(d exitInfo) Result {
 	r := Result{
 		Conversation: j.conversation, Usage: j.usage, Denied: []string{},
 		ExitCode: d.exit.ExitCode, Leftovers: d.exit.Leftovers, Worked: j.worked, knownCost: j.knownCost,
@@ -124,7 +124,7 @@ func (j *judge) result(d departure) Result {
 
 // decide ranks what is known: a stop, then a failure in the stream, then an
 // early end, and only then what the agent did.
-func (j *judge) decide(d departure, replied bool) (Outcome, Class, string) {
+func (j *judge) decide(d exitInfo, replied bool) (Outcome, Class, string) {
 	ended := j.ending.Kind == KindEnd
 	switch {
 	case d.stop != nil && (d.exit.Stopped || !ended):
@@ -145,7 +145,7 @@ func (j *judge) decide(d departure, replied bool) (Outcome, Class, string) {
 		return NoReply, "", "the run ended with no text after its last tool call"
 	case !j.worked && d.stderr != "" && !exitedCleanly(d.exit):
 		// An agent that cannot begin, such as one that is logged out, says why on stderr.
-		if class := classify(0, d.stderr); class != ClassOther {
+		if class := Classify(0, d.stderr); class != ClassOther {
 			return ProviderError, class, d.stderr
 		}
 		return SystemAborted, "", d.stderr

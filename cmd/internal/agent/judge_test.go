@@ -226,7 +226,7 @@ func TestClassify(t *testing.T) {
 		"connect ECONNREFUSED 127.0.0.1:401":                       ClassNetwork,
 		"API Error: 400 prompt is too long: 429 tokens over limit": ClassOther,
 	} {
-		if got := classify(0, message); got != want {
+		if got := Classify(0, message); got != want {
 			t.Errorf("%q is %s, want %s", message, got, want)
 		}
 	}

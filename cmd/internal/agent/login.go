@@ -20,10 +20,11 @@ type login struct {
 }
 
 var logins = map[Name]login{
-	Claude:   {ask: []string{"auth", "status"}, fix: "claude auth login"},
-	Codex:    {ask: []string{"login", "status"}, fix: "codex login"},
-	OpenCode: {ask: []string{"auth", "list"}, yes: lazyregexp.MustCompile(`\b[1-9]\d* (credential|environment variable)`), fix: "opencode auth login"},
-	Pi:       {ask: []string{"--list-models"}, yes: lazyregexp.MustCompile(`(?m)^provider\s+model\b`), fix: "pi, then /login"},
+	Claude: {ask: []string{"auth", "status"}, fix: "claude auth login"},
+	Codex:  {ask: []string{"login", "status"}, fix: "codex login"},
+	OpenCode: {ask: []string{"auth", "list"},
+		yes: lazyregexp.MustCompile(`\b[1-9]\d* (credential|environment variable)`), fix: "opencode auth login"},
+	Pi: {ask: []string{"--list-models"}, yes: lazyregexp.MustCompile(`(?m)^provider\s+model\b`), fix: "pi, then /login"},
 }
 
 // LoginCommand is what a person runs to log the agent in.

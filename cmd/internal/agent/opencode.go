@@ -117,7 +117,7 @@ func (d *openCodeDecoder) decode(line []byte) (events []Event) {
 		message := cmp.Or(l.Error.Data.Message, l.Error.Name)
 		failure := Event{Kind: KindFailure, Text: message}
 		if l.Error.Name != "MessageAbortedError" {
-			failure.Class = classify(l.Error.Data.StatusCode, message+"\n"+l.Error.Name)
+			failure.Class = Classify(l.Error.Data.StatusCode, message+"\n"+l.Error.Name)
 		}
 		events = append(events, failure)
 	}

@@ -27,7 +27,8 @@ func openCodeConfig(existing string, grant *Grant) (string, error) {
 	for _, dir := range dirs {
 		dir = filepath.ToSlash(dir)
 		if strings.ContainsAny(dir, `*?\`) {
-			return "", fmt.Errorf(`cannot grant %q to OpenCode, whose rules have no literal *, ? or \: choose another agent with --agent`, dir)
+			return "", fmt.Errorf(`cannot grant %q to OpenCode, whose rules have no literal *, ? or \: `+
+				`choose another agent with --agent`, dir)
 		}
 		if config, err = setAt(config, json.RawMessage(`"allow"`), "permission", "external_directory", dir+"/*"); err != nil {
 			return "", fmt.Errorf("cannot add the grant to %s: %w", openCodeConfigEnv, err)

@@ -117,7 +117,8 @@ func (d *piDecoder) message(m piMessage) []Event {
 }
 
 // piUnrunnable matches Pi's own reasons for not running a call.
-var piUnrunnable = lazyregexp.MustCompile(`^(Validation failed for tool|Tool \S+ not found|Tool call .* was not executed|Operation aborted)`)
+var piUnrunnable = lazyregexp.MustCompile(
+	`^(Validation failed for tool|Tool \S+ not found|Tool call .* was not executed|Operation aborted)`)
 
 func (d *piDecoder) toolEnd(l piLine) []Event {
 	end := Event{Kind: KindToolEnd, Call: l.ToolCallID, Tool: l.ToolName, Text: contentText(l.Result.Content), Failed: l.IsError}

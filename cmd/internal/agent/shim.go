@@ -12,9 +12,9 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
-// ErrWrapper means that an agent could be started only through a shell, which
+// errWrapper means that an agent could be started only through a shell, which
 // would act on the text in its arguments.
-var ErrWrapper = errors.New("it can only be started by hand")
+var errWrapper = errors.New("it can only be started by hand")
 
 // shimCall matches the line of an npm shim that runs its entry point, with Node
 // or by itself, and adds no argument. A hand-written wrapper lacks its dp0.
@@ -30,7 +30,7 @@ func (a Agent) unwrap(env []string) (Agent, error) {
 	default:
 		return a, nil
 	}
-	manual := func(why string) (Agent, error) { return Agent{}, fmt.Errorf("%s %s, so %w", a.Path, why, ErrWrapper) }
+	manual := func(why string) (Agent, error) { return Agent{}, fmt.Errorf("%s %s, so %w", a.Path, why, errWrapper) }
 	text, err := osutil.ReadText(a.Path, 16<<10)
 	call := shimCall.FindSubmatch(text)
 	if other := shimInterpreter.FindSubmatch(text); err != nil || call == nil || other != nil && string(other[1]) != "node" {

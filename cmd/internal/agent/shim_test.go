@@ -40,7 +40,7 @@ func TestShims(t *testing.T) {
 		if c.script != "" {
 			want.Script = filepath.Join(dir, c.script)
 		}
-		if c.path == "" && !errors.Is(err, ErrWrapper) || c.path != "" && (err != nil || got != want) {
+		if c.path == "" && !errors.Is(err, errWrapper) || c.path != "" && (err != nil || got != want) {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
 	}

@@ -101,7 +101,7 @@ func (s *stream) watch(ctx context.Context, pid int) {
 		case <-ticker.C:
 		}
 		s.mu.Lock()
-		stalled := s.watchdog.look(time.Now(), func() census { return takeCensus(ctx, pid) })
+		stalled := s.watchdog.look(time.Now(), func() treeSample { return sampleTree(ctx, pid) })
 		s.mu.Unlock()
 		if stalled != nil {
 			s.abort(stalled)
@@ -143,7 +143,7 @@ func (s *stream) finish(exit keeper.Result, stopped *stop) Result {
 	if client, ok := s.decoder.(*acpClient); ok {
 		exit, stopped = client.end(exit, stopped)
 	}
-	r := s.judge.result(departure{
+	r := s.judge.result(exitInfo{
 		exit: exit, stop: stopped,
 		stderr: excerpt(&s.errsTail, s.turn.Redactor), stray: excerpt(&s.strayTail, s.turn.Redactor),
 	})

@@ -49,9 +49,9 @@ func Total(turns []Result) (sum Usage) {
 	return sum
 }
 
-// NeedsPostMortem reports whether a turn may have left its work half done for a
+// needsPostMortem reports whether a turn may have left its work half done for a
 // reason that another turn can overcome.
-func NeedsPostMortem(r Result) bool {
+func needsPostMortem(r Result) bool {
 	return !r.CostCapped && (r.Outcome == NoReply || r.Outcome == ProviderError || r.Outcome == SystemAborted)
 }
 
@@ -91,12 +91,12 @@ func supervise(ctx context.Context, t Turn, run func(Turn) (Result, error)) (Sup
 		s.add(r)
 		if t.MaxCostUSD > 0 {
 			next.MaxCostUSD -= r.knownCost
-			s.CostCapped = r.CostCapped || NeedsPostMortem(r) && next.MaxCostUSD < costSlack
+			s.CostCapped = r.CostCapped || needsPostMortem(r) && next.MaxCostUSD < costSlack
 		}
 		if t.OnTurn != nil {
 			t.OnTurn(s)
 		}
-		if err != nil || !NeedsPostMortem(r) || s.CostCapped || len(s.Turns) > maxProbes || t.Veto != nil && t.Veto(r) {
+		if err != nil || !s.mayProbe(t) {
 			return s, err
 		}
 		if len(s.Turns) > 1 {
@@ -115,6 +115,14 @@ func supervise(ctx context.Context, t Turn, run func(Turn) (Result, error)) (Sup
 			next.Prompt += "\nThe task was:\n\n" + t.Prompt
 		}
 	}
+}
+
+// mayProbe reports whether the last turn needs a post-mortem, and the limits and t's Veto allow one.
+func (s *Supervised) mayProbe(t Turn) bool {
+	if !needsPostMortem(s.Last) || s.CostCapped || len(s.Turns) > maxProbes {
+		return false
+	}
+	return t.Veto == nil || !t.Veto(s.Last)
 }
 
 func (s *Supervised) add(r Result) {

@@ -35,7 +35,7 @@ func TestWhatArmsAPostMortem(t *testing.T) {
 			t.Errorf("%s: got %+v", first, s.Turns)
 		}
 	}
-	if NeedsPostMortem(Result{Outcome: TimedOut}) || NeedsPostMortem(Result{Outcome: OperatorAborted}) {
+	if needsPostMortem(Result{Outcome: TimedOut}) || needsPostMortem(Result{Outcome: OperatorAborted}) {
 		t.Error("a deliberate stop arms one")
 	}
 }

@@ -113,7 +113,7 @@ func Run(ctx context.Context, lease *claims.Lease, t Turn) (Result, error) {
 }
 
 func (t Turn) prepare() (keeper.Spec, *stream, error) {
-	d, err := t.Agent.dialect()
+	d, err := t.Agent.driver()
 	if err != nil {
 		return keeper.Spec{}, nil, err
 	}

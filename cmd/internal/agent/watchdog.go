@@ -19,16 +19,16 @@ const (
 	maxOpen   = 1024 // tool calls followed at once
 )
 
-// A census is the agent's process tree at one moment, by process ID.
-type census map[int32]member
+// A treeSample is the agent's process tree at one moment, by process ID.
+type treeSample map[int32]processSample
 
-type member struct {
+type processSample struct {
 	cpu     time.Duration // used since it began
 	command bool          // run by the agent, rather than a part of it
 }
 
 // A watchdog decides whether a turn has stalled. It reads no clock and no
-// process itself: it is told of each event, and given a look at every interval.
+// process itself: it is told of each event, and look is called at every interval.
 type watchdog struct {
 	stall, toolStall time.Duration
 	hiddenTools      bool // the stream reports no tool start
@@ -37,7 +37,7 @@ type watchdog struct {
 	retrying   bool
 	progressed bool // since the last look
 	looked     time.Time
-	tree       census        // at the last look, if that found the stream silent
+	tree       treeSample    // at the last look, if that found the stream silent
 	quiet, cpu time.Duration // since the last progress
 }
 
@@ -69,9 +69,9 @@ func (w *watchdog) observe(e Event) {
 	}
 }
 
-// look returns the reason to stop the turn, or nil. It takes a census only if
+// look returns the reason to stop the turn, or nil. It samples the tree only if
 // the stream has been silent since the last look.
-func (w *watchdog) look(now time.Time, take func() census) *stop {
+func (w *watchdog) look(now time.Time, take func() treeSample) *stop {
 	// A late look means that we were suspended or kept the agent waiting, which
 	// is not the agent's silence.
 	elapsed := min(now.Sub(w.looked), 2*w.interval())
@@ -107,14 +107,14 @@ func busy(cpu, during time.Duration) bool {
 	return cpu > 0 && cpu.Seconds() >= busyShare*during.Seconds()
 }
 
-// activity is what a tree did between two censuses.
+// activity is what a tree did between two samples.
 type activity struct {
 	cpu, commandCPU time.Duration
 	running         bool // a command is alive
-	spawning        bool // a command that was already running has new company
+	spawning        bool // a new command started while an earlier one still runs
 }
 
-func (c census) since(before census) (a activity) {
+func (c treeSample) since(before treeSample) (a activity) {
 	var lasting, fresh bool
 	for pid, m := range c {
 		earlier, known := before[pid]

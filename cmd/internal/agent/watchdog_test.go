@@ -13,7 +13,7 @@ const never time.Duration = 0
 
 // watchFor plays two hours to a watchdog with the default allowances. At each
 // look the script gives the stream's new lines and the tree.
-func watchFor(name Name, script func(look int) (string, census)) time.Duration {
+func watchFor(name Name, script func(look int) (string, treeSample)) time.Duration {
 	_, out, err := turnOf(name).prepare()
 	must(0, err)
 	w := out.watchdog
@@ -21,7 +21,7 @@ func watchFor(name Name, script func(look int) (string, census)) time.Duration {
 		lines, tree := script(look)
 		must(fmt.Fprintln(out.stdout(), lines))
 		at := time.Duration(look) * w.interval()
-		if w.look(start.Add(at), func() census { return tree }) != nil {
+		if w.look(start.Add(at), func() treeSample { return tree }) != nil {
 			return at
 		}
 	}
@@ -35,7 +35,7 @@ func codexCommand(event string, id int) string {
 func TestCompletedItemsWithWorkQueuedAreNeverAborted(t *testing.T) {
 	t.Parallel()
 	const gap = 58 // looks: just under five minutes
-	got := watchFor(Codex, func(look int) (string, census) {
+	got := watchFor(Codex, func(look int) (string, treeSample) {
 		switch n := look / (2 * gap); look % (2 * gap) {
 		case 0:
 			return codexCommand("started", 2*n) + codexCommand("started", 2*n+1) + codexCommand("completed", 2*n), nil
@@ -57,23 +57,23 @@ func TestWhenSilenceIsAStall(t *testing.T) {
 		retry      = `{"type":"system","subtype":"api_retry","error_status":500}`
 		step       = `{"type":"step_start"}`
 	)
-	using := func(agent, command float64) func(int) census { // shares of a core; no command if negative
-		return func(look int) census {
+	using := func(agent, command float64) func(int) treeSample { // shares of a core; no command if negative
+		return func(look int) treeSample {
 			elapsed := float64(time.Duration(look) * 5 * time.Second)
-			c := census{1: {cpu: time.Duration(agent * elapsed)}}
+			c := treeSample{1: {cpu: time.Duration(agent * elapsed)}}
 			if command >= 0 {
-				c[2] = member{cpu: time.Duration(command * elapsed), command: true}
+				c[2] = processSample{cpu: time.Duration(command * elapsed), command: true}
 			}
 			return c
 		}
 	}
 	idle := using(0.02, -1)
-	spawning := func(look int) census { return census{2: {command: true}, int32(3 + look): {command: true}} }
+	spawning := func(look int) treeSample { return treeSample{2: {command: true}, int32(3 + look): {command: true}} }
 	opened, closed := codexCommand("started", 1), codexCommand("started", 1)+codexCommand("completed", 1)
 	for name, c := range map[string]struct {
 		agent       Name
 		first, then string
-		tree        func(int) census
+		tree        func(int) treeSample
 		want        time.Duration
 	}{
 		"silent from the start":  {Pi, "", "", idle, DefaultStall},
@@ -92,7 +92,7 @@ func TestWhenSilenceIsAStall(t *testing.T) {
 		"unreported tool":        {OpenCode, step, "", using(0.02, 0), DefaultToolStall},
 		"unreported busy tool":   {OpenCode, step, "", using(0.02, 0.5), never},
 	} {
-		got := watchFor(c.agent, func(look int) (string, census) {
+		got := watchFor(c.agent, func(look int) (string, treeSample) {
 			if look == 0 {
 				return c.first, c.tree(look)
 			}
@@ -106,7 +106,7 @@ func TestWhenSilenceIsAStall(t *testing.T) {
 
 func TestOurOwnSuspensionIsNoStall(t *testing.T) {
 	w := newWatchdog(turnOf(Pi), time.Time{})
-	if stalled := w.look(time.Time{}.Add(time.Hour), func() census { return nil }); stalled != nil {
+	if stalled := w.look(time.Time{}.Add(time.Hour), func() treeSample { return nil }); stalled != nil {
 		t.Error(stalled)
 	}
 }
@@ -116,19 +116,19 @@ func TestASilentAgentIsSystemAborted(t *testing.T) {
 	turn, _ := fake{Stdout: capture(Codex, "hang"), Hang: true}.turn(t, Codex)
 	turn.Stall, turn.ToolStall = 100*time.Millisecond, 100*time.Millisecond
 	r, err := Run(t.Context(), nil, turn)
-	if err != nil || r.Outcome != SystemAborted || !strings.HasPrefix(r.Evidence[0], "stalled") || !NeedsPostMortem(r) {
+	if err != nil || r.Outcome != SystemAborted || !strings.HasPrefix(r.Evidence[0], "stalled") || !needsPostMortem(r) {
 		t.Errorf("got %+v, %v", r, err)
 	}
 }
 
-func TestCensusHoldsOnlyTheTree(t *testing.T) {
+func TestSampleHoldsOnlyTheTree(t *testing.T) {
 	t.Parallel()
 	child := exec.Command(must(os.Executable()))
 	child.Env = fake{}.env()
 	stdin := must(child.StdinPipe())
 	must(0, child.Start())
 	defer func() { _, _ = stdin.Close(), child.Wait() }()
-	tree := takeCensus(t.Context(), os.Getpid())
+	tree := sampleTree(t.Context(), os.Getpid())
 	_, hasChild := tree[int32(child.Process.Pid)]
 	_, hasParent := tree[int32(os.Getppid())]
 	if !hasChild || hasParent || tree[int32(os.Getpid())].command {

@@ -15,8 +15,6 @@ import (
 	"github.com/clawtriage/clawtriage/redact"
 )
 
-// This file writes what a repair agent is told, and the commands that hand it over.
-
 // The limits, in bytes.
 const (
 	MaxPrompt      = 8 << 10
@@ -25,8 +23,8 @@ const (
 	maxEnvironment = 1200
 )
 
-// A Prompt is what is known. Failure, Diagnosis and Report may each be nil, and
-// are already redacted, apart from the diagnosis's next steps.
+// A Prompt is what a repair agent is told. Failure, Diagnosis and Report may each be nil,
+// and are already redacted, apart from the diagnosis's next steps.
 type Prompt struct {
 	In        *openclaw.Installation
 	Program   openclaw.Program
@@ -38,7 +36,7 @@ type Prompt struct {
 	Notes     []string // further facts for the environment, such as where a bundle is
 }
 
-// String renders the prompt in at most Max bytes.
+// String renders the prompt in at most MaxPrompt bytes.
 func (p Prompt) String() string {
 	var b strings.Builder
 	b.WriteString("# Repair this OpenClaw installation\n\n" +
@@ -49,7 +47,7 @@ func (p Prompt) String() string {
 	}
 	b.WriteString("\n## Environment\n\n" + fence(p.environmentLines(), maxEnvironment))
 	rules := p.rules()
-	// Checks and Doctor are sure of some room, however long the record is.
+	// The failure record leaves room for the checks and Doctor's findings, however long it is.
 	room := func(reserve int) int { return MaxPrompt - b.Len() - len(rules) - reserve }
 	if p.Failure != nil {
 		b.WriteString("\n## Failure record\n\n" + fence(recordLines(*p.Failure), min(maxRecord, room(1400))))
@@ -106,7 +104,8 @@ func (p Prompt) findings(room int) string {
 }
 
 func (p Prompt) rules() string {
-	restart := "If the Gateway needs a restart, use `openclaw gateway restart` and nothing else. A Gateway that you start yourself ends with your session."
+	restart := "If the Gateway needs a restart, use `openclaw gateway restart` and nothing else. " +
+		"A Gateway that you start yourself ends with your session."
 	switch {
 	case p.NoRestart:
 		restart = "Do not start or restart the Gateway: the owner has forbidden it. Say so if it needs a restart."
@@ -114,7 +113,8 @@ func (p Prompt) rules() string {
 		restart = "Do not start or restart the Gateway: it was stopped on purpose."
 	}
 	return "\n## What to do\n\n" +
-		"Find the cause and make the smallest change that removes it. OPENCLAW_STATE_DIR, OPENCLAW_CONFIG_PATH and OPENCLAW_WORKSPACE_DIR select this installation; work on no other.\n\n" +
+		"Find the cause and make the smallest change that removes it. " +
+		"OPENCLAW_STATE_DIR, OPENCLAW_CONFIG_PATH and OPENCLAW_WORKSPACE_DIR select this installation; work on no other.\n\n" +
 		"- Keep the config, conversation history, databases and migrated state. Never reset or delete them.\n" +
 		"- Investigate before any rollback or restart. An older version may not read migrated state.\n" +
 		"- " + restart + "\n" +

@@ -94,10 +94,13 @@ func recovery(r *openclaw.Recovery) string {
 		return "unknown"
 	}
 	verdict := func(v *bool) string {
-		if v == nil {
+		switch {
+		case v == nil:
 			return "unknown"
+		case *v:
+			return "yes"
 		}
-		return map[bool]string{true: "yes", false: "no"}[*v]
+		return "no"
 	}
 	return fmt.Sprintf("restart safe: %s; rollback verified: %s; service: %s; version: %s; reason: %s",
 		verdict(r.ServiceRestartSafe), verdict(r.PackageRollbackVerified),

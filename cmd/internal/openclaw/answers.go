@@ -83,7 +83,7 @@ func describeFaults(failing []pluginState) (faults []string) {
 	return faults
 }
 
-// ask runs a command and decodes its JSON into answer, which complete then vouches for.
+// ask runs a command and decodes its JSON into answer. complete then says whether answer holds a report.
 func (c CLI) ask(ctx context.Context, limit time.Duration, answer any, complete func() bool, args ...string) error {
 	command := "openclaw " + strings.Join(args[:slices.Index(args, "--json")], " ")
 	out, err := c.Run(ctx, limit, args...)

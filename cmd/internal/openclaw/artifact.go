@@ -83,8 +83,8 @@ func (f Failure) validate() error {
 	return nil
 }
 
-// excused are the reasons that make a skipped update pending or a no-op.
-var excused = []string{
+// harmlessSkips are the reasons that make a skipped update pending or a no-op.
+var harmlessSkips = []string{
 	"managed-service-handoff-started", "restart-health-pending",
 	"already-current", "gateway-readiness-unverified", "still-starting",
 	"managed-service-handoff-already-running", "managed-service-handoff-cancelled",
@@ -93,5 +93,5 @@ var excused = []string{
 }
 
 func failedOutcome(status, reason string) bool {
-	return status == "error" || (status == "skipped" && !slices.Contains(excused, reason))
+	return status == "error" || (status == "skipped" && !slices.Contains(harmlessSkips, reason))
 }

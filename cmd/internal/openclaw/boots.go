@@ -59,12 +59,14 @@ func (s State) CrashLoop() (Loop, bool) {
 	for _, b := range s.Boots {
 		end := cmp.Or(b.Ended, next, b.Started)
 		stable := b.Outcome == "safe_mode_stable" || (b.Outcome != "startup_failed" && end.Sub(b.Started) >= stableAfter)
-		if failed := b.Outcome == "startup_failed" || b.Outcome == ""; stable || (!failed && !b.tripped) {
+		failed := b.Outcome == "startup_failed" || b.Outcome == ""
+		if stable || (!failed && !b.tripped) {
 			// This boot ends a series. It belongs to that series if the breaker was on.
 			if !loop.Tripped.IsZero() {
 				break
 			}
-			if loop, reason, next = (Loop{}), "", b.Started; !b.tripped {
+			loop, reason, next = Loop{}, "", b.Started
+			if !b.tripped {
 				continue
 			}
 		}

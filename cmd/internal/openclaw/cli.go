@@ -32,11 +32,11 @@ type CLI struct {
 	Node    string // "" leaves the choice to the launcher
 	// LeaveService keeps Doctor from starting, stopping or installing the Gateway's service.
 	LeaveService bool
-	// forOwner adds no marker to the environment. One that we inherited stays.
+	// forOwner makes Env the same as UserEnv. An OPENCLAW_SHELL that we inherited stays.
 	forOwner bool
 }
 
-// Unchecked is p on its likeliest Node, for a caller that has run no check to choose one.
+// Unchecked returns a CLI that runs p with its first Node, for a caller that has run no check to choose one.
 func (in *Installation) Unchecked(p Program) CLI {
 	cli := CLI{In: in, Program: p}
 	if len(p.Nodes) > 0 {
@@ -62,7 +62,7 @@ func (c CLI) Env() osutil.Env {
 	return c.UserEnv().With("OPENCLAW_SHELL", "exec")
 }
 
-// UserEnv is Env for a session that a person attends.
+// UserEnv is Env for a person at a terminal: it leaves OpenClaw's own triage on.
 func (c CLI) UserEnv() osutil.Env {
 	env := c.In.Env.With("HOME", c.In.Home).With("OPENCLAW_PROFILE", "")
 	for _, entry := range c.In.Selectors() {
@@ -83,7 +83,7 @@ func (c CLI) UserEnv() osutil.Env {
 	if len(dirs) == 0 && runtime.GOOS != "windows" {
 		dirs = []string{"/usr/bin", "/bin"}
 	}
-	// Either folder may hold a rival of the other program. If both do, Node wins.
+	// Node's folder may hold another openclaw, and openclaw's another Node. If both do, the right Node wins.
 	for _, want := range []struct{ name, path string }{{"node", c.Node}, {"openclaw", c.Program.CLI}, {"node", c.Node}} {
 		if want.path != "" && lookPath(want.name, dirs) != want.path {
 			dirs = slices.Insert(dirs, 0, filepath.Dir(want.path))
@@ -96,7 +96,7 @@ func (c CLI) UserEnv() osutil.Env {
 func (c CLI) Argv(args ...string) []string {
 	entry := c.Program.CLI
 	if runtime.GOOS == "windows" {
-		entry = cmp.Or(ShimTarget(entry), entry)
+		entry = cmp.Or(shimScript(entry), entry)
 	}
 	if isScript(entry) && c.Node != "" {
 		return append([]string{c.Node, entry}, args...)
@@ -133,7 +133,7 @@ func (c CLI) Exec(ctx context.Context, lease *claims.Lease, limit, grace time.Du
 	return out, err
 }
 
-// Dir is a working directory that exists and holds no stranger's .env.
+// Dir is a working directory that exists, and in which OpenClaw will load no unrelated .env.
 func (c CLI) Dir() string { return firstExisting(c.In.StateDir, c.In.Home, string(os.PathSeparator)) }
 
 // Decode reads the JSON object on stdout, past any banner or JSON log line that a plugin printed first.
@@ -148,7 +148,7 @@ func (o Output) Decode(v any) bool {
 	return found
 }
 
-// Complaint is the command's own account of why it failed.
+// Complaint is the error message that the command printed, or else how it ended.
 func (o Output) Complaint() string {
 	var answer struct{ Error struct{ Message string } }
 	if o.Decode(&answer) && answer.Error.Message != "" {

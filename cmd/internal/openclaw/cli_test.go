@@ -34,7 +34,7 @@ func TestPluginFaults(t *testing.T) {
 		cli := fake(t, tt.args, tt.stdout)
 		faults, err := cli.PluginFaults(t.Context(), time.Minute)
 		if tt.args == health {
-			faults, err = cli.HealthSnapshot(t.Context(), time.Minute).PluginFaults()
+			faults, err = cli.AskHealth(t.Context(), time.Minute).PluginFaults()
 		}
 		fault(t, tt.stdout, err, tt.err)
 		equal(t, tt.stdout, strings.Join(faults, "; "), tt.want)
@@ -43,8 +43,8 @@ func TestPluginFaults(t *testing.T) {
 
 func TestGatewayStatus(t *testing.T) {
 	for name, want := range map[string]string{"status-up.json": "{true  {2026.9.6}}", "status-down.json": "{false connect ECONNREFUSED 127.0.0.1:18789 {}}"} {
-		snapshot := fake(t, "gateway status --json", testdata(t, name)).StatusSnapshot(t.Context(), time.Minute)
-		status, err := *snapshot.RPC(), snapshot.Err
+		answer := fake(t, "gateway status --json", testdata(t, name)).AskStatus(t.Context(), time.Minute)
+		status, err := *answer.RPC(), answer.Err
 		must(t, err)
 		equal(t, name, fmt.Sprint(status), want)
 	}

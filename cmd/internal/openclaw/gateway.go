@@ -45,7 +45,8 @@ func (in *Installation) Gateway() Gateway {
 	if c.Bind == "custom" && net.ParseIP(c.CustomBindHost) != nil {
 		g.Host = c.CustomBindHost
 	}
-	g.Port = cmp.Or(in.lockedPort(), parsePort(in.Config().Variable("OPENCLAW_GATEWAY_PORT")), in.servicePort(), c.Port, profilePort(in.Profile))
+	envPort := parsePort(in.Config().Variable("OPENCLAW_GATEWAY_PORT"))
+	g.Port = cmp.Or(in.lockedPort(), envPort, in.servicePort(), c.Port, profilePort(in.Profile))
 	return g
 }
 
@@ -54,7 +55,8 @@ func (in *Installation) lockedPort() int {
 	dirs, _ := filepath.Glob(filepath.Join(escapeGlob(in.StateDir), "tmp", "openclaw*"))
 	for _, dir := range dirs {
 		var lock struct{ Port int }
-		if text, err := osutil.ReadText(filepath.Join(dir, "gateway.state.lock"), MaxArtifact); err == nil && json.Unmarshal(text, &lock) == nil {
+		text, err := osutil.ReadText(filepath.Join(dir, "gateway.state.lock"), MaxArtifact)
+		if err == nil && json.Unmarshal(text, &lock) == nil {
 			return lock.Port
 		}
 	}

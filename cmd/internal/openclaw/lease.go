@@ -47,8 +47,8 @@ type Busy struct {
 // the environment. Tests empty it, to keep out the machine's own OpenClaw.
 var SharedTemp = "/tmp/openclaw"
 
-// TempDirs lists where OpenClaw may keep its lease and logs, its first choice first.
-func TempDirs() []string {
+// tempDirs lists where OpenClaw may keep its lease and logs, its first choice first.
+func tempDirs() []string {
 	fallback := filepath.Join(os.TempDir(), "openclaw")
 	if uid := os.Getuid(); uid >= 0 {
 		return []string{SharedTemp, fmt.Sprintf("%s-%d", fallback, uid)}
@@ -109,7 +109,7 @@ func (p Program) Busy(ctx context.Context, runs []Run, now time.Time) *Busy {
 
 func readLeases(ctx context.Context) ([]lease, error) {
 	var all []lease
-	for _, dir := range TempDirs() {
+	for _, dir := range tempDirs() {
 		if !osutil.Private(dir) {
 			continue // OpenClaw does not use a folder that others can write
 		}

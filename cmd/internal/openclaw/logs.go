@@ -20,7 +20,7 @@ func (in *Installation) LogFiles() []string {
 	if file := config.Logging.File; file != "" {
 		paths = []string{osutil.Absolute(file, in.Home)}
 	} else {
-		for _, dir := range slices.DeleteFunc(TempDirs(), func(dir string) bool { return !osutil.Private(dir) }) {
+		for _, dir := range slices.DeleteFunc(tempDirs(), func(dir string) bool { return !osutil.Private(dir) }) {
 			dated, _ := filepath.Glob(filepath.Join(escapeGlob(dir), "openclaw"+suffix(logName(in.Profile))+"-????-??-??.log"))
 			// A day's log lives for 24 hours, so only the last two are current.
 			paths = append(paths, dated[max(0, len(dated)-2):]...)

@@ -116,8 +116,8 @@ func lookPath(name string, dirs []string) string {
 
 var shimTarget = lazyregexp.MustCompile(`"([^"\n]+\.[cm]?js)"`)
 
-// ShimTarget returns the script that a package manager's shell or cmd shim runs, or "".
-func ShimTarget(shim string) string {
+// shimScript returns the script that a package manager's shell or cmd shim runs, or "".
+func shimScript(shim string) string {
 	if isScript(osutil.Resolve(shim)) {
 		return ""
 	}
@@ -142,7 +142,7 @@ func packageRoot(cli string) string {
 	if cli == "" {
 		return ""
 	}
-	entry := cmp.Or(ShimTarget(cli), cli)
+	entry := cmp.Or(shimScript(cli), cli)
 	if target, err := os.Readlink(entry); err == nil && !exists(entry) {
 		if entry = target; !filepath.IsAbs(target) {
 			entry = filepath.Join(osutil.Resolve(filepath.Dir(cli)), target)

@@ -18,16 +18,20 @@ type refusal struct {
 
 var refusals = sync.OnceValue(func() []refusal {
 	return []refusal{
-		{what: "the update was cancelled", codes: []string{"cancelled", "managed-service-handoff-cancelled", "requester-revoked"}},
+		{what: "the update was cancelled",
+			codes: []string{"cancelled", "managed-service-handoff-cancelled", "requester-revoked"}},
 		{what: "the updater refused on grounds of ownership", codes: []string{
 			"service-revalidation-failed", "managed-service-preflight", "global-install-foreign-destination", "rollback-checkout-dirty"}},
 		// A bad config also yields database-schema-preflight, so that code alone is no refusal.
 		{what: "the updater refused on grounds of the state's schema", codes: []string{"state-migrated-no-rollback"},
-			text: lazyregexp.MustCompile(`(?i)newer schema|schema (version )?\d+ .{0,60}(supports|newer)|written by (a )?(newer|later)`)},
-		{what: "the update needs the owner's consent", codes: []string{"downgrade-confirmation-required", "PLUGIN_CAPABILITY_CONSENT_REQUIRED"},
-			text: lazyregexp.MustCompile(`(?i)capability.consent|--accept-capabilities`)},
+			text: lazyregexp.MustCompile(`(?i)newer schema|` +
+				`schema (version )?\d+ .{0,60}(supports|newer)|written by (a )?(newer|later)`)},
+		{what: "the update needs the owner's consent",
+			codes: []string{"downgrade-confirmation-required", "PLUGIN_CAPABILITY_CONSENT_REQUIRED"},
+			text:  lazyregexp.MustCompile(`(?i)capability.consent|--accept-capabilities`)},
 		{what: "another Gateway holds the lock",
-			text: lazyregexp.MustCompile(`(?i)GatewayLockError|gateway (is )?already running|another gateway instance|failed to acquire gateway lock`)},
+			text: lazyregexp.MustCompile(`(?i)GatewayLockError|gateway (is )?already running|` +
+				`another gateway instance|failed to acquire gateway lock`)},
 		{what: "an external supervisor manages this installation", codes: []string{"external-supervisor-update-required"}},
 	}
 })

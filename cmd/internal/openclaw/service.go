@@ -47,9 +47,11 @@ func (in *Installation) readService() *Service {
 	case "windows":
 		candidates = []Service{{Manager: TaskScheduler, Name: "OpenClaw Gateway", Path: filepath.Join(in.StateDir, "gateway.cmd")}}
 	default:
-		for _, name := range []string{cmp.Or(in.Env.Get("OPENCLAW_SYSTEMD_UNIT"), "openclaw-gateway"+suffix(in.Profile)), "clawdbot-gateway" + suffix(in.Profile)} {
+		current := cmp.Or(in.Env.Get("OPENCLAW_SYSTEMD_UNIT"), "openclaw-gateway"+suffix(in.Profile))
+		for _, name := range []string{current, "clawdbot-gateway" + suffix(in.Profile)} {
 			unit := strings.TrimSuffix(name, ".service") + ".service"
-			candidates = append(candidates, Service{Manager: Systemd, Name: unit, Path: filepath.Join(in.Home, ".config", "systemd", "user", unit)})
+			path := filepath.Join(in.Home, ".config", "systemd", "user", unit)
+			candidates = append(candidates, Service{Manager: Systemd, Name: unit, Path: path})
 		}
 	}
 	for _, s := range candidates {
@@ -180,11 +182,13 @@ func (c CLI) ServiceStopped(ctx context.Context) (stopped, known bool) {
 	if s == nil {
 		return false, false
 	}
-	argv := map[ServiceManager][]string{
-		Systemd: {"systemctl", "--user", "is-active", s.Name},
-		Launchd: {"launchctl", "print", fmt.Sprintf("gui/%d/%s", os.Getuid(), s.Name)},
-	}[s.Manager]
-	if argv == nil {
+	var argv []string
+	switch s.Manager {
+	case Systemd:
+		argv = []string{"systemctl", "--user", "is-active", s.Name}
+	case Launchd:
+		argv = []string{"launchctl", "print", fmt.Sprintf("gui/%d/%s", os.Getuid(), s.Name)}
+	default:
 		return false, s.Manager == TaskScheduler // it cannot tell a stop from a failure
 	}
 	if argv[0] = c.LookPath(argv[0]); argv[0] == "" {
@@ -199,5 +203,6 @@ func (c CLI) ServiceStopped(ctx context.Context) (stopped, known bool) {
 		return unloaded, unloaded || out.ExitCode == 0
 	}
 	state := strings.TrimSpace(string(out.Stdout))
-	return state == "inactive", slices.Contains([]string{"active", "activating", "deactivating", "reloading", "failed", "inactive"}, state)
+	known = slices.Contains([]string{"active", "activating", "deactivating", "reloading", "failed", "inactive"}, state)
+	return state == "inactive", known
 }

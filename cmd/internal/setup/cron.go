@@ -9,7 +9,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
 )
 
-// maxCronLine keeps within the 998 bytes that Vixie cron and its heirs allow a command.
+// maxCronLine keeps within the 998 bytes that Vixie cron and its successors allow a command.
 const maxCronLine = 990
 
 // cron runs once from one crontab line, which a trailing comment marks as ours.
@@ -85,7 +85,7 @@ func (c cron) replace(ctx context.Context, line string) (bool, error) {
 func (c cron) edit(ctx context.Context, line string) (bool, error) {
 	old, err := c.run(ctx, "", "crontab", "-l")
 	// Any other failure must not pass for an empty crontab, which we would then overwrite.
-	if err != nil && !absent(err.Error()) {
+	if err != nil && !saysNoCrontab(err.Error()) {
 		return false, err
 	}
 	var table string
@@ -105,7 +105,8 @@ func (c cron) edit(ctx context.Context, line string) (bool, error) {
 	return err == nil, err
 }
 
-// absent knows the words of Vixie cron's heirs and of BusyBox.
-func absent(message string) bool {
-	return strings.Contains(message, "no crontab for") || strings.Contains(message, "can't open") && strings.HasSuffix(message, "No such file or directory")
+// saysNoCrontab recognises how Vixie cron, its successors and BusyBox say that the user has no crontab.
+func saysNoCrontab(message string) bool {
+	busyBox := strings.Contains(message, "can't open") && strings.HasSuffix(message, "No such file or directory")
+	return busyBox || strings.Contains(message, "no crontab for")
 }

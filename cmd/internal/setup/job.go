@@ -25,9 +25,9 @@ type Job struct {
 	Env    osutil.Env `json:"env"`
 }
 
-// carried are the only variables copied from the caller. Each says where
+// copiedVariables are the only variables copied from the caller. Each says where
 // something is; none holds a secret or marks a process as an agent's.
-var carried = []string{
+var copiedVariables = []string{
 	"OPENCLAW_HOME", "OPENCLAW_GATEWAY_PORT", "OPENCLAW_INCLUDE_ROOTS", "OPENCLAW_SYSTEMD_UNIT", "OPENCLAW_LAUNCHD_LABEL",
 	"CLAUDE_CONFIG_DIR", "CODEX_HOME", "PI_CODING_AGENT_DIR",
 	"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME",
@@ -41,7 +41,7 @@ func NewJob(h *home.Home, in *openclaw.Installation, flags []string) (Job, error
 		return Job{}, err
 	}
 	env := append(osutil.Env{"HOME=" + in.Home, home.Variable + "=" + h.Dir}, in.Selectors()...)
-	for _, name := range carried {
+	for _, name := range copiedVariables {
 		env = env.With(name, in.Env.Get(name))
 	}
 	job := Job{Binary: binary, Flags: flags, Env: env.With("PATH", searchPath(h, in))}
@@ -67,8 +67,8 @@ func self() (string, error) {
 	return binary, nil
 }
 
-// Lasting refuses a binary that go run will delete.
-func (j Job) Lasting() error {
+// CheckBinary refuses a binary that go run will delete.
+func (j Job) CheckBinary() error {
 	if strings.Contains(filepath.ToSlash(j.Binary), "/go-build") {
 		return errors.New("this binary is a temporary one from go run: use go install ./cmd/clawtriage, and run that")
 	}

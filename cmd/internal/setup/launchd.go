@@ -81,7 +81,7 @@ func (l launchd) install(ctx context.Context, job Job) (bool, error) {
 		return false, fmt.Errorf("launchd needs you logged in on a Mac's desktop: %w", err)
 	}
 	text, _ := l.text(job)
-	if holds(l.where(), text) && l.loaded(ctx) {
+	if fileHolds(l.where(), text) && l.loaded(ctx) {
 		return false, nil
 	}
 	if err := l.unload(ctx); err != nil {

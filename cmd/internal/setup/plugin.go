@@ -19,11 +19,8 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 )
 
-// This file installs and removes the OpenClaw plugin that forwards slash
-// commands. Only OpenClaw's own CLI changes the installation, under a claim.
-
 const (
-	id           = "clawtriage"
+	pluginID     = "clawtriage"
 	commandLimit = 5 * time.Minute
 	maxComplaint = 600
 )
@@ -76,14 +73,15 @@ func (f PluginFiles) areIn(dir string) bool {
 	return true
 }
 
-// A PluginTarget is the installation that gets the plugin.
+// A PluginTarget is the installation that gets the plugin, which forwards slash commands.
+// Only OpenClaw's own CLI changes the installation, under a claim.
 type PluginTarget struct {
 	Home *home.Home
 	In   *openclaw.Installation
 }
 
 // Where is the folder that OpenClaw installs the plugin in.
-func (t PluginTarget) Where() string { return filepath.Join(t.In.StateDir, "extensions", id) }
+func (t PluginTarget) Where() string { return filepath.Join(t.In.StateDir, "extensions", pluginID) }
 
 // source is the folder that OpenClaw copies, and records as the plugin's origin.
 func (t PluginTarget) source() string { return filepath.Join(t.Home.InstallationDir(t.In), "plugin") }
@@ -95,7 +93,7 @@ func (t PluginTarget) enabled() bool {
 		}
 	}
 	t.In.Reload().Config().Decode(&config)
-	return config.Plugins.Entries[id].Enabled
+	return config.Plugins.Entries[pluginID].Enabled
 }
 
 // Install makes files the installed and enabled plugin, and reports whether anything had to change.
@@ -114,10 +112,11 @@ func (t PluginTarget) Install(ctx context.Context, files PluginFiles) (changed b
 		}
 		err := plugins("install", t.source(), "--force", "--accept-capabilities")
 		if err == nil && !t.enabled() {
-			err = plugins("enable", id) // a removal leaves it disabled, even for the next install
+			err = plugins("enable", pluginID) // a removal leaves it disabled, even for the next install
 		}
 		if err == nil && !files.areIn(t.Where()) {
-			err = fmt.Errorf("OpenClaw reported success, but the plugin is not in %s; see: openclaw plugins inspect %s", t.Where(), id)
+			err = fmt.Errorf("OpenClaw reported success, but the plugin is not in %s; see: openclaw plugins inspect %s",
+				t.Where(), pluginID)
 		}
 		return err
 	})
@@ -127,7 +126,8 @@ func (t PluginTarget) Install(ctx context.Context, files PluginFiles) (changed b
 func (t PluginTarget) Remove(ctx context.Context) (changed bool, err error) {
 	_, err = os.Stat(t.Where())
 	if changed = !errors.Is(err, fs.ErrNotExist) || t.enabled(); changed {
-		if err := t.change(ctx, func(plugins func(...string) error) error { return plugins("uninstall", id, "--force") }); err != nil {
+		uninstall := func(plugins func(...string) error) error { return plugins("uninstall", pluginID, "--force") }
+		if err := t.change(ctx, uninstall); err != nil {
 			return false, err
 		}
 	}
@@ -145,7 +145,8 @@ func (t PluginTarget) change(ctx context.Context, work func(plugins func(...stri
 		return fmt.Errorf("cannot change the plugin now: %w", err)
 	}
 	err = work(func(args ...string) error {
-		out, err := cli.Exec(ctx, lease, commandLimit, t.Home.Config.Repair.Grace.Duration(), cli.Argv(append([]string{"plugins"}, args...)...))
+		argv := cli.Argv(append([]string{"plugins"}, args...)...)
+		out, err := cli.Exec(ctx, lease, commandLimit, t.Home.Config.Repair.Grace.Duration(), argv)
 		if err == nil && (out.ExitCode != 0 || out.Signal != "") {
 			err = errors.New(t.In.Excerpt(out.Complaint(), maxComplaint))
 		}

@@ -1,4 +1,5 @@
-// Package setup has the user's own scheduler run clawtriage for one installation.
+// Package setup makes clawtriage run unattended for one installation. It adds it to the user's
+// own scheduler, checks that a scheduled run will work, and installs the OpenClaw plugin.
 package setup
 
 import (
@@ -69,13 +70,13 @@ func (t Target) entry(s Scheduler) entry {
 	case Launchd:
 		return launchd{t}
 	case TaskScheduler:
-		return task{t}
+		return schtasks{t}
 	default:
 		return cron{t}
 	}
 }
 
-// name differs for each installation.
+// name is what the scheduler calls our entry. It differs for each installation.
 func (t Target) name() string { return "clawtriage-" + filepath.Base(t.Home.InstallationDir(t.In)) }
 
 func (t Target) file(name string) string { return filepath.Join(t.Home.InstallationDir(t.In), name) }
@@ -98,7 +99,7 @@ func (t Target) Pick(ctx context.Context) Scheduler {
 
 func (t Target) current() Scheduler { return Scheduler(liveness.Read(t.Home, t.In).Scheduler) }
 
-// Print changes nothing.
+// Print returns what Install would set up, and changes nothing.
 func (t Target) Print(s Scheduler, job Job) (Result, error) {
 	text, err := t.entry(s).text(job)
 	return Result{Scheduler: s, Where: t.entry(s).where(), Text: text}, err
@@ -107,7 +108,7 @@ func (t Target) Print(s Scheduler, job Job) (Result, error) {
 // Install has s run job, in place of whatever an earlier Install set up.
 func (t Target) Install(ctx context.Context, s Scheduler, job Job) (Result, error) {
 	result, err := t.Print(s, job)
-	if err = cmp.Or(err, job.Lasting()); err != nil {
+	if err = cmp.Or(err, job.CheckBinary()); err != nil {
 		return result, err
 	}
 	record, err := home.Load(t.file("job.json"), jobVersion, new(Job))
@@ -158,18 +159,19 @@ func (t Target) run(ctx context.Context, stdin, program string, args ...string) 
 	cmd.Env, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = t.In.Env.With("LC_ALL", "C"), strings.NewReader(stdin), &stderr, time.Second
 	out, err := cmd.Output()
 	if err != nil {
-		return "", fmt.Errorf("%s %s failed (%w): %s", program, strings.Join(args, " "), err, t.In.Excerpt(strings.TrimSpace(stderr.String()), 400))
+		said := t.In.Excerpt(strings.TrimSpace(stderr.String()), 400)
+		return "", fmt.Errorf("%s %s failed (%w): %s", program, strings.Join(args, " "), err, said)
 	}
 	return string(out), nil
 }
 
-func holds(path, text string) bool {
+func fileHolds(path, text string) bool {
 	old, err := os.ReadFile(path)
 	return err == nil && bytes.Equal(old, []byte(text))
 }
 
 func writeFile(path, text string) (changed bool, err error) {
-	if holds(path, text) {
+	if fileHolds(path, text) {
 		return false, nil
 	}
 	return true, queue.WriteFile(path, []byte(text))

@@ -73,7 +73,7 @@ func (s systemd) install(ctx context.Context, job Job) (bool, error) {
 	// The job is recorded only after a restart, so a setup that failed halfway is finished.
 	recorded, _ := s.Installed()
 	started := reflect.DeepEqual(recorded, job)
-	if started && holds(s.where(), text) && s.ctl(ctx, "is-enabled", s.unit()) == nil && s.ctl(ctx, "is-active", s.unit()) == nil {
+	if started && fileHolds(s.where(), text) && s.ctl(ctx, "is-enabled", s.unit()) == nil && s.ctl(ctx, "is-active", s.unit()) == nil {
 		return false, nil
 	}
 	if _, err := writeFile(s.where(), text); err != nil {

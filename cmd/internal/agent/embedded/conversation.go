@@ -98,7 +98,8 @@ func openConversation(dir, id string, r redactor) (*conversation, error) {
 	}
 	c.saved = slices.Clone(c.Messages)
 	for _, open := range c.unanswered() {
-		c.add(message{Role: roleTool, Answers: open.ID, Failed: true, Text: "The turn was interrupted. This call may have run in full, in part or not at all."})
+		c.add(message{Role: roleTool, Answers: open.ID, Failed: true,
+			Text: "The turn was interrupted. This call may have run in full, in part or not at all."})
 	}
 	return c, nil
 }
@@ -115,7 +116,8 @@ func (c *conversation) unanswered() (open []call) {
 func (c *conversation) add(m message) {
 	for i := range m.Calls {
 		same := func(other call) bool { return other.ID == m.Calls[i].ID }
-		if slices.ContainsFunc(m.Calls[:i], same) || slices.ContainsFunc(c.Messages, func(old message) bool { return slices.ContainsFunc(old.Calls, same) }) {
+		uses := func(old message) bool { return slices.ContainsFunc(old.Calls, same) }
+		if slices.ContainsFunc(m.Calls[:i], same) || slices.ContainsFunc(c.Messages, uses) {
 			m.Calls[i].ID = newCallID()
 		}
 	}

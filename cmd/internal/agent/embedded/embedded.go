@@ -61,7 +61,10 @@ func Prepare(in *openclaw.Installation, o Options) (agent.Agent, error) {
 	if why := c.refusal(c.owner()); why != "" {
 		return agent.Agent{}, errors.New("the embedded agent may not run: " + in.Redact(why))
 	}
-	s := setup{Options: o, Stores: c.stores(), StateDir: in.StateDir, ConfigPath: in.ConfigPath, Profile: in.Profile, Env: in.Env, Secrets: in.SelectorSecrets()}
+	s := setup{
+		Options: o, Stores: c.stores(),
+		StateDir: in.StateDir, ConfigPath: in.ConfigPath, Profile: in.Profile, Env: in.Env, Secrets: in.SelectorSecrets(),
+	}
 	var skipped []string
 	for _, route := range c.routes() {
 		if route.Skipped == "" {

@@ -20,13 +20,15 @@ const maxFile = 8 << 20 // bytes
 
 // storeName matches the paths that hold credentials wherever they are, and their backups.
 var storeName = lazyregexp.MustCompile(`(?i)/(` +
-	`(\.env|[^/]*\.env|\.npmrc|\.netrc|\.git-credentials|(auth|auth-profiles|oauth|secrets|\.?credentials|exec-approvals)\.json)([.~-][^/]*)?$` +
+	`(\.env|[^/]*\.env|\.npmrc|\.netrc|\.git-credentials|` +
+	`(auth|auth-profiles|oauth|secrets|\.?credentials|exec-approvals)\.json)([.~-][^/]*)?$` +
 	`|[^/]*\.sqlite(-wal|-shm|-journal|\.bak[^/]*)?$|\.(ssh|aws|gnupg)/|agents/[^/]+/agent/)`)
 
 // sampleName matches the blank .env that a project ships.
 var sampleName = lazyregexp.MustCompile(`(?i)\.env\.(example|sample|template)$`)
 
-var errPlaceholder = errors.New(placeholder + " stands for a hidden value, and writing it would destroy that value: use edit on the text beside it")
+var errPlaceholder = errors.New(placeholder + " stands for a hidden value, and writing it would destroy that value: " +
+	"use edit on the text beside it")
 
 // files are the tools that read and change files.
 type files struct {

@@ -75,7 +75,8 @@ func (c *config) routes() []Route {
 			name := c.fullName(a, ref)
 			providerID, modelID, _ := strings.Cut(name, "/")
 			route := Route{Name: c.in.Redact(name)}
-			route.Skipped = cmp.Or(c.refusal(owner), c.refusal(a), c.providerRefusal(owner, providerID, name), c.providerRefusal(a, providerID, name))
+			route.Skipped = cmp.Or(c.refusal(owner), c.refusal(a),
+				c.providerRefusal(owner, providerID, name), c.providerRefusal(a, providerID, name))
 			if route.Skipped == "" {
 				var err error
 				if route.endpoint, err = c.endpoint(providerID, modelID); err != nil {
@@ -233,9 +234,11 @@ func (c *config) reveal(s secret) (value string, err error) {
 	}
 	switch s.Source {
 	case "":
-		value = variableUse.ReplaceAllStringFunc(strings.TrimSpace(s.text), func(use string) string { return lookup(strings.Trim(use, "${}")) })
+		expand := func(use string) string { return lookup(strings.Trim(use, "${}")) }
+		value = variableUse.ReplaceAllStringFunc(strings.TrimSpace(s.text), expand)
 	case "env":
-		if p := c.Secrets.Providers[cmp.Or(s.Provider, "default")]; p.Source == "env" && p.Allowlist != nil && !slices.Contains(p.Allowlist, s.ID) {
+		p := c.Secrets.Providers[cmp.Or(s.Provider, "default")]
+		if p.Source == "env" && p.Allowlist != nil && !slices.Contains(p.Allowlist, s.ID) {
 			return "", fmt.Errorf("needs the variable %s, which its secret provider's allowlist leaves out", s.ID)
 		}
 		value = lookup(s.ID)

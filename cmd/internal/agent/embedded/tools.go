@@ -46,12 +46,14 @@ var toolSpecs = []struct {
 	description string
 	schema      schema
 }{
-	{toolRead, "Read a text file. In all tool output, secrets show as " + placeholder + " and two folders as ~ and $OPENCLAW_STATE_DIR; the files hold the real values.",
+	{toolRead, "Read a text file. In all tool output, secrets show as " + placeholder +
+		" and two folders as ~ and $OPENCLAW_STATE_DIR; the files hold the real values.",
 		object(map[string]schema{"path": pathSchema, "offset": number("The first line to show, from 1.")}, "path")},
 	{toolWrite, "Create a file, or replace one that holds no hidden values.",
 		object(map[string]schema{"path": pathSchema, "content": text("The whole file.")}, "path", "content")},
 	{toolEdit, "Replace one passage of a file. Keep " + placeholder + " out of both texts: edit on either side of it.",
-		object(map[string]schema{"path": pathSchema, "old": text("Text that occurs exactly once."), "new": text("What takes its place.")}, "path", "old", "new")},
+		object(map[string]schema{"path": pathSchema, "old": text("Text that occurs exactly once."),
+			"new": text("What takes its place.")}, "path", "old", "new")},
 	{toolShell, "Run a " + shell.Interpreter("")[0] + " command with no terminal and no input. Whatever it leaves running is ended.",
 		object(map[string]schema{"command": text("The command."), "timeout": number(fmt.Sprintf(
 			"Seconds to wait: %.0f by default, %.0f at most.", commandLimit.Seconds(), maxCommandLimit.Seconds()))}, "command")},
@@ -71,8 +73,10 @@ func (d denial) Error() string { return "refused: " + string(d) }
 
 // answer runs a call, reports it, and returns its redacted output.
 func (l *loop) answer(ctx context.Context, c call) message {
-	if l.calls++; l.overLimit() {
-		return message{Role: roleTool, Answers: c.ID, Failed: true, Text: "Not run: you have no tool calls left. Give your final reply now."}
+	l.calls++
+	if l.overLimit() {
+		return message{Role: roleTool, Answers: c.ID, Failed: true,
+			Text: "Not run: you have no tool calls left. Give your final reply now."}
 	}
 	var args arguments
 	err := json.Unmarshal(c.Input, &args)

@@ -7,7 +7,9 @@ import (
 
 // gitReaders change nothing. gitListers change nothing unless they are given an operand.
 const (
-	gitReaders = "status log diff show blame grep shortlog describe rev-parse rev-list ls-files ls-tree ls-remote cat-file diff-tree diff-index show-ref for-each-ref merge-base name-rev check-ignore count-objects help version"
+	gitReaders = "status log diff show blame grep shortlog describe rev-parse rev-list ls-files " +
+		"ls-tree ls-remote cat-file diff-tree diff-index show-ref for-each-ref merge-base name-rev " +
+		"check-ignore count-objects help version"
 	gitListers = "branch tag remote reflog config"
 )
 

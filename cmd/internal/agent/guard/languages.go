@@ -15,18 +15,23 @@ type language struct {
 
 var (
 	python = language{"-c", "-m -W -X", lazyregexp.MustCompile(
-		`\b(subprocess|popen\d?|posix_spawnp?|pexpect|create_subprocess_\w+)\b|\b(os|pty)\s*\.\s*(system|exec[lv]\w*|spawn\w*)\b|from\s+os\s+import[^\n;]*(\bsystem\b|\*)|\bsystem\s*\(\s*[^)\s]`)}
+		`\b(subprocess|popen\d?|posix_spawnp?|pexpect|create_subprocess_\w+)\b|` +
+			`\b(os|pty)\s*\.\s*(system|exec[lv]\w*|spawn\w*)\b|` +
+			`from\s+os\s+import[^\n;]*(\bsystem\b|\*)|\bsystem\s*\(\s*[^)\s]`)}
 	node = language{"-e --eval --print", "-r --require --import", lazyregexp.MustCompile(
 		`child_process|\b(execSync|spawnSync|execFileSync|execa|shelljs)\b|\bBun\.(spawn|\$)|\bDeno\.(run|Command)\b`)}
-	awk = language{"-e --source", "-F -v -f -i", lazyregexp.MustCompile(`\bsystem\s*\(|[^|]\|&?\s*getline\b|\bprintf?\b("[^"]*"|[^;}"|])*\|&?\s*"`)}
+	awk = language{"-e --source", "-F -v -f -i", lazyregexp.MustCompile(
+		`\bsystem\s*\(|[^|]\|&?\s*getline\b|\bprintf?\b("[^"]*"|[^;}"|])*\|&?\s*"`)}
 
 	languages = map[string]language{
 		"python": python, "pypy": python, "py": python, "node": node, "nodejs": node, "bun": node, "deno": node, "tsx": node,
 		"awk": awk, "gawk": awk, "mawk": awk,
-		"perl": {"-e -E", "-I -M -m", lazyregexp.MustCompile("(^|[;{(=\\s])(system|exec|readpipe)\\s*[(\"'$@q]|\\bqx\\s*\\W|(^|[;{(=\\s])`[^`]+`|IPC::|\\bopen\\b[^;]*([\"']\\s*-?\\||\\|\\s*[\"'])")},
-		"ruby": {"-e", "-I -r", lazyregexp.MustCompile("(^|[;{(=.\\s])(system|exec|spawn)\\s*[(\"'%]|`[^`]+`|%x\\W|\\b(popen|Open3)\\b")},
-		"php":  {"-r", "-d", lazyregexp.MustCompile("\\b(system|exec|shell_exec|passthru|popen|proc_open|pcntl_exec)\\s*\\(|`[^`]+`")},
-		"lua":  {"-e", "-l", lazyregexp.MustCompile(`\bos\.execute\b|\bio\.popen\b`)},
+		"perl": {"-e -E", "-I -M -m", lazyregexp.MustCompile("(^|[;{(=\\s])(system|exec|readpipe)\\s*[(\"'$@q]|\\bqx\\s*\\W|" +
+			"(^|[;{(=\\s])`[^`]+`|IPC::|\\bopen\\b[^;]*([\"']\\s*-?\\||\\|\\s*[\"'])")},
+		"ruby": {"-e", "-I -r", lazyregexp.MustCompile(
+			"(^|[;{(=.\\s])(system|exec|spawn)\\s*[(\"'%]|`[^`]+`|%x\\W|\\b(popen|Open3)\\b")},
+		"php": {"-r", "-d", lazyregexp.MustCompile("\\b(system|exec|shell_exec|passthru|popen|proc_open|pcntl_exec)\\s*\\(|`[^`]+`")},
+		"lua": {"-e", "-l", lazyregexp.MustCompile(`\bos\.execute\b|\bio\.popen\b`)},
 	}
 )
 

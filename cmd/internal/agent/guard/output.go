@@ -14,7 +14,8 @@ import (
 func (w *walk) output(sh *shell, name string, args []string, in string) string {
 	o := parseOptions(args, "", false)
 	switch {
-	case among(name, "curl wget wget2 fetch http https xh aria2c nc ncat socat iwr irm invoke-webrequest invoke-restmethod base64 base32 basenc xxd uudecode openssl"):
+	case among(name, "curl wget wget2 fetch http https xh aria2c nc ncat socat iwr irm invoke-webrequest invoke-restmethod "+
+		"base64 base32 basenc xxd uudecode openssl"):
 		return unknown + fetched
 	case name == "echo":
 		o = parseOptions(args, "", true)

@@ -11,7 +11,8 @@ var errService = errors.New("a repair may not start, stop or restart a service; 
 // serviceVerbs are the arguments with which a program changes what is running.
 // A program with none always does.
 var serviceVerbs = map[string]string{
-	"systemctl": "start stop restart try-restart reload reload-or-restart try-reload-or-restart condrestart force-reload kill isolate --now reboot poweroff halt",
+	"systemctl": "start stop restart try-restart reload reload-or-restart try-reload-or-restart " +
+		"condrestart force-reload kill isolate --now reboot poweroff halt",
 	"launchctl": "start stop kickstart kill load unload bootstrap bootout remove submit",
 	"service":   "start stop restart reload", "rc-service": "start stop restart", "supervisorctl": "start stop restart",
 	"pm2": "start stop restart reload delete kill", "docker": "start stop restart kill up down", "podman": "start stop restart kill",

@@ -69,7 +69,10 @@ func checkShell(s *scope, cwd, script string) error {
 	if err != nil {
 		return err
 	}
-	w := &walk{scope: s, patterns: patterns, functions: map[string]*syntax.Stmt{}, uncalled: map[*syntax.Stmt]bool{}, pipes: map[string]string{}}
+	w := &walk{
+		scope: s, patterns: patterns,
+		functions: map[string]*syntax.Stmt{}, uncalled: map[*syntax.Stmt]bool{}, pipes: map[string]string{},
+	}
 	if strings.TrimSpace(script) == "" {
 		w.deny("the call names no command")
 	}

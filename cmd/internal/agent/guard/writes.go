@@ -34,15 +34,18 @@ var writers = map[string]writer{
 	"mkdir": {targets: allOperands, valued: "-m --mode"}, "touch": {targets: allOperands, valued: "-d -r -t --date --reference"},
 	"truncate": {targets: allOperands, valued: "-s -r --size --reference"},
 	"chmod":    {targets: afterFirst}, "chown": {targets: afterFirst}, "chgrp": {targets: afterFirst},
-	"cp": {targets: lastOperand, valued: "-S", outputs: intoFolder}, "mv": {targets: lastOperand, valued: "-S", outputs: intoFolder},
-	"ln": {targets: lastOperand, valued: "-S", outputs: intoFolder}, "install": {targets: lastOperand, valued: "-m -o -g -S", outputs: intoFolder},
-	"rsync": {targets: lastOperand, valued: "-e -f --exclude --include --filter"}, "scp": {targets: lastOperand, valued: "-i -o -P -F"},
+	"cp":      {targets: lastOperand, valued: "-S", outputs: intoFolder},
+	"mv":      {targets: lastOperand, valued: "-S", outputs: intoFolder},
+	"ln":      {targets: lastOperand, valued: "-S", outputs: intoFolder},
+	"install": {targets: lastOperand, valued: "-m -o -g -S", outputs: intoFolder},
+	"rsync":   {targets: lastOperand, valued: "-e -f --exclude --include --filter"}, "scp": {targets: lastOperand, valued: "-i -o -P -F"},
 	"sed":   {targets: afterFirst, valued: "-e -f --expression --file", when: "-i -I --in-place"},
 	"gofmt": {targets: allOperands, valued: "-r", when: "-w"}, "prettier": {targets: allOperands, when: "-w --write"},
 	"curl": {valued: "-H -d -X -u -A -e -w -F -b -T", outputs: "-o --output --output-dir -D --dump-header -c --cookie-jar"},
 	"wget": {outputs: "-O --output-document -P --directory-prefix -o --output-file"},
-	"sort": {valued: "-k -t", outputs: "-o --output"}, "unzip": {outputs: "-d"}, "patch": {targets: allOperands, valued: "-p -i --input", outputs: "-o -d --output --directory"},
-	"gzip": {targets: allEntries}, "gunzip": {targets: allEntries}, "xz": {targets: allEntries}, "bzip2": {targets: allEntries},
+	"sort": {valued: "-k -t", outputs: "-o --output"}, "unzip": {outputs: "-d"},
+	"patch": {targets: allOperands, valued: "-p -i --input", outputs: "-o -d --output --directory"},
+	"gzip":  {targets: allEntries}, "gunzip": {targets: allEntries}, "xz": {targets: allEntries}, "bzip2": {targets: allEntries},
 }
 
 func (w *walk) writes(sh *shell, name string, args []string) {
@@ -73,7 +76,8 @@ func (w *walk) writes(sh *shell, name string, args []string) {
 	outputs, files := slices.DeleteFunc(o.values(wr.outputs), func(file string) bool { return file == "-" }), o.operands
 	w.change(sh, true, outputs...)
 	switch {
-	case name == "patch", name == "curl" && o.has("-O --remote-name"), name == "wget" && !o.has("-O --output-document --spider"), name == "unzip" && !o.has("-l -p -t"):
+	case name == "patch", name == "curl" && o.has("-O --remote-name"),
+		name == "wget" && !o.has("-O --output-document --spider"), name == "unzip" && !o.has("-l -p -t"):
 		w.change(sh, true, ".")
 	case wr.when != "" && !o.has(wr.when), among(name, "gzip gunzip xz bzip2") && o.has("-c -l -t --stdout"):
 		return

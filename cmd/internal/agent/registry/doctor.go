@@ -39,7 +39,8 @@ func (r *Registry) Doctor(ctx context.Context) []Entry {
 	wg.Wait()
 	for _, typed := range r.config.FallbackAgents {
 		if _, err := r.Parse(typed); err != nil {
-			entries = append(entries, Entry{Name: agent.Name(r.in.Redact(typed)), Backends: []Backend{}, Problem: r.in.Redact("fallbackAgents: " + err.Error())})
+			problem := r.in.Redact("fallbackAgents: " + err.Error())
+			entries = append(entries, Entry{Name: agent.Name(r.in.Redact(typed)), Backends: []Backend{}, Problem: problem})
 		}
 	}
 	return entries

@@ -77,7 +77,7 @@ func (r *Registry) find(ctx context.Context, name agent.Name, p Place) (agent.Ag
 	return found, agent.ClassUnhealthy, err
 }
 
-// A vetted agent passed agent.At while its program had this stamp.
+// A vetted agent is one that agent.At accepted. It is not checked again until its program's stamp changes.
 type vetted struct {
 	agent agent.Agent
 	stamp string
@@ -120,7 +120,8 @@ func (r *Registry) command(name agent.Name, b Backend) ([]string, error) {
 		return r.in.Env.Get(variable)
 	})
 	if err != nil || len(words) == 0 {
-		return nil, fmt.Errorf("the command of the ACP agent %s must be one program and its arguments: %w", name, cmp.Or(err, errors.New("it is empty")))
+		return nil, fmt.Errorf("the command of the ACP agent %s must be one program and its arguments: %w",
+			name, cmp.Or(err, errors.New("it is empty")))
 	}
 	return append(words, c.Args...), nil
 }

@@ -57,7 +57,7 @@ func New(settings Settings, in *openclaw.Installation) *Registry {
 	in.Config().Decode(&theirs)
 	for _, agents := range []map[string]ACPAgent{theirs.Plugins.Entries.ACPX.Config.Agents, r.config.ACPAgents} {
 		for _, key := range slices.Sorted(maps.Keys(agents)) {
-			if name := fold(key); AgentName.MatchString(name) && name != string(agent.Embedded) && fold(agents[key].Command) != "" {
+			if name := fold(key); validName.MatchString(name) && name != string(agent.Embedded) && fold(agents[key].Command) != "" {
 				r.acp[agent.Name(name)] = agents[key]
 			}
 		}
@@ -101,7 +101,7 @@ func (r *Registry) backends(name agent.Name) []Backend {
 	return all
 }
 
-// backend is the one that runs name. A task's backend binds only the agents
+// backend is the one that runs name. A task's backend applies only to the agents
 // that have it, so that its fallbacks still run.
 func (r *Registry) backend(name agent.Name, wanted Backend) Backend {
 	switch all := r.backends(name); {
@@ -173,8 +173,17 @@ func (r *Registry) Chain(current, chosen agent.Name, budgeted bool) []agent.Name
 // Retries reports whether a failure of this class moves a task to the next agent.
 func (r *Registry) Retries(class agent.Class) bool {
 	on := r.config.RetryOnErrors
-	return map[agent.Class]bool{
-		agent.ClassRateLimited: on.RateLimited, agent.ClassUnhealthy: on.Unhealthy,
-		agent.ClassNotFound: on.NotFound, agent.ClassTimeout: on.Timeout, agent.ClassNetwork: on.Network,
-	}[class]
+	switch class {
+	case agent.ClassRateLimited:
+		return on.RateLimited
+	case agent.ClassUnhealthy:
+		return on.Unhealthy
+	case agent.ClassNotFound:
+		return on.NotFound
+	case agent.ClassTimeout:
+		return on.Timeout
+	case agent.ClassNetwork:
+		return on.Network
+	}
+	return false
 }

@@ -37,13 +37,15 @@ type ACPAgent struct {
 	Args    []string `json:"args"`
 }
 
-// AgentName matches what an agent may be called. Names reach paths and metrics.
-var AgentName = lazyregexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,63}$`)
+// validName matches what an agent may be called. Names reach paths and metrics.
+var validName = lazyregexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,63}$`)
 
+// DefaultSettings are the values of the keys that the config leaves out.
 func DefaultSettings() Settings {
 	return Settings{MaxFallbacks: 3, RetryOnErrors: RetryOnErrors{true, true, true, true, true}}
 }
 
+// Validate reports every key that has a bad value.
 func (r Settings) Validate() error {
 	var errs []error
 	if r.MaxFallbacks < 0 {
@@ -51,15 +53,16 @@ func (r Settings) Validate() error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.ACPAgents)) {
 		switch {
-		case !AgentName.MatchString(name) || name == string(agent.Embedded):
-			errs = append(errs, fmt.Errorf("acpAgents: %q cannot be a name: use lower-case letters, digits and hyphens, and not %s", name, agent.Embedded))
+		case !validName.MatchString(name) || name == string(agent.Embedded):
+			errs = append(errs, fmt.Errorf("acpAgents: %q cannot be a name: "+
+				"use lower-case letters, digits and hyphens, and not %s", name, agent.Embedded))
 		case strings.TrimSpace(r.ACPAgents[name].Command) == "":
 			errs = append(errs, fmt.Errorf("acpAgents.%s.command is missing", name))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Prices)) {
 		switch p := r.Prices[name]; {
-		case !AgentName.MatchString(name):
+		case !validName.MatchString(name):
 			errs = append(errs, fmt.Errorf("prices: %q is not an agent's name in lower case", name))
 		case p.Input <= 0 || p.Output <= 0:
 			errs = append(errs, fmt.Errorf("prices.%s needs input and output, each more than 0, in dollars per million tokens", name))

@@ -81,11 +81,14 @@ func diagnosisFields(d cause.Diagnosis) Fields {
 	var f Fields
 	f.Add("Cause", string(d.Cause)+": "+d.Summary)
 	f.Add("Evidence", d.Evidence...)
-	f.Add("Who", map[cause.Who]string{
-		cause.Agent:  "agent: safe to repair unattended",
-		cause.Person: "person: it needs privilege, consent or a choice about data",
-		cause.Mixed:  "mixed: some steps are safe, and some need a person",
-	}[d.Who])
+	switch d.Who {
+	case cause.Agent:
+		f.Add("Who", "agent: safe to repair unattended")
+	case cause.Person:
+		f.Add("Who", "person: it needs privilege, consent or a choice about data")
+	case cause.Mixed:
+		f.Add("Who", "mixed: some steps are safe, and some need a person")
+	}
 	f.Add("Next", d.Next...)
 	return f
 }
@@ -119,7 +122,8 @@ func (s *Screen) Changed(inc incident.Incident) {
 		}
 		f.Add("Failing", failing(inc)...)
 	}
-	if last := inc.LastAttempt(); last != nil && last.ConfigDiff != "" && (inc.State == incident.Repaired || inc.State == incident.Unrepaired) {
+	repairEnded := inc.State == incident.Repaired || inc.State == incident.Unrepaired
+	if last := inc.LastAttempt(); repairEnded && last != nil && last.ConfigDiff != "" {
 		f.Add("Config", "changed; see how with: clawtriage show "+string(inc.ID), "the earlier one is "+last.ConfigCopy)
 	}
 	if handedOver {

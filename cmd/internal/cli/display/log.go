@@ -27,13 +27,15 @@ func (s *Screen) Log(format string) (event.Tell, error) {
 		facts := log.With("incident", inc.ID, "state", inc.State, "cause", inc.Diagnosis.Cause)
 		switch item.Kind {
 		case event.Diagnosed:
-			facts.Warn(fmt.Sprintf("Incident %s: %s", inc.ID, headline(inc)), "summary", inc.Diagnosis.Summary, "next", List(inc.Diagnosis.Next))
+			facts.Warn(fmt.Sprintf("Incident %s: %s", inc.ID, headline(inc)),
+				"summary", inc.Diagnosis.Summary, "next", List(inc.Diagnosis.Next))
 		case event.Changed:
 			write := facts.Info
 			if inc.State == incident.HandedOff || inc.State == incident.Unrepaired {
 				write = facts.Warn
 			}
-			write(fmt.Sprintf("Incident %s is %s", inc.ID, inc.State), "reason", inc.Reason, "attempts", len(inc.Attempts), "promptPath", inc.PromptPath)
+			write(fmt.Sprintf("Incident %s is %s", inc.ID, inc.State),
+				"reason", inc.Reason, "attempts", len(inc.Attempts), "promptPath", inc.PromptPath)
 		case event.Remark:
 			log.Info(item.Text)
 		case event.Warning:

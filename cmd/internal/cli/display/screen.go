@@ -70,7 +70,8 @@ func (s *Screen) clearProgress() {
 func (s *Screen) Progress(text string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.clearProgress(); s.redraw && text != "" {
+	s.clearProgress()
+	if s.redraw && text != "" {
 		// A line that wrapped could not be cleared.
 		_, _ = io.WriteString(s.err, redact.Clip(oneLine(text), 78))
 		s.progress = true
@@ -134,7 +135,7 @@ func (s *Screen) table(indent string, rows [][]string) string {
 	return b.String()
 }
 
-// paint colours a word that says how something stands.
+// paint colours a word that names a state or a result.
 func (s *Screen) paint(word string) string {
 	code := ""
 	switch word {

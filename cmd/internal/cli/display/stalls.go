@@ -23,7 +23,8 @@ func (s *Screen) Aborts(aborts []stalls.Abort) {
 	}
 	rows := [][]string{{"CHANNEL", "KIND", "ABORTS", "PROGRESSING", "STALLED", "UNKNOWN"}}
 	for _, g := range stalls.Summarize(aborts) {
-		rows = append(rows, []string{g.Channel, g.Kind, fmt.Sprint(g.Aborts), fmt.Sprint(g.Progressing), fmt.Sprint(g.Stalled), fmt.Sprint(g.Unknown)})
+		rows = append(rows, []string{g.Channel, g.Kind,
+			fmt.Sprint(g.Aborts), fmt.Sprint(g.Progressing), fmt.Sprint(g.Stalled), fmt.Sprint(g.Unknown)})
 	}
 	s.Table(rows)
 }

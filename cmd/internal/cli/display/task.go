@@ -82,7 +82,8 @@ func (s *Screen) Tasks(tasks []task.Task) {
 func (s *Screen) TaskChanged(t task.Task) {
 	var f Fields
 	if t.Turns > 0 || len(t.Recent) > 0 {
-		f.Add("Spent", fmt.Sprintf("turns %d, tool calls %d, time %s, cost %s, agent %s", t.Turns, t.ToolCalls, elapsed(t), spent(t), t.Agent()))
+		f.Add("Spent", fmt.Sprintf("turns %d, tool calls %d, time %s, cost %s, agent %s",
+			t.Turns, t.ToolCalls, elapsed(t), spent(t), t.Agent()))
 	}
 	addNextSteps(&f, t)
 	s.write(s.out, fmt.Sprintf("Task %s is %s: %s\n", t.ID, s.paint(string(t.State)), redact.Plain(t.Reason))+s.table("  ", f))
@@ -133,7 +134,8 @@ func (s *Screen) Task(t task.Task, dir string) {
 	} else {
 		f.Add("Mode", string(spec.Mode))
 	}
-	if f.Add("Agent", string(t.Agent())); t.Agent() != spec.Agent {
+	f.Add("Agent", string(t.Agent()))
+	if t.Agent() != spec.Agent {
 		f.Add("Asked for", string(spec.Agent))
 	}
 	f.Add("Autonomy", string(spec.Autonomy))
@@ -145,7 +147,8 @@ func (s *Screen) Task(t task.Task, dir string) {
 	}
 	f.Add("Turns", fmt.Sprintf("%d of %d, with %d tool calls", t.Turns, spec.MaxTurns, t.ToolCalls))
 	f.Add("Time", elapsed(t)+" of "+spec.MaxDuration.String())
-	if f.Add("Cost", spent(t)); spec.MaxCostUSD > 0 {
+	f.Add("Cost", spent(t))
+	if spec.MaxCostUSD > 0 {
 		f.Add("Budget", agent.FormatCost(&spec.MaxCostUSD))
 	}
 	if spec.OnDone != nil {
@@ -169,7 +172,8 @@ func (s *Screen) Task(t task.Task, dir string) {
 		for _, turn := range t.Recent {
 			rows = append(rows, []string{
 				strings.TrimSpace(fmt.Sprint(turn.Number, " ", turn.Worker)), Time(turn.Ended), string(turn.Agent),
-				strings.TrimSpace(fmt.Sprint(turn.Outcome, " ", turn.Class)), agent.FormatCost(turn.Usage.CostUSD), redact.Clip(strings.Join(turn.Evidence, "; "), 120),
+				strings.TrimSpace(fmt.Sprint(turn.Outcome, " ", turn.Class)), agent.FormatCost(turn.Usage.CostUSD),
+				redact.Clip(strings.Join(turn.Evidence, "; "), 120),
 			})
 		}
 		s.Section("Turns", rows)

@@ -19,7 +19,8 @@ func (s *Screen) Audit(entries []guard.Entry) {
 	var refused [][]string
 	for _, e := range entries {
 		if !e.Allow {
-			refused = append(refused, []string{Time(e.Time), e.Tool, redact.Clip(cmp.Or(e.Command, strings.Join(e.Paths, " ")), 60), e.Reason})
+			call := redact.Clip(cmp.Or(e.Command, strings.Join(e.Paths, " ")), 60)
+			refused = append(refused, []string{Time(e.Time), e.Tool, call, e.Reason})
 		}
 	}
 	if len(entries) > 0 {
@@ -38,14 +39,19 @@ func (s *Screen) Agents(entries []registry.Entry) {
 		if e.CostKnown {
 			cost = "known"
 		}
-		rows = append(rows, []string{string(e.Name), state, cmp.Or(strings.Trim(fmt.Sprint(e.Backends), "[]"), "-"), cost, cmp.Or(e.Problem, e.Path)})
+		backends := cmp.Or(strings.Trim(fmt.Sprint(e.Backends), "[]"), "-")
+		rows = append(rows, []string{string(e.Name), state, backends, cost, cmp.Or(e.Problem, e.Path)})
 	}
 	s.Table(rows)
 }
 
+var periodTitles = map[task.Period]string{
+	task.Day: "Tasks of the last 24 hours", task.Week: "Tasks of the last 7 days", task.All: "All kept tasks",
+}
+
 // Ledger prints what tasks have cost.
 func (s *Screen) Ledger(l task.Ledger) {
-	span := map[task.Period]string{task.Day: "Tasks of the last 24 hours", task.Week: "Tasks of the last 7 days", task.All: "All kept tasks"}[l.Period]
+	span := periodTitles[l.Period]
 	if l.Total.Tasks == 0 {
 		s.Say("%s: none.", span)
 		return
@@ -55,7 +61,8 @@ func (s *Screen) Ledger(l task.Ledger) {
 	s.Section("By agent", sumRows(l.ByAgent))
 	var dearest [][]string
 	for _, item := range l.Dearest {
-		dearest = append(dearest, []string{string(item.ID), sumCost(item.Sum), string(item.State), string(item.Agent), redact.Clip(item.Goal, 60)})
+		dearest = append(dearest, []string{string(item.ID), sumCost(item.Sum),
+			string(item.State), string(item.Agent), redact.Clip(item.Goal, 60)})
 	}
 	if len(dearest) > 0 {
 		s.Section("Dearest", dearest)

@@ -36,7 +36,8 @@ func (s *Screen) Comparison(c *runner.Comparison) {
 		if n := each.Changes; n != nil {
 			changes = fmt.Sprintf("files %d, +%d -%d", n.Files, n.Added, n.Removed)
 		}
-		rows = append(rows, []string{string(t.Agent()), string(t.ID), string(t.State), fmt.Sprint(t.Turns), spent(t), elapsed(t), changes, each.Worktree})
+		rows = append(rows, []string{string(t.Agent()), string(t.ID), string(t.State),
+			fmt.Sprint(t.Turns), spent(t), elapsed(t), changes, each.Worktree})
 	}
 	s.Table(rows)
 }

@@ -63,5 +63,6 @@ func (s *Screen) Triage(t Triage) {
 		commands = append(commands, []string{command})
 	}
 	s.Say("OpenClaw: %s", t.Report.Health())
-	s.sections(append(append(parts, reportSections(t.Report)...), section{"Saved", files}, section{"To hand it to an agent, run one of", commands}))
+	parts = append(parts, reportSections(t.Report)...)
+	s.sections(append(parts, section{"Saved", files}, section{"To hand it to an agent, run one of", commands}))
 }

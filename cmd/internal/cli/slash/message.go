@@ -48,11 +48,13 @@ func Read(r io.Reader) (m Message, err error) {
 	return m, nil
 }
 
-// Admit accepts a whole command from someone whom both the Gateway and OpenClaw's config call an owner.
+// Admit refuses a command that OpenClaw may have cut short, or whose sender is not
+// an owner according to both the Gateway and OpenClaw's config.
 func (m Message) Admit(in *openclaw.Installation) error {
 	switch {
 	case !m.Owner || !in.Config().IsOwner(m.Channel, m.Sender):
-		return fmt.Errorf("only an owner may use this command, and OpenClaw's commands.ownerAllowFrom does not make %s:%s one", m.Channel, m.Sender)
+		return fmt.Errorf("only an owner may use this command, "+
+			"and OpenClaw's commands.ownerAllowFrom does not make %s:%s one", m.Channel, m.Sender)
 	case len(utf16.Encode([]rune(m.Args))) > maxArgs:
 		return fmt.Errorf("the command is over %d characters; put the detail in a file, and name the file", maxArgs)
 	}
@@ -105,7 +107,7 @@ func Refusal(what, key string) error {
 	return fmt.Errorf("%s is refused from chat; to allow it, set chat.%s in clawtriage's config", what, key)
 }
 
-// Vet refuses a task that reaches further than chat may. It judges the finished
+// Vet refuses a task that uses a flag which chat may not use. It judges the finished
 // spec, so an alias, a template and a follow-up are all held to the same rule.
 func Vet(spec task.Spec, allowed config.Chat) error {
 	var errs []error

@@ -36,7 +36,8 @@ func (m Message) Reply(output string, clean func(string) string) string {
 	}
 	if len(text) > limit {
 		// The end stays too: it has the newest lines, and any warning.
-		text = strings.ToValidUTF8(text[:limit/2], "") + "\n… cut to fit; a terminal shows it all …\n" + strings.ToValidUTF8(text[len(text)-limit/2:], "")
+		start, end := strings.ToValidUTF8(text[:limit/2], ""), strings.ToValidUTF8(text[len(text)-limit/2:], "")
+		text = start + "\n… cut to fit; a terminal shows it all …\n" + end
 	}
 	if markup.MatchString(text) {
 		return "```\n" + text + "\n```"

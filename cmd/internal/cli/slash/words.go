@@ -158,7 +158,7 @@ func readFlag(top, cmd *cobra.Command, typed, text string) (arg, rest string, er
 	case flag == nil && dash == "-":
 		return "", text, nil
 	case flag == nil:
-		return "", text, notMistyped(set, m[1]+name, name)
+		return "", text, rejectTypo(set, m[1]+name, name)
 	case m[3] == "=":
 		text = typed[len(m[0]):] + text
 	case flag.NoOptDefVal != "":
@@ -170,7 +170,7 @@ func readFlag(top, cmd *cobra.Command, typed, text string) (arg, rest string, er
 		return "", "", fmt.Errorf("%s needs a value", arg)
 	case value.value == value.typed && strings.ContainsRune(strings.Join(quoteFamilies, ""), first):
 		return "", "", fmt.Errorf("the value of %s needs a closing quote, and then a space", arg)
-	case flag.Name == "verify": // a shell knows no typography
+	case flag.Name == "verify": // a shell needs plain quotes and hyphens
 		value.value = longDash.ReplaceAllString(straighten.Replace(value.value), "$1--$2")
 	case flag.Name == "on-done", flag.Name == "on-fail":
 		words, err := Words(top, ownName.ReplaceAllString(value.value, ""))
@@ -195,9 +195,9 @@ func shorthands(set *pflag.FlagSet, letters string) (last *pflag.Flag) {
 	return last
 }
 
-// notMistyped keeps a misspelt cap from passing for part of the goal.
-func notMistyped(set *pflag.FlagSet, typed, name string) error {
-	// cobra holds the measure of nearness that the commands use.
+// rejectTypo fails if name is close to a flag's, so that a misspelt --budget does not become part of the goal.
+func rejectTypo(set *pflag.FlagSet, typed, name string) error {
+	// Only cobra's commands can suggest a near name, so each flag is made one.
 	known := &cobra.Command{SuggestionsMinimumDistance: min(len(name)/3, 2)}
 	set.VisitAll(func(f *pflag.Flag) {
 		known.AddCommand(&cobra.Command{Use: f.Name, Run: func(*cobra.Command, []string) {}})

@@ -20,16 +20,19 @@ func (b Builder) applyAgent(spec *task.Spec, typed, typedBackend string) error {
 	}
 	found := agents.Discovered()
 	if len(found) == 0 {
-		return errors.New("no agent was found; put Claude Code, Codex, OpenCode or Pi on PATH, or give OpenClaw a model that the embedded agent can use")
+		return errors.New("no agent was found; put Claude Code, Codex, OpenCode or Pi on PATH, " +
+			"or give OpenClaw a model that the embedded agent can use")
 	}
-	if spec.Backend = string(backend); typed == "" {
+	spec.Backend = string(backend)
+	if typed == "" {
 		spec.Agent = found[0]
 	}
 	if err := agents.Check(spec.Agent, backend); err != nil {
 		return err
 	}
 	if spec.MaxCostUSD > 0 && !agents.CostKnown(spec.Agent, backend) {
-		return fmt.Errorf("a budget cannot be kept, since %s does not state its cost; configure its prices, choose another --agent, or give --budget 0", spec.Agent)
+		return fmt.Errorf("a budget cannot be kept, since %s does not state its cost; "+
+			"configure its prices, choose another --agent, or give --budget 0", spec.Agent)
 	}
 	return nil
 }

@@ -26,9 +26,11 @@ type Defaults struct {
 	Verbose    *task.Level   `json:"verbose,omitempty"`
 }
 
+// over fills the open choices of d from under.
 func (d Defaults) over(under Defaults) Defaults {
 	return Defaults{
-		cmp.Or(d.Agent, under.Agent), cmp.Or(d.Autonomy, under.Autonomy), cmp.Or(d.MaxCostUSD, under.MaxCostUSD), cmp.Or(d.Verbose, under.Verbose),
+		cmp.Or(d.Agent, under.Agent), cmp.Or(d.Autonomy, under.Autonomy),
+		cmp.Or(d.MaxCostUSD, under.MaxCostUSD), cmp.Or(d.Verbose, under.Verbose),
 	}
 }
 
@@ -45,7 +47,7 @@ func ReadDefaults(h *home.Home) (Defaults, error) {
 
 func loadDefaults(h *home.Home) (d Defaults, record *home.Record, err error) {
 	if record, err = home.Load(h.Path(defaultsFile), defaultsVersion, &d); err == nil && d.Autonomy != "" {
-		d.Autonomy, err = ParseAutonomy(string(d.Autonomy))
+		d.Autonomy, err = parseAutonomy(string(d.Autonomy))
 	}
 	if err != nil {
 		err = fmt.Errorf("the sticky defaults: %w; clawtriage auto reset-defaults clears them", err)
@@ -73,8 +75,8 @@ const (
 	SetVerbose  Setting = "verbose"
 )
 
-// Stick stores one default as the user typed it, and returns them all.
-func (b Builder) Stick(setting Setting, word string) (Defaults, error) {
+// SetDefault stores one default as the user typed it, and returns them all.
+func (b Builder) SetDefault(setting Setting, word string) (Defaults, error) {
 	d, record, err := loadDefaults(b.Home)
 	if err != nil {
 		return d, err
@@ -84,7 +86,7 @@ func (b Builder) Stick(setting Setting, word string) (Defaults, error) {
 	case SetAgent:
 		d.Agent, err = b.agentName(word)
 	case SetAutonomy:
-		d.Autonomy, err = ParseAutonomy(word)
+		d.Autonomy, err = parseAutonomy(word)
 	case SetYolo:
 		switch {
 		case strings.EqualFold(word, "on"):

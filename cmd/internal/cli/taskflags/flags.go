@@ -60,7 +60,7 @@ func (f *Flags) choices() (c Defaults, err error) {
 		c.Agent = f.agents[0]
 	}
 	if f.set.Changed("autonomy") {
-		if c.Autonomy, err = ParseAutonomy(f.autonomy); err != nil {
+		if c.Autonomy, err = parseAutonomy(f.autonomy); err != nil {
 			return c, err
 		}
 	}
@@ -79,8 +79,8 @@ func (f *Flags) choices() (c Defaults, err error) {
 	return c, err
 }
 
-// ParseAutonomy reads the name of a level.
-func ParseAutonomy(word string) (task.Autonomy, error) {
+// parseAutonomy reads the name of a level.
+func parseAutonomy(word string) (task.Autonomy, error) {
 	level := task.Autonomy(strings.ToLower(strings.TrimSpace(word)))
 	switch {
 	case level.Patience() > 0:

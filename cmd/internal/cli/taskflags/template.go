@@ -24,7 +24,7 @@ const maxTemplate = 256 << 10
 
 var placeholder = lazyregexp.MustCompile(`\{\{\s*arg\s*\}\}`)
 
-// A Template is a saved request.
+// A Template is a goal and its choices, saved in a file.
 type Template struct {
 	Name         string `json:"name"`
 	Description  string `json:"description"`
@@ -50,8 +50,8 @@ func Templates(h *home.Home) (usable []Template, err error) {
 	return usable, err
 }
 
-// FindTemplate returns the template with that name, or in a file so named. The name is never used as a path.
-func FindTemplate(h *home.Home, name string) (Template, error) {
+// findTemplate returns the template with that name, or in a file so named. The name is never used as a path.
+func findTemplate(h *home.Home, name string) (Template, error) {
 	all, err := readTemplates(h)
 	if err != nil {
 		return Template{}, err
@@ -59,13 +59,15 @@ func FindTemplate(h *home.Home, name string) (Template, error) {
 	var found []Template
 	var faults error
 	for _, t := range all {
-		if faults = errors.Join(faults, t.fault); strings.EqualFold(name, t.Name) || strings.EqualFold(name, stem(t.Path)) {
+		faults = errors.Join(faults, t.fault)
+		if strings.EqualFold(name, t.Name) || strings.EqualFold(name, stem(t.Path)) {
 			found = append(found, t)
 		}
 	}
 	switch len(found) {
 	case 0:
-		return Template{}, errors.Join(fmt.Errorf("no template in %s is called %q; clawtriage auto templates lists them", TemplateDir(h), name), faults)
+		err := fmt.Errorf("no template in %s is called %q; clawtriage auto templates lists them", TemplateDir(h), name)
+		return Template{}, errors.Join(err, faults)
 	case 1:
 		return found[0], found[0].fault
 	}
@@ -115,7 +117,8 @@ func (t *Template) decode(text []byte) error {
 		node := keys[key]
 		switch field, known := fields[key]; {
 		case !known:
-			errs = append(errs, fmt.Errorf("line %d: unknown key %q; the keys are %s", node.Line, key, strings.Join(slices.Sorted(maps.Keys(fields)), ", ")))
+			names := strings.Join(slices.Sorted(maps.Keys(fields)), ", ")
+			errs = append(errs, fmt.Errorf("line %d: unknown key %q; the keys are %s", node.Line, key, names))
 		case node.Decode(field) == nil:
 		case key == "scopePaths":
 			errs = append(errs, fmt.Errorf("line %d: scopePaths must be a list of folders, such as [../docs]", node.Line))
@@ -128,7 +131,7 @@ func (t *Template) decode(text []byte) error {
 		err = errors.New("goalTemplate is missing")
 	}
 	if err == nil && autonomy != "" {
-		t.Autonomy, err = ParseAutonomy(autonomy)
+		t.Autonomy, err = parseAutonomy(autonomy)
 	}
 	if err == nil && budget != "" {
 		t.MaxCostUSD, err = parseBudget(budget)

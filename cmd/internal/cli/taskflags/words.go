@@ -59,12 +59,18 @@ func (b Builder) Parse(words []string) (task.Spec, error) {
 
 var idLike = lazyregexp.MustCompile(`^[0-9a-f]{4,12}$`)
 
-// notMistyped keeps a slip of the finger, alone or before an id, from becoming a paid task.
-func notMistyped(args []string) error {
-	if len(args) == 0 || len(args) > 2 || (len(args) == 2 && !idLike.MatchString(args[1])) || len(strings.Fields(args[0])) != 1 {
+// synonyms are words that people type for a subcommand.
+var synonyms = map[string][]string{
+	"stop": {"cancel", "kill", "abort"}, "resume": {"continue"}, "inspect": {"show"}, "deny": {"reject"},
+}
+
+// rejectTypo keeps a misspelt subcommand, alone or before an id, from becoming a paid task.
+func rejectTypo(args []string) error {
+	commandShaped := len(args) == 1 || (len(args) == 2 && idLike.MatchString(args[1]))
+	if !commandShaped || len(strings.Fields(args[0])) != 1 {
 		return nil
 	}
-	// cobra holds the measure of nearness that the other commands use.
+	// Only cobra's commands can suggest a near name, so each word is made one.
 	known := &cobra.Command{SuggestionsMinimumDistance: 2}
 	add := func(name string, alike ...string) {
 		known.AddCommand(&cobra.Command{Use: name, SuggestFor: alike, Run: func(*cobra.Command, []string) {}})
@@ -73,7 +79,7 @@ func notMistyped(args []string) error {
 		add(string(verb))
 	}
 	for _, name := range Others {
-		add(name, map[string][]string{"stop": {"cancel", "kill", "abort"}, "resume": {"continue"}, "inspect": {"show"}, "deny": {"reject"}}[name]...)
+		add(name, synonyms[name]...)
 	}
 	if near := known.SuggestionsFor(args[0]); len(near) > 0 {
 		return fmt.Errorf("auto has no command %q; did you mean %s? If it is a goal, use: clawtriage auto start %s",

@@ -13,10 +13,8 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 )
 
-// This file collects what triage needs to know of an installation: the
-// checks, and a zip that can be shared. It only reads.
-
-// A bundleRequest says what to collect.
+// A bundleRequest says what triage is to collect: the checks, and a zip that can
+// be shared. Collecting only reads the installation.
 type bundleRequest struct {
 	View  *intake.View
 	Check check.Request
@@ -77,8 +75,8 @@ func collectBundle(ctx context.Context, req bundleRequest) collection {
 		{name: "host.json", data: c.Report.Host},
 		ledger,
 		config,
-		snapshotPart("gateway-status.json", survey.Status),
-		snapshotPart("gateway-health.json", survey.Health),
+		answerPart("gateway-status.json", survey.Status),
+		answerPart("gateway-health.json", survey.Health),
 		logs,
 		stability,
 	})

@@ -21,16 +21,17 @@ const omitted = "[omitted]"
 
 var (
 	// A word under one of these keys is kept.
-	settingKey = lazyregexp.MustCompile(`^(?:id|agentId|defaultAgentId|pluginId|buildId|api|arch|ask|auth|bind|capability|channel|code|every|` +
-		`fallbacks|format|host|allow|alsoAllow|deny|input|loaded|node|outcome|phase|platform|primary|reasons|role|runtime|security|` +
-		`source|workspace|generatedAt|\$include)$|` +
+	settingKey = lazyregexp.MustCompile(`^(?:id|agentId|defaultAgentId|pluginId|buildId|api|arch|ask|auth|bind|` +
+		`capability|channel|code|every|fallbacks|format|host|allow|alsoAllow|deny|input|loaded|node|outcome|` +
+		`phase|platform|primary|reasons|role|runtime|security|source|workspace|generatedAt|\$include)$|` +
 		`^(?:[a-z]\w*(?:Dir|File|Kind|Level|Mode|Model|Paths?|Policy|Profile|Provider|Reason|Scope|State|Status|Type|Version)|` +
 		`dir|file|kind|level|mode|model|paths?|policy|profile|provider|reason|scope|state|status|type|version)$`)
 	// Nothing under one of these keys is kept but its shape: it names people, or may be any secret.
-	privateKey = lazyregexp.MustCompile(`^(?i:env|headers|args|programArguments|environment|recent|peer|bot|self|identity|identityLinks|to|` +
-		`users|\w*(?:allow|deny)(?:From|To)|pin|passcode|\w*hookPath)$`)
+	privateKey = lazyregexp.MustCompile(`^(?i:env|headers|args|programArguments|environment|recent|peer|bot|self|` +
+		`identity|identityLinks|to|users|\w*(?:allow|deny)(?:From|To)|pin|passcode|\w*hookPath)$`)
 	// The keys of these objects are the ids of people and chats.
-	directoryKey = lazyregexp.MustCompile(`^(?:accounts|groups|guilds|rooms|teams|topics|direct|dms|users|contacts|identityLinks|toolsBySender)$`)
+	directoryKey = lazyregexp.MustCompile(`^(?:accounts|groups|guilds|rooms|teams|topics|direct|dms|` +
+		`users|contacts|identityLinks|toolsBySender)$`)
 	// A number under one of these keys may identify a person.
 	idKey = lazyregexp.MustCompile(`^(?:ids?|\w+(?:Id|ID|_id)s?|\w*(?i:phone|number|target|account))$`)
 

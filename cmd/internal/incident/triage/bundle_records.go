@@ -24,7 +24,7 @@ func configPart(in *openclaw.Installation) part {
 	}{in.ConfigPath, config.Counts(), sieve("", map[string]any(config), false)}}
 }
 
-func snapshotPart(name string, s openclaw.Snapshot) part {
+func answerPart(name string, s openclaw.Answer) part {
 	if s.Err != nil {
 		return part{name: name, err: s.Err}
 	}

@@ -55,7 +55,8 @@ func read(f openclaw.Failure) record {
 		r.passages = append(r.passages, stepPassage(step, f))
 		names = append(names, step.Name)
 		// npm exits with the errno that stopped it, which survives any cut.
-		if f.Result.Mode == string(openclaw.NPM) && step.ExitCode != nil && hasCode([]string{"global update*", "package-install*"}, step.Name) {
+		installs := hasCode([]string{"global update*", "package-install*"}, step.Name)
+		if installs && f.Result.Mode == string(openclaw.NPM) && step.ExitCode != nil {
 			names = append(names, "npm exit "+strconv.FormatInt(*step.ExitCode, 10))
 		}
 		for _, fact := range step.FailureFacts {
@@ -108,7 +109,8 @@ func stepPassage(s openclaw.Step, f openclaw.Failure) passage {
 			lines = append(lines, saysPlugin+" "+fact.PluginID)
 		}
 		if !strings.Contains(fact.Message, fact.Code) || !strings.Contains(s.StderrTail, fact.Message) {
-			lines = append(lines, strings.Join(slices.Compact(strings.Fields(fact.Check+" "+fact.Code+" "+fact.AffectedKey)), " ")+": "+fact.Message)
+			labels := slices.Compact(strings.Fields(fact.Check + " " + fact.Code + " " + fact.AffectedKey))
+			lines = append(lines, strings.Join(labels, " ")+": "+fact.Message)
 		}
 	}
 	p := newPassage(s.Name, append(lines, s.StdoutTail)...)
@@ -123,12 +125,17 @@ func stepPassage(s openclaw.Step, f openclaw.Failure) passage {
 		ending = saysTimedOut + " (termination: " + s.Termination + ")"
 	case strings.Contains(s.Name, "candidate") && endsAtCap(p.search):
 		ending = saysTimedOut + " (it ended at the 300 s cap)"
-	case killed && !s.OutputLimitExceeded && find(p.search+"\n"+string(lower(f.Error+" "+f.Result.Reason)), []string{"timed out", "timeout", "deadline"}) < 0:
+	case killed && !s.OutputLimitExceeded && !mentionsTimeout(p, f):
 		ending = saysKilled + " (SIGKILL), with no timeout"
 	default:
 		return p
 	}
 	return newPassage(s.Name, p.text, "step "+strconv.Quote(s.Name)+" "+ending)
+}
+
+func mentionsTimeout(p passage, f openclaw.Failure) bool {
+	text := p.search + "\n" + string(lower(f.Error+" "+f.Result.Reason))
+	return find(text, []string{"timed out", "timeout", "deadline"}) >= 0
 }
 
 // endsAtCap reports a duration of about 300 s, which some updaters allow for

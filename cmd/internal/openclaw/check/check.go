@@ -34,11 +34,11 @@ type Request struct {
 	Pending bool
 }
 
-// A Survey is a report together with the Gateway's own account of itself.
+// A Survey is a report together with what the Gateway says of its status and health.
 type Survey struct {
 	Report         Report
 	CLI            openclaw.CLI // with the Node that works
-	Status, Health openclaw.Snapshot
+	Status, Health openclaw.Answer
 }
 
 type checker struct {
@@ -46,24 +46,24 @@ type checker struct {
 	cli    openclaw.CLI
 	report Report
 	// Each runs its command at most once, whoever asks.
-	status, health func() openclaw.Snapshot
-	// sound is true if a survey found nothing for gateway status to explain.
-	sound func() bool
+	status, health func() openclaw.Answer
+	// statusNeedless is true in a survey whose Gateway is healthy, so that gateway status need not run.
+	statusNeedless func() bool
 }
 
 // Run measures the installation. It also returns the CLI with the Node that works.
-// The report is worthless if ctx ended meanwhile.
+// Discard the report if ctx ended meanwhile.
 func Run(ctx context.Context, req Request) (Report, openclaw.CLI) {
 	s := measure(ctx, req, false)
 	return s.Report, s.CLI
 }
 
-// RunSurvey is Run, but also takes the snapshots of a Gateway that answers,
+// RunSurvey is Run, but also asks for the status and health of a Gateway that answers,
 // whether or not it is meant to run.
 func RunSurvey(ctx context.Context, req Request) Survey { return measure(ctx, req, true) }
 
-// measure does all it can while lint, by far the slowest part, runs.
-func measure(ctx context.Context, req Request, snapshots bool) Survey {
+// measure runs the other checks while it waits for Doctor's lint, which is by far the slowest.
+func measure(ctx context.Context, req Request, survey bool) Survey {
 	c := &checker{Request: req, cli: openclaw.CLI{In: req.In, Program: req.Program}}
 	c.report.Time = time.Now().UTC()
 	c.report.Version = req.In.Excerpt(req.Program.Package().Version, 64)
@@ -71,29 +71,29 @@ func measure(ctx context.Context, req Request, snapshots bool) Survey {
 		// Cron's bare PATH must not pass for a broken install.
 		c.add(CLI, Unknown, "openclaw was not found; name it with --openclaw PATH")
 		c.report.Host = InspectHost(ctx, req.In, req.Program, "", req.Since)
-		none := openclaw.Snapshot{Err: errors.New("not asked: openclaw was not found")}
+		none := openclaw.Answer{Err: errors.New("not asked: openclaw was not found")}
 		return Survey{Report: c.report, CLI: c.cli, Status: none, Health: none}
 	}
 
 	launch := c.launch(ctx)
 	c.cli, c.report.Version = launch.cli, cmp.Or(launch.version, c.report.Version)
 	c.report.NodeVersion = launch.nodeVersion
-	c.status = sync.OnceValue(func() openclaw.Snapshot { return c.cli.StatusSnapshot(ctx, c.Limit) })
-	c.health = sync.OnceValue(func() openclaw.Snapshot { return c.cli.HealthSnapshot(ctx, c.Limit) })
-	c.sound = sync.OnceValue(func() bool { return snapshots && c.isSound(ctx, launch.version) })
+	c.status = sync.OnceValue(func() openclaw.Answer { return c.cli.AskStatus(ctx, c.Limit) })
+	c.health = sync.OnceValue(func() openclaw.Answer { return c.cli.AskHealth(ctx, c.Limit) })
+	c.statusNeedless = sync.OnceValue(func() bool { return survey && c.gatewayHealthy(ctx, launch.version) })
 
 	var s Survey
 	var facts Host
-	var beside sync.WaitGroup
-	beside.Go(func() { facts = InspectHost(ctx, req.In, req.Program, launch.nodeVersion, req.Since) })
-	beside.Go(func() { s.Status, s.Health = c.askAhead(ctx, launch.started, snapshots) })
+	var wg sync.WaitGroup
+	wg.Go(func() { facts = InspectHost(ctx, req.In, req.Program, launch.nodeVersion, req.Since) })
+	wg.Go(func() { s.Status, s.Health = c.askGateway(ctx, launch.started, survey) })
 	c.checkCLI(launch)
 	c.checkVersion()
 	c.checkGateway(ctx)
 	if c.Cause == cause.PluginFailure {
 		c.checkPlugins(ctx)
 	}
-	beside.Wait()
+	wg.Wait()
 	c.report.Host = facts
 	c.checkCause()
 	s.Report, s.CLI = c.report, c.cli
@@ -111,7 +111,7 @@ func (c *checker) checkVersion() {
 }
 
 func (c *checker) checkCause() {
-	present, known, detail := c.report.Host.Shows(c.Cause)
+	present, known, detail := c.report.Host.shows(c.Cause)
 	provedByDoctor := c.Cause == cause.InvalidConfig || c.Cause == cause.MissingModule
 	switch {
 	case known && present:

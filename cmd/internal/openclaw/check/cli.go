@@ -53,31 +53,31 @@ func (c *checker) launch(ctx context.Context) launch {
 	return first
 }
 
-// launchWith starts lint at once, and calls it off if --version does not pass.
+// launchWith starts lint at once, and cancels it if --version does not pass.
 func (c *checker) launchWith(ctx context.Context, node string) launch {
 	cli, limit := openclaw.CLI{In: c.In, Program: c.Program, Node: node}, min(c.Limit, startLimit)
-	lintCtx, callOff := context.WithCancel(ctx)
+	lintCtx, cancelLint := context.WithCancel(ctx)
 	lint := sync.OnceValues(func() (openclaw.Output, error) {
-		defer callOff()
+		defer cancelLint()
 		return cli.Run(lintCtx, c.Limit, "doctor", "--lint", "--json")
 	})
 	go lint() //nolint:errcheck // a later call collects the result
 
 	l := launch{cli: cli, lint: lint}
-	var beside sync.WaitGroup
+	var wg sync.WaitGroup
 	if _, err := os.Stat(node); err == nil {
-		beside.Go(func() {
+		wg.Go(func() {
 			if out, err := cli.Exec(ctx, nil, limit, time.Second, []string{node, "--version"}); err == nil {
 				l.nodeVersion = out.Version()
 			}
 		})
 	}
 	out, err := cli.Run(ctx, limit, "--version")
-	beside.Wait()
+	wg.Wait()
 	if l.started = judgeStart(cli, out, err); l.started.Status == Pass {
 		l.version = out.Version()
 	} else {
-		callOff()
+		cancelLint()
 		_, _ = lint()
 		l.lint = nil
 	}

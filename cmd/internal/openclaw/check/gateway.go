@@ -50,43 +50,45 @@ func Expect(in *openclaw.Installation, last *openclaw.Boot, unreadable bool, wor
 	return Expectation{Stopped: true, Why: "it was stopped on purpose"}
 }
 
-// askAhead runs the commands about the Gateway that will be needed, if the HTTP
-// probe shows that there is one to ask. It touches no part of the report.
-func (c *checker) askAhead(ctx context.Context, started Check, snapshots bool) (status, health openclaw.Snapshot) {
-	notAsked := func(why error) (status, health openclaw.Snapshot) {
-		none := openclaw.Snapshot{Err: fmt.Errorf("not asked: %w", why)}
+// askGateway runs gateway status and health early, beside the other checks, if they will
+// be needed and the HTTP probe finds a Gateway. It does not write to the report.
+func (c *checker) askGateway(ctx context.Context, started Check, survey bool) (status, health openclaw.Answer) {
+	notAsked := func(why error) (status, health openclaw.Answer) {
+		none := openclaw.Answer{Err: fmt.Errorf("not asked: %w", why)}
 		return none, none
 	}
 	gateway := c.In.Gateway()
 	switch {
-	case !snapshots && !c.Gateway.Running:
+	case !survey && !c.Gateway.Running:
 		return notAsked(errors.New(c.Gateway.Why))
 	case gateway.Remote:
 		return notAsked(errors.New("the Gateway runs on another machine"))
 	}
 	// A Gateway that is still starting would fail an RPC that it passes once the
 	// checks have waited for it.
-	if err := gateway.Ready(ctx); err != nil && (!snapshots || c.Patience > 0 || !errors.Is(err, openclaw.ErrNotReady)) {
+	err := gateway.Ready(ctx)
+	askAnyway := survey && c.Patience <= 0 && errors.Is(err, openclaw.ErrNotReady)
+	if err != nil && !askAnyway {
 		return notAsked(err)
 	}
 	if started.Status != Pass {
 		return notAsked(errors.New("the Gateway answers, but the CLI did not start"))
 	}
-	if c.sound() {
-		return gateway.Snapshot(ctx), c.health()
+	if c.statusNeedless() {
+		return gateway.Ask(ctx), c.health()
 	}
-	var beside sync.WaitGroup
-	if snapshots || c.Cause == cause.PluginFailure {
-		beside.Go(func() { health = c.health() })
+	var wg sync.WaitGroup
+	if survey || c.Cause == cause.PluginFailure {
+		wg.Go(func() { health = c.health() })
 	}
 	status = c.status()
-	beside.Wait()
+	wg.Wait()
 	return status, health
 }
 
-// isSound reports a Gateway that is ready on the installed version and answers
-// health, which is an RPC. That spares gateway status, which costs twice as much.
-func (c *checker) isSound(ctx context.Context, installed string) bool {
+// gatewayHealthy reports whether the Gateway is ready on the installed version and
+// answers health. That proves RPC works, in half the time that gateway status takes.
+func (c *checker) gatewayHealthy(ctx context.Context, installed string) bool {
 	gateway := c.In.Gateway()
 	return installed != "" && gateway.Ready(ctx) == nil && gateway.Version(ctx) == installed && c.health().Err == nil
 }
@@ -120,13 +122,13 @@ func (c *checker) checkGateway(ctx context.Context) {
 	serving := gateway.Version(ctx)
 	var rpc *Check
 	answers := &Check{Status: Pass, Detail: "the Gateway answers"}
-	if started := c.report.Of(CLI).Status == Pass; started && c.sound() {
+	if started := c.report.Of(CLI).Status == Pass; started && c.statusNeedless() {
 		rpc = answers
 	} else if started {
-		snapshot := c.status()
-		switch status := snapshot.RPC(); {
-		case snapshot.Err != nil:
-			rpc = &Check{Status: Unknown, Detail: snapshot.Err.Error()}
+		answer := c.status()
+		switch status := answer.RPC(); {
+		case answer.Err != nil:
+			rpc = &Check{Status: Unknown, Detail: answer.Err.Error()}
 		case !status.OK:
 			rpc = &Check{Status: Fail, Detail: "the Gateway does not answer RPC: " + status.Error}
 		default:

@@ -10,11 +10,8 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 )
 
-// This file measures what the machine shows now about an installation. It
-// only reads, and starts no process.
-
-// Host is what the host shows. All of its text is redacted. What could not be
-// measured is left out.
+// Host is what was measured of the machine around an installation: disks, folders, Node, files
+// and the port. All of its text is redacted. What could not be measured is left out.
 type Host struct {
 	Disks     []Disk     `json:"disks,omitempty"`
 	Folders   []Folder   `json:"folders,omitempty"`
@@ -38,11 +35,11 @@ const (
 	NPMCache Role = "npm cache"
 )
 
-// maxText is the most bytes that one text in Facts may hold.
+// maxText is the most bytes that one text in a Host may hold.
 const maxText = 300
 
-// InspectHost measures the host. nodeVersion is that of the Node that runs p, or ""
-// if unknown. since is when the failure began; it selects npm's log.
+// InspectHost measures the host. It only reads, and starts no process. nodeVersion is that of the
+// Node that runs p, or "" if unknown. since is when the failure began; it selects npm's log.
 func InspectHost(ctx context.Context, in *openclaw.Installation, p openclaw.Program, nodeVersion string, since time.Time) Host {
 	npm := readNPMConfig(in, p)
 	dirs := map[Role]string{
@@ -58,7 +55,7 @@ func InspectHost(ctx context.Context, in *openclaw.Installation, p openclaw.Prog
 		delete(dirs, Package)
 	}
 
-	f := Host{
+	h := Host{
 		Node:      inspectNode(in, p, nodeVersion),
 		Files:     inspectFiles(ctx, in, p),
 		Leftovers: inspectLeftovers(in, p),
@@ -67,19 +64,19 @@ func InspectHost(ctx context.Context, in *openclaw.Installation, p openclaw.Prog
 	}
 	for _, role := range []Role{State, Temp, Prefix} {
 		if disk, ok := inspectDisk(ctx, in, role, dirs[role]); ok {
-			f.Disks = append(f.Disks, disk)
+			h.Disks = append(h.Disks, disk)
 		}
 	}
 	for _, role := range []Role{Prefix, Package, Launcher, NPMCache, State} {
 		if folder, ok := inspectFolder(in, role, dirs[role]); ok {
-			f.Folders = append(f.Folders, folder)
+			h.Folders = append(h.Folders, folder)
 		}
 	}
-	return f
+	return h
 }
 
-// packagesDir is the node_modules that holds the package, or "". What lies
-// beside a checkout is none of the package's business.
+// packagesDir is the node_modules that holds the package, or "". A git
+// checkout has none: the folders beside it are unrelated.
 func packagesDir(p openclaw.Program) string {
 	if dir := filepath.Dir(p.Root); filepath.Base(dir) == "node_modules" {
 		return dir

@@ -45,10 +45,12 @@ func inspectFiles(ctx context.Context, in *openclaw.Installation, p openclaw.Pro
 	}
 	files := &Files{}
 	note := func(name string, missing bool) {
-		if files.Checked++; !missing {
+		files.Checked++
+		if !missing {
 			return
 		}
-		if files.MissingCount++; len(files.Missing) < maxListed {
+		files.MissingCount++
+		if len(files.Missing) < maxListed {
 			files.Missing = append(files.Missing, in.Excerpt(name, maxText))
 		}
 	}
@@ -108,7 +110,7 @@ func resolves(root, name string) bool {
 	}
 }
 
-// gone is false for a path that we merely may not look at.
+// gone reports whether path is known not to exist. A path that cannot be read is not gone.
 func gone(path string) bool {
 	_, err := os.Stat(path)
 	return errors.Is(err, fs.ErrNotExist)

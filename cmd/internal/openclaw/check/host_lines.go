@@ -18,30 +18,30 @@ type HostLine struct {
 	Problem bool   `json:"problem"`
 }
 
-// Lines words the facts for display. npm's log takes one Line for each of its own.
-func (f Host) Lines() []HostLine {
+// Lines words the facts for display. npm's log takes one HostLine for each of its lines.
+func (h Host) Lines() []HostLine {
 	lines := []HostLine{}
-	for _, d := range f.Disks {
+	for _, d := range h.Disks {
 		lines = append(lines, d.line())
 	}
-	for _, folder := range f.Folders {
+	for _, folder := range h.Folders {
 		if folder.Role == Prefix || !folder.Writable {
 			lines = append(lines, folder.line())
 		}
 	}
-	if f.Node != nil {
-		lines = append(lines, f.Node.line())
+	if h.Node != nil {
+		lines = append(lines, h.Node.line())
 	}
-	if f.Files != nil {
-		lines = append(lines, f.Files.line())
+	if h.Files != nil {
+		lines = append(lines, h.Files.line())
 	}
-	if l := f.Leftovers; l != nil && len(l.Blocking)+len(l.Harmless) > 0 {
+	if l := h.Leftovers; l != nil && len(l.Blocking)+len(l.Harmless) > 0 {
 		lines = append(lines, l.line())
 	}
-	if f.Port != nil {
-		lines = append(lines, f.Port.line())
+	if h.Port != nil {
+		lines = append(lines, h.Port.line())
 	}
-	if log := f.NPMLog; log != nil {
+	if log := h.NPMLog; log != nil {
 		lines = append(lines, HostLine{"npm log", log.Path, log.Failed})
 		for _, text := range log.Lines {
 			lines = append(lines, HostLine{Label: "npm", Text: text})
@@ -51,37 +51,37 @@ func (f Host) Lines() []HostLine {
 }
 
 // MissingFiles reports whether the package lacks a script or a dependency.
-func (f Host) MissingFiles() bool { return f.Files != nil && f.Files.MissingCount > 0 }
+func (h Host) MissingFiles() bool { return h.Files != nil && h.Files.MissingCount > 0 }
 
-// Shows reports whether the host still shows a cause, and what was seen. known
+// shows reports whether the host still shows a cause, and what was seen. known
 // is false if a host cannot show that cause, or this one could not be measured.
-func (f Host) Shows(id cause.ID) (present, known bool, detail string) {
+func (h Host) shows(id cause.ID) (present, known bool, detail string) {
 	var l HostLine
 	switch {
-	case id == cause.DiskFull && len(f.Disks) > 0:
-		if i := slices.IndexFunc(f.Disks, Disk.full); i >= 0 {
-			l = f.Disks[i].line()
-		} else if i := slices.IndexFunc(f.Disks, func(d Disk) bool { return d.below(roomyBytes, roomyInodes) }); i >= 0 {
-			return false, false, f.Disks[i].line().Text + ", which may be too little for an update"
+	case id == cause.DiskFull && len(h.Disks) > 0:
+		if i := slices.IndexFunc(h.Disks, Disk.full); i >= 0 {
+			l = h.Disks[i].line()
+		} else if i := slices.IndexFunc(h.Disks, func(d Disk) bool { return d.below(roomyBytes, roomyInodes) }); i >= 0 {
+			return false, false, h.Disks[i].line().Text + ", which may be too little for an update"
 		} else {
 			l.Text = "each disk has at least " + humanize.IBytes(roomyBytes) + " free"
 		}
-	case id == cause.PermissionDenied && len(f.Folders) > 0:
-		if i := slices.IndexFunc(f.Folders, func(d Folder) bool { return !d.Writable }); i >= 0 {
-			l = f.Folders[i].line()
-		} else if f.Folders[0].Role == Prefix {
-			l = f.Folders[0].line()
+	case id == cause.PermissionDenied && len(h.Folders) > 0:
+		if i := slices.IndexFunc(h.Folders, func(d Folder) bool { return !d.Writable }); i >= 0 {
+			l = h.Folders[i].line()
+		} else if h.Folders[0].Role == Prefix {
+			l = h.Folders[0].line()
 		}
-	case id == cause.NodeUnsupported && f.Node != nil && (f.Node.Gone || f.Node.Supported != nil):
-		l = f.Node.line()
-	case id == cause.MissingModule && f.Files != nil:
-		l = f.Files.line()
+	case id == cause.NodeUnsupported && h.Node != nil && (h.Node.Gone || h.Node.Supported != nil):
+		l = h.Node.line()
+	case id == cause.MissingModule && h.Files != nil:
+		l = h.Files.line()
 	// On Windows an open file blocks a rename too, and we cannot see those.
-	case id == cause.InstallDirBlocked && f.Leftovers != nil && (len(f.Leftovers.Blocking) > 0 || runtime.GOOS != "windows"):
-		l = f.Leftovers.line()
-	case id == cause.PortInUse && f.Port != nil:
-		l = f.Port.line()
-		return l.Problem, f.Port.Holder != HeldByUnidentified, l.Text
+	case id == cause.InstallDirBlocked && h.Leftovers != nil && (len(h.Leftovers.Blocking) > 0 || runtime.GOOS != "windows"):
+		l = h.Leftovers.line()
+	case id == cause.PortInUse && h.Port != nil:
+		l = h.Port.line()
+		return l.Problem, h.Port.Holder != HeldByUnidentified, l.Text
 	}
 	return l.Problem, l.Text != "", l.Text
 }

@@ -83,7 +83,8 @@ func inspectNPMLog(in *openclaw.Installation, dir string, since time.Time) *NPML
 	var logs []fs.FileInfo
 	for _, entry := range entries {
 		info, err := entry.Info()
-		if err == nil && info.Mode().IsRegular() && strings.HasSuffix(entry.Name(), ".log") && info.ModTime().Sub(since).Abs() <= logWindow {
+		isLog := err == nil && info.Mode().IsRegular() && strings.HasSuffix(entry.Name(), ".log")
+		if isLog && info.ModTime().Sub(since).Abs() <= logWindow {
 			logs = append(logs, info)
 		}
 	}
@@ -117,7 +118,8 @@ func readNPMLog(path string, size int64) (lines []string, failed bool) {
 		return strings.Split(string(text), "\n")
 	}
 	if !slices.ContainsFunc(section(0, logHead), func(line string) bool {
-		return strings.Contains(line, "openclaw") && (strings.Contains(line, " verbose argv ") || strings.Contains(line, " verbose title "))
+		isCommandLine := strings.Contains(line, " verbose argv ") || strings.Contains(line, " verbose title ")
+		return isCommandLine && strings.Contains(line, "openclaw")
 	}) {
 		return nil, false
 	}

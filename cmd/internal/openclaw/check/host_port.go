@@ -82,7 +82,8 @@ func listener(ctx context.Context, g openclaw.Gateway) *process.Process {
 	sockets, _ := psnet.ConnectionsWithoutUidsWithContext(ctx, "tcp") // without them the holder stays unidentified
 	for _, s := range sockets {
 		ip := net.ParseIP(s.Laddr.IP)
-		if s.Status == "LISTEN" && int(s.Laddr.Port) == g.Port && s.Pid > 0 && (ip.IsUnspecified() || ip.Equal(net.ParseIP(g.Host))) {
+		onAddress := int(s.Laddr.Port) == g.Port && (ip.IsUnspecified() || ip.Equal(net.ParseIP(g.Host)))
+		if onAddress && s.Status == "LISTEN" && s.Pid > 0 {
 			return &process.Process{Pid: s.Pid}
 		}
 	}

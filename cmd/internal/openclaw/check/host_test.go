@@ -80,7 +80,7 @@ const (
 
 func expect(t *testing.T, f Host, id cause.ID, want verdict, mention string) {
 	t.Helper()
-	present, known, detail := f.Shows(id)
+	present, known, detail := f.shows(id)
 	if present != (want == shown) || known != (want != unproven) || !strings.Contains(detail, mention) {
 		t.Errorf("%s: present %v, known %v, %q; want %s, mentioning %q", id, present, known, detail, want, mention)
 	}
@@ -90,7 +90,7 @@ func TestHealthyInstallShowsNothing(t *testing.T) {
 	m := newMachine(t)
 	f := m.inspect()
 	for _, id := range cause.All() {
-		if present, _, detail := f.Shows(id); present {
+		if present, _, detail := f.shows(id); present {
 			t.Errorf("%s: %s", id, detail)
 		}
 		expect(t, Host{}, id, unproven, "")

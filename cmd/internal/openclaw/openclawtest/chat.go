@@ -85,15 +85,18 @@ func WriteTurn(t testing.TB, stateDir string, c Chat, turn Turn, at time.Time) {
 	for _, event := range turn.Events {
 		row := insert("transcript_events", c.SessionID, nil, event, millis(at), nil)
 		if turn.Packed {
-			row = fmt.Sprintf("INSERT INTO transcript_events VALUES ('%s', NULL, NULL, %d, x'%x')", c.SessionID, millis(at), zstd.EncodeTo(nil, event))
+			row = fmt.Sprintf("INSERT INTO transcript_events VALUES ('%s', NULL, NULL, %d, x'%x')",
+				c.SessionID, millis(at), zstd.EncodeTo(nil, event))
 		}
 		rows = append(rows, row)
 	}
 	if len(turn.Ended) > 0 && string(turn.Ended) != "null" {
-		rows = append(rows, insert("trajectory_runtime_events", c.SessionID, nil, turn.RunID, object{"type": "session.ended", "data": turn.Ended}, millis(at)))
+		ended := object{"type": "session.ended", "data": turn.Ended}
+		rows = append(rows, insert("trajectory_runtime_events", c.SessionID, nil, turn.RunID, ended, millis(at)))
 	}
 	WriteAgent(t, stateDir, rows...)
 	if turn.Status != "" {
-		WriteState(t, stateDir, auditSchema, insert("audit_events", nil, millis(at), "agent.run.finished", turn.Status, c.Key, c.SessionID, turn.RunID))
+		WriteState(t, stateDir, auditSchema,
+			insert("audit_events", nil, millis(at), "agent.run.finished", turn.Status, c.Key, c.SessionID, turn.RunID))
 	}
 }

@@ -130,7 +130,8 @@ func WriteBoot(t testing.TB, stateDir string, b Boot) {
 	if b.Tripped {
 		breaker = "gateway.crash_loop_breaker"
 	}
-	WriteState(t, stateDir, insert("gateway_boot_lifecycle", cmp.Or(b.ID, rand.Text()), b.PID, millis(b.Time), ended, b.Outcome, breaker, b.Reason))
+	WriteState(t, stateDir, insert("gateway_boot_lifecycle",
+		cmp.Or(b.ID, rand.Text()), b.PID, millis(b.Time), ended, b.Outcome, breaker, b.Reason))
 }
 
 // A Notice is the pending notification of an update.
@@ -151,7 +152,10 @@ func WriteNotice(t testing.TB, stateDir string, n Notice) {
 	}
 	status, continuation := cmp.Or(n.Status, "error"), object{"kind": "agentTurn", "message": n.Route}
 	stats := object{"runId": n.RunID, "mode": "npm", "reason": n.Reason, "steps": steps}
-	payload := object{"kind": "update", "status": status, "stats": stats, "deliveryContext": object{"to": n.Route}, "continuation": continuation}
+	payload := object{
+		"kind": "update", "status": status, "stats": stats,
+		"deliveryContext": object{"to": n.Route}, "continuation": continuation,
+	}
 	WriteState(t, stateDir, insert("gateway_restart_sentinel", "current", 1, "update", status, millis(n.Time),
 		nil, nil, nil, n.Route, nil, nil, continuation, nil, stats, payload, millis(n.Time)))
 }
@@ -171,7 +175,8 @@ func WriteLease(t testing.TB, tempDir string, l Lease) {
 	if uid := os.Getuid(); uid >= 0 {
 		dir = fmt.Sprintf("openclaw-%d", uid)
 	}
-	payload := object{"version": cmp.Or(l.Version, 2), "helper": l.Holder, "executor": l.Holder, "action": object{"kind": cmp.Or(l.Kind, "update")}}
+	action := object{"kind": cmp.Or(l.Kind, "update")}
+	payload := object{"version": cmp.Or(l.Version, 2), "helper": l.Holder, "executor": l.Holder, "action": action}
 	if l.Version == 1 {
 		payload = object{"version": 1, "pid": l.Holder.PID, "startIdentity": l.Holder.Start}
 	}

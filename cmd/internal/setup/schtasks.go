@@ -11,13 +11,14 @@ import (
 // maxTaskRun is schtasks' limit on /TR.
 const maxTaskRun = 261
 
-// task is a command for cmd.exe. A task inherits the user's variables, so flags pin the installation.
-type task struct{ Target }
+// schtasks is a command for cmd.exe that adds a Windows task. Such a task inherits
+// the user's variables, so flags pin the installation.
+type schtasks struct{ Target }
 
-func (task) where() string        { return "Task Scheduler" }
-func (task) every() time.Duration { return 5 * time.Minute }
+func (schtasks) where() string        { return "Task Scheduler" }
+func (schtasks) every() time.Duration { return 5 * time.Minute }
 
-func (t task) text(job Job) (string, error) {
+func (t schtasks) text(job Job) (string, error) {
 	argv := append(job.argv("once"), "--state-dir", t.In.StateDir)
 	for i, arg := range argv {
 		if strings.ContainsAny(arg, `%"&|<>^`) {
@@ -34,8 +35,8 @@ func (t task) text(job Job) (string, error) {
 	return fmt.Sprintf("schtasks /Create /F /TN %s /SC MINUTE /MO %.0f /TR \"%s\"\n", t.name(), t.every().Minutes(), run), nil
 }
 
-func (task) install(context.Context, Job) (bool, error) { return false, errors.ErrUnsupported }
+func (schtasks) install(context.Context, Job) (bool, error) { return false, errors.ErrUnsupported }
 
-func (t task) remove(context.Context) (bool, error) {
+func (t schtasks) remove(context.Context) (bool, error) {
 	return false, fmt.Errorf("remove the task with: schtasks /Delete /F /TN %s", t.name())
 }

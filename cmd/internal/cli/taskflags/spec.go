@@ -78,7 +78,7 @@ func (b Builder) Spec(verb Verb, args []string, f *Flags) (task.Spec, error) {
 func (b Builder) readWords(spec *task.Spec, verb Verb, args []string) (template Template, err error) {
 	switch {
 	case verb == Bare:
-		err = notMistyped(args)
+		err = rejectTypo(args)
 	case verb == Goal:
 		spec.Mode = task.GoalOnly
 	case verb == Paced:
@@ -89,7 +89,7 @@ func (b Builder) readWords(spec *task.Spec, verb Verb, args []string) (template 
 	case verb == FromTemplate && len(args) == 0:
 		err = errors.New("the template's name is missing; clawtriage auto templates lists them")
 	case verb == FromTemplate:
-		template, err = FindTemplate(b.Home, args[0])
+		template, err = findTemplate(b.Home, args[0])
 		args = args[1:]
 	}
 	if spec.Goal = strings.TrimSpace(strings.Join(args, " ")); err == nil && verb == FromTemplate {

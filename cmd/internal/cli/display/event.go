@@ -2,7 +2,7 @@ package display
 
 import "github.com/clawtriage/clawtriage/cmd/internal/event"
 
-// Tell prints an item of news for a person.
+// Tell prints an event for a person.
 func (s *Screen) Tell(item event.Item) {
 	switch item.Kind {
 	case event.Diagnosed:

@@ -8,10 +8,10 @@ import (
 	"github.com/shirou/gopsutil/v3/process"
 )
 
-// takeCensus describes the agent and its descendants. What a finished command
+// sampleTree describes the agent and its descendants. What a finished command
 // left in the background is no longer among them. A process that cannot be read
 // is no evidence of work.
-func takeCensus(ctx context.Context, agent int) census {
+func sampleTree(ctx context.Context, agent int) treeSample {
 	ctx = context.WithValue(ctx, common.EnvKey, common.EnvMap{common.HostProcEnvKey: "/proc"})
 	pids, _ := process.PidsWithContext(ctx)
 	children := map[int32][]int32{}
@@ -20,13 +20,13 @@ func takeCensus(ctx context.Context, agent int) census {
 			children[parent] = append(children[parent], pid)
 		}
 	}
-	tree := census{}
+	tree := treeSample{}
 	for next := []int32{int32(agent)}; len(next) > 0; next = next[1:] {
 		pid := next[0]
 		if _, seen := tree[pid]; seen { // a reused ID can make a loop
 			continue
 		}
-		m := member{command: isCommand(int(pid), agent)}
+		m := processSample{command: isCommand(int(pid), agent)}
 		if times, err := (&process.Process{Pid: pid}).TimesWithContext(ctx); err == nil {
 			m.cpu = time.Duration((times.User + times.System) * float64(time.Second))
 		}

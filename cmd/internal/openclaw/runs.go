@@ -12,7 +12,7 @@ import (
 	"github.com/clawtriage/clawtriage/boot"
 )
 
-// Reasons that we give to a ledger row whose updater died.
+// Reasons that we give to a run whose updater died.
 const (
 	ReasonAbandoned    = "abandoned"
 	ReasonNeverStarted = "abandoned-while-requested"
@@ -21,7 +21,7 @@ const (
 // abandonAfter is how long OpenClaw itself leaves an idle run alone.
 const abandonAfter = 30 * time.Minute
 
-// A Run is one row of the update ledger.
+// A Run is one update, as OpenClaw's update history (its "ledger") records it.
 type Run struct {
 	ID       string    `json:"id"`
 	Status   string    `json:"status"` // running, succeeded, failed, rolled-back or skipped
@@ -118,8 +118,10 @@ func (r Run) Failure(now time.Time) (Failure, bool) {
 		if liveness, _ := r.Liveness(now); liveness != boot.Dead {
 			return Failure{}, false
 		}
-		f.Error = fmt.Sprintf("The updater (pid %d) is gone, but its run was never finished; it stopped in phase %q.", r.Driver.PID, r.phase)
-		if f.Result.Reason = ReasonAbandoned; r.phase == "requested" {
+		f.Error = fmt.Sprintf("The updater (pid %d) is gone, but its run was never finished; it stopped in phase %q.",
+			r.Driver.PID, r.phase)
+		f.Result.Reason = ReasonAbandoned
+		if r.phase == "requested" {
 			f.Result.Reason = ReasonNeverStarted
 		}
 	default:
@@ -127,7 +129,8 @@ func (r Run) Failure(now time.Time) (Failure, bool) {
 	}
 	for _, s := range r.steps {
 		if s.Status == "failed" && (s.Detail != "" || s.ExitCode != nil || s.FailureFacts != nil) {
-			f.Result.Steps = append(f.Result.Steps, Step{Name: s.Step, ExitCode: s.ExitCode, StderrTail: s.Detail, FailureFacts: s.FailureFacts})
+			step := Step{Name: s.Step, ExitCode: s.ExitCode, StderrTail: s.Detail, FailureFacts: s.FailureFacts}
+			f.Result.Steps = append(f.Result.Steps, step)
 		}
 	}
 	return f, true
