@@ -37,9 +37,9 @@ func (h *handoff) configDiff(copyPath string) string {
 	if err != nil {
 		return ""
 	}
-	after, _ := osutil.ReadText(h.In.ConfigPath, maxConfig) // a config that is gone shows as deleted
+	after, _ := osutil.ReadText(h.View.In.ConfigPath, maxConfig) // a config that is gone shows as deleted
 	// Each version knows secrets that the other may not.
-	old, current := h.In.WithConfig(copyPath), h.In.Reload()
+	old, current := h.View.In.WithConfig(copyPath), h.View.In.Reload()
 	clean := func(text []byte) string { return old.Redactor().Text(current.Redact(string(text))) }
 	return redact.Clip(udiff.Unified("before", "after", clean(before), clean(after)), maxDiff)
 }

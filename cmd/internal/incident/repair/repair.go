@@ -1,9 +1,8 @@
-// Package repair drains the queue of incidents for one installation:
+// Package repair takes each incident of an installation as far as it can go.
 //
-//	claim -> check -> [remedy or agent -> check again] -> record -> release
-//
-// Nothing is changed or spent unless Options.Repair or the incident's own
-// request asks for it, and only the checks can call an incident repaired.
+// A repair is a loop (loop.go): gather the facts (gather.go), decide on one step
+// (decide.go), do it and record it. Nothing is changed or spent unless the user
+// asked, and only the checks can call an incident repaired.
 package repair
 
 import (
@@ -11,9 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
-	"github.com/clawtriage/clawtriage/claims"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
@@ -38,19 +35,13 @@ type Runner struct {
 	Tell    event.Tell
 	// Confirm, if set, is asked before an attempt that may launch an agent.
 	Confirm func(ctx context.Context, question string) bool
-	// Follows is the runner that this one replaces. Their passes must not overlap.
-	Follows *Runner
-
-	// unreleased gives up a claim that the store would not let go of earlier.
-	// While it is set, this process holds that claim and can take no other.
-	unreleased func(context.Context) error
 }
 
 // Run takes in what is new and handles every incident that is due. It carries
 // on past an error and returns them all. Calls must not overlap.
 func (r *Runner) Run(ctx context.Context) error {
 	// A dead owner's claim must be settled first, since intake reads when its attempt ended.
-	reclaimErr := errors.Join(r.release(ctx), r.reclaim(ctx))
+	reclaimErr := errors.Join(r.Home.RetryReleases(ctx), r.reclaim(ctx))
 	view, intakeErr := r.look(ctx)
 	if view == nil || reclaimErr != nil {
 		return errors.Join(reclaimErr, intakeErr)
@@ -72,23 +63,6 @@ func (r *Runner) intake() intake.Intake {
 // look runs intake on the installation as it is now.
 func (r *Runner) look(ctx context.Context) (*intake.View, error) {
 	return r.intake().Run(ctx, r.In.Reload())
-}
-
-// release gives up the claim we hold, if any. After an error the next pass tries again.
-func (r *Runner) release(ctx context.Context) error {
-	for ; r.Follows != nil && r.unreleased == nil; r.Follows = r.Follows.Follows {
-		r.unreleased = r.Follows.unreleased
-	}
-	r.Follows = nil
-	if r.unreleased == nil {
-		return nil
-	}
-	// A fence is recorded in the claim and in the incident's reason; it is not our failure.
-	if err := r.unreleased(ctx); err != nil && !errors.Is(err, claims.ErrFenced) {
-		return err
-	}
-	r.unreleased = nil
-	return nil
 }
 
 func (r *Runner) reclaim(ctx context.Context) error {
@@ -115,12 +89,13 @@ func (r *Runner) drain(ctx context.Context, view *intake.View) error {
 	// A cut attempt is settled before another may begin.
 	slices.SortStableFunc(open, func(a, b incident.Incident) int { return rank(b) - rank(a) })
 	for _, inc := range open {
-		if ctx.Err() != nil || r.unreleased != nil {
+		// A claim of ours that the store would not take back would pass for another's work.
+		if ctx.Err() != nil || r.Home.RetryReleases(ctx) != nil {
 			break
 		}
-		h := &handoff{Runner: r, store: r.store(), view: view, inc: inc}
+		h := r.newHandoff(view, inc)
 		errs = append(errs, h.run(ctx))
-		view = h.view
+		view = h.View
 	}
 	return errors.Join(errs...)
 }
@@ -134,14 +109,4 @@ func rank(inc incident.Incident) int {
 		return 1
 	}
 	return 0
-}
-
-// recentClaims lists the installation's open claims and those that can bear on inc.
-func (r *Runner) recentClaims(ctx context.Context, inc incident.Incident) ([]claims.Claim, error) {
-	since := time.Now().Add(-2 * attemptWindow)
-	if inc.Time.Before(since) {
-		since = inc.Time
-	}
-	all, err := r.Home.Claims.List(ctx, since)
-	return slices.DeleteFunc(all, func(c claims.Claim) bool { return c.Installation != r.In.StateDir }), err
 }

@@ -24,7 +24,7 @@ func newStamp() string {
 
 // write saves one of the case's files, under a name that is no failure artifact's.
 func (c *Case) write(kind, ext string, data []byte) (string, error) {
-	path := filepath.Join(c.view.In.SupportDir(), "clawtriage-"+kind+"-"+c.stamp+ext)
+	path := filepath.Join(c.worker.View.In.SupportDir(), "clawtriage-"+kind+"-"+c.stamp+ext)
 	if err := queue.WriteFile(path, data); err != nil {
 		return "", err
 	}
@@ -37,7 +37,7 @@ func (c *Case) saveBundle(got collection) {
 		c.BundlePath, err = c.write("diagnostics", ".zip", got.Zip)
 	}
 	if err != nil {
-		c.BundleError = c.view.In.Excerpt(err.Error(), 300)
+		c.BundleError = c.worker.View.In.Excerpt(err.Error(), 300)
 	}
 }
 
@@ -45,7 +45,7 @@ func (c *Case) saveBundle(got collection) {
 func (c *Case) save(ctx context.Context, noRestart bool) {
 	warn := func(what string, err error) {
 		if err != nil {
-			c.tell.Say(event.Warning, what+" could not be saved: "+c.view.In.Excerpt(err.Error(), 300))
+			c.say(event.Warning, what+" could not be saved: "+c.worker.View.In.Excerpt(err.Error(), 300))
 		}
 	}
 	var err error
@@ -54,8 +54,8 @@ func (c *Case) save(ctx context.Context, noRestart bool) {
 		warn("the copy of the failure", err)
 	}
 	p := incident.Prompt{
-		In: c.view.In, Program: c.view.Program, Failure: c.Failure, Diagnosis: c.Diagnosis, Report: c.Report,
-		NoRestart: noRestart, Stopped: c.view.Gateway(ctx).Stopped,
+		In: c.worker.View.In, Program: c.worker.View.Program, Failure: c.Failure, Diagnosis: c.Diagnosis, Report: c.Report,
+		NoRestart: noRestart, Stopped: c.worker.View.Gateway(ctx).Stopped,
 	}
 	switch {
 	case c.BundlePath != "":
@@ -83,7 +83,7 @@ func (c *Case) Command(name agent.Name) string {
 	if c.PromptPath == "" {
 		return ""
 	}
-	return agent.ManualCommand(name, c.view.In.Selectors(), c.PromptPath).String()
+	return agent.ManualCommand(name, c.worker.View.In.Selectors(), c.PromptPath).String()
 }
 
 // Commands are a Command for each of names, and then the one that starts the embedded agent.
@@ -98,5 +98,5 @@ func (c *Case) Commands(names []agent.Name) []string {
 	if c.FailurePath != "" {
 		run = append(run, "--update-result", c.FailurePath)
 	}
-	return append(commands, shell.Command{Env: c.view.In.Selectors(), Argv: run}.String())
+	return append(commands, shell.Command{Env: c.worker.View.In.Selectors(), Argv: run}.String())
 }

@@ -19,15 +19,14 @@ func (c *Case) HandOver(ctx context.Context, found agent.Agent) (exitCode int, e
 	} else if err := c.Collect(ctx); err != nil {
 		return 0, err
 	}
-	lease, release, err := c.claim(ctx)
-	if err != nil {
+	if err := c.claim(ctx); err != nil {
 		return 0, err
 	}
-	defer release()
+	defer c.release(ctx)
 
 	dir, err := os.Getwd()
 	if err != nil {
-		dir = c.view.In.Home
+		dir = c.worker.View.In.Home
 	}
 	starting := "Starting " + agent.InteractiveTitle(found.Name)
 	if c.Diagnosis != nil {
@@ -36,9 +35,9 @@ func (c *Case) HandOver(ctx context.Context, found agent.Agent) (exitCode int, e
 	if c.PromptPath != "" {
 		starting += ". The prompt is " + c.PromptPath
 	}
-	c.tell.Say(event.Remark, starting)
+	c.say(event.Remark, starting)
 	if caveat := agent.InteractiveCaveat(found.Name); caveat != "" {
-		c.tell.Say(event.Warning, caveat)
+		c.say(event.Warning, caveat)
 	}
 	// Ctrl-C is the agent's business.
 	attended, stop := signal.NotifyContext(context.WithoutCancel(ctx), syscall.SIGTERM, syscall.SIGHUP)
@@ -46,5 +45,7 @@ func (c *Case) HandOver(ctx context.Context, found agent.Agent) (exitCode int, e
 	if err := ctx.Err(); err != nil { // a signal that came before attended could hear it
 		return 0, err
 	}
-	return agent.RunInteractive(attended, lease, agent.Session{Agent: found, Prompt: c.prompt, PromptPath: c.PromptPath, Dir: dir, Env: c.cli.UserEnv()})
+	return agent.RunInteractive(attended, c.worker.Lease, agent.Session{
+		Agent: found, Prompt: c.prompt, PromptPath: c.PromptPath, Dir: dir, Env: c.worker.CLI.UserEnv(),
+	})
 }

@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"time"
 
-	"github.com/clawtriage/clawtriage/claims"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/embedded"
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
@@ -17,7 +15,6 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/repair"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
-	"github.com/clawtriage/clawtriage/queue"
 )
 
 // runLimit bounds a run of the embedded agent with its checks.
@@ -42,54 +39,53 @@ func (c *Case) Run(ctx context.Context) error {
 }
 
 func (c *Case) run(ctx context.Context) error {
-	lease, release, err := c.claim(ctx)
-	if err != nil {
-		return err
+	claimErr := c.claim(ctx)
+	if claimErr != nil && !errors.Is(claimErr, errNoClaim) {
+		return claimErr
 	}
-	defer release()
+	defer c.release(ctx)
 	if err := c.collect(ctx); err != nil {
 		return err
 	}
 	c.save(ctx, true)
+	if claimErr != nil {
+		return fmt.Errorf("%w. The prompt is %s", claimErr, cmp.Or(c.PromptPath, "not saved"))
+	}
 	before := *c.Report
-	c.tell.Say(event.Remark, "Before: "+standing(before))
+	c.say(event.Remark, "Before: "+describe(before))
 	if c.Failure == nil && before.Of(check.CLI).Status != check.Fail && before.Of(check.Doctor).Status != check.Fail {
-		c.tell.Say(event.Remark, "No error and no recorded failure, so no model was called.")
+		c.say(event.Remark, "No error and no recorded failure, so no model was called.")
 		return verdict(before)
 	}
 
-	result, err := c.turn(ctx, lease)
+	result, err := c.turn(ctx)
 	if err != nil {
 		return err
 	}
-	c.tell.Say(event.Progress, "Checking the installation...")
-	if view, _ := intake.Look(c.home, c.view.In.Reload()); view != nil {
-		c.view = view
+	w := &c.worker
+	if view, _ := intake.Look(w.Home, w.View.In.Reload()); view != nil {
+		w.View = view
 	}
-	req := c.request(ctx)
-	if c.Failure == nil || c.Failure.Result.Before.Version == "" {
-		req.Floor = before.Version
-	}
-	after, _ := check.Run(ctx, req)
-	if ctx.Err() != nil {
-		return ctx.Err()
+	after, err := w.Check(ctx, w.RecheckRequest(ctx, c.inc, before.Version))
+	if err != nil {
+		return err
 	}
 	c.Report = &after
-	c.tell.Say(event.Remark, "After: "+standing(after))
+	c.say(event.Remark, "After: "+describe(after))
 	if err = verdict(after); err != nil && result.Outcome == agent.TimedOut {
 		return fmt.Errorf("%w, and %w", ErrOutOfTime, err)
 	}
 	if err == nil && c.Failure != nil && c.Failure.Kind == openclaw.UpdateFailure {
-		c.tell.Say(event.Remark, "The checks pass. A repair does not complete the update: run it again if you still want it.")
+		c.say(event.Remark, "The checks pass. A repair does not complete the update: run it again if you still want it.")
 	}
 	return err
 }
 
 // turn returns no error only once the agent's processes are proven gone.
-func (c *Case) turn(ctx context.Context, lease *claims.Lease) (agent.Result, error) {
-	in, dir := c.view.In, c.home.Path("triage", c.stamp)
-	options := embedded.ForRepair(in, c.view.Program, dir)
-	found, err := embedded.Prepare(in, options)
+func (c *Case) turn(ctx context.Context) (agent.Result, error) {
+	w := &c.worker
+	in, dir := w.View.In, w.Home.Path("triage", c.stamp)
+	found, err := embedded.Prepare(in, embedded.ForRepair(in, w.View.Program, dir))
 	if err != nil {
 		return agent.Result{}, fmt.Errorf("%w: %s", ErrNoAgent, in.Excerpt(err.Error(), 1000))
 	}
@@ -98,48 +94,41 @@ func (c *Case) turn(ctx context.Context, lease *claims.Lease) (agent.Result, err
 		return agent.Result{}, fmt.Errorf("the config could not be copied first: %w", err)
 	}
 	if configCopy != "" {
-		c.tell.Say(event.Remark, "The config is saved as "+configCopy)
+		c.say(event.Remark, "The config is saved as "+configCopy)
 	}
-	logPath := filepath.Join(dir, "events.jsonl")
-	if err := queue.WriteFile(logPath, nil); err != nil {
-		return agent.Result{}, err
-	}
-	log, err := os.OpenFile(logPath, os.O_WRONLY|os.O_APPEND, 0)
-	if err != nil {
-		return agent.Result{}, err
-	}
-	defer log.Close()
-
-	policy := repair.Guard(c.home, options.Roots, filepath.Join(dir, "audit.jsonl"))
-	policy.KeepServices = true
-	cli := c.cli
-	cli.LeaveService = true
-	c.tell.Say(event.Progress, "The embedded agent is working...")
-	result, err := agent.Run(ctx, lease, agent.Turn{
-		Agent: found, Prompt: c.prompt, Dir: cli.Dir(), Env: cli.Env(), Redactor: in.Redactor(), Log: log, Guard: policy,
-		Timeout: min(embedded.TurnLimit, c.home.Config.Repair.Timeout.Duration()), Grace: c.home.Config.Repair.Grace.Duration(),
-		Stall: c.home.Config.Turns.Stall.Duration(), ToolStall: c.home.Config.Turns.ToolStall.Duration(),
-		MaxCostUSD: c.home.Config.Repair.MaxCostUSD,
-		OnEvent: func(e agent.Event) {
-			if e.Kind == agent.KindToolStart || e.Kind == agent.KindDenied {
-				c.tell.Say(event.Remark, fmt.Sprintf("  %s %s", map[agent.Kind]string{agent.KindToolStart: e.Tool, agent.KindDenied: "refused:"}[e.Kind], in.Excerpt(e.Text, 160)))
-			}
-		},
+	s, err := w.RunAgent(ctx, repair.AgentJob{
+		Agent: found, Prompt: c.prompt, LogPath: filepath.Join(dir, "events.jsonl"), LeaveService: true,
+		OnEvent: c.sayToolCall,
+		Veto:    func(agent.Result) bool { return true }, // it gets one turn, and no post-mortem
 	})
-	if result.Outcome != "" && result.Outcome != agent.Replied {
-		c.tell.Say(event.Remark, "The turn ended: "+result.Summary())
-	}
-	if c.home.Config.Repair.MaxCostUSD > 0 && result.Worked && result.Usage.CostUSD == nil {
-		c.tell.Say(event.Remark, "repair.maxCostUsd could not be applied, as the model's cost is unknown.")
-	}
-	if result.Replied {
-		said := embedded.ParseResult(result.Reply)
-		c.tell.Say(event.Remark, fmt.Sprintf("The agent's own account (%s): %s", cmp.Or(string(said.Status), "no status given"), said.Summary))
-	}
-	return result, errors.Join(err, ctx.Err())
+	c.sayResult(s.Last)
+	return s.Last, errors.Join(err, ctx.Err())
 }
 
-func standing(r check.Report) string {
+func (c *Case) sayToolCall(e agent.Event) {
+	switch e.Kind {
+	case agent.KindToolStart:
+		c.say(event.Remark, "  "+e.Tool+" "+c.worker.View.In.Excerpt(e.Text, 160))
+	case agent.KindDenied:
+		c.say(event.Remark, "  refused: "+c.worker.View.In.Excerpt(e.Text, 160))
+	}
+}
+
+func (c *Case) sayResult(r agent.Result) {
+	if r.Outcome != "" && r.Outcome != agent.Replied {
+		c.say(event.Remark, "The turn ended: "+r.Summary())
+	}
+	if c.worker.Home.Config.Repair.MaxCostUSD > 0 && r.Worked && r.Usage.CostUSD == nil {
+		c.say(event.Remark, "repair.maxCostUsd could not be applied, as the model's cost is unknown.")
+	}
+	if r.Replied {
+		said := embedded.ParseResult(r.Reply)
+		status := cmp.Or(string(said.Status), "no status given")
+		c.say(event.Remark, fmt.Sprintf("The agent's own account (%s): %s", status, said.Summary))
+	}
+}
+
+func describe(r check.Report) string {
 	if failing := r.With(check.Fail); len(failing) > 0 {
 		return r.Health() + " (" + failing[0].Detail + ")"
 	}

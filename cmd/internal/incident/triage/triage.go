@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/clawtriage/clawtriage/claims"
@@ -37,52 +38,40 @@ type Case struct {
 	PromptPath, FailurePath, BundlePath string
 	BundleError                         string
 
-	home    *home.Home
-	view    *intake.View
-	cli     openclaw.CLI
+	worker  repair.Worker
 	options Options
-	tell    event.Tell
-	since   time.Time // when the failure began
-	stamp   string    // tells this case's files from others
+	inc     incident.Incident // the failure as the checks need it; it is not stored
+	stamp   string            // tells this case's files from others
 	prompt  string
 }
 
 // Open starts a case. It starts no process, and leaves each incident for once or watch to handle.
 func Open(ctx context.Context, h *home.Home, in *openclaw.Installation, options Options, tell event.Tell) *Case {
-	c := &Case{home: h, options: options, tell: tell, Failure: options.Failure, since: time.Now(), stamp: newStamp()}
+	c := &Case{options: options, stamp: newStamp(), inc: incident.Incident{Time: time.Now()}}
 	// Triage is for when things are broken, so a fault of our own home stops nothing.
-	var err error
-	if c.view, err = (intake.Intake{Home: h, Quiet: true, Tell: func(event.Item) {}}).Run(ctx, in); err != nil {
+	view, err := intake.Intake{Home: h, Quiet: true, Tell: func(event.Item) {}}.Run(ctx, in)
+	if err != nil {
 		tell.Say(event.Warning, in.Excerpt(err.Error(), 600))
 	}
-	if c.view == nil {
-		c.view = intake.Blank(h, in)
+	if view == nil {
+		view = intake.Blank(h, in)
 	}
-	c.cli = in.Unchecked(c.view.Program)
-	if c.Failure != nil {
-		c.Diagnosis = new(c.view.Diagnose(*c.Failure, ""))
-		return c
-	}
-	open, _ := incident.Open(h).Unsettled(in.StateDir) // what can be read will do
-	for _, inc := range open {
-		if inc.State.Open() {
-			c.Failure, c.Diagnosis, c.since = &inc.Failure, &inc.Diagnosis, inc.Time
-			break
+	c.worker = repair.Worker{Home: h, Tell: tell, View: view, CLI: in.Unchecked(view.Program)}
+	if f := options.Failure; f != nil {
+		c.inc.Failure, c.inc.Baseline, c.inc.Diagnosis = *f, f.Result.Before.Version, view.Diagnose(*f, "")
+	} else {
+		unsettled, _ := incident.Open(h).Unsettled(in.StateDir) // what can be read will do
+		i := slices.IndexFunc(unsettled, func(inc incident.Incident) bool { return inc.State.Open() })
+		if i < 0 {
+			return c
 		}
+		c.inc = unsettled[i]
 	}
+	c.Failure, c.Diagnosis = &c.inc.Failure, &c.inc.Diagnosis
 	return c
 }
 
-func (c *Case) request(ctx context.Context) check.Request {
-	req := check.Request{
-		In: c.view.In, Program: c.view.Program, Limit: c.home.Config.Checks.Timeout.Duration(),
-		Gateway: c.view.Gateway(ctx), Since: c.since, Pending: c.Failure != nil && c.Failure.Kind == openclaw.UpdateFailure,
-	}
-	if c.Diagnosis != nil {
-		req.Cause = c.Diagnosis.Cause
-	}
-	return req
-}
+func (c *Case) say(kind event.Kind, text string) { c.worker.Tell.Say(kind, text) }
 
 // Collect checks the installation and saves the files. It fails only if ctx ends.
 func (c *Case) Collect(ctx context.Context) error {
@@ -95,16 +84,18 @@ func (c *Case) Collect(ctx context.Context) error {
 
 func (c *Case) collect(ctx context.Context) error {
 	got := collectBundle(ctx, bundleRequest{
-		View: c.view, Check: c.request(ctx), Failure: c.Failure, Diagnosis: c.Diagnosis,
-		Export: c.options.Export, Version: c.options.Version, Progress: func(text string) { c.tell.Say(event.Progress, text) },
+		View: c.worker.View, Check: c.worker.CheckRequest(ctx, c.inc), Failure: c.Failure, Diagnosis: c.Diagnosis,
+		Export: c.options.Export, Version: c.options.Version,
+		Progress: func(text string) { c.say(event.Progress, text) },
 	})
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	c.Report, c.cli = &got.Report, got.CLI
+	c.Report, c.inc.Report, c.worker.CLI = &got.Report, &got.Report, got.CLI
 	if c.Diagnosis == nil || c.Diagnosis.Cause == cause.Unknown {
-		if now, ok := c.view.DiagnoseReport(got.Report); ok && (c.Diagnosis == nil || now.Cause != cause.RestartUnhealthy) {
-			c.Diagnosis = &now
+		now, found := c.worker.View.DiagnoseReport(got.Report)
+		if found && (c.Diagnosis == nil || now.Cause != cause.RestartUnhealthy) {
+			c.Diagnosis, c.inc.Diagnosis = &now, now
 		}
 	}
 	if c.options.Export {
@@ -116,29 +107,35 @@ func (c *Case) collect(ctx context.Context) error {
 // ErrBusy means that a live process is at work on the installation.
 var ErrBusy = errors.New("another process is at work on this installation")
 
-// claim takes the claim. Manual triage is the way out of a fence, so what
-// keeps cron out anyway only draws a warning, and the lease is nil.
-func (c *Case) claim(ctx context.Context) (lease *claims.Lease, release func(), err error) {
-	if busy := c.view.Program.Busy(ctx, c.view.Runs, time.Now()); busy != nil && busy.Live {
-		return nil, nil, fmt.Errorf("%w: %s", ErrBusy, busy.Reason)
+// errNoClaim means that the store cannot say who is at work, so nothing may launch.
+var errNoClaim = errors.New("no agent was started, as the claim cannot be taken")
+
+// claim takes the claim. Manual triage is the way out of a fence, so a fence,
+// which keeps cron out anyway, only draws a warning.
+func (c *Case) claim(ctx context.Context) error {
+	view := c.worker.View
+	if busy := view.Program.Busy(ctx, view.Runs, time.Now()); busy != nil && busy.Live {
+		return fmt.Errorf("%w: %s", ErrBusy, busy.Reason)
 	}
-	lease, err = c.home.Claims.Acquire(ctx, claims.Request{Installation: c.view.In.StateDir, Resources: repair.Resources(c.view), Subject: "triage"})
+	err := c.worker.Claim(ctx, "triage", 0)
 	conflict, conflicts := errors.AsType[*claims.ConflictError](err)
 	switch {
-	case ctx.Err() != nil && err != nil:
-		return nil, nil, ctx.Err()
-	case conflicts && conflict.Live():
-		return nil, nil, fmt.Errorf("%w: %w", ErrBusy, err)
-	case conflicts:
-		c.tell.Say(event.Warning, fmt.Sprintf("%v. Going on, since you asked; afterwards lift it with: clawtriage debug release %s", err, conflict.Claim.ID))
-		return nil, func() {}, nil
-	case err != nil:
-		c.tell.Say(event.Warning, fmt.Sprintf("cannot take the claim: %v. Going on, since you asked.", err))
-		return nil, func() {}, nil
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case !conflicts:
+		return fmt.Errorf("%w: %w", errNoClaim, err)
+	case conflict.Live():
+		return fmt.Errorf("%w: %w", ErrBusy, err)
 	}
-	return lease, func() {
-		if err := lease.Release(ctx, "triage ended"); err != nil {
-			c.tell.Say(event.Warning, err.Error())
-		}
-	}, nil
+	const advice = "Going on, since you asked; afterwards lift it with: clawtriage debug release"
+	c.say(event.Warning, fmt.Sprintf("%v. %s %s", err, advice, conflict.Claim.ID))
+	return nil
+}
+
+func (c *Case) release(ctx context.Context) {
+	if err := c.worker.Release(ctx, "triage ended"); err != nil {
+		c.say(event.Warning, err.Error())
+	}
 }

@@ -1,0 +1,106 @@
+package repair
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+)
+
+// startupTime is how long a Gateway may take from its start to being ready.
+const startupTime = 90 * time.Second
+
+// runChecks measures the installation before any attempt.
+func (h *handoff) runChecks(ctx context.Context, f facts) error {
+	if err := h.checkAndSave(ctx, h.CheckRequest(ctx, h.inc), f); err != nil || f.claim != granted {
+		return err
+	}
+	// The checks take a while, in which an update may have begun or failed.
+	return h.refresh(ctx)
+}
+
+// checkAgain measures an installation that the attempt may have changed.
+func (h *handoff) checkAgain(ctx context.Context, f facts) error {
+	if err := h.refresh(ctx); err != nil {
+		return err
+	}
+	req := h.RecheckRequest(ctx, h.inc, h.inc.LastAttempt().Version)
+	if f.gateway = h.gatewayFacts(ctx); f.mayBeStarting && whyNoRestart(f) == none {
+		req.Patience = min(startupTime, req.Limit)
+	}
+	return h.checkAndSave(ctx, req, f)
+}
+
+// checkAndSave stores the report and the prompt, and notes when to look again.
+func (h *handoff) checkAndSave(ctx context.Context, req check.Request, f facts) error {
+	v, basis := h.View, h.View.Basis()
+	if boot := v.LastBoot; boot != nil && boot.Starting() && req.Patience == 0 {
+		req.Patience = min(startupTime-time.Since(boot.Started).Abs(), req.Limit)
+	}
+	report, err := h.Check(ctx, req)
+	if err != nil {
+		return err
+	}
+	stopped := h.gatewayFacts(ctx).staysStopped
+	prompt := incident.Prompt{In: v.In, Program: v.Program, NoRestart: f.options.NoRestart, Stopped: stopped}
+	err = h.change(func(inc *incident.Incident) (err error) {
+		inc.Report, inc.Update = &report, completion(*inc, report.Version, v.Runs)
+		inc.Recheck = f.nextRecheck(inc.Recheck, basis, time.Now().UTC())
+		h.prompt, err = prompt.Save(h.store, inc)
+		return err
+	})
+	if err == nil {
+		h.progress.checked, h.progress.unchecked = true, false
+	}
+	return err
+}
+
+// nextRecheck is what isDue will compare with, after checks on this basis.
+func (f facts) nextRecheck(last incident.Recheck, basis string, now time.Time) incident.Recheck {
+	next := incident.Recheck{Basis: basis, Terms: last.Terms, Last: now}
+	if last.Basis == basis {
+		next.Count = last.Count + 1
+	}
+	if f.options.Repair {
+		next.Terms = f.settingsHash
+	}
+	if blocker := f.blocker(); blocker != nil {
+		next.Blocker = blocker.Claim.ID
+	}
+	return next
+}
+
+// refresh takes in what happened meanwhile.
+func (h *handoff) refresh(ctx context.Context) error {
+	view, err := h.runner.look(ctx)
+	if view == nil {
+		return err
+	}
+	h.View = view     // a fault of one source is reported by the next pass
+	return h.reload() // a fuller copy may have named another cause
+}
+
+// completion says whether the intended version, or a later one, is installed.
+func completion(inc incident.Incident, installed string, runs []openclaw.Run) incident.Completion {
+	if inc.Failure.Kind != openclaw.UpdateFailure {
+		return ""
+	}
+	if order, ok := openclaw.CompareVersions(installed, inc.Target); ok {
+		if order >= 0 {
+			return incident.Complete
+		}
+		return incident.Incomplete
+	}
+	order, comparable := openclaw.CompareVersions(installed, inc.Baseline)
+	retried := slices.ContainsFunc(runs, func(r openclaw.Run) bool { return r.Succeeded() && r.Started.After(inc.Time) })
+	switch {
+	case retried, comparable && order > 0:
+		return incident.Complete
+	case comparable:
+		return incident.Incomplete
+	}
+	return incident.Unknown
+}

@@ -1,0 +1,307 @@
+package repair
+
+import (
+	"slices"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+)
+
+// The limits on attempts.
+const (
+	attemptWindow = 24 * time.Hour
+	maxAttempts   = 3 // on one installation within the window
+)
+
+// A step is the next thing to do about an incident.
+type step struct {
+	action action
+	reason reason
+	remedy cause.Remedy // for runRemedy
+}
+
+type action string
+
+// The actions, in the order in which a repair meets them.
+const (
+	announce     action = "announce"
+	takeHold     action = "take the hold"
+	copyAttempts action = "copy attempts from the claims"
+	adoptAttempt action = "adopt a dead worker's attempt"
+	requeue      action = "requeue"
+	takeClaim    action = "take the claim"
+	runChecks    action = "run the checks"
+	findAgent    action = "find an agent"
+	askUser      action = "ask the user"
+	beginAttempt action = "begin the attempt"
+	runRemedy    action = "run a remedy"
+	runAgent     action = "run the agent"
+	checkAgain   action = "check again"
+
+	// Each of these ends the handoff.
+	leave        action = "leave it"
+	wait         action = "wait"
+	supersede    action = "supersede"
+	resolve      action = "resolve"
+	handOff      action = "hand off"
+	endAttempt   action = "end the attempt"
+	judgeAttempt action = "judge an attempt that ended unchecked"
+)
+
+func (a action) isLast() bool {
+	return slices.Contains([]action{leave, wait, supersede, resolve, handOff, endAttempt, judgeAttempt}, a)
+}
+
+func do(a action) step                 { return step{action: a} }
+func (s step) because(why reason) step { s.reason = why; return s }
+
+// decide is the whole policy of a repair. It is pure: it has no clock, store or process.
+func decide(f facts) step {
+	switch {
+	case f.attempt != noAttempt:
+		return decideInAttempt(f)
+	case f.stopping:
+		return do(leave)
+	case f.hold != granted:
+		return decideBeforeHold(f)
+	case !f.checked:
+		return decideBeforeChecks(f)
+	case f.claim != granted:
+		return decideWithoutClaim(f)
+	}
+	return decideWithClaim(f)
+}
+
+// decideBeforeHold avoids the hold where it can: taking it moves a file, which wakes the watcher again.
+func decideBeforeHold(f facts) step {
+	switch {
+	case f.inc.Untold:
+		return do(announce)
+	case f.hold == refused, !f.isDue() && !f.blockerIsLifted():
+		return do(leave)
+	case !f.isBusy(), f.isSuperseded() && f.inc.State != incident.Working:
+		return do(takeHold)
+	case f.liveClaim() != nil && f.liveClaim().Claim.Subject == string(f.inc.ID):
+		return do(leave) // whoever has claimed this very incident will tell of it
+	case f.inc.State == incident.Queued:
+		return do(wait).because(othersAtWork)
+	}
+	return do(leave)
+}
+
+func decideBeforeChecks(f facts) step {
+	last := f.inc.LastAttempt()
+	// We hold the incident, so a worker that left it working is dead.
+	abandoned := f.inc.State == incident.Working && f.claim != granted
+	switch {
+	case f.claim == granted:
+		return do(runChecks)
+	case !f.inc.State.Open(), !f.isDue() && !f.blockerIsLifted():
+		return do(leave)
+	case len(f.unrecordedAttempts()) > 0:
+		return do(copyAttempts)
+	case abandoned && f.isBusy():
+		return do(leave)
+	case abandoned && last != nil && last.Ended.IsZero():
+		return do(adoptAttempt).because(diedInAttempt)
+	case abandoned:
+		return do(requeue).because(diedBeforeAttempt)
+	case f.isSuperseded():
+		return do(supersede).because(newerFailure)
+	case f.wantsRepair() && whyForbidden(f) == none && f.blocker() == nil:
+		return do(requeue).because(offeredForRepair)
+	case f.isBusy() && f.inc.State == incident.Queued:
+		return do(wait).because(othersAtWork)
+	case f.isBusy():
+		return do(leave) // Skip the checks while another process is changing the installation.
+	case f.inc.State == incident.Queued && f.claim == notAsked:
+		return do(takeClaim)
+	}
+	return do(runChecks)
+}
+
+// decideWithoutClaim judges fresh checks, and can launch nothing.
+func decideWithoutClaim(f facts) step {
+	last, why := f.inc.LastAttempt(), whyNoAttempt(f)
+	unrepaired := f.inc.State == incident.Unrepaired
+	wasOfferedRepair := f.inc.State == incident.HandedOff && f.inc.Recheck.Terms != ""
+	switch {
+	case unrepaired && last != nil && !last.Checked:
+		return do(judgeAttempt)
+	case f.isResolved():
+		return do(resolve)
+	case unrepaired && !f.passes():
+		return do(leave) // its reason, how the attempt ended, still stands
+	case why == none, wasOfferedRepair && !f.options.Repair && !f.passes():
+		return do(leave) // keep the reason that a run with --repair gave
+	}
+	return do(handOff).because(why)
+}
+
+// decideWithClaim judges fresh checks, and begins the attempt if one is allowed.
+func decideWithClaim(f facts) step {
+	why := whyNoAttempt(f)
+	needsAgent := nextRemedy(f) == ""
+	switch {
+	case f.isBusy():
+		return do(wait).because(othersAtWork)
+	case f.isResolved():
+		return do(resolve)
+	case f.isSuperseded():
+		return do(supersede).because(newerFailure)
+	case why != none:
+		return do(handOff).because(why)
+	case f.copyFault != "":
+		return do(handOff).because(configNotCopied)
+	case f.agent == notAsked && (needsAgent || f.needsConsent()):
+		return do(findAgent)
+	case f.agent == refused && needsAgent:
+		return do(handOff).because(noAgent)
+	case f.agent == granted && f.needsConsent():
+		return do(askUser)
+	}
+	return do(beginAttempt)
+}
+
+// decideInAttempt runs the remedies and then, if a check still fails, one agent.
+func decideInAttempt(f facts) step {
+	switch {
+	case f.stopping && f.attempt == attemptRunning:
+		return do(endAttempt).because(toldToStop)
+	case f.stopping:
+		return do(endAttempt)
+	case f.unchecked:
+		return do(checkAgain)
+	case f.attempt == attemptCut:
+		return do(endAttempt)
+	case f.ranAgent && canRun(f, cause.GatewayRestart):
+		// An agent may have mended the fault and had no way to restart the Gateway.
+		return step{action: runRemedy, remedy: cause.GatewayRestart}
+	case f.ranAgent, f.inc.Report.Status() != check.Fail:
+		return do(endAttempt)
+	case f.isBusy():
+		return do(endAttempt).because(stoppedForOthers)
+	case nextRemedy(f) != "":
+		return step{action: runRemedy, remedy: nextRemedy(f)}
+	case whyNotOurs(f) != none:
+		return do(endAttempt).because(whyNotOurs(f))
+	case f.agent == notAsked:
+		return do(findAgent)
+	case f.agent == refused:
+		return do(endAttempt).because(noAgent)
+	case f.needsConsent():
+		return do(askUser)
+	case f.consent == refused:
+		return do(endAttempt).because(declinedAgent)
+	}
+	return do(runAgent)
+}
+
+func (f facts) needsConsent() bool {
+	return f.canAsk && f.consent == notAsked && f.inc.Requested == nil
+}
+
+// whyNoAttempt says why no attempt may be made on a checked incident.
+func whyNoAttempt(f facts) reason {
+	switch {
+	case f.blocker() != nil:
+		return blockedByClaim
+	case f.updater != nil:
+		return updaterMayBeAtWork
+	case f.passes():
+		return checksPass
+	case !f.options.Repair:
+		return repairNotAsked
+	case whyForbidden(f) != none:
+		return whyForbidden(f)
+	case f.inc.Report.Status() == check.Unknown:
+		return noKnownFault
+	}
+	return whyNotOurs(f)
+}
+
+// whyForbidden says what rules out an attempt whatever the checks say.
+func whyForbidden(f facts) reason {
+	switch {
+	case !f.inc.MayAttempt():
+		return attemptSpent
+	case f.inc.Declined:
+		return declinedRepair
+	case f.insideAgent != "":
+		return insideAgent
+	case f.supervised:
+		return externalSupervisor
+	case f.inc.Failure.Refusal() != "":
+		return updaterRefused
+	case f.inc.Diagnosis.Who == cause.Person:
+		return causeNeedsPerson
+	case f.now.Sub(f.inc.Time) >= attemptWindow:
+		return tooOld
+	case f.inc.Time.Sub(f.now) >= attemptWindow:
+		return datedAhead
+	case f.recentAttempts() >= maxAttempts:
+		return tooManyAttempts
+	}
+	return none
+}
+
+// whyNotOurs says why what fails now is not ours to fix.
+func whyNotOurs(f facts) reason {
+	switch {
+	case f.shown.Who == cause.Person:
+		return checksNeedPerson
+	case f.onlyGatewayFails() && whyNoRestart(f) != none:
+		// A Gateway started under the keeper would die with it, so no attempt could pass.
+		return cannotRestart
+	}
+	return none
+}
+
+// whyNoRestart says why we may not restart the Gateway.
+func whyNoRestart(f facts) reason {
+	switch {
+	case f.options.NoRestart:
+		return restartForbidden
+	case f.serviceStopped:
+		return stoppedDuringRepair
+	case !f.gateway.expected.Running:
+		return notMeantToRun
+	case !f.gateway.managed:
+		return noServiceManager
+	case f.gateway.staysStopped:
+		return stoppedOnPurpose
+	}
+	return none
+}
+
+// nextRemedy picks the first remedy that can run now, for the incident's cause
+// or for what the checks show. It returns "" if none is left.
+func nextRemedy(f facts) cause.Remedy {
+	// Whatever was mended, a Gateway that is down will not notice by itself. A
+	// restart alters no file, so it comes before what the checks alone suggest.
+	restart := []cause.Remedy{cause.GatewayRestart}
+	for _, remedy := range slices.Concat(f.inc.Diagnosis.Cause.Remedies(), restart, f.shown.Cause.Remedies()) {
+		if canRun(f, remedy) {
+			return remedy
+		}
+	}
+	return ""
+}
+
+func canRun(f facts, remedy cause.Remedy) bool {
+	switch {
+	case !f.useRemedies, slices.Contains(f.tried, remedy):
+		return false
+	case remedy == cause.Reinstall:
+		return f.reinstall != nil
+	case f.inc.Report.Of(check.CLI).Status != check.Pass:
+		return false
+	case remedy == cause.GatewayRestart:
+		down := f.fails(check.Gateway) || f.fails(check.RPC)
+		// A Gateway cannot start on a config that Doctor rejects.
+		return down && !f.fails(check.Doctor) && whyNoRestart(f) == none
+	}
+	return true
+}

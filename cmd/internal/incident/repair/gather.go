@@ -1,0 +1,69 @@
+package repair
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
+)
+
+// gather collects the facts. Idle runs call it, so it reads nothing for an incident that is not due.
+func (h *handoff) gather(ctx context.Context) (facts, error) {
+	in, repair := h.View.In, h.Home.Config.Repair
+	f := facts{
+		progress: h.progress, now: time.Now(), inc: h.inc, newest: h.View.Newest, options: h.runner.Options,
+		basis: h.View.Basis(), useRemedies: repair.Remedies, canAsk: h.runner.Confirm != nil, stopping: ctx.Err() != nil,
+	}
+	if r := h.inc.Requested; r != nil {
+		f.options.Repair, f.options.Grant = true, f.options.Grant || r.Grant
+	}
+	f.insideAgent, _ = agent.Inside(in.Env.Get)
+	f.settingsHash = h.repairSettingsHash(f)
+	if needed := f.checked || f.isDue() || f.waitsForBlocker(); f.stopping || !needed {
+		return f, nil
+	}
+
+	if f.claim == notAsked && f.attempt == noAttempt {
+		if err := h.listClaims(ctx); err != nil {
+			return f, err
+		}
+	}
+	f.claims, f.supervised = h.claims, in.ExternallySupervised()
+	f.updater = h.View.Program.Busy(ctx, h.View.Runs, f.now)
+	if f.checked {
+		f.gateway = h.gatewayFacts(ctx)
+		f.shown = h.View.Diagnose(h.inc.Report.Failure(), h.inc.Target)
+		f.missingFiles = h.inc.Report.Host.MissingFiles() || f.shown.Cause == cause.MissingModule
+		if repair.Reinstall && f.missingFiles {
+			f.reinstall = h.reinstallCommand()
+		}
+	}
+	f.stopping = ctx.Err() != nil // what was read while stopping cannot be trusted
+	return f, nil
+}
+
+// repairSettingsHash changes when a repair that was not possible may have become so.
+func (h *handoff) repairSettingsHash(f facts) string {
+	settings := fmt.Append(nil, f.options, h.Home.Config.Repair, h.View.In.Env.Get("PATH"), f.insideAgent)
+	return fmt.Sprintf("%.6x", sha256.Sum256(settings))
+}
+
+// listClaims reads the installation's open claims and those that can bear on the incident.
+func (h *handoff) listClaims(ctx context.Context) error {
+	since := time.Now().Add(-2 * attemptWindow)
+	if h.inc.Time.Before(since) {
+		since = h.inc.Time
+	}
+	all, err := h.Home.Claims.List(ctx, since)
+	h.claims = slices.DeleteFunc(all, func(c claims.Claim) bool {
+		// The blocker may belong to another profile that shares the package.
+		stillBlocks := c.ID == h.inc.Recheck.Blocker && c.State.Open()
+		return c.Installation != h.View.In.StateDir && !stillBlocks
+	})
+	return err
+}

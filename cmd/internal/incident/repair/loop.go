@@ -1,0 +1,238 @@
+package repair
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/event"
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/queue"
+)
+
+// A handoff takes one incident as far as it can go now.
+type handoff struct {
+	Worker
+	runner *Runner
+	store  *incident.Store
+
+	inc      incident.Incident // as last stored
+	progress progress
+
+	hold   *queue.Hold
+	taken  incident.Incident // as it was when the hold was taken
+	claims []claims.Claim    // the installation's recent ones, ours aside
+	prompt string            // as last saved
+	agent  agent.Agent
+	notes  []string      // what the attempt did, for the incident's reason
+	watch  *serviceWatch // while the attempt runs programs
+}
+
+func (r *Runner) newHandoff(view *intake.View, inc incident.Incident) *handoff {
+	cli := openclaw.CLI{In: view.In, Program: view.Program}
+	return &handoff{Worker: Worker{Home: r.Home, Tell: r.Tell, View: view, CLI: cli}, runner: r, store: r.store(), inc: inc}
+}
+
+// run is the repair loop: gather facts, decide, and do one step, which records what it did.
+func (h *handoff) run(ctx context.Context) (err error) {
+	defer func() { err = errors.Join(home.DropRefusal(err), h.close(ctx)) }()
+	for {
+		f, err := h.gather(ctx)
+		if err != nil {
+			return err
+		}
+		s := decide(f)
+		if err := h.do(ctx, s, f); err != nil || s.action.isLast() {
+			return err
+		}
+	}
+}
+
+func (h *handoff) do(ctx context.Context, s step, f facts) error {
+	why := f.explain(s.reason)
+	switch s.action {
+	case leave:
+		return nil
+	case announce:
+		return h.announce()
+	case wait:
+		return h.wait(why)
+	case takeHold:
+		return h.takeHold()
+	case copyAttempts:
+		return h.change(func(inc *incident.Incident) error {
+			inc.Attempts = append(inc.Attempts, f.unrecordedAttempts()...)
+			return nil
+		})
+	case requeue:
+		return h.apply(incident.Requeue, why)
+	case takeClaim:
+		return h.takeClaim(ctx)
+	case runChecks:
+		return h.runChecks(ctx, f)
+	case findAgent:
+		return h.findAgent(ctx, f)
+	case askUser:
+		return h.askUser(ctx, f)
+	case beginAttempt:
+		return h.beginAttempt(ctx)
+	case adoptAttempt:
+		h.progress.attempt = attemptCut
+		h.progress.markChanged(true)
+		h.note(why)
+		return nil
+	case runRemedy:
+		return h.duringAttempt(ctx, func(ctx context.Context) error { return h.runRemedy(ctx, s.remedy, f) })
+	case runAgent:
+		return h.duringAttempt(ctx, func(ctx context.Context) error { return h.runAgent(ctx, f) })
+	case checkAgain:
+		return h.duringAttempt(ctx, func(ctx context.Context) error { return h.checkAgain(ctx, f) })
+	case endAttempt:
+		return h.endAttempt(why)
+	case judgeAttempt:
+		return h.judgeAttempt()
+	case resolve:
+		return h.apply(incident.Resolve, h.inc.HealthSummary())
+	case supersede:
+		return h.supersede(why)
+	case handOff:
+		return h.handOff(why)
+	}
+	return fmt.Errorf("the repair has no step %q", s.action)
+}
+
+// announce prints a diagnosis that was made with nobody listening.
+func (h *handoff) announce() error {
+	err := h.change(func(inc *incident.Incident) error { inc.Untold = false; return nil })
+	if err == nil {
+		h.Tell(event.Item{Kind: event.Diagnosed, Incident: h.inc})
+	}
+	return err
+}
+
+// wait leaves the incident queued behind a live process.
+func (h *handoff) wait(why string) error {
+	isNew := false
+	err := h.change(func(inc *incident.Incident) error {
+		if inc.State == incident.Working && h.hold != nil {
+			return inc.Apply(incident.Requeue, why)
+		}
+		if isNew = inc.State == incident.Queued && inc.Reason != why; isNew {
+			inc.SetReason(why)
+		}
+		return nil
+	})
+	if err == nil && isNew && h.hold == nil { // with the hold, close tells
+		h.Tell(event.Item{Kind: event.Changed, Incident: h.inc})
+	}
+	return err
+}
+
+// takeHold keeps other processes off this incident.
+func (h *handoff) takeHold() (err error) {
+	h.hold, err = h.store.Take(string(h.inc.ID))
+	if errors.Is(err, queue.ErrHeld) {
+		h.progress.hold = refused
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	h.progress.hold, h.taken = granted, h.inc
+	err = h.reload() // another process may have handled it since it was listed
+	h.taken = h.inc
+	return err
+}
+
+// takeClaim keeps other processes off the installation.
+func (h *handoff) takeClaim(ctx context.Context) error {
+	err := h.Claim(ctx, string(h.inc.ID), len(h.inc.Attempts))
+	if conflict, ok := errors.AsType[*claims.ConflictError](err); ok {
+		// It may belong to another profile that shares the package.
+		h.progress.claim = refused
+		h.claims = append(h.claims, conflict.Claim)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	h.progress.claim = granted
+	// Only now can no other claim come or go.
+	if err := h.listClaims(ctx); err != nil {
+		return err
+	}
+	h.claims = slices.DeleteFunc(h.claims, func(c claims.Claim) bool { return c.ID == h.Lease.ID() })
+	return h.apply(incident.Start, "holding claim "+string(h.Lease.ID()))
+}
+
+func (h *handoff) supersede(why string) error {
+	if h.inc.State == incident.Working {
+		if err := h.apply(incident.Requeue, "a newer failure came"); err != nil {
+			return err
+		}
+	}
+	return h.apply(incident.Supersede, why)
+}
+
+// handOff records why nothing was launched.
+func (h *handoff) handOff(why string) error {
+	return h.change(func(inc *incident.Incident) error {
+		if inc.State == incident.HandedOff {
+			inc.SetReason(why)
+			return nil
+		}
+		return inc.Apply(incident.HandOff, why)
+	})
+}
+
+// close gives back the claim and the hold, and tells what changed.
+func (h *handoff) close(ctx context.Context) error {
+	h.watch.stop()
+	var errs []error
+	if h.Lease != nil {
+		if h.inc.State == incident.Working && h.Lease.Claim().Attempted.IsZero() {
+			errs = append(errs, home.DropRefusal(h.apply(incident.Requeue, "interrupted before any attempt")))
+		}
+		reason := "incident " + string(h.inc.State)
+		if h.progress.serviceStopped {
+			reason = intake.StoppedByOperator
+		}
+		// A fence is recorded in the claim and in the incident's reason; it is not our failure.
+		if err := h.Release(ctx, reason); !errors.Is(err, claims.ErrFenced) {
+			errs = append(errs, err)
+		}
+	}
+	if h.hold != nil {
+		errs = append(errs, h.hold.Release())
+		if h.inc.State != h.taken.State || h.inc.Reason != h.taken.Reason {
+			h.Tell(event.Item{Kind: event.Changed, Incident: h.inc})
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (h *handoff) reload() error {
+	inc, err := h.store.Get(string(h.inc.ID))
+	if err == nil {
+		h.inc = inc
+	}
+	return err
+}
+
+func (h *handoff) change(fn func(*incident.Incident) error) error {
+	inc, err := h.store.Change(h.inc.ID, fn)
+	if err == nil {
+		h.inc = inc
+	}
+	return err
+}
+
+func (h *handoff) apply(e incident.Event, reason string) error {
+	return h.change(func(inc *incident.Incident) error { return inc.Apply(e, reason) })
+}

@@ -1,0 +1,97 @@
+package repair
+
+import (
+	"fmt"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+)
+
+// A reason is why decide chose a step. Its value is the text for the user, unless explain adds facts to it.
+type reason string
+
+const (
+	none reason = ""
+
+	othersAtWork      reason = "waiting"
+	newerFailure      reason = "a newer failure replaces it"
+	offeredForRepair  reason = "offered for repair"
+	diedBeforeAttempt reason = "its worker died before any attempt"
+	diedInAttempt     reason = "clawtriage was stopped during the attempt"
+
+	blockedByClaim     reason = "once nothing of it is running, lift it with: clawtriage debug release"
+	updaterMayBeAtWork reason = "OpenClaw's own updater may be at work"
+	checksPass         reason = "the checks pass"
+	repairNotAsked     reason = "no repair was asked for (--repair)"
+	noKnownFault       reason = "no check is known to fail"
+	attemptSpent       reason = "it has had its attempt; allow another with: clawtriage retry"
+	declinedRepair     reason = "you declined the repair; to be asked again: clawtriage retry"
+	insideAgent        reason = "clawtriage is running inside an agent"
+	externalSupervisor reason = "an external supervisor manages this installation"
+	updaterRefused     reason = "the updater refused"
+	causeNeedsPerson   reason = "only a person can fix"
+	tooOld             reason = "the failure is over 24 hours old"
+	datedAhead         reason = "the failure is dated over 24 hours ahead of the clock, so its age is unknown"
+	tooManyAttempts    reason = "this installation has had too many attempts"
+	checksNeedPerson   reason = "which only a person can fix"
+	cannotRestart      reason = "only the Gateway is left to restart"
+	configNotCopied    reason = "the config could not be copied first"
+	noAgent            reason = "there is no agent"
+	declinedAgent      reason = "you declined the agent"
+	toldToStop         reason = "clawtriage was told to stop"
+	stoppedForOthers   reason = "went no further"
+
+	restartForbidden    reason = "--no-restart forbids that"
+	stoppedDuringRepair reason = intake.StoppedByOperator
+	notMeantToRun       reason = "it is not meant to run"
+	noServiceManager    reason = "it has no service manager: restart it the way you started it"
+	stoppedOnPurpose    reason = "its service was stopped on purpose"
+)
+
+// explain words a reason for the user.
+func (f facts) explain(why reason) string {
+	switch why {
+	case othersAtWork:
+		return fmt.Sprintf("%s: %s", why, f.whoIsAtWork())
+	case stoppedForOthers:
+		return fmt.Sprintf("%s, as %s", why, f.whoIsAtWork())
+	case newerFailure:
+		return f.newest.Reason()
+	case blockedByClaim:
+		return fmt.Sprintf("%v; %s %s", f.blocker(), why, f.blocker().Claim.ID)
+	case updaterMayBeAtWork:
+		return f.updater.Reason
+	case checksPass:
+		return f.inc.HealthSummary()
+	case noKnownFault:
+		return fmt.Sprintf("%s: %s", why, f.inc.Report.With(check.Unknown)[0].Detail)
+	case attemptSpent, declinedRepair:
+		return fmt.Sprintf("%s %s", why, f.inc.ID)
+	case insideAgent:
+		return fmt.Sprintf("%s (%s is set)", why, f.insideAgent)
+	case updaterRefused:
+		return f.inc.Failure.Refusal()
+	case causeNeedsPerson:
+		return fmt.Sprintf("%s %s", why, f.inc.Diagnosis.Cause)
+	case tooManyAttempts:
+		return fmt.Sprintf("this installation has had %d attempts in 24 hours", f.recentAttempts())
+	case checksNeedPerson:
+		return fmt.Sprintf("the checks show %s, %s", f.shown.Cause, why)
+	case cannotRestart:
+		return fmt.Sprintf("%s, and %s", why, f.explain(whyNoRestart(f)))
+	case configNotCopied:
+		return fmt.Sprintf("%s: %s", why, f.copyFault)
+	case noAgent:
+		return f.agentFault
+	case notMeantToRun:
+		return f.gateway.expected.Why
+	}
+	return string(why)
+}
+
+func (f facts) whoIsAtWork() string {
+	if claim := f.liveClaim(); claim != nil {
+		return claim.Error()
+	}
+	return f.updater.Reason
+}
