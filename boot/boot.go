@@ -45,8 +45,8 @@ type Instance struct {
 // errGone is the kernel's word that a PID names no running process.
 var errGone = errors.New("no such process")
 
-// here holds the facts that cannot change while this process lives.
-var here = sync.OnceValue(host)
+// thisMachine holds the facts that cannot change while this process lives.
+var thisMachine = sync.OnceValue(readMachine)
 
 // Self returns the calling process.
 func Self() (Instance, error) { return Of(os.Getpid()) }
@@ -56,13 +56,13 @@ func Of(pid int) (Instance, error) {
 	if !validPID(pid) {
 		return Instance{}, fmt.Errorf("identify process: %d is not a PID", pid)
 	}
-	in := here()
+	in := thisMachine()
 	in.PID = pid
 	var err error
 	if in.Hostname, err = os.Hostname(); err != nil {
 		return Instance{}, fmt.Errorf("identify this machine: %w", err)
 	}
-	if in.Start, err = started(pid); err != nil {
+	if in.Start, err = startStamp(pid); err != nil {
 		return Instance{}, fmt.Errorf("identify process %d: %w", pid, err)
 	}
 	return in, nil
@@ -70,13 +70,13 @@ func Of(pid int) (Instance, error) {
 
 // SameBoot reports whether the instance ran under the kernel that is running
 // now, possibly in another container.
-func (in Instance) SameBoot() bool { return in.BootID != "" && in.BootID == here().BootID }
+func (in Instance) SameBoot() bool { return in.BootID != "" && in.BootID == thisMachine().BootID }
 
 // Rebooted reports whether the instance ran on an earlier boot of this
 // machine, which proves it and all its descendants gone. Machine ID and
 // hostname must both match, since another machine's boot ID differs too.
 func (in Instance) Rebooted() bool {
-	now := here()
+	now := thisMachine()
 	if in.BootID == "" || now.BootID == "" || in.BootID == now.BootID {
 		return false
 	}
@@ -86,7 +86,7 @@ func (in Instance) Rebooted() bool {
 
 // Liveness judges the instance, and gives the reason in words.
 func (in Instance) Liveness() (Liveness, string) {
-	now := here()
+	now := thisMachine()
 	switch {
 	case in.BootID == "":
 		return Unknown, "no boot ID was recorded"
@@ -103,7 +103,7 @@ func (in Instance) Liveness() (Liveness, string) {
 	case !validPID(in.PID):
 		return Unknown, "no valid PID was recorded"
 	}
-	start, err := started(in.PID)
+	start, err := startStamp(in.PID)
 	switch {
 	case errors.Is(err, errGone):
 		return Dead, fmt.Sprintf("pid %d is gone", in.PID)

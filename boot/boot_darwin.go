@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// host leaves empty whatever the system does not offer.
-func host() Instance {
+// readMachine leaves empty whatever the system does not offer.
+func readMachine() Instance {
 	var in Instance
 	in.BootID, _ = unix.Sysctl("kern.bootsessionuuid")
 	// gethostuuid(2) has no wrapper. The kern.uuid sysctl will not do: it names the kernel build.
@@ -23,7 +23,7 @@ func host() Instance {
 	return in
 }
 
-func started(pid int) (string, error) {
+func startStamp(pid int) (string, error) {
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	if err != nil {
 		if errors.Is(unix.Kill(pid, 0), unix.ESRCH) {

@@ -11,9 +11,9 @@ import (
 	"syscall"
 )
 
-// host leaves empty whatever the system does not offer. The DMI UUID is not
+// readMachine leaves empty whatever the system does not offer. The DMI UUID is not
 // used because only root can read it.
-func host() Instance {
+func readMachine() Instance {
 	in := Instance{
 		BootID:  readLine("/proc/sys/kernel/random/boot_id"),
 		Machine: cmp.Or(readLine("/etc/machine-id"), readLine("/var/lib/dbus/machine-id")),
@@ -28,7 +28,7 @@ func readLine(path string) string {
 	return string(bytes.TrimSpace(data))
 }
 
-func started(pid int) (string, error) {
+func startStamp(pid int) (string, error) {
 	entry := strconv.Itoa(pid)
 	if pid == os.Getpid() {
 		entry = "self"

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/windows/registry"
 )
 
-// host leaves empty whatever the system does not offer.
-func host() Instance {
+// readMachine leaves empty whatever the system does not offer.
+func readMachine() Instance {
 	const access = registry.QUERY_VALUE | registry.WOW64_64KEY
 	var in Instance
 	if key, err := registry.OpenKey(registry.LOCAL_MACHINE, `SOFTWARE\Microsoft\Cryptography`, access); err == nil {
@@ -28,7 +28,7 @@ func host() Instance {
 	return in
 }
 
-func started(pid int) (string, error) {
+func startStamp(pid int) (string, error) {
 	h, err := windows.OpenProcess(windows.PROCESS_QUERY_LIMITED_INFORMATION|windows.SYNCHRONIZE, false, uint32(pid))
 	if errors.Is(err, windows.ERROR_INVALID_PARAMETER) {
 		return "", errGone

@@ -18,8 +18,8 @@ import (
 	"github.com/clawtriage/clawtriage/queue"
 )
 
-// patience bounds the wait for the store's lock, and a transaction's work.
-const patience = 30 * time.Second
+// storeTimeout bounds the wait for the store's lock, and a transaction's work.
+const storeTimeout = 30 * time.Second
 
 func (s *Store) damaged(format string, args ...any) error {
 	return fmt.Errorf("%w: %s. Make sure that nothing launched under a claim is still running (a reboot does), then move %s and %s aside",
@@ -30,10 +30,10 @@ func (s *Store) damaged(format string, args ...any) error {
 // open is damaged: starting afresh would erase a fence.
 func (s *Store) exists() (bool, error) {
 	// Files first: the store is made before them, so this order cannot race.
-	witnessed := s.hasLockFiles()
+	hasLocks := s.hasLockFiles()
 	info, err := os.Stat(s.dbPath())
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && witnessed:
+	case errors.Is(err, fs.ErrNotExist) && hasLocks:
 		return false, s.damaged("it is missing, but lock files show an open claim")
 	case errors.Is(err, fs.ErrNotExist):
 		return false, nil
@@ -86,7 +86,7 @@ func (s *Store) create() error {
 	_ = os.Remove(draft) // left by a crash
 	_ = os.Remove(s.witnessPath())
 	defer func() { _ = os.Remove(draft) }()
-	db, err := bolt.Open(draft, 0o600, &bolt.Options{Timeout: patience, NoSync: true, NoGrowSync: true})
+	db, err := bolt.Open(draft, 0o600, &bolt.Options{Timeout: storeTimeout, NoSync: true, NoGrowSync: true})
 	if err == nil {
 		err = errors.Join(db.Update(initialize), db.Close())
 	}
@@ -112,11 +112,11 @@ func (s *Store) transact(write bool, fn func(*txn) error) error {
 	select {
 	case err := <-done:
 		return err
-	case <-time.After(patience):
+	case <-time.After(storeTimeout):
 		if decided.Swap(true) {
 			return <-done // a slow disk; the commit's outcome must be known
 		}
-		return s.damaged("reading it did not finish in %v", patience)
+		return s.damaged("reading it did not finish in %v", storeTimeout)
 	}
 }
 
@@ -130,7 +130,7 @@ func (s *Store) run(write bool, fn func(*txn) error, decided *atomic.Bool) (err 
 		}
 	}()
 	db, err := bolt.Open(s.dbPath(), 0o600, &bolt.Options{
-		ReadOnly: !write, Timeout: patience / 2, NoStatistics: true, PreLoadFreelist: true,
+		ReadOnly: !write, Timeout: storeTimeout / 2, NoStatistics: true, PreLoadFreelist: true,
 		OpenFile: func(name string, flag int, mode os.FileMode) (f *os.File, err error) {
 			file, err = os.OpenFile(name, flag&^os.O_CREATE, mode)
 			return file, err

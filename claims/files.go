@@ -101,8 +101,8 @@ func holder(path string) boot.Liveness {
 
 // lockStore waits in the kernel, which is fairer and quicker than polling.
 func lockStore(ctx context.Context, path string, exclusive bool) (unlock func(), err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, patience,
-		fmt.Errorf("another process has held it for %v; see whether one is stopped", patience))
+	ctx, cancel := context.WithTimeoutCause(ctx, storeTimeout,
+		fmt.Errorf("another process has held it for %v; see whether one is stopped", storeTimeout))
 	defer cancel()
 	for ctx.Err() == nil {
 		lock := flock.New(path)

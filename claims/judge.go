@@ -7,8 +7,8 @@ import (
 	"github.com/clawtriage/clawtriage/boot"
 )
 
-// observe sets p's liveness and returns the reason. Where its PID cannot be
-// judged, as from another container, its lock file can be on the same boot.
+// observe sets p's liveness and returns the reason. Where its PID cannot be judged,
+// as from another container, its lock file decides, if it ran on this boot.
 func observe(p *Process, lock string) string {
 	var why string
 	p.Liveness, why = p.Instance.Liveness()
@@ -76,7 +76,7 @@ func (t *txn) reclaim() (open []record, changed []Claim, err error) {
 	}
 	for _, r := range records {
 		if due := t.store.judge(&r); due != "" {
-			if err := t.take(&r, due, r.Note); err != nil {
+			if err := t.takeOver(&r, due, r.Note); err != nil {
 				return nil, nil, err
 			}
 			changed = append(changed, r.Claim)
@@ -88,8 +88,8 @@ func (t *txn) reclaim() (open []record, changed []Claim, err error) {
 	return open, changed, nil
 }
 
-// take reclaims or fences a claim on behalf of an owner that no longer can.
-func (t *txn) take(r *record, on event, reason string) error {
+// takeOver reclaims or fences a claim on behalf of an owner that no longer can.
+func (t *txn) takeOver(r *record, on event, reason string) error {
 	if on == onReclaim && r.Nonce != "" && r.Emptied.IsZero() && t.store.prove(r) != nil {
 		r.Emptied = time.Now().UTC()
 	}
@@ -102,8 +102,8 @@ func (t *txn) take(r *record, on event, reason string) error {
 	return t.put(*r)
 }
 
-// atWork returns an error naming a process that forbids an operator's release.
-func (s *Store) atWork(r *record) error {
+// requireIdle returns an error naming a process that forbids an operator's release.
+func (s *Store) requireIdle(r *record) error {
 	s.judge(r)
 	// A long-lived owner that has let go of a fenced claim no longer counts.
 	letGo := r.State == Fenced && holder(s.ownerLock(r.ID)) == boot.Dead

@@ -214,10 +214,10 @@ func (s *Store) Release(ctx context.Context, id ID) (Claim, error) {
 			return fmt.Errorf("%d open claims begin with %q; give more of the ID", len(records), id)
 		}
 		r = records[0]
-		if err := s.atWork(&r); err != nil {
+		if err := s.requireIdle(&r); err != nil {
 			return fmt.Errorf("claim %s was not released: %w", r.ID, err)
 		}
-		return t.take(&r, onReclaim, "released by the operator")
+		return t.takeOver(&r, onReclaim, "released by the operator")
 	}); err != nil {
 		return Claim{}, err
 	}

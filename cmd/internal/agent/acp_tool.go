@@ -117,7 +117,7 @@ func (c *acpClient) toolUpdate(u acpUpdate) (events []Event) {
 				c.mu.Lock()
 				defer c.mu.Unlock()
 				if c.live && c.tools[id] == t {
-					c.ran(id, t)
+					c.failIfUnasked(id, t)
 				}
 			})
 		}
@@ -125,7 +125,7 @@ func (c *acpClient) toolUpdate(u acpUpdate) (events []Event) {
 	case acp.ToolCallStatusCompleted, acp.ToolCallStatusFailed:
 		failed := u.Status == acp.ToolCallStatusFailed
 		if !failed || t.started && !c.openCode { // else it was rejected before it could ask
-			c.ran(id, t)
+			c.failIfUnasked(id, t)
 		}
 		delete(c.tools, id)
 		end := Event{Kind: KindToolEnd, Call: id, Tool: t.call.Tool, Text: output, Failed: failed}
@@ -134,18 +134,18 @@ func (c *acpClient) toolUpdate(u acpUpdate) (events []Event) {
 	return append(events, Event{Kind: KindProgress})
 }
 
-// ran stops the turn if a tool ran without asking, and changes things or would
+// failIfUnasked stops the turn if a tool ran without asking, and changes things or would
 // have been refused. OpenCode does not ask about a script that runs no program.
-func (c *acpClient) ran(id string, t *acpTool) {
+func (c *acpClient) failIfUnasked(id string, t *acpTool) {
 	g := c.turn.gate
 	if g == nil || t.asked {
 		return
 	}
 	t.asked = true
 	p := c.turn.Guard
-	free := p.Unsafe && !p.DryRun && !p.ReadOnly && !p.KeepServices
+	unrestricted := p.Unsafe && !p.DryRun && !p.ReadOnly && !p.KeepServices
 	changes := t.call.Kind == guard.Edit || t.call.Kind == guard.Shell && !c.openCode
-	if veto := g.decide(id, t.call); veto != "" || changes && !free {
+	if !g.decide(id, t.call).Allow || changes && !unrestricted {
 		g.fail("it ran " + c.out.clean(t.call.Tool, maxName) + " without asking: set it to ask before every tool")
 	}
 }
@@ -175,7 +175,7 @@ func (c *acpClient) serve(_ context.Context, method string, params json.RawMessa
 	want := acp.PermissionOptionKindRejectOnce
 	if g := c.turn.gate; g == nil {
 		c.out.emit([]Event{{Kind: KindDenied, Call: id, Tool: t.call.Tool, Text: t.title}})
-	} else if g.decide(id, t.call) == "" {
+	} else if g.decide(id, t.call).Allow {
 		want = acp.PermissionOptionKindAllowOnce
 	}
 	if i := slices.IndexFunc(request.Options, func(o acp.PermissionOption) bool { return o.Kind == want }); i >= 0 {

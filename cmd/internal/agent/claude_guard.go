@@ -89,9 +89,11 @@ func (c *claudeControl) answer(id string, r claudeRequest) {
 	case "hook_callback":
 		var u ToolUse
 		parse(r.Input, &u)
-		if veto := c.decide(u); veto != "" {
-			reply(`{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":%s}}`, veto)
+		if d := c.gate.decideUse(u); !d.Allow {
+			reply(`{"hookSpecificOutput":{"hookEventName":"PreToolUse",`+
+				`"permissionDecision":"deny","permissionDecisionReason":%s}}`, d.Reason)
 		} else {
+			c.allowed[u.ID] = true
 			reply(`{}`) // a grant's rules still apply
 		}
 	case "can_use_tool":
@@ -103,11 +105,4 @@ func (c *claudeControl) answer(id string, r claudeRequest) {
 	default:
 		c.send(`{"type":"control_response","response":{"subtype":"error","request_id":%s,"error":"not supported"}}`, id)
 	}
-}
-
-func (c *claudeControl) decide(u ToolUse) (veto string) {
-	if veto = c.gate.decideUse(u); veto == "" {
-		c.allowed[u.ID] = true
-	}
-	return veto
 }

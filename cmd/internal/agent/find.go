@@ -37,7 +37,7 @@ func Find(ctx context.Context, names []Name, env []string) (Agent, error) {
 }
 
 // ForRepair lists the agents that a repair may use, best first: the one that the
-// flag or else the config names, or the defaults, which a grant opens with the embedded one.
+// flag or else the config names, or else the defaults. With a grant, the embedded agent comes first.
 func ForRepair(flag Name, configured string, grant bool) []Name {
 	named, _ := Parse(cmp.Or(string(flag), configured)) // "" if none is named
 	switch {
@@ -72,7 +72,7 @@ func Locate(program string, env []string) string {
 func At(ctx context.Context, name Name, path string, env []string) (Agent, error) {
 	found, err := Agent{Name: name, Path: path}.unwrap(env)
 	if err == nil {
-		err = found.vet(ctx, env)
+		err = found.checkHelp(ctx, env)
 	}
 	if err != nil {
 		return Agent{}, err
@@ -80,8 +80,8 @@ func At(ctx context.Context, name Name, path string, env []string) (Agent, error
 	return found, nil
 }
 
-// vet checks that the agent's help lists the flag it is always run with.
-func (a Agent) vet(ctx context.Context, env []string) error {
+// checkHelp checks that the agent's help lists the flag it is always run with.
+func (a Agent) checkHelp(ctx context.Context, env []string) error {
 	p := a.Name.profile()
 	if p.needsFlag == "" {
 		return nil

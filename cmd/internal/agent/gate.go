@@ -53,9 +53,16 @@ func newGate(ctx context.Context, t Turn) *gate {
 	return g
 }
 
-// decide is the one way to ask about a call. It reports a veto as an event, and
-// returns what to tell the model of it, or "" if the call may run.
-func (g *gate) decide(id string, c guard.Call) (veto string) {
+// A Decision says whether a tool call may run. The zero value refuses it.
+type Decision struct {
+	Allow  bool   `json:"allow"`
+	Reason string `json:"reason"` // what to tell the model of a refusal
+}
+
+func refuse(why string) Decision { return Decision{Reason: vetoPrefix + why} }
+
+// decide is the one way to ask about a call. It reports a refusal as an event too.
+func (g *gate) decide(id string, c guard.Call) Decision {
 	c.Agent = string(g.turn.Agent.Name)
 	if !filepath.IsAbs(c.Cwd) {
 		c.Cwd = filepath.Join(g.dir, c.Cwd)
@@ -64,10 +71,11 @@ func (g *gate) decide(id string, c guard.Call) (veto string) {
 	policy.Getenv = func(name string) string { return envValue(g.turn.Env, name) }
 	d := policy.Decide(c, g.turn.Redactor)
 	if d.Allow {
-		return ""
+		return Decision{Allow: true}
 	}
-	g.out.emit([]Event{{Kind: KindDenied, Call: id, Tool: c.Tool, Text: cmp.Or(c.Command, strings.Join(c.Paths, ", ")), Reason: d.Reason}})
-	return vetoPrefix + g.out.clean(d.Reason, maxText)
+	subject := cmp.Or(c.Command, strings.Join(c.Paths, ", "))
+	g.out.emit([]Event{{Kind: KindDenied, Call: id, Tool: c.Tool, Text: subject, Reason: d.Reason}})
+	return refuse(g.out.clean(d.Reason, maxText))
 }
 
 func (g *gate) load() {
@@ -130,8 +138,8 @@ func (g *gate) close() {
 	g.cleanup = nil
 }
 
-// verdict returns ErrUnguarded if the guard is why the turn ended as r.
-func (g *gate) verdict(r Result) error {
+// unguardedError returns ErrUnguarded if the guard is why the turn ended as r.
+func (g *gate) unguardedError(r Result) error {
 	if g == nil {
 		return nil
 	}

@@ -39,7 +39,7 @@ func toolKind(tool string) guard.Kind {
 // patchedFile matches the lines of an apply_patch patch that name a file.
 var patchedFile = lazyregexp.MustCompile(`(?m)^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.*)$`)
 
-func (g *gate) decideUse(u ToolUse) (veto string) {
+func (g *gate) decideUse(u ToolUse) Decision {
 	var in struct {
 		toolInput
 		Notebook string `json:"notebook_path"`
@@ -47,8 +47,8 @@ func (g *gate) decideUse(u ToolUse) (veto string) {
 		Workdir  string `json:"workdir"`
 	}
 	parse(u.Input, &in)
-	c := guard.Call{Tool: u.Tool, Kind: toolKind(u.Tool), Cwd: u.Cwd}
-	if c.Cwd = in.Workdir; !filepath.IsAbs(c.Cwd) {
+	c := guard.Call{Tool: u.Tool, Kind: toolKind(u.Tool), Cwd: in.Workdir}
+	if !filepath.IsAbs(c.Cwd) {
 		c.Cwd = filepath.Join(u.Cwd, in.Workdir)
 	}
 	if u.Tool == "apply_patch" {
@@ -60,21 +60,22 @@ func (g *gate) decideUse(u ToolUse) (veto string) {
 	c.Command = in.Command
 	for _, path := range []string{in.Path, in.SnakePath, in.CamelPath, in.Notebook} {
 		if path != "" {
-			c.Paths = append(c.Paths, g.meant(path))
+			c.Paths = append(c.Paths, g.expandPath(path))
 		}
 	}
 	return g.decide(u.ID, c)
 }
 
-// meant spells a path as the agent's file tools will read it.
-func (g *gate) meant(path string) string {
+// expandPath spells a path as the agent's file tools will read it.
+func (g *gate) expandPath(path string) string {
 	if g.turn.Agent.Name == Pi {
 		path = strings.TrimPrefix(path, "@")
 		if u, err := url.Parse(path); err == nil && u.Scheme == "file" {
 			return u.Path
 		}
 	}
-	if home := cmp.Or(envValue(g.turn.Env, "HOME"), envValue(g.turn.Env, "USERPROFILE")); home != "" && strings.HasPrefix(path+"/", "~/") {
+	home := cmp.Or(envValue(g.turn.Env, "HOME"), envValue(g.turn.Env, "USERPROFILE"))
+	if home != "" && strings.HasPrefix(path+"/", "~/") {
 		return home + path[1:]
 	}
 	return path

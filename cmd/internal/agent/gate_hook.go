@@ -25,15 +25,10 @@ const (
 	maxAsk   = 64 << 20 // bytes
 )
 
-// A question and its answer are one JSON object each, on a connection of their own.
+// A question and its Decision are one JSON object each, on a connection of their own.
 type question struct {
 	Pass string `json:"pass"`
 	ToolUse
-}
-
-type answer struct {
-	Allow  bool   `json:"allow"`
-	Reason string `json:"reason"`
 }
 
 // listen answers hooks until the gate closes, and returns the variable that leads them here.
@@ -75,20 +70,19 @@ func (g *gate) serve(conn net.Conn, pass string) {
 	if json.NewDecoder(io.LimitReader(conn, maxAsk)).Decode(&q) != nil || subtle.ConstantTimeCompare([]byte(q.Pass), []byte(pass)) != 1 {
 		return
 	}
-	var veto string
+	d := Decision{Allow: true}
 	if q.Tool == "" {
 		g.load()
 	} else {
-		veto = g.decideUse(q.ToolUse)
+		d = g.decideUse(q.ToolUse)
 	}
-	_ = json.NewEncoder(conn).Encode(answer{Allow: veto == "", Reason: veto})
+	_ = json.NewEncoder(conn).Encode(d)
 }
 
-// Ask puts a call to the guard of the turn that this process runs in. It
-// returns what to tell the model of a veto, or "" if the call may run. A guard
-// that does not answer is a veto.
-func Ask(u ToolUse) (veto string) {
-	const silent = vetoPrefix + "it did not answer"
+// Ask asks the guard of the turn that this process runs in about a call. If the
+// guard does not answer, the call is refused.
+func Ask(u ToolUse) Decision {
+	silent := refuse("it did not answer")
 	port, pass, _ := strings.Cut(os.Getenv(gateEnv), ":")
 	conn, err := net.DialTimeout("tcp4", "127.0.0.1:"+port, askLimit)
 	if err != nil {
@@ -96,14 +90,14 @@ func Ask(u ToolUse) (veto string) {
 	}
 	defer conn.Close()
 	_ = conn.SetDeadline(time.Now().Add(askLimit))
-	var a answer
+	var d Decision
 	switch {
-	case json.NewEncoder(conn).Encode(question{pass, u}) != nil || json.NewDecoder(conn).Decode(&a) != nil:
+	case json.NewEncoder(conn).Encode(question{pass, u}) != nil || json.NewDecoder(conn).Decode(&d) != nil:
 		return silent
-	case a.Allow:
-		return ""
+	case d.Allow:
+		return d
 	}
-	return vetoPrefix + strings.TrimPrefix(a.Reason, vetoPrefix)
+	return refuse(strings.TrimPrefix(d.Reason, vetoPrefix))
 }
 
 // HookMain answers for one call and exits if this process was started as
@@ -113,12 +107,12 @@ func HookMain() {
 		return
 	}
 	var u ToolUse
-	veto := vetoPrefix + "the call could not be read"
+	d := refuse("the call could not be read")
 	if json.NewDecoder(os.Stdin).Decode(&u) == nil {
-		veto = Ask(u)
+		d = Ask(u)
 	}
-	if veto != "" {
-		fmt.Fprintln(os.Stderr, veto)
+	if !d.Allow {
+		fmt.Fprintln(os.Stderr, d.Reason)
 		os.Exit(2)
 	}
 	os.Exit(0)

@@ -49,8 +49,8 @@ func TestGateReadsEachAgentsPaths(t *testing.T) {
 		{"TodoWrite", `{}`, true},
 		{"WebFetch", `{}`, false},
 	} {
-		if veto := out.turn.gate.decideUse(ToolUse{Tool: tt.tool, Input: json.RawMessage(tt.input)}); (veto == "") != tt.allow {
-			t.Errorf("%s %s: veto %q", tt.tool, tt.input, veto)
+		if d := out.turn.gate.decideUse(ToolUse{Tool: tt.tool, Input: json.RawMessage(tt.input)}); d.Allow != tt.allow {
+			t.Errorf("%s %s: %+v", tt.tool, tt.input, d)
 		}
 	}
 }
@@ -59,18 +59,18 @@ func TestAskIsRefusedUnlessItsGuardAnswers(t *testing.T) {
 	spec, out := guarded(t, Pi)
 	address, read := envValue(spec.Env, gateEnv), ToolUse{Tool: "read"}
 	t.Setenv(gateEnv, address+"x")
-	if Ask(read) == "" {
+	if Ask(read).Allow {
 		t.Error("allowed with another turn's pass")
 	}
 	t.Setenv(gateEnv, address)
-	if veto := Ask(ToolUse{}) + Ask(read); veto != "" {
-		t.Error(veto)
+	if loaded, d := Ask(ToolUse{}), Ask(read); !loaded.Allow || !d.Allow {
+		t.Error(loaded, d)
 	}
 	if prompt := string(must(io.ReadAll(spec.Stdin))); prompt != out.turn.Prompt {
 		t.Errorf("prompt = %q", prompt)
 	}
 	out.turn.gate.close()
-	if Ask(read) == "" {
+	if Ask(read).Allow {
 		t.Error("allowed after the turn")
 	}
 	if _, err := os.Stat(filepath.Dir(spec.Args[len(spec.Args)-1])); err == nil {
@@ -99,12 +99,12 @@ func TestClaudeControlChannel(t *testing.T) {
 	exchange(fmt.Sprintf(hook, "out", "../a"), `"permissionDecision":"deny"`)
 	exchange(fmt.Sprintf(permission, "out"), `"behavior":"deny"`)
 	must(fmt.Fprintf(spec.Stdout, result, "in"))
-	if err := out.turn.gate.verdict(Result{}); err != nil {
+	if err := out.turn.gate.unguardedError(Result{}); err != nil {
 		t.Fatal(err)
 	}
 	must(fmt.Fprintf(spec.Stdout, result, "unasked"))
 	r := out.finish(keeper.Result{}, nil)
-	if err := out.turn.gate.verdict(r); !errors.Is(err, ErrUnguarded) || len(r.Denied) != 1 {
+	if err := out.turn.gate.unguardedError(r); !errors.Is(err, ErrUnguarded) || len(r.Denied) != 1 {
 		t.Errorf("after a veto and a call that went round the guard: %v, %q", err, r.Denied)
 	}
 }
@@ -142,8 +142,9 @@ func BenchmarkGuardedTurn(b *testing.B) {
 	for b.Loop() {
 		spec, out := guarded(b, Pi)
 		must(0, os.Setenv(gateEnv, envValue(spec.Env, gateEnv)))
-		if veto := Ask(ToolUse{}) + Ask(ToolUse{Tool: "bash", Input: json.RawMessage(`{"command":"go test ./... > log"}`)}); veto != "" {
-			b.Fatal(veto)
+		call := ToolUse{Tool: "bash", Input: json.RawMessage(`{"command":"go test ./... > log"}`)}
+		if loaded, d := Ask(ToolUse{}), Ask(call); !loaded.Allow || !d.Allow {
+			b.Fatal(loaded, d)
 		}
 		out.turn.gate.close()
 	}

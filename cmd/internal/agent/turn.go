@@ -81,8 +81,8 @@ func Run(ctx context.Context, lease *claims.Lease, t Turn) (Result, error) {
 	t.gate = newGate(ctx, t)
 	defer t.gate.close()
 	spec, out, err := t.prepare()
-	if stopped := stopOf(ctx); stopped != nil && errors.Is(err, ctx.Err()) && !errors.Is(err, keeper.ErrUnproven) {
-		return newStream(t, nil).finish(keeper.Result{ExitCode: -1}, stopped), nil
+	if stoppedBeforeLaunch(ctx, err) {
+		return newStream(t, nil).finish(keeper.Result{ExitCode: -1}, stopOf(ctx)), nil
 	} else if err != nil {
 		return Result{}, fmt.Errorf("cannot launch %s: %w", t.Agent.Name.Title(), err)
 	}
@@ -96,8 +96,8 @@ func Run(ctx context.Context, lease *claims.Lease, t Turn) (Result, error) {
 	}
 	tree, err := keeper.Start(ctx, lease, spec)
 	if err != nil {
-		if stopped := stopOf(ctx); stopped != nil && errors.Is(err, ctx.Err()) && !errors.Is(err, keeper.ErrUnproven) {
-			return out.finish(keeper.Result{ExitCode: -1}, stopped), nil
+		if stoppedBeforeLaunch(ctx, err) {
+			return out.finish(keeper.Result{ExitCode: -1}, stopOf(ctx)), nil
 		}
 		err = fmt.Errorf("cannot launch %s: %w", t.Agent.Name.Title(), err)
 		if errors.Is(err, keeper.ErrUnproven) {
@@ -109,7 +109,7 @@ func Run(ctx context.Context, lease *claims.Lease, t Turn) (Result, error) {
 	exit, err := tree.Wait()
 	t.gate.close()
 	result := out.finish(exit, stopOf(ctx))
-	return result, errors.Join(err, t.gate.verdict(result))
+	return result, errors.Join(err, t.gate.unguardedError(result))
 }
 
 func (t Turn) prepare() (keeper.Spec, *stream, error) {
@@ -138,6 +138,11 @@ func (t Turn) prepare() (keeper.Spec, *stream, error) {
 		Stdin: l.stdin, Stdout: out.stdout(), Stderr: out.stderr(),
 		StopSignal: l.stop, Grace: t.Grace,
 	}, out, nil
+}
+
+// stoppedBeforeLaunch reports whether err is only the end of ctx, with no process left behind.
+func stoppedBeforeLaunch(ctx context.Context, err error) bool {
+	return ctx.Err() != nil && errors.Is(err, ctx.Err()) && !errors.Is(err, keeper.ErrUnproven)
 }
 
 // stopOf says why ctx ended, or nil if it has not.

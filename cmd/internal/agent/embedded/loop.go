@@ -69,7 +69,8 @@ func (l *loop) begin(stdin io.Reader) error {
 	if len(l.Endpoints) == 0 || strings.TrimSpace(input.Prompt) == "" {
 		return errors.New("it needs a model route and a prompt")
 	}
-	if l.guarded = input.Guarded; l.guarded && agent.Ask(agent.ToolUse{}) != "" {
+	l.guarded = input.Guarded
+	if l.guarded && !agent.Ask(agent.ToolUse{}).Allow {
 		return agent.ErrUnguarded
 	}
 	secrets := func(*openclaw.Installation) []string { return l.Secrets }

@@ -114,8 +114,8 @@ func (l *loop) permit(c call, args arguments) error {
 		subject = map[string]string{"command": args.Command}
 	}
 	input, err := json.Marshal(subject)
-	if veto := agent.Ask(agent.ToolUse{ID: c.ID, Tool: cmp.Or(string(c.Tool), "unnamed"), Input: input}); veto != "" {
-		return errors.New(veto)
+	if d := agent.Ask(agent.ToolUse{ID: c.ID, Tool: cmp.Or(string(c.Tool), "unnamed"), Input: input}); !d.Allow {
+		return errors.New(d.Reason)
 	}
 	return err
 }

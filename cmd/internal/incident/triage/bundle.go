@@ -54,13 +54,13 @@ func collectBundle(ctx context.Context, req bundleRequest) collection {
 	req.progress("Running Doctor and the checks, and reading the config and logs")
 	in := req.View.In
 	var config, logs, stability, ledger part
-	var beside sync.WaitGroup
-	beside.Go(func() { config = configPart(in) })
-	beside.Go(func() { logs = logsPart(in) })
-	beside.Go(func() { stability = stabilityPart(in) })
-	beside.Go(func() { ledger = ledgerPart(ctx, in) })
+	var wg sync.WaitGroup
+	wg.Go(func() { config = configPart(in) })
+	wg.Go(func() { logs = logsPart(in) })
+	wg.Go(func() { stability = stabilityPart(in) })
+	wg.Go(func() { ledger = ledgerPart(ctx, in) })
 	survey := check.RunSurvey(ctx, req.Check)
-	beside.Wait()
+	wg.Wait()
 
 	c := collection{Report: survey.Report, CLI: survey.CLI}
 	if ctx.Err() != nil {

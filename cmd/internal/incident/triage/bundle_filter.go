@@ -43,8 +43,8 @@ var (
 		`CONNREFUSED|CONNRESET|EXIST|HOSTUNREACH|MFILE|NETUNREACH|NOENT|NOMEM|NOSPC|NOTEMPTY|NOTFOUND|PERM|PIPE|ROFS|TIMEDOUT))\b`)
 )
 
-// sieve copies a decoded JSON value that stood under key, without its free text and identities.
-func sieve(key string, node any, private bool) any {
+// filter copies a decoded JSON value that stood under key, without its free text and identities.
+func filter(key string, node any, private bool) any {
 	private = private || privateKey.MatchString(key)
 	switch node := node.(type) {
 	case map[string]any:
@@ -54,13 +54,13 @@ func sieve(key string, node any, private bool) any {
 			if (directoryKey.MatchString(key) && name != "default" && name != "$include") || !plainKey.MatchString(name) {
 				shown = fmt.Sprintf("[entry %d]", i+1)
 			}
-			kept[shown] = sieve(name, node[name], private)
+			kept[shown] = filter(name, node[name], private)
 		}
 		return kept
 	case []any:
 		kept := make([]any, len(node))
 		for i, child := range node {
-			kept[i] = sieve(key, child, private)
+			kept[i] = filter(key, child, private)
 		}
 		return kept
 	case float64:
@@ -68,12 +68,12 @@ func sieve(key string, node any, private bool) any {
 			return omitted
 		}
 	case string:
-		return sieveText(key, node, private)
+		return filterText(key, node, private)
 	}
 	return node
 }
 
-func sieveText(key, text string, private bool) string {
+func filterText(key, text string, private bool) string {
 	switch {
 	case text == "" || reference.MatchString(text):
 		return text

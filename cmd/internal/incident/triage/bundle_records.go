@@ -21,23 +21,23 @@ func configPart(in *openclaw.Installation) part {
 		Path     string          `json:"path"`
 		Counts   openclaw.Counts `json:"counts"`
 		Settings any             `json:"settings"`
-	}{in.ConfigPath, config.Counts(), sieve("", map[string]any(config), false)}}
+	}{in.ConfigPath, config.Counts(), filter("", map[string]any(config), false)}}
 }
 
 func answerPart(name string, s openclaw.Answer) part {
 	if s.Err != nil {
 		return part{name: name, err: s.Err}
 	}
-	data, err := sieveJSON(s.JSON)
+	data, err := filterJSON(s.JSON)
 	return part{name: name, data: data, err: err}
 }
 
-func sieveJSON(text []byte) (any, error) {
+func filterJSON(text []byte) (any, error) {
 	var tree any
 	if json.Unmarshal(text, &tree) != nil {
 		return nil, errors.New("it is not valid JSON") // the parser's error would quote it
 	}
-	return sieve("", tree, false), nil
+	return filter("", tree, false), nil
 }
 
 type stabilityRecord struct {
@@ -57,7 +57,7 @@ func stabilityPart(in *openclaw.Installation) part {
 		r := stabilityRecord{File: filepath.Base(path)}
 		text, err := osutil.ReadText(path, maxRecordBytes)
 		if err == nil {
-			r.Record, err = sieveJSON(text)
+			r.Record, err = filterJSON(text)
 		}
 		if err != nil {
 			r.Error = in.Excerpt(err.Error(), maxReason)

@@ -12,8 +12,10 @@ func Diagnose(f openclaw.Failure, in Install) Diagnosis {
 	rec := read(f)
 	r, clue := rec.match()
 	evidence := []string{clue}
-	if clue == "" && len(rec.passages) > 0 && rec.passages[0].name != afterwards && rec.passages[0].text != f.Result.Reason {
-		evidence[0] = quote(strings.Join(strings.Fields(rec.passages[0].text), " "), 0)
+	if clue == "" && len(rec.passages) > 0 {
+		if first := rec.passages[0]; first.name != recoveryPassage && first.text != f.Result.Reason {
+			evidence[0] = quote(strings.Join(strings.Fields(first.text), " "), 0)
+		}
 	}
 	if f.Result.Reason != "" {
 		evidence = append(evidence, quote("reason: "+f.Result.Reason, 0))
@@ -49,7 +51,7 @@ func said(r *row, p passage) int { return p.sieve.find(p.search, r.says) }
 
 func hinted(r *row, p passage) int {
 	at := p.sieve.find(p.search, r.hints)
-	if at < 0 || p.name == afterwards || find(p.search, r.unless) >= 0 || find(p.name, r.unless) >= 0 {
+	if at < 0 || p.name == recoveryPassage || find(p.search, r.unless) >= 0 || find(p.name, r.unless) >= 0 {
 		return -1
 	}
 	return at

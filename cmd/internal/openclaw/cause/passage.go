@@ -46,10 +46,10 @@ func read(f openclaw.Failure) record {
 	}
 
 	var names []string
-	var aftermath []passage
+	var recovery []passage
 	for _, step := range f.FailedSteps() {
-		if isAftermath(step.Name) {
-			aftermath = append(aftermath, stepPassage(step, f))
+		if isRecoveryStep(step.Name) {
+			recovery = append(recovery, stepPassage(step, f))
 			continue
 		}
 		r.passages = append(r.passages, stepPassage(step, f))
@@ -84,8 +84,8 @@ func read(f openclaw.Failure) record {
 
 	if len(names) == 0 {
 		// With no failed step before it, what the recovery ran into may be the fault itself.
-		for _, p := range aftermath {
-			p.name = afterwards
+		for _, p := range recovery {
+			p.name = recoveryPassage
 			r.passages = append(r.passages, p)
 		}
 	}
@@ -93,11 +93,11 @@ func read(f openclaw.Failure) record {
 	return r
 }
 
-// afterwards names a passage from the recovery, whose hints do not count.
-const afterwards = "recovery"
+// recoveryPassage names a passage from the recovery, whose hints do not count.
+const recoveryPassage = "recovery"
 
-// isAftermath reports a step that ran only because the update had already failed.
-func isAftermath(step string) bool {
+// isRecoveryStep reports a step that ran only because the update had already failed.
+func isRecoveryStep(step string) bool {
 	step = strings.ToLower(step)
 	return strings.HasPrefix(step, "repair") || find(step, []string{"recovery", "rollback", "restore", "backup-retention", "triage"}) >= 0
 }

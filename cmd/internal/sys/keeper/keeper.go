@@ -50,7 +50,7 @@ type Spec struct {
 	// Grace is how long the tree then has before it is killed; 30 s by default.
 	Grace time.Duration
 	// Foreground keeps the caller's terminal, for an interactive program.
-	// Ctrl-C is then the program's business, and the keeper ignores it.
+	// Ctrl-C then goes to the program, and the keeper ignores it.
 	Foreground bool
 }
 
@@ -190,7 +190,7 @@ func spawn(spec Spec) (_ *child, err error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &child{cmd: &exec.Cmd{Path: self, Args: []string{os.Args[0], trigger}}}
+	k := &child{cmd: &exec.Cmd{Path: self, Args: []string{os.Args[0], keeperArg}}}
 	defer func() {
 		k.streams.closeTheirs()
 		if err != nil {
@@ -212,7 +212,7 @@ func spawn(spec Spec) (_ *child, err error) {
 }
 
 // stopOnCancel closes the control pipe, just as the owner's death would. A
-// keeper that then overstays every limit of its own is stuck, and is killed.
+// keeper that still runs after all its own time limits is stuck, and is killed.
 func (k *child) stopOnCancel(ctx context.Context, grace time.Duration, exited <-chan struct{}) {
 	select {
 	case <-exited:
@@ -245,11 +245,11 @@ func (k *child) handshake(ctx context.Context, lease *claims.Lease, o order) (pi
 		}
 	}
 	k.begun, k.lease = true, lease
-	o.at("before go")
+	o.crashPoint("before go")
 	if err := orders.Encode(true); err != nil {
 		return 0, k.died()
 	}
-	o.at("after go")
+	o.crashPoint("after go")
 	started, err := k.receive()
 	return started.PID, err
 }

@@ -19,7 +19,7 @@ import (
 // Main runs the keeper and exits if this process was started as one, and
 // otherwise returns at once. Call it first in main and in TestMain.
 func Main() {
-	if len(os.Args) != 4 || os.Args[1] != trigger {
+	if len(os.Args) != 4 || os.Args[1] != keeperArg {
 		return
 	}
 	control, err1 := strconv.ParseUint(os.Args[2], 10, 64)
@@ -31,7 +31,7 @@ func Main() {
 	syscall.Exit(0) // os.Exit would add the race detector's pause to every launch
 }
 
-// keep is the keeper's whole life. It never writes to the standard streams,
+// keep is the keeper's main function. It never writes to the standard streams,
 // which are the program's, and a report that cannot be sent is dropped: the
 // owner's death must not stop the cleanup.
 func keep(control io.Reader, reports io.Writer) {
@@ -41,7 +41,7 @@ func keep(control io.Reader, reports io.Writer) {
 	if orders.Decode(&o) != nil {
 		return
 	}
-	o.at("before hold")
+	o.crashPoint("before hold")
 	signals := stopSignals(o.Foreground)
 	t, err := newTree(o)
 	if err == nil && o.Launch != nil {
@@ -50,8 +50,9 @@ func keep(control io.Reader, reports io.Writer) {
 			defer release()
 		}
 	}
-	o.at("after hold")
-	if send(report{}, err); err != nil {
+	o.crashPoint("after hold")
+	send(report{}, err)
+	if err != nil {
 		return
 	}
 
@@ -63,17 +64,18 @@ func keep(control io.Reader, reports io.Writer) {
 			Env:   append([]string{}, o.Env...), // nil would inherit
 			Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 		}
-		o.at("before start")
+		o.crashPoint("before start")
 		pid, startErr := t.start(cmd)
-		o.at("after start")
-		if send(report{PID: pid}, startErr); startErr == nil {
+		o.crashPoint("after start")
+		send(report{PID: pid}, startErr)
+		if startErr == nil {
 			ownerGone := make(chan struct{})
 			go func() {
 				_, _ = io.Copy(io.Discard, control)
 				close(ownerGone)
 			}()
 			result, err = supervise(t, o, signals, ownerGone)
-			o.at("after cleanup")
+			o.crashPoint("after cleanup")
 		}
 	}
 	// A launch that never started has a receipt too: it may have been committed.
@@ -87,8 +89,8 @@ func keep(control io.Reader, reports io.Writer) {
 	send(report{Result: result}, err)
 }
 
-// at is a crash point of a launch under a claim.
-func (o order) at(moment string) {
+// crashPoint lets a test kill the process at this moment of a launch under a claim.
+func (o order) crashPoint(moment string) {
 	if o.Launch != nil {
 		crashpoint.At(moment, o.Path)
 	}
@@ -137,7 +139,7 @@ func supervise(t *tree, o order, signals <-chan os.Signal, ownerGone <-chan stru
 				return result, nil
 			}
 			if killAt.IsZero() {
-				o.at("before cleanup")
+				o.crashPoint("before cleanup")
 				killAt = time.Now().Add(min(leftoverGrace, o.Grace))
 			}
 			if !result.Forced {

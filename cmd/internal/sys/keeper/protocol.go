@@ -19,10 +19,10 @@ import (
 //
 // The end of the owner's pipe, whether closed or lost, means stop.
 
-// trigger makes this binary a keeper. As an argument it is not inherited. The
+// keeperArg makes this binary a keeper. As an argument it is not inherited. The
 // number is the protocol's version, which matters where an upgrade can replace
 // the binary under a running owner.
-const trigger = "--as-keeper-1"
+const keeperArg = "--as-keeper-1"
 
 type order struct {
 	Path, Dir  string

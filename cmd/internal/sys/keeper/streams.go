@@ -113,17 +113,17 @@ func (o *output) copy(w io.Writer) {
 func (s *streams) drain(proven bool) error {
 	const pipeMax, tick = 1 << 20, 20 * time.Millisecond
 	for _, o := range s.outputs {
-		patience, limit := 100*time.Millisecond, o.copied.Load()+pipeMax
+		wait, limit := 100*time.Millisecond, o.copied.Load()+pipeMax
 		if proven {
-			patience = time.Second
+			wait = time.Second
 		}
-		for patience > 0 && o.copied.Load() <= limit {
+		for wait > 0 && o.copied.Load() <= limit {
 			select {
 			case <-o.done:
-				patience = 0
+				wait = 0
 			case <-time.After(tick):
 				if !proven || !o.writing.Load() { // a slow writer loses nothing
-					patience -= tick
+					wait -= tick
 				}
 			}
 		}

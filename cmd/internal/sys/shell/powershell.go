@@ -34,12 +34,12 @@ func (c Command) PowerShell() string {
 }
 
 // PowerShell takes the curly single quotes for the straight one.
-var doubleQuotes = strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’", "‚", "‚‚", "‛", "‛‛")
+var quoteEscapes = strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’", "‚", "‚‚", "‛", "‛‛")
 
 func literals(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		quoted[i] = "'" + doubleQuotes.Replace(word) + "'"
+		quoted[i] = "'" + quoteEscapes.Replace(word) + "'"
 	}
 	return strings.Join(quoted, " ")
 }

@@ -1,4 +1,4 @@
-// Package shell writes command lines for a person to paste.
+// Package shell quotes command lines for sh and PowerShell, and names the shell that runs one.
 package shell
 
 import (
@@ -37,7 +37,8 @@ func (c Command) POSIX() string {
 func Join(argv ...string) string {
 	quoted := make([]string, len(argv))
 	for i, arg := range argv {
-		if quoted[i] = arg; arg == "" || arg[0] == '=' || strings.Trim(arg, unquoted) != "" {
+		quoted[i] = arg
+		if arg == "" || arg[0] == '=' || strings.Trim(arg, unquoted) != "" {
 			quoted[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
 		}
 	}
