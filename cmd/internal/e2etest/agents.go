@@ -28,6 +28,7 @@ func (w *World) Launch(n int) (l fake.Launch) {
 // Release lets the nth run go on from Block.
 func (w *World) Release(n int) { Write(w.TurnFile(n, "release"), "") }
 
+// WantLaunches requires the number of agent runs so far.
 func (w *World) WantLaunches(want int) {
 	w.T.Helper()
 	got := 0
@@ -44,4 +45,5 @@ func (w *World) ScriptOthers(script fake.Turn) {
 	Write(w.Fake("other-turns"), string(Must(json.Marshal(script))))
 }
 
+// Launches counts the agent runs so far.
 func (w *World) Launches() int { return len(Must(filepath.Glob(w.Fake("turn-*.taken")))) }

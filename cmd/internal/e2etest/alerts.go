@@ -8,6 +8,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/notify/notifytest"
 )
 
+// AwaitMessage waits until the chat shows a message with text.
 func (w *World) AwaitMessage(bot *notifytest.Telegram, text string) (m notifytest.Message) {
 	w.T.Helper()
 	w.Await("a message with "+text, func() bool { m = bot.Showing(text); return m.Text != "" })

@@ -48,6 +48,9 @@ func build() (p programs, err error) {
 		return p, err
 	}
 	p.captures = filepath.Join(fakesDir, "..", "testdata")
+	if err := trackSources(); err != nil {
+		return p, err
+	}
 
 	// Test binaries take turns, so that one links and the others find the result.
 	// Locking a source folder leaves no file behind.
@@ -58,9 +61,6 @@ func build() (p programs, err error) {
 	defer lock.Close()
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
 		return p, fmt.Errorf("lock %s: %w", fakesDir, err)
-	}
-	if err := trackSources(); err != nil {
-		return p, err
 	}
 	if p.product, err = cachedExecutable(productPackage, productFlags()...); err != nil {
 		return p, err

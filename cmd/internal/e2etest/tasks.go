@@ -25,8 +25,10 @@ func (w *World) Tasks() []task.Task {
 	return Must(task.Open(Must(home.Open(w.Env))).All(""))
 }
 
+// Task returns the newest task, or one with no state.
 func (w *World) Task() task.Task { return append(w.Tasks(), task.Task{})[0] }
 
+// AwaitTask waits until the newest task is in a state.
 func (w *World) AwaitTask(state task.State) task.Task {
 	w.T.Helper()
 	var t task.Task

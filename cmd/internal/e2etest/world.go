@@ -64,7 +64,7 @@ func New(t testing.TB) *World {
 	return w
 }
 
-// NewBroken has a failed update, and a config that only an agent can mend.
+// NewBroken returns a world with a failed update, and a config that only an agent can mend.
 func NewBroken(t *testing.T, turns ...fake.Turn) *World {
 	w := New(t)
 	w.AddToConfig(fake.BadKey)
@@ -73,8 +73,11 @@ func NewBroken(t *testing.T, turns ...fake.Turn) *World {
 	return w
 }
 
+// Bin names a program on PATH.
 func (w *World) Bin(name string) string { return w.Home(".npm-global/bin", name) }
-func (w *World) Temp() string           { return filepath.Join(w.Dir, "tmp") }
+
+// Temp is the world's TMPDIR.
+func (w *World) Temp() string { return filepath.Join(w.Dir, "tmp") }
 
 // Uninstall takes programs off PATH.
 func (w *World) Uninstall(names ...string) {
@@ -143,6 +146,7 @@ func ByLedger(w *World, self openclawtest.Process) func() {
 	}
 }
 
+// UnitFile is the Gateway's systemd unit, within the home.
 const UnitFile = ".config/systemd/user/openclaw-gateway.service"
 
 // Service gives the Gateway a systemd unit in a state, and has it serve a version; "" is down.
