@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/gofrs/flock"
 )
@@ -24,7 +25,7 @@ func (q *Queue[T]) writing(fn func() error) error {
 		return fmt.Errorf("create the queue: %w", err)
 	}
 	lock := flock.New(q.queueLock())
-	if err := lock.Lock(); err != nil {
+	if err := q.acquire(lock, lock.TryLock, lock.Lock); err != nil {
 		return fmt.Errorf("lock the queue: %w", err)
 	}
 	defer unlock(lock)
@@ -35,10 +36,10 @@ func (q *Queue[T]) writing(fn func() error) error {
 // a second time if the queue's first writer arrived during the first.
 func (q *Queue[T]) reading(fn func() error) error {
 	lock := flock.New(q.queueLock(), flock.SetFlag(os.O_RDONLY))
-	err := lock.RLock()
+	err := q.acquire(lock, lock.TryRLock, lock.RLock)
 	if errors.Is(err, fs.ErrNotExist) {
 		result := fn()
-		if err = lock.RLock(); errors.Is(err, fs.ErrNotExist) {
+		if err = q.acquire(lock, lock.TryRLock, lock.RLock); errors.Is(err, fs.ErrNotExist) {
 			return result
 		}
 	}
@@ -47,6 +48,31 @@ func (q *Queue[T]) reading(fn func() error) error {
 	}
 	defer unlock(lock)
 	return fn()
+}
+
+// acquire takes the queue's lock, unless the queue's context and then its grace end first.
+func (q *Queue[T]) acquire(lock *flock.Flock, try func() (bool, error), wait func() error) error {
+	if locked, err := try(); locked || err != nil {
+		return err
+	}
+	result := make(chan error, 1)
+	go func() { result <- wait() }()
+	select {
+	case err := <-result:
+		return err
+	case <-q.ctx.Done():
+	}
+	select {
+	case err := <-result:
+		return err
+	case <-time.After(q.grace):
+	}
+	// The system call cannot be interrupted, so the lock is freed as soon as it arrives.
+	go func() {
+		<-result
+		unlock(lock)
+	}()
+	return q.ctx.Err()
 }
 
 // held probes an item's lock, under the queue's. The probe is shared, so two

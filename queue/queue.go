@@ -13,8 +13,10 @@ package queue
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io/fs"
+	"time"
 )
 
 // Lane is the folder that an item is in.
@@ -41,13 +43,23 @@ type Item interface {
 type Queue[T Item] struct {
 	dir     string
 	version int
+	ctx     context.Context // ends waits for the lock, after grace
+	grace   time.Duration
 }
 
 // New returns the queue in dir, without touching the disk. Items are written
 // with the given format version; one with a higher version is refused and left
 // as it is.
 func New[T Item](dir string, version int) *Queue[T] {
-	return &Queue[T]{dir: dir, version: version}
+	return &Queue[T]{dir: dir, version: version, ctx: context.Background()}
+}
+
+// WithContext returns the same queue with waits that ctx can end. Once ctx has
+// ended, a call waits at most grace longer for the queue's lock, and then fails
+// with ctx's error. A call that gets the lock always runs to its end, so finished
+// work can still be recorded.
+func (q *Queue[T]) WithContext(ctx context.Context, grace time.Duration) *Queue[T] {
+	return &Queue[T]{dir: q.dir, version: q.version, ctx: ctx, grace: grace}
 }
 
 // Get returns an item from any lane, or an error matching [fs.ErrNotExist].

@@ -16,6 +16,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/embedded"
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
 )
 
@@ -37,6 +38,7 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) 
 func run(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	home.SetShutdown(ctx)
 	a := &app{env: os.Environ(), screen: display.New(os.Stdout, os.Stderr, os.Getenv)}
 	root := a.root()
 	root.SetArgs(args)

@@ -26,24 +26,25 @@ const (
 
 // A Store is the queue of tasks, for every installation that shares the home.
 type Store struct {
-	*queue.Queue[Task]
+	*home.Store[ID, Task]
 	// Echo, if set, is given each line that this process logs. It must be safe for concurrent use.
 	Echo func(ID, Line)
 	home *home.Home
 }
 
-// Open does no I/O.
+// Open returns the store, which lists the newest first. It does no I/O.
 func Open(h *home.Home) *Store {
-	return &Store{Queue: queue.New[Task](h.Path("task-queue"), formatVersion), home: h}
+	return &Store{home: h, Store: home.NewStore[ID](h, home.Kind[Task]{
+		Name: "task", Folder: "task-queue", Version: formatVersion, ListCommand: "clawtriage auto status",
+		Installation: func(t Task) string { return t.Installation },
+		Compare:      func(a, b Task) int { return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(b.ID, a.ID)) },
+	})}
 }
 
 // Path names a file in the task's own folder.
 func (s *Store) Path(id ID, elem ...string) string {
 	return s.home.Path(append([]string{"tasks", string(id)}, elem...)...)
 }
-
-// LaneDir is the folder that changes when a task in that lane does.
-func (s *Store) LaneDir(lane queue.Lane) string { return s.home.Path("task-queue", string(lane)) }
 
 // NewID returns an unused id.
 func NewID() ID {
@@ -132,35 +133,10 @@ func (s *Store) ForgetUnqueued() error {
 	return errors.Join(errs...)
 }
 
-// All lists the tasks in the given lanes, or in all, newest first. "" means
-// every installation. Beside an error it still returns those it could read.
-func (s *Store) All(installation string, lanes ...queue.Lane) ([]Task, error) {
-	all, err := s.List(lanes...)
-	all = slices.DeleteFunc(all, func(t Task) bool { return installation != "" && t.Installation != installation })
-	slices.SortFunc(all, func(a, b Task) int { return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(b.ID, a.ID)) })
-	return all, err
-}
-
-// Find returns the task whose id starts with prefix.
-func (s *Store) Find(prefix string) (Task, error) {
-	ids, err := s.IDs()
-	if err != nil {
-		return Task{}, err
-	}
-	id, err := home.Match("task", prefix, ids)
-	if err != nil {
-		return Task{}, fmt.Errorf("%w; clawtriage auto status lists them", err)
-	}
-	return s.Get(id)
-}
-
 // Change updates an existing task atomically, and logs each change of state.
 func (s *Store) Change(id ID, fn func(*Task) error) (Task, error) {
 	var before time.Time
-	t, err := s.Update(string(id), func(t *Task, exists bool) error {
-		if !exists {
-			return fmt.Errorf("task %s is gone", id)
-		}
+	t, err := s.Store.Change(id, func(t *Task) error {
 		before = t.Changed()
 		return fn(t)
 	})
@@ -179,16 +155,30 @@ type Order struct {
 	Question int
 }
 
+var pastTense = map[Event]string{Approve: "approved", Deny: "denied", Pause: "paused", Resume: "resumed", Stop: "stopped"}
+
+func (o Order) reason() string { return pastTense[o.Event] + " by " + o.By }
+
+func (o Order) isAnswer() bool { return o.Event == Approve || o.Event == Deny }
+
+// fits reports whether the order may be given while q, which may be nil, is the open question.
+func (o Order) fits(q *Question) bool {
+	if o.Question != 0 {
+		return q != nil && q.Number == o.Question
+	}
+	return q != nil || !o.isAnswer()
+}
+
 // Steer applies an order. A worker that is at work on the task notices, and ends its turn.
 func (s *Store) Steer(id ID, o Order) (Task, error) {
 	t, err := s.Change(id, func(t *Task) error {
-		q, answers := t.Question, o.Event == Approve || o.Event == Deny
+		q := t.Question
 		switch {
-		case (answers || o.Question != 0) && (q == nil || (o.Question != 0 && o.Question != q.Number)):
+		case !o.fits(q):
 			return fmt.Errorf("cannot %s task %s: it is %s, and is not waiting for that answer", o.Event, id, t.State)
 		case o.Event == Resume && q != nil:
 			return fmt.Errorf("task %s needs an answer first, with auto approve or auto deny: %s", id, q.Text)
-		case answers:
+		case o.isAnswer():
 			return t.answer(o, *q)
 		case o.Event == Stop && t.State == Stopped, o.Event == Pause && t.State == Paused:
 			return nil
@@ -198,7 +188,7 @@ func (s *Store) Steer(id ID, o Order) (Task, error) {
 		if t.State == Waiting {
 			t.Elapsed -= max(min(time.Until(t.Due), t.Due.Sub(t.Changed())), 0) // the wait was counted in advance
 		}
-		return t.Apply(o.Event, map[Event]string{Pause: "paused", Resume: "resumed", Stop: "stopped"}[o.Event]+" by "+o.By)
+		return t.Apply(o.Event, o.reason())
 	})
 	if refused, ok := errors.AsType[*fsm.RefusedError](err); ok {
 		return t, fmt.Errorf("cannot %s task %s: it is %s", o.Event, id, refused.State)
@@ -208,17 +198,17 @@ func (s *Store) Steer(id ID, o Order) (Task, error) {
 
 // answer lets the agent look for another way after a denied request. Any other denial leaves nothing to do.
 func (t *Task) answer(o Order, q Question) error {
-	verdict := map[Event]string{Approve: "approved", Deny: "denied"}[o.Event]
 	switch {
 	case o.Event == Deny && q.Topic != AboutRequest:
-		return t.Apply(Stop, "denied by "+o.By)
+		return t.Apply(Stop, o.reason())
 	case o.Event == Deny:
 		t.Feedback = "The operator denied your request. Do not do it. Reach the goal another way, or say why you cannot."
 	case q.Topic == AboutRequest:
 		t.Feedback = "The operator approved your request."
 	}
-	if t.Failures = 0; o.Note != "" {
+	t.Failures = 0
+	if o.Note != "" {
 		t.Feedback += "\nThe operator adds: " + o.Note
 	}
-	return t.Apply(o.Event, verdict+" by "+o.By)
+	return t.Apply(o.Event, o.reason())
 }

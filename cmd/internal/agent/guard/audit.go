@@ -8,11 +8,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
-
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/redact"
 )
 
@@ -58,16 +56,13 @@ func (p *Policy) record(c Call, d Decision, r *redact.Redactor) error {
 
 // appendLine holds a file lock, since an agent's hooks are processes that run at once.
 func appendLine(path string, line []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
 	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
 	defer cancel()
-	lock := flock.New(path + ".lock")
-	if _, err := lock.TryLockContext(ctx, time.Millisecond); err != nil {
+	lock, err := osutil.WaitLock(ctx, path+".lock")
+	if err != nil {
 		return err
 	}
-	defer lock.Close()
+	defer lock.Unlock()
 	if info, err := os.Stat(path); err == nil && info.Size()+int64(len(line)) > maxAudit {
 		if err := os.Rename(path, path+".1"); err != nil {
 			return err

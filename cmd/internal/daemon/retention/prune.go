@@ -44,10 +44,10 @@ func (p pass) incidentsAndClaims(ctx context.Context) error {
 	if err != nil {
 		return err // without the claims, what a fence protects is not known
 	}
-	return errors.Join(p.incidents(all), p.tasks(all), p.claims(ctx, all))
+	return errors.Join(p.incidents(ctx, all), p.tasks(all), p.claims(ctx, all))
 }
 
-func (p pass) incidents(all []claims.Claim) error {
+func (p pass) incidents(ctx context.Context, all []claims.Claim) error {
 	// A failure that began during an attempt can still be joining its incident.
 	claimed := map[incident.ID]bool{}
 	for _, c := range all {
@@ -62,7 +62,7 @@ func (p pass) incidents(all []claims.Claim) error {
 	if len(old) == 0 {
 		return listErr
 	}
-	return errors.Join(listErr, intake.Forget(p.home, p.in, old, func() error {
+	return errors.Join(listErr, intake.Forget(ctx, p.home, p.in, old, func() error {
 		var errs []error
 		for _, inc := range old {
 			errs = append(errs, store.Prune(string(inc.ID), store.Path(inc.ID, "")))

@@ -62,7 +62,7 @@ func (i Intake) Run(ctx context.Context, in *openclaw.Installation) (*View, erro
 // withPass records incidents before the journal, so a crash between the two
 // repeats a merge, which changes nothing, and never loses a failure.
 func (i Intake) withPass(ctx context.Context, in *openclaw.Installation, collect func(*pass)) (*View, error) {
-	j, err := openJournal(i.Home.InstallationDir(in))
+	j, err := openJournal(ctx, i.Home.InstallationDir(in))
 	if err != nil {
 		return nil, err
 	}

@@ -2,16 +2,15 @@ package intake
 
 import (
 	"cmp"
-	"fmt"
+	"context"
 	"os"
 	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 const journalVersion = 1
@@ -52,7 +51,7 @@ type memory struct {
 type journal struct {
 	memory
 	dir  string
-	lock *flock.Flock
+	lock *osutil.Lock
 	file *home.Record
 
 	// seen maps each artifact that was read to its stamp. It can be large, so it
@@ -66,16 +65,13 @@ type journal struct {
 	prunedFile *home.Record
 }
 
-func openJournal(dir string) (*journal, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, fmt.Errorf("cannot create clawtriage's own folder: %w", err)
+// openJournal waits for any other intake, until ctx ends.
+func openJournal(ctx context.Context, dir string) (*journal, error) {
+	lock, err := osutil.WaitLock(ctx, filepath.Join(dir, "intake.lock"))
+	if err != nil {
+		return nil, err
 	}
-	j := &journal{dir: dir, lock: flock.New(filepath.Join(dir, "intake.lock"))}
-	// Another intake holds this for milliseconds.
-	if err := j.lock.Lock(); err != nil {
-		return nil, fmt.Errorf("lock %s: %w", j.lock.Path(), err)
-	}
-	var err error
+	j := &journal{dir: dir, lock: lock}
 	if j.file, j.memory, err = readMemory(dir); err != nil {
 		j.close()
 		return nil, err
@@ -89,7 +85,7 @@ func readMemory(dir string) (*home.Record, memory, error) {
 	return file, m, err
 }
 
-func (j *journal) close() { _ = j.lock.Unlock() } // exiting unlocks it too
+func (j *journal) close() { j.lock.Unlock() }
 
 func (j *journal) loadSeen() error {
 	if j.seenFile != nil {

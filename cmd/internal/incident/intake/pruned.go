@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"context"
 	"maps"
 	"path/filepath"
 
@@ -11,8 +12,8 @@ import (
 
 // Forget durably notes that incidents must never be taken in again, and then
 // calls remove, which deletes them. No intake runs in between.
-func Forget(h *home.Home, in *openclaw.Installation, incidents []incident.Incident, remove func() error) error {
-	j, err := openJournal(h.InstallationDir(in))
+func Forget(ctx context.Context, h *home.Home, in *openclaw.Installation, incidents []incident.Incident, remove func() error) error {
+	j, err := openJournal(ctx, h.InstallationDir(in))
 	if err != nil {
 		return err
 	}
