@@ -46,7 +46,7 @@ func (a *app) statusCommand() *cobra.Command {
 				result.Warnings = append(result.Warnings, view.Warnings...)
 			}
 			result.Warnings = append(result.Warnings, liveness.Read(h, in).Warnings()...)
-			probes, probesErr := postmortem.Open(h).Of(in.StateDir)
+			probes, probesErr := postmortem.Open(h).All(in.StateDir)
 			for i := range probes {
 				probes[i] = probes[i].Shown(in)
 			}

@@ -72,7 +72,7 @@ func (c *Courier) abandon(open []Message) error {
 		if routed || m.State != Waiting || c.now().Sub(m.Posted) <= maxAge {
 			continue
 		}
-		if _, err := c.outbox.Update(m.ID, func(m *Message, _ bool) (err error) {
+		if _, err := c.outbox.Change(m.ID, func(m *Message) (err error) {
 			m.Updated, m.Reason = c.now().UTC(), "its notifier is no longer configured"
 			m.State, err = table.Next(m.State, giveUp)
 			return err
@@ -129,7 +129,7 @@ func (c *Courier) try(ctx context.Context, r *route, id string) error {
 		return nil
 	}
 	refused, _ := errors.AsType[*refusal](fault)
-	m, err = c.outbox.Update(id, func(m *Message, _ bool) (err error) {
+	m, err = c.outbox.Change(id, func(m *Message) (err error) {
 		m.Updated, m.NotBefore, m.Receipt, m.Reason = c.now().UTC(), time.Time{}, receipt, ""
 		if fault == nil {
 			m.Shown = version

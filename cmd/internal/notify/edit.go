@@ -81,7 +81,7 @@ func (c *Courier) edit(ctx context.Context, r *route, m Message) error {
 	}
 	r.edited = c.now()
 	refused, _ := errors.AsType[*refusal](fault)
-	_, err := c.outbox.Update(m.ID, func(stored *Message, _ bool) error {
+	_, err := c.outbox.Change(m.ID, func(stored *Message) error {
 		// Nobody waits for an edit, so one of a message that was deleted is dropped in silence.
 		if fault == nil || (refused != nil && refused.permanent) || r.edited.Sub(m.Updated) > maxAge {
 			stored.Shown, stored.Updated = m.Version, c.now().UTC()
@@ -99,7 +99,7 @@ func (c *Courier) edit(ctx context.Context, r *route, m Message) error {
 
 // next returns the message to send now, or else the one to edit.
 func (c *Courier) next(r *route) (m Message, found bool) {
-	open, _ := c.outbox.list(c.in.StateDir, queue.Open, queue.Working) // Deliver names the damaged ones
+	open, _ := c.outbox.All(c.in.StateDir, queue.Open, queue.Working) // Deliver names the damaged ones
 	open = slices.DeleteFunc(open, func(m Message) bool { return m.Notifier != r.name || !c.outbox.routable(m) })
 	i := slices.IndexFunc(open, func(m Message) bool { return m.State == Waiting })
 	if i < 0 {

@@ -14,7 +14,6 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/fsm"
-	"github.com/clawtriage/clawtriage/queue"
 	"github.com/clawtriage/clawtriage/redact"
 )
 
@@ -111,13 +110,19 @@ func (m Message) Changed() time.Time { return m.Updated }
 
 // An Outbox is the queue of messages, for every installation that shares the home.
 type Outbox struct {
-	*queue.Queue[Message]
+	*home.Store[string, Message]
 	home *home.Home
 }
 
-// Open does no I/O.
+// Open does no I/O. The outbox lists messages in the order of sending.
 func Open(h *home.Home) *Outbox {
-	return &Outbox{Queue: queue.New[Message](h.Path("outbox"), formatVersion), home: h}
+	return &Outbox{home: h, Store: home.NewStore[string](h, home.Kind[Message]{
+		Name: "message", Folder: "outbox", Version: formatVersion,
+		Installation: func(m Message) string { return m.Installation },
+		Compare: func(a, b Message) int {
+			return cmp.Or(a.Posted.Compare(b.Posted), a.Event.Time.Compare(b.Event.Time), cmp.Compare(a.ID, b.ID))
+		},
+	})}
 }
 
 // Post durably queues events, redacted and in order, for every notifier. One
@@ -150,7 +155,7 @@ func (o *Outbox) Post(in *openclaw.Installation, events ...Event) error {
 // Undelivered lists an installation's waiting and given-up messages, newest
 // first, without their keys. Beside an error it still returns those it could read.
 func (o *Outbox) Undelivered(installation string) ([]Message, error) {
-	all, err := o.list(installation)
+	all, err := o.All(installation)
 	all = slices.DeleteFunc(all, func(m Message) bool { return m.State == Sent })
 	for i, m := range all {
 		all[i].Key = ""
@@ -164,14 +169,4 @@ func (o *Outbox) Undelivered(installation string) ([]Message, error) {
 
 func (o *Outbox) routable(m Message) bool {
 	return slices.ContainsFunc(notifiers(o.home, m.Event.Telegram.Chat != ""), func(n notifier) bool { return n.name == m.Notifier })
-}
-
-// list returns messages in the order of sending.
-func (o *Outbox) list(installation string, lanes ...queue.Lane) ([]Message, error) {
-	all, err := o.List(lanes...)
-	all = slices.DeleteFunc(all, func(m Message) bool { return m.Installation != installation })
-	slices.SortFunc(all, func(a, b Message) int {
-		return cmp.Or(a.Posted.Compare(b.Posted), a.Event.Time.Compare(b.Event.Time), cmp.Compare(a.ID, b.ID))
-	})
-	return all, err
 }

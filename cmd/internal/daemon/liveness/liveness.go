@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/gofrs/flock"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // The files in the installation's folder.
@@ -49,13 +49,10 @@ func Read(h *home.Home, in *openclaw.Installation) Status {
 	var s schedule
 	_, _ = home.Load(filepath.Join(dir, scheduleFile), version, &s)
 	r, _ := readRuns(dir)
-	status := Status{LastRun: r.Last, Observed: r.Every, Scheduled: s.Every, Scheduler: s.Scheduler, Installed: s.Installed}
-	lock := flock.New(filepath.Join(dir, watchLock), flock.SetFlag(os.O_RDONLY))
-	if free, err := lock.TryRLock(); err == nil {
-		status.Watching = !free
+	return Status{
+		LastRun: r.Last, Observed: r.Every, Watching: osutil.IsLocked(filepath.Join(dir, watchLock)),
+		Scheduled: s.Every, Scheduler: s.Scheduler, Installed: s.Installed,
 	}
-	_ = lock.Unlock()
-	return status
 }
 
 // Running reports whether a watcher lives, or once has been running regularly.

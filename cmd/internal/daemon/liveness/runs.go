@@ -9,10 +9,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 const (
@@ -97,13 +96,12 @@ func RecordRun(h *home.Home, in *openclaw.Installation) error {
 // A Watcher shows other processes that watch is alive.
 type Watcher struct {
 	dir  string
-	lock *flock.Flock
+	lock *osutil.Lock // nil until it is taken
 }
 
 // NewWatcher does no I/O.
 func NewWatcher(h *home.Home, in *openclaw.Installation) *Watcher {
-	dir := h.InstallationDir(in)
-	return &Watcher{dir, flock.New(filepath.Join(dir, watchLock))}
+	return &Watcher{dir: h.InstallationDir(in)}
 }
 
 // Run notes the time, and takes a lock that it holds until ctx ends.
@@ -117,13 +115,13 @@ func (w *Watcher) Run(ctx context.Context) error {
 			return err
 		}
 	}
-	if w.lock.Locked() {
+	if w.lock != nil {
 		return nil
 	}
 	// A reader or another watcher may hold it; then the next pass tries again.
-	taken, err := w.lock.TryLock()
-	if taken {
-		context.AfterFunc(ctx, func() { _ = w.lock.Unlock() })
+	w.lock, err = osutil.TryLock(filepath.Join(w.dir, watchLock))
+	if w.lock != nil {
+		context.AfterFunc(ctx, w.lock.Unlock)
 	}
 	return err
 }

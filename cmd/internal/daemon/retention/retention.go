@@ -43,7 +43,7 @@ func Run(ctx context.Context, h *home.Home, in *openclaw.Installation, tell even
 	}
 	p := pass{home: h, in: in, now: time.Now()}
 	due := p.now.Sub(m.Last).Abs() >= day || m.Retention != h.Config.Retention
-	if stamp := osutil.Stamp(h.Path("queue", string(queue.Settled))); stamp != m.Stamp {
+	if stamp := osutil.Stamp(incident.Open(h).LaneDir(queue.Settled)); stamp != m.Stamp {
 		m.Stamp = stamp
 		due = due || p.settled() >= m.Settled+backlog
 	}

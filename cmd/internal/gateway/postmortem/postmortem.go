@@ -18,8 +18,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/clawtriage/clawtriage/cmd/internal/config"
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/gateway/stalls"
@@ -75,14 +73,11 @@ func (p *Prober) Run(ctx context.Context) error {
 		_ = os.Remove(path) // so that enabling starts afresh; freshness bounds the harm if it stays
 		return nil
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	lock, err := osutil.TryLock(filepath.Join(filepath.Dir(path), "postmortem.lock"))
+	if lock == nil {
 		return err
 	}
-	lock := flock.New(filepath.Join(filepath.Dir(path), "postmortem.lock"))
-	if locked, err := lock.TryLock(); !locked {
-		return err
-	}
-	defer lock.Close()
+	defer lock.Unlock()
 
 	s := &pass{Prober: p, in: p.In.Reload(), config: p.Home.Config.Postmortem, store: Open(p.Home)}
 	record, err := home.Load(path, formatVersion, &s.memory)
@@ -119,7 +114,7 @@ func (s *pass) look(ctx context.Context) (due []Probe, err error) {
 	if s.aborts, err = s.Aborts(); err != nil {
 		return nil, err
 	}
-	open, err := s.store.Of(s.in.StateDir, queue.Open, queue.Working)
+	open, err := s.store.All(s.in.StateDir, queue.Open, queue.Working)
 	if err != nil {
 		return nil, err
 	}

@@ -3,13 +3,11 @@ package postmortem
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"slices"
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/fsm"
-	"github.com/clawtriage/clawtriage/queue"
 )
 
 const formatVersion = 1
@@ -102,18 +100,15 @@ func probeID(installation, runID string) string {
 }
 
 // A Store is the queue of probes, for every installation that shares the home.
-type Store struct{ *queue.Queue[Probe] }
+type Store struct{ *home.Store[string, Probe] }
 
-// Open does no I/O.
-func Open(h *home.Home) Store { return Store{queue.New[Probe](h.Path("probes"), formatVersion)} }
-
-// Of lists an installation's probes in the given lanes, or in all, newest first.
-// Beside an error it still returns those it could read.
-func (s Store) Of(installation string, lanes ...queue.Lane) ([]Probe, error) {
-	all, err := s.List(lanes...)
-	all = slices.DeleteFunc(all, func(p Probe) bool { return p.Installation != installation })
-	slices.SortStableFunc(all, func(a, b Probe) int { return b.Time.Compare(a.Time) })
-	return all, err
+// Open does no I/O. The store lists probes newest first.
+func Open(h *home.Home) Store {
+	return Store{home.NewStore[string](h, home.Kind[Probe]{
+		Name: "post-mortem", Folder: "probes", Version: formatVersion,
+		Installation: func(p Probe) string { return p.Installation },
+		Compare:      func(a, b Probe) int { return b.Time.Compare(a.Time) },
+	})}
 }
 
 func (s Store) put(p Probe) error {

@@ -32,7 +32,7 @@ func (s *pass) survey(ctx context.Context, open []Probe) (due []Probe, err error
 	if err != nil {
 		return nil, err
 	}
-	known, err := s.store.Of(s.in.StateDir)
+	known, err := s.store.All(s.in.StateDir)
 	if err != nil {
 		return nil, err
 	}

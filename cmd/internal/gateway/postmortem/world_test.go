@@ -150,7 +150,7 @@ func (w *world) calls() (all []call) {
 // expect checks the number of calls so far and the probes' states, newest first.
 func (w *world) expect(calls int, states ...State) {
 	w.t.Helper()
-	probes, err := Open(w.Home).Of(w.In.StateDir)
+	probes, err := Open(w.Home).All(w.In.StateDir)
 	w.must(err)
 	var got []State
 	for _, p := range probes {

@@ -15,8 +15,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
@@ -112,14 +110,11 @@ func remark(a Abort) string {
 // readAppended reads what was appended to the logs, and returns the aborts that it
 // recorded. A log that cannot be read does not hold up the others.
 func readAppended(ctx context.Context, dir string, in *openclaw.Installation) ([]Abort, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	lock, err := osutil.WaitLock(ctx, filepath.Join(dir, "stalls.lock"))
+	if err != nil {
 		return nil, err
 	}
-	lock := flock.New(filepath.Join(dir, "stalls.lock"))
-	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
-		return nil, err
-	}
-	defer lock.Close()
+	defer lock.Unlock()
 	m, file, err := load(dir)
 	if err != nil {
 		return nil, err

@@ -16,8 +16,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/gateway/stalls"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
@@ -102,7 +100,7 @@ func (a *Alerter) Run(ctx context.Context) error {
 
 func (i installation) lanes() (dirs []string) {
 	for _, lane := range []queue.Lane{queue.Open, queue.Working, queue.Settled} {
-		dirs = append(dirs, i.home.Path("queue", string(lane)))
+		dirs = append(dirs, incident.Open(i.home).LaneDir(lane))
 	}
 	return dirs
 }
@@ -188,17 +186,13 @@ func (i installation) withdraw(m *memory) (fault error) {
 
 // locked creates the memory if there is none, and calls fn, if any, while no other process can.
 func (i installation) locked(ctx context.Context, started time.Time, fn func(*memory, *home.Record) error) error {
-	dir := filepath.Dir(i.path)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
 	ctx, cancel := context.WithTimeout(ctx, lockWait)
 	defer cancel()
-	lock := flock.New(filepath.Join(dir, "alerts.lock"))
-	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
-		return fmt.Errorf("lock %s: %w", lock.Path(), err)
+	lock, err := osutil.WaitLock(ctx, filepath.Join(filepath.Dir(i.path), "alerts.lock"))
+	if err != nil {
+		return err
 	}
-	defer lock.Close()
+	defer lock.Unlock()
 	m := memory{Cursors: map[incident.ID]time.Time{}, Told: map[string]bool{}}
 	file, err := home.Load(i.path, format, &m)
 	if err != nil {

@@ -7,17 +7,15 @@ package buttons
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"sync"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 const (
@@ -62,16 +60,14 @@ func (c *Collector) collect(ctx context.Context, wait time.Duration) error {
 	if !own || time.Now().Before(c.notBefore) {
 		return nil
 	}
-	dir := bot.Dir(c.home)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	lock, err := osutil.TryLock(filepath.Join(bot.Dir(c.home), "poll.lock"))
+	if err != nil {
 		return fmt.Errorf("collect presses: %w", err)
 	}
-	lock := flock.New(filepath.Join(dir, "poll.lock"))
-	if locked, err := lock.TryLock(); !locked {
-		return err
+	if lock == nil {
+		return nil
 	}
-	defer lock.Close()
-
+	defer lock.Unlock()
 	return c.poll(ctx, bot, wait)
 }
 
