@@ -3,6 +3,7 @@
 package task
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -132,6 +133,9 @@ func (t Task) Settled() bool { return t.State.Ended() && t.Closed }
 
 // Validate lets the queue tell a damaged file.
 func (t Task) Validate(id string) error {
+	if t.State == Escalated && t.Question == nil {
+		return errors.New("it is escalated, but has no question")
+	}
 	return home.ValidateItem(id, string(t.ID), t.Installation, t.State, table.States())
 }
 
@@ -141,7 +145,8 @@ func (t *Task) Apply(event Event, reason string) error {
 	if err != nil {
 		return err
 	}
-	if t.State, t.Reason = next, reason; next != Escalated && next != Paused {
+	t.State, t.Reason = next, reason
+	if next != Escalated && next != Paused {
 		t.Question = nil
 	}
 	if len(t.History) >= maxHistory {

@@ -55,7 +55,7 @@ func (r *Runner) folderConflict(ctx context.Context, spec task.Spec, own claims.
 
 // claimFolders takes the claim on the task's folders, or returns a *claims.ConflictError.
 func (w *worker) claimFolders(ctx context.Context) (*claims.Lease, error) {
-	lease, err := w.Home.Claims.Acquire(ctx, claims.Request{Subject: string(w.id), Resources: resources("", w.spec)})
+	lease, err := w.Home.Acquire(ctx, claims.Request{Subject: string(w.id), Resources: resources("", w.spec)})
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func (w *worker) claimFolders(ctx context.Context) (*claims.Lease, error) {
 		err = conflict
 	}
 	if err != nil {
-		return nil, errors.Join(err, lease.Release(ctx, "its folder overlaps another task's"))
+		return nil, errors.Join(err, w.Home.Release(ctx, lease, "its folder overlaps another task's"))
 	}
 	return lease, nil
 }

@@ -5,16 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/clawtriage/clawtriage/claims"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
-	"github.com/clawtriage/clawtriage/cmd/internal/agent/guard"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/registry"
-	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 	"github.com/clawtriage/clawtriage/redact"
 )
@@ -61,7 +58,7 @@ func (w *worker) take(ctx context.Context, j job) (agent.Result, error) {
 	before := *j.thread(new(w.now()))
 	chain := []agent.Name{cmp.Or(before.Agent, j.first)}
 	if !w.spec.Solo {
-		chain = w.roster.Chain(chain[0], w.spec.Agent, w.spec.MaxCostUSD > 0)
+		chain = w.agents.Chain(chain[0], w.spec.Agent, w.spec.MaxCostUSD > 0)
 	}
 	for i, backoff := 0, firstBackoff; ; i, backoff = i+1, backoff*2 {
 		lastResort := i == len(chain)-1
@@ -81,7 +78,7 @@ func (w *worker) take(ctx context.Context, j job) (agent.Result, error) {
 			return r, errCut
 		case err != nil || r.Outcome != agent.ProviderError:
 			return r, err
-		case !w.roster.Retries(r.Class):
+		case !w.agents.Retries(r.Class):
 			return r, fatalError{fmt.Errorf("%s: %s", chain[i].Title(), r.Summary())}
 		case lastResort || w.spent(false) != "" || (w.spec.MaxCostUSD > 0 && j.budget <= 0):
 			return r, nil
@@ -113,7 +110,7 @@ func (w *worker) try(ctx context.Context, j *job, name agent.Name, before task.T
 	if w.spec.Unsafe {
 		roots = append(roots, filepath.VolumeName(j.dir)+string(filepath.Separator))
 	}
-	found, class, err := w.roster.Ready(ctx, name, registry.Place{
+	found, class, err := w.agents.Ready(ctx, name, registry.Place{
 		Backend: registry.Backend(w.spec.Backend), Roots: roots, Sessions: w.Store.Path(w.id, "sessions"),
 	})
 	switch {
@@ -123,13 +120,13 @@ func (w *worker) try(ctx context.Context, j *job, name agent.Name, before task.T
 		r := agent.Result{Outcome: agent.ProviderError, Class: class, Evidence: []string{w.in.Excerpt(err.Error(), 400)}}
 		return r, w.record(j, name, agent.Supervised{Turns: []agent.Result{r}, Last: r})
 	}
-	events, err := os.OpenFile(w.Store.Path(w.id, strings.ReplaceAll(j.String(), " ", "-")+".jsonl"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	turn, events, err := w.Home.NewTurn(w.in, w.Store.Path(w.id, strings.ReplaceAll(j.String(), " ", "-")+".jsonl"))
 	if err != nil {
 		return agent.Result{}, err
 	}
 	defer events.Close()
 
-	th, config := *j.thread(new(w.now())), w.Home.Config
+	th := *j.thread(new(w.now()))
 	env := w.in.Env
 	if name == agent.Embedded {
 		env = env.With("OPENCLAW_STATE_DIR", w.in.StateDir) // as its shell has it, so that the guard knows it too
@@ -137,24 +134,21 @@ func (w *worker) try(ctx context.Context, j *job, name agent.Name, before task.T
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	w.log(task.PerTurn, "%s: %s is working", j, name.Title())
-	s, err := agent.Supervise(ctx, j.lease, agent.Turn{
-		Agent: found, Prompt: preamble(before, th) + j.prompt, Dir: j.dir, Env: env, Resume: th.Conversation, Prior: th.Usage,
-		Timeout: max(w.timeLeft(), time.Millisecond), MaxCostUSD: j.budget, Grace: config.Repair.Grace.Duration(),
-		Stall: config.Turns.Stall.Duration(), ToolStall: config.Turns.ToolStall.Duration(), Redactor: w.in.Redactor(), Log: events,
-		Guard: &guard.Policy{
-			Dir: j.dir, Scope: w.spec.Scope, AllowedTools: config.AllowedTools, DeniedPatterns: config.DeniedBashPatterns,
-			Unsafe: w.spec.Unsafe, DryRun: w.spec.DryRun, ReadOnly: j.readOnly, Audit: w.Store.Path(w.id, "audit.jsonl"),
-		},
-		Veto: func(r agent.Result) bool {
-			return r.Outcome == agent.ProviderError && (!lastResort || !w.roster.Retries(r.Class))
-		},
-		OnEvent: func(e agent.Event) {
-			// A turn whose spending cannot be recorded must not go on.
-			if err := w.observe(j, e); err != nil {
-				cancel(err)
-			}
-		},
-	})
+	turn.Agent, turn.Prompt, turn.Dir, turn.Env = found, preamble(before, th)+j.prompt, j.dir, env
+	turn.Resume, turn.Prior = th.Conversation, th.Usage
+	turn.Timeout, turn.MaxCostUSD = max(w.timeLeft(), time.Millisecond), j.budget
+	turn.Guard.Dir, turn.Guard.Scope = j.dir, w.spec.Scope
+	turn.Guard.Unsafe, turn.Guard.DryRun, turn.Guard.ReadOnly = w.spec.Unsafe, w.spec.DryRun, j.readOnly
+	turn.Veto = func(r agent.Result) bool {
+		return r.Outcome == agent.ProviderError && (!lastResort || !w.agents.Retries(r.Class))
+	}
+	turn.OnEvent = func(e agent.Event) {
+		// A turn whose spending cannot be recorded must not go on.
+		if err := w.observe(j, e); err != nil {
+			cancel(err)
+		}
+	}
+	s, err := agent.Supervise(ctx, j.lease, turn)
 	if s.Usage.CostUSD != nil && w.spec.MaxCostUSD > 0 {
 		j.budget -= *s.Usage.CostUSD
 	}
@@ -162,8 +156,8 @@ func (w *worker) try(ctx context.Context, j *job, name agent.Name, before task.T
 		s.Last.CostCapped = s.CostCapped
 		err = errors.Join(err, w.record(j, name, s))
 	}
-	if err != nil && ctx.Err() == nil && !errors.Is(err, keeper.ErrUnproven) && !errors.Is(err, claims.ErrFenced) &&
-		(len(s.Turns) == 0 || errors.Is(err, agent.ErrUnguarded)) {
+	cannotRun := len(s.Turns) == 0 || errors.Is(err, agent.ErrUnguarded)
+	if err != nil && cannotRun && ctx.Err() == nil && !isFence(err) {
 		err = fatalError{err}
 	}
 	return s.Last, errors.Join(err, context.Cause(ctx))

@@ -16,7 +16,6 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
-	"github.com/clawtriage/clawtriage/fsm"
 	"github.com/clawtriage/clawtriage/queue"
 )
 
@@ -47,7 +46,7 @@ func (r *Runner) Run(ctx context.Context, tell event.Tell) error {
 	defer stop()
 	// A task that met an error stays in busy, and so waits for the next pass.
 	busy, working, finished := map[task.ID]bool{}, 0, make(chan outcome)
-	var errs []error
+	errs := []error{r.Home.RetryReleases(ctx)}
 	var hints <-chan struct{}
 	for {
 		open, listErr := r.Store.All(r.In.StateDir, queue.Open, queue.Working)
@@ -60,7 +59,8 @@ func (r *Runner) Run(ctx context.Context, tell event.Tell) error {
 				latest = r.Latest()
 			}
 			ready, err := latest.ready(ctx, t)
-			if busy[t.ID] = ready || err != nil; err != nil {
+			busy[t.ID] = ready || err != nil
+			if err != nil {
 				errs = append(errs, fmt.Errorf("task %s: %w", t.ID, err))
 			} else if ready {
 				working++
@@ -80,7 +80,8 @@ func (r *Runner) Run(ctx context.Context, tell event.Tell) error {
 			}
 		case o := <-finished:
 			working--
-			if busy[o.id] = o.err != nil; o.err != nil {
+			busy[o.id] = o.err != nil
+			if o.err != nil {
 				errs = append(errs, fmt.Errorf("task %s: %w", o.id, o.err))
 			}
 		}
@@ -162,6 +163,9 @@ func (r *Runner) ready(ctx context.Context, t task.Task) (bool, error) {
 	case !runnable(t):
 		return false, nil
 	}
+	if err := r.Home.RetryReleases(ctx); err != nil {
+		return false, err
+	}
 	conflict, err := r.folderConflict(ctx, t.Spec, "")
 	if err != nil || conflict == nil || !conflict.Live() {
 		return err == nil, err
@@ -193,10 +197,8 @@ func (r *Runner) work(ctx context.Context, id task.ID) (task.Task, error) {
 	}
 	w := &worker{Runner: r, id: id, in: r.In.Reload()}
 	if w.task, err = r.Store.Get(string(id)); err == nil {
-		err = w.advance(ctx)
-	}
-	if _, refused := errors.AsType[*fsm.RefusedError](err); refused {
-		err = nil // the operator steered it meanwhile
+		// A change is refused if the operator steered the task meanwhile.
+		err = home.DropRefusal(w.advance(ctx))
 	}
 	t, getErr := r.Store.Get(string(id))
 	if err == nil && getErr == nil && t.State.Ended() && !t.Closed {
@@ -205,12 +207,23 @@ func (r *Runner) work(ctx context.Context, id task.ID) (task.Task, error) {
 	return t, errors.Join(err, getErr, hold.Release())
 }
 
+// followUp returns the task to start after one that ended in state, or nil.
+func followUp(state task.State, spec task.Spec) *task.Spec {
+	switch state {
+	case task.Done:
+		return spec.OnDone
+	case task.Failed, task.Capped:
+		return spec.OnFail
+	}
+	return nil
+}
+
 // close starts what follows an ended task, and tidies up. A crash repeats it harmlessly.
 func (r *Runner) close(t task.Task) (task.Task, error) {
 	var next task.ID
 	// A request that is gone was followed up before a crash, or is why the task failed.
 	if spec, err := r.Store.Request(t.ID); err == nil {
-		follow := map[task.State]*task.Spec{task.Done: spec.OnDone, task.Failed: spec.OnFail, task.Capped: spec.OnFail}[t.State]
+		follow := followUp(t.State, spec)
 		if follow != nil && !spec.DryRun {
 			next = t.ID.Next()
 			follow.Detached = follow.Detached || !attended(t)
@@ -222,7 +235,8 @@ func (r *Runner) close(t task.Task) (task.Task, error) {
 		next = followed.ID
 	}
 	if p := t.Plan; p != nil && p.Base != "" && !p.Merged {
-		r.Store.Log(t.ID, task.Line{Level: task.Lifecycle, Text: "the workers' changes were not merged, and are in " + r.In.Redact(r.Store.Path(t.ID, "worktrees"))})
+		worktrees := r.In.Redact(r.Store.Path(t.ID, "worktrees"))
+		r.Store.Log(t.ID, task.Line{Level: task.Lifecycle, Text: "the workers' changes were not merged, and are in " + worktrees})
 	}
 	if err := r.Store.ForgetRequest(t.ID); err != nil {
 		return t, err

@@ -40,7 +40,8 @@ func BeginComparison(ctx context.Context, r *Runner, specs []task.Spec) (*Compar
 	installed := registry.New(r.Home.Config.Settings, r.In).Discovered()
 	for _, spec := range specs {
 		if !slices.Contains(installed, spec.Agent) {
-			return nil, fmt.Errorf("%s is not installed, and no agent stands in for another in a comparison; see clawtriage auto doctor", spec.Agent)
+			return nil, fmt.Errorf("%s is not installed, and no agent stands in for another in a comparison; "+
+				"see clawtriage auto doctor", spec.Agent)
 		}
 	}
 	c := &Comparison{repo: gitRepo{Dir: specs[0].Dir, Env: r.In.Env}}

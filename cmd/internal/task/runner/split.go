@@ -56,14 +56,14 @@ func (w *worker) runWorkers(ctx context.Context) error {
 	for n, i := range left {
 		wg.Go(func() {
 			// A claim has one tree at a time, so each worker needs its own.
-			lease, err := w.Home.Claims.Acquire(ctx, claims.Request{
+			lease, err := w.Home.Acquire(ctx, claims.Request{
 				Subject: string(w.id), Resources: resources(workerResource+string(w.id)+"/"+plan.Workers[i].Name+" ", w.spec),
 			})
 			if err == nil {
 				if err = w.runWorker(ctx, plan, i, lease, dirs[n], share); errors.Is(err, errCut) {
 					err = nil // which must not hide another worker's error
 				}
-				err = errors.Join(err, lease.Release(ctx, "the worker's turn ended"))
+				err = errors.Join(err, w.Home.Release(ctx, lease, "the worker's turn ended"))
 			}
 			errs[n] = err
 		})
@@ -97,11 +97,11 @@ func (w *worker) agentFor(part task.Worker) agent.Name {
 		if !strings.EqualFold(role, part.Role) {
 			continue
 		}
-		name, err := w.roster.Parse(typed)
+		name, err := w.agents.Parse(typed)
 		switch {
 		case err != nil:
 			w.log(task.Lifecycle, "%s stays with %s: agentRoleMap: %v", part.Name, w.spec.Agent, err)
-		case w.spec.MaxCostUSD > 0 && !w.roster.CostKnown(name, registry.Backend(w.spec.Backend)):
+		case w.spec.MaxCostUSD > 0 && !w.agents.CostKnown(name, registry.Backend(w.spec.Backend)):
 			w.log(task.Lifecycle, "%s stays with %s: the task has a budget, and %s has no prices", part.Name, w.spec.Agent, name)
 		default:
 			return name

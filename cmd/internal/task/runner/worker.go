@@ -11,6 +11,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/claims"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/registry"
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
@@ -27,7 +28,7 @@ type worker struct {
 	in     *openclaw.Installation
 	spec   task.Spec // unredacted
 	lease  *claims.Lease
-	roster *registry.Registry
+	agents *registry.Registry
 	// toolCalls have ended, and are not yet in the stored task.
 	toolCalls atomic.Int64
 
@@ -59,38 +60,52 @@ func (w *worker) advance(ctx context.Context) (err error) {
 		return w.apply(task.Fail, "its folder is gone: "+err.Error())
 	}
 	if w.lease, err = w.claimFolders(ctx); err == nil {
-		w.roster = registry.New(w.Home.Config.Settings, w.in)
+		w.agents = registry.New(w.Home.Config.Settings, w.in)
 		err = w.pursue(ctx)
-		if releaseErr := w.lease.Release(ctx, "task "+string(w.now().State)); !errors.Is(releaseErr, claims.ErrFenced) {
+		if releaseErr := w.Home.Release(ctx, w.lease, "task "+string(w.now().State)); !errors.Is(releaseErr, claims.ErrFenced) {
 			err = errors.Join(err, releaseErr)
 		}
 	}
 	return w.settle(ctx, err)
 }
 
-// settle records why a stretch of work was cut short. What it cannot explain is our own error.
+// settle records in the task why its work was cut short, and returns the errors that this does not explain.
 func (w *worker) settle(ctx context.Context, err error) error {
 	conflict, conflicts := errors.AsType[*claims.ConflictError](err)
 	fatal, isFatal := errors.AsType[fatalError](err)
+	var saveErr error
 	switch {
 	case conflicts && !conflict.Live():
-		return w.apply(task.Pause, fmt.Sprintf("%v; once nothing of it is running, lift it with: clawtriage debug release %s, then resume the task", conflict, conflict.Claim.ID))
-	case errors.Is(err, keeper.ErrUnproven), errors.Is(err, claims.ErrFenced):
-		return w.apply(task.Pause, "a turn's processes could not be proven gone; clawtriage debug claims shows the fence")
+		const advice = "%v; once nothing of it is running, lift it with: clawtriage debug release %s, then resume the task"
+		saveErr = w.apply(task.Pause, fmt.Sprintf(advice, conflict, conflict.Claim.ID))
+	case isFence(err):
+		saveErr = w.apply(task.Pause, "a turn's processes could not be proven gone; clawtriage debug claims shows the fence")
 	case conflicts:
-		// It tries again later, and out of step with a rival that also stood back.
+		// Wait a random time, so that two tasks that both gave way do not collide again.
 		pause(ctx, time.Duration(time.Now().UnixNano())%(poll/4))
-		return nil
 	case ctx.Err() != nil && w.now().State.Active():
-		return w.apply(task.Requeue, "interrupted; the next once or watch goes on with it")
+		saveErr = w.apply(task.Requeue, "interrupted; the next once or watch goes on with it")
 	case errors.Is(err, keeper.ErrDied) && w.now().State.Active():
-		return w.apply(task.Pause, "its keeper died, and nothing of it is running; resume the task to go on")
+		saveErr = w.apply(task.Pause, "its keeper died, and nothing of it is running; resume the task to go on")
 	case isFatal:
-		return w.apply(task.Fail, w.in.Excerpt(fatal.Error(), 600))
-	case errors.Is(err, context.Canceled):
-		return nil
+		saveErr = w.apply(task.Fail, w.in.Excerpt(fatal.Error(), 600))
+		err = home.Drop(err, isA[fatalError])
 	}
-	return err
+	err = home.Drop(err, isA[*claims.ConflictError])
+	err = home.Drop(err, isFence)
+	for _, explained := range []error{keeper.ErrDied, errCut, context.Canceled, context.Cause(ctx)} {
+		err = home.Drop(err, func(err error) bool { return errors.Is(err, explained) })
+	}
+	return errors.Join(err, saveErr)
+}
+
+func isFence(err error) bool {
+	return errors.Is(err, keeper.ErrUnproven) || errors.Is(err, claims.ErrFenced)
+}
+
+func isA[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
 }
 
 func pause(ctx context.Context, d time.Duration) {
@@ -122,7 +137,8 @@ func (w *worker) pursue(ctx context.Context) error {
 	ctx, stop := w.untilSteered(ctx)
 	defer stop()
 	for ctx.Err() == nil && w.now().State.Active() {
-		if err := w.step(ctx); err != nil && !errors.Is(err, errCut) {
+		err := home.Drop(w.step(ctx), func(err error) bool { return errors.Is(err, errCut) })
+		if err != nil {
 			return err
 		}
 	}
