@@ -60,7 +60,8 @@ func decode(text []byte, c *Config) error {
 		err = json.Unmarshal(plain, c)
 	}
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s cannot be a JSON %s", strings.TrimPrefix(strings.TrimPrefix(mistyped.Field, "Tasks."), "Settings."), mistyped.Value)
+		key := strings.TrimPrefix(strings.TrimPrefix(mistyped.Field, "Tasks."), "Settings.")
+		return fmt.Errorf("%s cannot be a JSON %s", key, mistyped.Value)
 	}
 	if err != nil {
 		return err

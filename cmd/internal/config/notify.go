@@ -208,7 +208,8 @@ func (n Notify) validate() error {
 			`%s must be "the value", {env: "NAME"} or {file: "PATH"}`, key)
 	}
 	require(n.Telegram == nil || n.Telegram.Chat != "", "notify.telegram needs a chat")
-	require(n.Telegram == nil || !slices.Contains(n.Telegram.Pressers(), 0), "notify.telegram.users takes the numeric IDs of users, not names or groups")
+	require(n.Telegram == nil || !slices.Contains(n.Telegram.Pressers(), 0),
+		"notify.telegram.users takes the numeric IDs of users, not names or groups")
 	for name, c := range n.channels() {
 		require(c.Webhook.given != (c.ID != ""), "notify.%s needs either a webhook or a channel", name)
 		require(!c.Webhook.given || c.Bot == Bot{}, "notify.%s: a webhook takes no token, account or baseUrl", name)

@@ -1,4 +1,5 @@
-// Package home is clawtriage's own folder: its layout and its config.
+// Package home is clawtriage's own folder: its paths, its config, the store for
+// records, and the claims and turns that workflows take from it.
 package home
 
 import (

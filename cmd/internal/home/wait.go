@@ -2,8 +2,6 @@ package home
 
 import "time"
 
-// This file judges stored times, which outlive any step of the wall clock.
-
 // WaitOver reports whether a wait has ended. It also has once the clock stands
 // further before the wait's start than the wait is long, so a clock that was
 // set back can double a wait, and no more.

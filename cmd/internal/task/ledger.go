@@ -74,7 +74,10 @@ type Ledger struct {
 
 // LedgerOf adds up tasks.
 func LedgerOf(tasks []Task, period Period, now time.Time) Ledger {
-	l := Ledger{Period: period, Total: Sum{CostUSD: new(0.0)}, ByStatus: map[State]Sum{}, ByAgent: map[agent.Name]Sum{}, Dearest: []LedgerItem{}}
+	l := Ledger{
+		Period: period, Total: Sum{CostUSD: new(0.0)},
+		ByStatus: map[State]Sum{}, ByAgent: map[agent.Name]Sum{}, Dearest: []LedgerItem{},
+	}
 	for _, t := range tasks {
 		if period != All && t.State.Ended() && now.Sub(t.Changed()) > lengths[period] {
 			continue

@@ -90,7 +90,7 @@ func (p *pass) see(s sighting) {
 	p.sightings = append(p.sightings, s)
 }
 
-// warn tells of a standing fault once. An empty text says that it has cleared.
+// warn tells of a lasting fault once. An empty text says that it has cleared.
 func (p *pass) warn(topic, text string) {
 	if text == "" {
 		delete(p.journal.Warnings, topic)

@@ -80,7 +80,10 @@ func openJournal(ctx context.Context, dir string) (*journal, error) {
 }
 
 func readMemory(dir string) (*home.Record, memory, error) {
-	m := memory{Folders: map[string]string{}, Taken: map[string]string{}, Aliases: map[incident.ID]incident.ID{}, Warnings: map[string]string{}}
+	m := memory{
+		Folders: map[string]string{}, Taken: map[string]string{},
+		Aliases: map[incident.ID]incident.ID{}, Warnings: map[string]string{},
+	}
 	file, err := home.Load(filepath.Join(dir, "journal.json"), journalVersion, &m)
 	return file, m, err
 }

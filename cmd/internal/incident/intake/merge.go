@@ -195,7 +195,8 @@ func (m *merger) absorb(inc *incident.Incident) (fuller bool) {
 		if s.source.Joined {
 			if !known {
 				inc.Sources = append(inc.Sources, s.source)
-				inc.Note("joined by a failure that began during the attempt: " + m.in.Excerpt(cmp.Or(s.failure.Error, s.failure.Result.Reason), 200))
+				text := m.in.Excerpt(cmp.Or(s.failure.Error, s.failure.Result.Reason), 200)
+				inc.Note("joined by a failure that began during the attempt: " + text)
 			}
 			continue
 		}
@@ -208,7 +209,9 @@ func (m *merger) absorb(inc *incident.Incident) (fuller bool) {
 			inc.Target = cmp.Or(inc.Target, r.After.Version)
 		}
 		// An artifact is the updater's own account, so it beats the other sources whatever their size.
-		hasArtifact := slices.ContainsFunc(inc.Sources, func(s incident.Source) bool { return s.Kind == incident.FromArtifact && !s.Joined })
+		hasArtifact := slices.ContainsFunc(inc.Sources, func(s incident.Source) bool {
+			return s.Kind == incident.FromArtifact && !s.Joined
+		})
 		isArtifact := s.source.Kind == incident.FromArtifact
 		better := (isArtifact && !hasArtifact) || (isArtifact == hasArtifact && len(s.failure.Text()) > len(inc.Failure.Text()))
 		if better {
@@ -288,7 +291,8 @@ func (m *merger) create(ids []incident.ID) error {
 		if _, err := m.prompt.Save(m.store, &inc); err != nil {
 			return err
 		}
-		if _, err := m.store.Update(string(inc.ID), func(stored *incident.Incident, _ bool) error { *stored = inc; return nil }); err != nil {
+		_, err := m.store.Update(string(inc.ID), func(stored *incident.Incident, _ bool) error { *stored = inc; return nil })
+		if err != nil {
 			return err
 		}
 		m.Tell(event.Item{Kind: event.Diagnosed, Incident: inc})

@@ -50,7 +50,8 @@ func (i Intake) Patrol(ctx context.Context, v *View) error {
 		failure, failing := openclaw.Failure{Kind: openclaw.Outage}, check.Gateway
 		if after.Package != stamp {
 			after.Package = stamp
-			if report, _ := check.Run(ctx, check.Request{In: v.In, Program: v.Program, Limit: i.Home.Config.Checks.Timeout.Duration()}); report.Of(check.CLI).Status == check.Fail {
+			request := check.Request{In: v.In, Program: v.Program, Limit: i.Home.Config.Checks.Timeout.Duration()}
+			if report, _ := check.Run(ctx, request); report.Of(check.CLI).Status == check.Fail {
 				failure.Error, failing = "The openclaw command no longer starts since its package changed.", check.CLI
 				failure.Result.Steps = []openclaw.Step{{Name: "openclaw", StderrTail: report.Of(check.CLI).Detail}}
 			}
@@ -67,7 +68,8 @@ func (i Intake) Patrol(ctx context.Context, v *View) error {
 		}
 		if failure.Error != "" && !i.alreadyKnown(v, failing) {
 			name := now.UTC().Format(time.RFC3339Nano)
-			found = &sighting{failure: failure, source: incident.Source{Kind: incident.FromPatrol, Name: name}, time: now, key: "outage " + name}
+			source := incident.Source{Kind: incident.FromPatrol, Name: name}
+			found = &sighting{failure: failure, source: source, time: now, key: "outage " + name}
 		}
 	}
 	if after == before || ctx.Err() != nil {

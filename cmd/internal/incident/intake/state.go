@@ -24,7 +24,8 @@ func (p *pass) scanState(ctx context.Context) {
 	if errors.Is(statErr, fs.ErrNotExist) {
 		// A new installation has none yet, which is only worth a word beside a failure.
 		if j.StateStamp != "" || len(p.sightings) > 0 {
-			p.warn("state", fmt.Sprintf("OpenClaw's state database %s is missing, so its update ledger and Gateway history are not read", p.in.StatePath()))
+			p.warn("state", fmt.Sprintf("OpenClaw's state database %s is missing, so its update ledger and Gateway history are not read",
+				p.in.StatePath()))
 		}
 		j.StateStamp, j.Unreadable, j.Runs, j.LastBoot = "", false, nil, nil
 		return
@@ -46,7 +47,8 @@ func (p *pass) scanState(ctx context.Context) {
 		return
 	}
 	if state.Schema > openclaw.KnownSchema {
-		p.warn("state", fmt.Sprintf("OpenClaw's state database has the unknown schema %d and is read as schema %d; look for a newer clawtriage", state.Schema, openclaw.KnownSchema))
+		p.warn("state", fmt.Sprintf("OpenClaw's state database has the unknown schema %d and is read as schema %d; "+
+			"look for a newer clawtriage", state.Schema, openclaw.KnownSchema))
 	} else {
 		p.warn("state", "")
 	}
@@ -67,12 +69,14 @@ func (p *pass) scanState(ctx context.Context) {
 
 	if n := state.Notice; n != nil && !n.Time.Equal(j.LastNotice) {
 		j.LastNotice = n.Time
-		p.see(sighting{failure: n.Failure, source: incident.Source{Kind: incident.FromNotice, Name: n.Time.UTC().Format(time.RFC3339)}, time: n.Time})
+		source := incident.Source{Kind: incident.FromNotice, Name: n.Time.UTC().Format(time.RFC3339)}
+		p.see(sighting{failure: n.Failure, source: source, time: n.Time})
 	}
 	if loop, ok := state.CrashLoop(); ok {
 		if setBack := j.LastLoop.After(p.now) && !loop.Last.After(p.now); setBack || loop.Began.After(j.LastLoop) {
 			name := loop.Tripped.Format(time.RFC3339Nano)
-			p.see(sighting{failure: loop.Failure, source: incident.Source{Kind: incident.FromBoots, Name: name}, time: loop.Tripped, began: loop.Began, key: "loop " + name})
+			source := incident.Source{Kind: incident.FromBoots, Name: name}
+			p.see(sighting{failure: loop.Failure, source: source, time: loop.Tripped, began: loop.Began, key: "loop " + name})
 		}
 		j.LastLoop = loop.Last
 	}
@@ -103,7 +107,8 @@ func (p *pass) takeRuns(ctx context.Context, stamp string) {
 			recorded = run.Updated
 		}
 		j.Taken[run.ID] = run.Status
-		p.see(sighting{failure: failure, source: incident.Source{Kind: incident.FromLedger, Name: p.in.Excerpt(run.ID, 255)}, time: recorded})
+		source := incident.Source{Kind: incident.FromLedger, Name: p.in.Excerpt(run.ID, 255)}
+		p.see(sighting{failure: failure, source: source, time: recorded})
 	}
 	maps.DeleteFunc(j.Taken, func(id, _ string) bool {
 		_, listed := findRun(j.Runs, id)

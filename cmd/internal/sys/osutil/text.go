@@ -12,9 +12,6 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// This file reads text as people save it: UTF-8 with or without a byte
-// order mark, or UTF-16 with one.
-
 // ErrNotRegular is the fault of a folder, pipe, socket or device.
 var ErrNotRegular = errors.New("not a regular file")
 
@@ -28,7 +25,7 @@ func (e *TooLargeError) Error() string {
 	return fmt.Sprintf("larger than %d KiB", e.Limit>>10)
 }
 
-// NewTextReader decodes r to UTF-8.
+// NewTextReader decodes r to UTF-8. It reads UTF-8 with or without a byte order mark, and UTF-16 with one.
 func NewTextReader(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
 }

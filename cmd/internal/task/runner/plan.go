@@ -86,7 +86,7 @@ func parsePlan(reply string, most int) task.Plan {
 			Confidence *float64
 			Workers    []struct{ Role, Goal string }
 		}
-		if json.NewDecoder(strings.NewReader(reply[end:])).Decode(&wire) != nil || wire.Confidence == nil || *wire.Confidence < 0 || *wire.Confidence > 1 {
+		if json.NewDecoder(strings.NewReader(reply[end:])).Decode(&wire) != nil || !isProbability(wire.Confidence) {
 			continue
 		}
 		summary := string(wire.Plan)
@@ -95,7 +95,9 @@ func parsePlan(reply string, most int) task.Plan {
 		for _, part := range wire.Workers {
 			if strings.TrimSpace(part.Goal) != "" {
 				name := fmt.Sprint("worker-", len(plan.Workers)+1)
-				plan.Workers = append(plan.Workers, task.Worker{Name: name, Role: redact.Clip(part.Role, 64), Goal: redact.Clip(part.Goal, maxPlanText)})
+				plan.Workers = append(plan.Workers, task.Worker{
+					Name: name, Role: redact.Clip(part.Role, 64), Goal: redact.Clip(part.Goal, maxPlanText),
+				})
 			}
 		}
 		if n := len(plan.Workers); n < 2 || n > most {
@@ -105,3 +107,5 @@ func parsePlan(reply string, most int) task.Plan {
 	}
 	return task.Plan{Summary: redact.Clip(reply, maxPlanText)}
 }
+
+func isProbability(p *float64) bool { return p != nil && *p >= 0 && *p <= 1 }

@@ -17,7 +17,8 @@ func preamble(before, now task.Thread) string {
 	case before.Open:
 		return agent.PostMortemPrompt("the turn was interrupted, by a crash, a restart, a provider's failure or the operator") + "\n"
 	case now.Conversation == "" && before.Reply != "":
-		return "Earlier turns were taken in another conversation, so look at the files before you change them. Its last reply was:\n" + quote(before.Reply) + "\n\n"
+		return "Earlier turns were taken in another conversation, so look at the files before you change them. Its last reply was:\n" +
+			quote(before.Reply) + "\n\n"
 	}
 	return ""
 }
@@ -87,6 +88,7 @@ func (w *worker) workerPrompt(plan task.Plan, part task.Worker, dir string) stri
 	if feedback := strings.TrimSpace(w.now().Feedback); feedback != "" {
 		notes += feedback + "\n"
 	}
-	return w.goalSection(dir) + notes + "\n# Your part\n\nThe plan is:\n" + quote(plan.Summary) + "\n\nOther workers do the rest. Do only this, in this one turn:\n" +
+	return w.goalSection(dir) + notes + "\n# Your part\n\nThe plan is:\n" + quote(plan.Summary) +
+		"\n\nOther workers do the rest. Do only this, in this one turn:\n" +
 		quote(part.Goal) + "\n\nDo not commit. End with a short report of what you changed and what is left.\n"
 }

@@ -53,7 +53,8 @@ const (
 var (
 	tagForm  = lazyregexp.MustCompile(`(?is)<automode:` + kinds + `(\s[^<>]*?)?(?:/>|>(.*?)</automode:` + kinds + `\s*>)`)
 	lineForm = lazyregexp.MustCompile(`(?im)` + lineStart + `AUTOMODE_` + kinds + "[*_`]*(?::(.*))?$")
-	callForm = lazyregexp.MustCompile(`(?im)` + lineStart + `automode[._:]` + kinds + `[ \t]*\(((?:` + quoted + `|[^()"'])*)\)[ \t;.*_` + "`]*$")
+	callForm = lazyregexp.MustCompile(`(?im)` + lineStart + `automode[._:]` + kinds +
+		`[ \t]*\(((?:` + quoted + `|[^()"'])*)\)[ \t;.*_` + "`]*$")
 	argument = lazyregexp.MustCompile(`(?:"?(\w+)"?\s*[=:]\s*)?(` + quoted + `|[\w.-]+)`)
 )
 
