@@ -31,7 +31,7 @@ func TestOpenCreatesNothing(t *testing.T) {
 
 func TestMatch(t *testing.T) {
 	for typed, want := range map[string]string{" C": "cd", "ab": "ab", "abc": "abc1", "a": `"a" fits 2 ids, such as ab and abc1`, "": `no task has an id that starts with ""`} {
-		got, err := Match("task", typed, []string{"abc1", "ab", "cd"})
+		got, err := matchID("task", typed, []string{"abc1", "ab", "cd"})
 		if err != nil {
 			got = err.Error()
 		}

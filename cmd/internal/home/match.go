@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// Match returns the one id that starts with what the user typed. what names the kind of id.
-func Match[ID ~string](what, typed string, ids []ID) (ID, error) {
+// matchID returns the one id that starts with what the user typed. what names the kind of id.
+func matchID[ID ~string](what, typed string, ids []ID) (ID, error) {
 	prefix := strings.ToLower(strings.TrimSpace(typed))
 	var found []string
 	for _, id := range ids {

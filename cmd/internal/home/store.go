@@ -63,7 +63,7 @@ func (s *Store[ID, T]) Find(prefix string) (record T, err error) {
 	if err != nil {
 		return record, err
 	}
-	id, err := Match(s.kind.Name, prefix, ids)
+	id, err := matchID(s.kind.Name, prefix, ids)
 	if err != nil {
 		return record, fmt.Errorf("%w; %s lists them", err, s.kind.ListCommand)
 	}

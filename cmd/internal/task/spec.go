@@ -29,7 +29,9 @@ const (
 )
 
 // Patience is how many failed turns in a row escalate, or 0 for an unknown level.
-func (a Autonomy) Patience() int { return map[Autonomy]int{Strict: 2, Normal: 3, High: 5, Yolo: 10}[a] }
+func (a Autonomy) Patience() int { return patience[a] }
+
+var patience = map[Autonomy]int{Strict: 2, Normal: 3, High: 5, Yolo: 10}
 
 // ApprovesPlans reports whether a plan needs no one's approval.
 func (a Autonomy) ApprovesPlans() bool { return a == High || a == Yolo }

@@ -39,7 +39,13 @@ var placeholders = map[sentinelKind]string{Complete: "SUMMARY", Escalate: "REASO
 
 // Example is the sentinel as a prompt shows it.
 func (k sentinelKind) Example() string {
-	attribute := map[sentinelKind]string{Escalate: ` severity="warn"`, Reschedule: ` seconds="300"`}[k]
+	var attribute string
+	switch k {
+	case Escalate:
+		attribute = ` severity="warn"`
+	case Reschedule:
+		attribute = ` seconds="300"`
+	}
 	return "<automode:" + string(k) + attribute + ">" + placeholders[k] + "</automode:" + string(k) + ">"
 }
 
