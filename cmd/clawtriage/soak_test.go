@@ -36,7 +36,7 @@ func TestSoak(t *testing.T) {
 	defer wg.Wait()
 	defer stop()
 	for range contenders {
-		wg.Go(func() { contend(w, ctx) })
+		wg.Go(func() { contend(ctx, w) })
 	}
 
 	var owners, keepers, fences int
@@ -96,7 +96,7 @@ func TestSoak(t *testing.T) {
 }
 
 // contend runs one short task after another in the folder that all contenders share.
-func contend(w *e2etest.World, ctx context.Context) {
+func contend(ctx context.Context, w *e2etest.World) {
 	for ctx.Err() == nil {
 		cmd := exec.CommandContext(ctx, w.Bin("clawtriage"), "auto", "do some work", "--turns=2")
 		cmd.Env, cmd.Dir = w.Env, w.Home()

@@ -101,7 +101,7 @@ func defaults() Config {
 func (c Config) validate() error {
 	errs := []error{
 		c.Tasks.validate(),
-		c.Settings.Validate(),
+		c.Settings.Validate(), //nolint:staticcheck // the name says which part is checked
 		c.Postmortem.validate(),
 		c.Notify.validate(),
 		c.Retention.validate(),

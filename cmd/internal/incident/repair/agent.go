@@ -9,6 +9,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/embedded"
+	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 )
@@ -103,6 +104,7 @@ func (h *handoff) runAgent(ctx context.Context, f facts) error {
 	if f.options.Grant {
 		job.Grant = h.grant(f)
 	}
+	h.Tell.Say(event.Progress, h.agent.Name.Title()+" is working...")
 	s, err := h.RunAgent(ctx, job)
 	if len(s.Turns) > 0 {
 		h.noteTurns(s, f.options)

@@ -39,6 +39,9 @@ func (h *handoff) beginAttempt(ctx context.Context) error {
 
 // duringAttempt does one step of the attempt. A fault cuts the attempt short, which then still gets its verdict.
 func (h *handoff) duringAttempt(ctx context.Context, work func(context.Context) error) error {
+	if h.progress.attempt == noAttempt {
+		return work(ctx)
+	}
 	if h.progress.attempt == attemptCut {
 		if err := work(ctx); ctx.Err() == nil {
 			return err

@@ -79,7 +79,7 @@ func decideBeforeHold(f facts) step {
 	switch {
 	case f.inc.Untold:
 		return do(announce)
-	case f.hold == refused, !f.isDue() && !f.blockerIsLifted():
+	case f.hold == refused, !f.isDue():
 		return do(leave)
 	case !f.isBusy(), f.isSuperseded() && f.inc.State != incident.Working:
 		return do(takeHold)
@@ -98,7 +98,7 @@ func decideBeforeChecks(f facts) step {
 	switch {
 	case f.claim == granted:
 		return do(runChecks)
-	case !f.inc.State.Open(), !f.isDue() && !f.blockerIsLifted():
+	case !f.inc.State.Open(), !f.isDue():
 		return do(leave)
 	case len(f.unrecordedAttempts()) > 0:
 		return do(copyAttempts)

@@ -91,7 +91,6 @@ var (
 	agentRan     given = func(f *facts) { f.ranAgent = true }
 	changed      given = func(f *facts) { f.unchecked = true }
 	stopping     given = func(f *facts) { f.stopping = true }
-	waitsOnFence given = func(f *facts) { f.inc.Recheck.Blocker = "fence" }
 )
 
 func diagnosed(id cause.ID) given { return func(f *facts) { f.inc.Diagnosis.Cause = id } }
@@ -119,8 +118,7 @@ var policy = []struct {
 	{"an hour passed since the handoff", all(handedOff, checkedAgo(time.Hour)), do(takeHold)},
 	{"the installation changed", all(handedOff, func(f *facts) { f.basis = "new" }), do(takeHold)},
 	{"the repair's settings changed", all(handedOff, func(f *facts) { f.settingsHash = "new" }), do(takeHold)},
-	{"its fence stands", all(handedOff, waitsOnFence, fenced), do(leave)},
-	{"its fence was lifted", all(handedOff, waitsOnFence), do(takeHold)},
+	{"its fence was lifted", all(handedOff, func(f *facts) { f.blockerLifted = true }), do(takeHold)},
 
 	{"it was closed before we held it", all(held, state(incident.Dismissed)), do(leave)},
 	{"a claim counts an attempt that it lacks", all(held, func(f *facts) {

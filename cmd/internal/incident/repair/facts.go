@@ -20,13 +20,14 @@ type facts struct {
 	newest  intake.Newest
 	options Options // the run's, widened by the user's request for this incident
 
-	basis        string // of the installation; see intake.View.Basis
-	settingsHash string
-	useRemedies  bool   // repair.remedies
-	canAsk       bool   // someone is at the terminal
-	insideAgent  string // the variable which shows that an agent started us
-	supervised   bool   // an external supervisor manages the installation
-	stopping     bool   // clawtriage was told to stop
+	basis         string // of the installation; see intake.View.Basis
+	settingsHash  string
+	blockerLifted bool   // the claim that was last in its way is gone
+	useRemedies   bool   // repair.remedies
+	canAsk        bool   // someone is at the terminal
+	insideAgent   string // the variable which shows that an agent started us
+	supervised    bool   // an external supervisor manages the installation
+	stopping      bool   // clawtriage was told to stop
 
 	// Gathered once the incident is due.
 	claims  []claims.Claim // the installation's recent ones, ours aside
@@ -87,7 +88,7 @@ const (
 func (f facts) isDue() bool {
 	last := f.inc.Recheck
 	switch {
-	case !f.inc.NeedsUser(), f.isSuperseded(), last.Basis != f.basis:
+	case !f.inc.NeedsUser(), f.isSuperseded(), last.Basis != f.basis, f.blockerLifted:
 		return true
 	case f.now.Sub(last.Last).Abs() >= min(firstRecheck<<min(last.Count, 8), lastRecheck):
 		return true
@@ -98,13 +99,6 @@ func (f facts) isDue() bool {
 // wantsRepair reports a handed-off incident that has an attempt left, in a run that may make it.
 func (f facts) wantsRepair() bool {
 	return f.options.Repair && f.inc.State == incident.HandedOff && f.inc.MayAttempt()
-}
-
-func (f facts) waitsForBlocker() bool { return f.wantsRepair() && f.inc.Recheck.Blocker != "" }
-
-func (f facts) blockerIsLifted() bool {
-	stands := func(c claims.Claim) bool { return c.ID == f.inc.Recheck.Blocker && c.State.Open() }
-	return f.waitsForBlocker() && !slices.ContainsFunc(f.claims, stands)
 }
 
 func (f facts) isSuperseded() bool { return f.newest.Supersedes(f.inc) }

@@ -24,7 +24,10 @@ func (h *handoff) gather(ctx context.Context) (facts, error) {
 	}
 	f.insideAgent, _ = agent.Inside(in.Env.Get)
 	f.settingsHash = h.repairSettingsHash(f)
-	if needed := f.checked || f.isDue() || f.waitsForBlocker(); f.stopping || !needed {
+	if f.wantsRepair() && h.inc.Recheck.Blocker != "" && !f.isDue() {
+		f.blockerLifted = h.isLifted(ctx, h.inc.Recheck.Blocker)
+	}
+	if needed := f.checked || f.isDue(); !needed || f.stopping || (f.inc.Untold && f.hold == notAsked) {
 		return f, nil
 	}
 
@@ -60,10 +63,12 @@ func (h *handoff) listClaims(ctx context.Context) error {
 		since = h.inc.Time
 	}
 	all, err := h.Home.Claims.List(ctx, since)
-	h.claims = slices.DeleteFunc(all, func(c claims.Claim) bool {
-		// The blocker may belong to another profile that shares the package.
-		stillBlocks := c.ID == h.inc.Recheck.Blocker && c.State.Open()
-		return c.Installation != h.View.In.StateDir && !stillBlocks
-	})
+	h.claims = slices.DeleteFunc(all, func(c claims.Claim) bool { return c.Installation != h.View.In.StateDir })
 	return err
+}
+
+// isLifted looks at every installation's claims, since another profile may share the package.
+func (h *handoff) isLifted(ctx context.Context, blocker claims.ID) bool {
+	open, err := h.Home.Claims.List(ctx, time.Now())
+	return err == nil && !slices.ContainsFunc(open, func(c claims.Claim) bool { return c.ID == blocker && c.State.Open() })
 }

@@ -76,10 +76,6 @@ func (h *handoff) do(ctx context.Context, s step, f facts) error {
 		return h.takeClaim(ctx)
 	case runChecks:
 		return h.runChecks(ctx, f)
-	case findAgent:
-		return h.findAgent(ctx, f)
-	case askUser:
-		return h.askUser(ctx, f)
 	case beginAttempt:
 		return h.beginAttempt(ctx)
 	case adoptAttempt:
@@ -87,12 +83,8 @@ func (h *handoff) do(ctx context.Context, s step, f facts) error {
 		h.progress.markChanged(true)
 		h.note(why)
 		return nil
-	case runRemedy:
-		return h.duringAttempt(ctx, func(ctx context.Context) error { return h.runRemedy(ctx, s.remedy, f) })
-	case runAgent:
-		return h.duringAttempt(ctx, func(ctx context.Context) error { return h.runAgent(ctx, f) })
-	case checkAgain:
-		return h.duringAttempt(ctx, func(ctx context.Context) error { return h.checkAgain(ctx, f) })
+	case findAgent, askUser, runRemedy, runAgent, checkAgain:
+		return h.duringAttempt(ctx, func(ctx context.Context) error { return h.work(ctx, s, f) })
 	case endAttempt:
 		return h.endAttempt(why)
 	case judgeAttempt:
@@ -105,6 +97,21 @@ func (h *handoff) do(ctx context.Context, s step, f facts) error {
 		return h.handOff(why)
 	}
 	return fmt.Errorf("the repair has no step %q", s.action)
+}
+
+// work does the steps that take time, and that stopping the Gateway's service cancels.
+func (h *handoff) work(ctx context.Context, s step, f facts) error {
+	switch s.action {
+	case findAgent:
+		return h.findAgent(ctx, f)
+	case askUser:
+		return h.askUser(ctx, f)
+	case runRemedy:
+		return h.runRemedy(ctx, s.remedy, f)
+	case runAgent:
+		return h.runAgent(ctx, f)
+	}
+	return h.checkAgain(ctx, f)
 }
 
 // announce prints a diagnosis that was made with nobody listening.

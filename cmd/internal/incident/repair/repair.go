@@ -90,8 +90,8 @@ func (r *Runner) drain(ctx context.Context, view *intake.View) error {
 	slices.SortStableFunc(open, func(a, b incident.Incident) int { return rank(b) - rank(a) })
 	for _, inc := range open {
 		// A claim of ours that the store would not take back would pass for another's work.
-		if ctx.Err() != nil || r.Home.RetryReleases(ctx) != nil {
-			break
+		if err := r.Home.RetryReleases(ctx); err != nil || ctx.Err() != nil {
+			return errors.Join(append(errs, err)...)
 		}
 		h := r.newHandoff(view, inc)
 		errs = append(errs, h.run(ctx))

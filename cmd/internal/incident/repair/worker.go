@@ -122,7 +122,6 @@ func (w *Worker) RunAgent(ctx context.Context, job AgentJob) (agent.Supervised, 
 		turn.Guard = nil
 	}
 
-	w.Tell.Say(event.Progress, job.Agent.Name.Title()+" is working...")
 	s, err := agent.Supervise(ctx, w.Lease, turn)
 	if len(s.Turns) == 0 {
 		return s, fmt.Errorf("%s could not be launched: %w", job.Agent.Name.Title(), err)

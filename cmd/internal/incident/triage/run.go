@@ -66,7 +66,7 @@ func (c *Case) run(ctx context.Context) error {
 	if view, _ := intake.Look(w.Home, w.View.In.Reload()); view != nil {
 		w.View = view
 	}
-	after, err := w.Check(ctx, w.RecheckRequest(ctx, c.inc, before.Version))
+	after, err := w.Check(ctx, c.pending(w.RecheckRequest(ctx, c.inc, before.Version)))
 	if err != nil {
 		return err
 	}
@@ -96,6 +96,7 @@ func (c *Case) turn(ctx context.Context) (agent.Result, error) {
 	if configCopy != "" {
 		c.say(event.Remark, "The config is saved as "+configCopy)
 	}
+	c.say(event.Progress, "The embedded agent is working...")
 	s, err := w.RunAgent(ctx, repair.AgentJob{
 		Agent: found, Prompt: c.prompt, LogPath: filepath.Join(dir, "events.jsonl"), LeaveService: true,
 		OnEvent: c.sayToolCall,

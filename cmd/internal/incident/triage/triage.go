@@ -73,6 +73,12 @@ func Open(ctx context.Context, h *home.Home, in *openclaw.Installation, options 
 
 func (c *Case) say(kind event.Kind, text string) { c.worker.Tell.Say(kind, text) }
 
+// pending takes a failed update for incomplete, since a record alone does not name its target.
+func (c *Case) pending(req check.Request) check.Request {
+	req.Pending = c.inc.Failure.Kind == openclaw.UpdateFailure
+	return req
+}
+
 // Collect checks the installation and saves the files. It fails only if ctx ends.
 func (c *Case) Collect(ctx context.Context) error {
 	if err := c.collect(ctx); err != nil {
@@ -84,7 +90,8 @@ func (c *Case) Collect(ctx context.Context) error {
 
 func (c *Case) collect(ctx context.Context) error {
 	got := collectBundle(ctx, bundleRequest{
-		View: c.worker.View, Check: c.worker.CheckRequest(ctx, c.inc), Failure: c.Failure, Diagnosis: c.Diagnosis,
+		View: c.worker.View, Check: c.pending(c.worker.CheckRequest(ctx, c.inc)),
+		Failure: c.Failure, Diagnosis: c.Diagnosis,
 		Export: c.options.Export, Version: c.options.Version,
 		Progress: func(text string) { c.say(event.Progress, text) },
 	})
