@@ -3,29 +3,33 @@ package main
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/setup"
 )
 
 func (a *app) debugCheck(ctx context.Context, h *home.Home, _ []string) error {
-	faults := map[string]error{"claims": h.Claims.Check(ctx)}
-	for name, q := range queues(h) {
-		faults[name] = q.Check()
+	in, err := openclaw.Select(a.selection(h), a.env)
+	if err != nil {
+		return err
 	}
 	result := struct {
 		OK       bool     `json:"ok"`
 		Problems []string `json:"problems"`
 	}{Problems: []string{}}
 	var rows [][]string
-	for _, name := range slices.Sorted(maps.Keys(faults)) {
-		if err := faults[name]; err != nil {
-			rows = append(rows, []string{name, "problem", err.Error()})
-			result.Problems = append(result.Problems, err.Error())
-		} else {
-			rows = append(rows, []string{name, "ok"})
+	for _, part := range setup.CheckHome(ctx, setup.Target{Home: h, In: in}) {
+		if part.Fault == nil {
+			rows = append(rows, []string{part.Name, "ok"})
+			continue
 		}
+		problem := part.Fault.Error()
+		if part.Fix != "" {
+			problem += "; " + part.Fix
+		}
+		rows = append(rows, []string{part.Name, "problem", problem})
+		result.Problems = append(result.Problems, problem)
 	}
 	result.OK = len(result.Problems) == 0
 	if a.json {

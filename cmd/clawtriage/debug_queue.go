@@ -18,7 +18,6 @@ import (
 type storedQueue interface {
 	IDs(...queue.Lane) ([]string, error)
 	Held(id string) bool
-	Check() error
 }
 
 func queues(h *home.Home) map[string]storedQueue {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -26,10 +25,6 @@ func (a *app) setupCheckCommand() *cobra.Command {
 				return err
 			}
 			options.Selector = a.selection(h)
-			options.Stores = h.Claims.Check(cmd.Context())
-			for _, q := range queues(h) {
-				options.Stores = errors.Join(options.Stores, q.Check())
-			}
 			findings, err := setup.Check(cmd.Context(), setup.Target{Home: h, In: in}, options)
 			if err != nil {
 				return err

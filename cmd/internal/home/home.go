@@ -23,6 +23,8 @@ type Home struct {
 	Dir    string
 	Config config.Config
 	Claims *claims.Store
+
+	userHome string
 }
 
 // Open finds the home that env names and reads its config.
@@ -31,7 +33,7 @@ func Open(env osutil.Env) (*Home, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Home{Dir: osutil.Absolute(cmp.Or(env.Get(Variable), "~/.clawtriage"), user)}
+	h := &Home{Dir: osutil.Absolute(cmp.Or(env.Get(Variable), "~/.clawtriage"), user), userHome: user}
 	if h.Config, err = config.Read(h.Path("config.json5")); err != nil {
 		return nil, err
 	}

@@ -41,7 +41,6 @@ type Finding struct {
 // CheckOptions are what the caller adds.
 type CheckOptions struct {
 	Selector openclaw.Selector // as it selected the installation
-	Stores   error             // the stores' faults
 	Notify   bool              // send a test message
 }
 
@@ -73,11 +72,9 @@ func Check(ctx context.Context, t Target, o CheckOptions) ([]Finding, error) {
 			return nil, err
 		}
 	}
-	findings := slices.Concat([]Finding{
-		c.installation(), c.schedule(),
-		findingOf("stores", c.Home.Dir, o.Stores, "see clawtriage debug check"),
-		identity(), c.proof(ctx),
-	}, lingering(ctx, t, c.runs), c.agents(ctx), c.notifiers(ctx, o.Notify), c.heartbeat())
+	findings := slices.Concat(
+		[]Finding{c.installation(), c.schedule()}, homeFindings(ctx, t), []Finding{identity(), c.proof(ctx)},
+		lingering(ctx, t, c.runs), c.agents(ctx), c.notifiers(ctx, o.Notify), c.heartbeat())
 	return findings, ctx.Err()
 }
 

@@ -1,0 +1,52 @@
+package setup
+
+import (
+	"context"
+	"errors"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/gateway/postmortem"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/notify"
+	"github.com/clawtriage/clawtriage/cmd/internal/task"
+)
+
+// A Part is something of our own that can come to need a person.
+type Part struct {
+	Name  string
+	Fault error  // nil if it needs nobody
+	Fix   string // what to do about a fault; the fault of a store says that itself
+	store bool
+}
+
+// CheckHome is the one list of what can need a person in our own home, which both
+// debug check and setup check print. It changes nothing.
+func CheckHome(ctx context.Context, t Target) []Part {
+	h := t.Home
+	return []Part{
+		store("claims", h.Claims.Check(ctx)),
+		store("incidents", incident.Open(h).Check()),
+		store("outbox", notify.Open(h).Check()),
+		store("probes", postmortem.Open(h).Check()),
+		store("tasks", task.Open(h).Check()),
+		part("ownership", h.CheckOwners(), h.OwnerFix()),
+	}
+}
+
+func store(name string, fault error) Part { return Part{Name: name, Fault: fault, store: true} }
+
+func part(name string, fault error, fix string) Part { return Part{Name: name, Fault: fault, Fix: fix} }
+
+// homeFindings gives one finding for all the stores, and one for each other part that needs a person.
+func homeFindings(ctx context.Context, t Target) []Finding {
+	var stores error
+	var others []Finding
+	for _, p := range CheckHome(ctx, t) {
+		switch {
+		case p.store:
+			stores = errors.Join(stores, p.Fault)
+		case p.Fault != nil:
+			others = append(others, findingOf(p.Name, "", p.Fault, p.Fix))
+		}
+	}
+	return append([]Finding{findingOf("stores", t.Home.Dir, stores, "see clawtriage debug check")}, others...)
+}

@@ -1,0 +1,17 @@
+//go:build unix
+
+package osutil
+
+import (
+	"io/fs"
+	"syscall"
+)
+
+// Owner returns the ID of the user who owns a file, if the system has such IDs.
+func Owner(info fs.FileInfo) (uid int, known bool) {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	if !ok {
+		return 0, false
+	}
+	return int(stat.Uid), true
+}
