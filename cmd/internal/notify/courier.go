@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,6 +37,8 @@ type route struct {
 	next  time.Time
 
 	edited, editsResume time.Time
+	// unrecorded holds the ids of the messages that were sent, and that the outbox still has as waiting.
+	unrecorded []string
 }
 
 // NewCourier does no I/O. warn is told of each message that is given up, and must be safe for concurrent use.
@@ -54,7 +57,7 @@ func (c *Courier) Deliver(ctx context.Context) error {
 		return err
 	}
 	open, err := c.outbox.List(queue.Open, queue.Working)
-	err = errors.Join(err, c.abandon(open))
+	err = errors.Join(err, c.outbox.recordMarked(open), c.abandon(open))
 	errs := make([]error, len(c.routes))
 	var wg sync.WaitGroup
 	for i, r := range c.routes {
@@ -83,26 +86,37 @@ func (c *Courier) abandon(open []Message) error {
 	return nil
 }
 
-func (c *Courier) drain(ctx context.Context, r *route) error {
+func (c *Courier) drain(ctx context.Context, r *route) (fault error) {
 	for ctx.Err() == nil && !c.now().Before(r.next) {
 		// Listed anew each time: a process that found the first one held leaves its own to us.
 		m, found := c.next(r)
 		if !found {
-			return nil
+			return fault
 		}
-		hold, err := c.outbox.Take(m.ID)
+		release, err := c.outbox.hold(m)
 		if errors.Is(err, queue.ErrHeld) {
-			return nil
+			return fault
 		}
 		if err != nil {
-			return err
+			return cmp.Or(fault, err)
 		}
-		if err := errors.Join(c.try(ctx, r, m.ID), hold.Release()); err != nil {
+		err = errors.Join(c.try(ctx, r, m.ID), release())
+		fault = cmp.Or(fault, err)
+		if err == nil {
+			continue
+		}
+		// The outbox's trouble holds up no later message, as long as each one goes.
+		if next, found := c.next(r); found && next.ID == m.ID {
 			r.backOff(c.now())
-			return err
+			return fault
 		}
 	}
-	return nil
+	return fault
+}
+
+// wasSent reports a message that went, though the outbox could not record that.
+func (c *Courier) wasSent(r *route, m Message) bool {
+	return m.State == Waiting && (slices.Contains(r.unrecorded, m.ID) || c.outbox.marked(m))
 }
 
 func (m Message) early(now time.Time) bool {
@@ -117,7 +131,7 @@ func (r *route) backOff(now time.Time) {
 // try sends a held message, unless another process got to it first, and records the outcome.
 func (c *Courier) try(ctx context.Context, r *route, id string) error {
 	m, err := c.outbox.Get(id)
-	if err != nil || m.Settled() || m.early(c.now()) {
+	if err != nil || m.Settled() || m.early(c.now()) || c.wasSent(r, m) {
 		return err
 	}
 	if m.stale() {
@@ -129,7 +143,7 @@ func (c *Courier) try(ctx context.Context, r *route, id string) error {
 		return nil
 	}
 	refused, _ := errors.AsType[*refusal](fault)
-	m, err = c.outbox.Change(id, func(m *Message) (err error) {
+	recorded, err := c.outbox.Change(id, func(m *Message) (err error) {
 		m.Updated, m.NotBefore, m.Receipt, m.Reason = c.now().UTC(), time.Time{}, receipt, ""
 		if fault == nil {
 			m.Shown = version
@@ -148,16 +162,20 @@ func (c *Courier) try(ctx context.Context, r *route, id string) error {
 		}
 		return err
 	})
+	if err != nil && fault == nil {
+		r.unrecorded = append(r.unrecorded, id)
+		return errors.Join(unrecorded(m, err), c.outbox.mark(m))
+	}
 	if err != nil {
 		return err
 	}
-	switch m.State {
+	switch recorded.State {
 	case Waiting:
 		r.backOff(c.now())
 	case Sent:
 		r.pause = 0
 	case GivenUp:
-		c.warn(fmt.Sprintf("gave up on a message to %s: %s; test it with: clawtriage setup check --notify", r.name, m.Reason))
+		c.warn(fmt.Sprintf("gave up on a message to %s: %s; test it with: clawtriage setup check --notify", r.name, recorded.Reason))
 	}
 	return nil
 }

@@ -44,6 +44,9 @@ func (o *Outbox) revise(eventID string, change func(*Message) (changed bool)) er
 		if !exists {
 			return fs.ErrNotExist
 		}
+		if o.marked(*m) { // writing it would wipe the mark
+			return nil
+		}
 		if !m.Final && change(m) {
 			m.Version++
 		}
@@ -100,7 +103,9 @@ func (c *Courier) edit(ctx context.Context, r *route, m Message) error {
 // next returns the message to send now, or else the one to edit.
 func (c *Courier) next(r *route) (m Message, found bool) {
 	open, _ := c.outbox.All(c.in.StateDir, queue.Open, queue.Working) // Deliver names the damaged ones
-	open = slices.DeleteFunc(open, func(m Message) bool { return m.Notifier != r.name || !c.outbox.routable(m) })
+	open = slices.DeleteFunc(open, func(m Message) bool {
+		return m.Notifier != r.name || !c.outbox.routable(m) || c.wasSent(r, m)
+	})
 	i := slices.IndexFunc(open, func(m Message) bool { return m.State == Waiting })
 	if i < 0 {
 		i = r.nextEdit(open, c.now())

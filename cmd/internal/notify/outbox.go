@@ -156,7 +156,7 @@ func (o *Outbox) Post(in *openclaw.Installation, events ...Event) error {
 // first, without their keys. Beside an error it still returns those it could read.
 func (o *Outbox) Undelivered(installation string) ([]Message, error) {
 	all, err := o.All(installation)
-	all = slices.DeleteFunc(all, func(m Message) bool { return m.State == Sent })
+	all = slices.DeleteFunc(all, func(m Message) bool { return m.State == Sent || o.marked(m) })
 	for i, m := range all {
 		all[i].Key = ""
 		if m.State == Waiting && !o.routable(m) {
