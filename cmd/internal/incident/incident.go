@@ -214,7 +214,7 @@ func (inc Incident) HealthSummary() string {
 	if inc.Target != "" {
 		update, complete = update+" to "+inc.Target, inc.Target+" or a later version is installed"
 	}
-	health := inc.Report.Health()
+	health := inc.Report.Summary()
 	switch inc.Update {
 	case Complete:
 		return health + "; " + complete

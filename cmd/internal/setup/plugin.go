@@ -144,6 +144,9 @@ func (t PluginTarget) change(ctx context.Context, work func(plugins func(...stri
 	if err != nil {
 		return fmt.Errorf("cannot change the plugin now: %w", err)
 	}
+	if err := t.Home.Reserve(ctx, lease, t.In.StateDir); err != nil {
+		return errors.Join(fmt.Errorf("cannot change the plugin now: %w", err), t.Home.Release(ctx, lease, "setup plugin was refused"))
+	}
 	err = work(func(args ...string) error {
 		argv := cli.Argv(append([]string{"plugins"}, args...)...)
 		out, err := cli.Exec(ctx, lease, commandLimit, t.Home.Config.Repair.Grace.Duration(), argv)

@@ -62,7 +62,7 @@ func (s *Screen) Triage(t Triage) {
 	for _, command := range t.Commands {
 		commands = append(commands, []string{command})
 	}
-	s.Say("OpenClaw: %s", t.Report.Health())
+	s.Say("OpenClaw: %s", t.Report.Summary())
 	parts = append(parts, reportSections(t.Report)...)
 	s.sections(append(parts, section{"Saved", files}, section{"To hand it to an agent, run one of", commands}))
 }

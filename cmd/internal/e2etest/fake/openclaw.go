@@ -92,10 +92,18 @@ func (s Stage) logChange(program string, args []string) {
 	if os.Getenv(claims.MarkerEnv) == "" {
 		panic("a change outside any claim")
 	}
-	f := must(os.OpenFile(s.Fake("changes"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600))
-	defer f.Close()
-	must(0, json.NewEncoder(f).Encode(Change{program + " " + strings.Join(args, " "), os.Environ()}))
+	s.log("changes", Change{program + " " + strings.Join(args, " "), os.Environ()})
 }
+
+// log appends one line of JSON to a file of the fakes.
+func (s Stage) log(name string, entry any) {
+	f := must(os.OpenFile(s.Fake(name), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600))
+	defer f.Close()
+	must(0, json.NewEncoder(f).Encode(entry))
+}
+
+// Lints counts the runs of doctor --lint so far.
+func (s Stage) Lints() int { return strings.Count(read(s.Fake("lints")), "\n") }
 
 func exitWith(complaint string) {
 	fmt.Fprintln(os.Stderr, complaint)
@@ -112,6 +120,9 @@ func fakeNode() {
 
 func fakeOpenClaw(s Stage, args []string) {
 	is := func(prefix string) bool { return strings.HasPrefix(strings.Join(args, " "), prefix) }
+	if is("doctor --lint") {
+		s.log("lints", "lint")
+	}
 	switch hang := read(s.Fake("hang")); {
 	case hang != "" && is(hang):
 		signal.Ignore(os.Interrupt, syscall.SIGTERM)

@@ -13,8 +13,31 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
 )
 
+// reserve keeps other homes off the installation. One of them may have changed it since the checks.
+func (h *handoff) reserve(ctx context.Context) error {
+	err := h.Reserve(ctx)
+	if conflict, ok := errors.AsType[*claims.ConflictError](err); ok {
+		h.claims = append(h.claims, conflict.Claim)
+		return nil
+	}
+	if err != nil {
+		h.progress.reservation, h.progress.reserveFault = refused, h.View.In.Excerpt(err.Error(), 400)
+		return nil
+	}
+	h.progress.reservation = granted
+	before := len(h.claims)
+	if err := h.listClaims(ctx); err != nil {
+		return err
+	}
+	if len(h.claims) > before || h.progress.sharedChecks {
+		h.progress.checked, *h.checks = false, sharedChecks{}
+	}
+	return nil
+}
+
 // beginAttempt copies the config and counts the attempt.
 func (h *handoff) beginAttempt(ctx context.Context) error {
+	*h.checks = sharedChecks{}
 	copyPath := h.store.Path(h.inc.ID, fmt.Sprintf("openclaw.before-%d.json", len(h.inc.Attempts)+1))
 	configCopy, err := CopyConfig(h.View.In, copyPath)
 	if err != nil {
@@ -94,7 +117,7 @@ func (h *handoff) endAttempt(why string) error {
 		case inc.Report.Status() == check.Pass:
 			return inc.Apply(incident.Pass, inc.HealthSummary()+" ("+how+")")
 		}
-		return inc.Apply(incident.Fail, how+"; "+inc.Report.Health())
+		return inc.Apply(incident.Fail, how+"; "+inc.Report.Summary())
 	})
 }
 

@@ -13,9 +13,21 @@ import (
 // startupTime is how long a Gateway may take from its start to being ready.
 const startupTime = 90 * time.Second
 
+// sharedChecks let one pass run the checks' commands once, however many incidents are due.
+// They never justify an attempt on a second incident, nor judge one.
+type sharedChecks struct {
+	basis string
+	memo  check.Memo
+}
+
 // runChecks measures the installation before any attempt.
 func (h *handoff) runChecks(ctx context.Context, f facts) error {
-	if err := h.checkAndSave(ctx, h.CheckRequest(ctx, h.inc), f); err != nil || f.claim != granted {
+	if h.checks.basis != f.basis {
+		*h.checks = sharedChecks{basis: f.basis}
+	}
+	req := h.CheckRequest(ctx, h.inc)
+	req.Memo, h.progress.sharedChecks = &h.checks.memo, h.checks.memo.Used()
+	if err := h.checkAndSave(ctx, req, f); err != nil || f.claim != granted {
 		return err
 	}
 	// The checks take a while, in which an update may have begun or failed.

@@ -35,6 +35,7 @@ const (
 	runChecks    action = "run the checks"
 	findAgent    action = "find an agent"
 	askUser      action = "ask the user"
+	reserve      action = "keep other homes off"
 	beginAttempt action = "begin the attempt"
 	runRemedy    action = "run a remedy"
 	runAgent     action = "run the agent"
@@ -96,12 +97,12 @@ func decideBeforeChecks(f facts) step {
 	// We hold the incident, so a worker that left it working is dead.
 	abandoned := f.inc.State == incident.Working && f.claim != granted
 	switch {
-	case f.claim == granted:
-		return do(runChecks)
-	case !f.inc.State.Open(), !f.isDue():
+	case f.claim != granted && (!f.inc.State.Open() || !f.isDue()):
 		return do(leave)
 	case len(f.unrecordedAttempts()) > 0:
 		return do(copyAttempts)
+	case f.claim == granted:
+		return do(runChecks)
 	case abandoned && f.isBusy():
 		return do(leave)
 	case abandoned && last != nil && last.Ended.IsZero():
@@ -161,6 +162,10 @@ func decideWithClaim(f facts) step {
 		return do(handOff).because(noAgent)
 	case f.agent == granted && f.needsConsent():
 		return do(askUser)
+	case f.reservation == notAsked:
+		return do(reserve)
+	case f.reservation == refused:
+		return do(handOff).because(notReserved)
 	}
 	return do(beginAttempt)
 }

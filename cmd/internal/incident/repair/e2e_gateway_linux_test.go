@@ -31,7 +31,7 @@ func TestGatewayRestart(t *testing.T) {
 		"--no-restart":        {func(w *e2etest.World) { w.Service("failed", "") }, []string{"--no-restart"}, "--no-restart forbids"},
 		"no service":          {arrange: func(w *e2etest.World) { recordBoot(w, "startup_failed") }, reason: "no service manager"},
 		"no bus":              {arrange: func(w *e2etest.World) { w.Service("", "") }, reason: "no service manager"},
-		"stopped":             {arrange: func(w *e2etest.World) { w.Service("inactive", ""); recordBoot(w, "clean_stop") }, reason: "healthy on"},
+		"stopped":             {arrange: func(w *e2etest.World) { w.Service("inactive", ""); recordBoot(w, "clean_stop") }, reason: "the Gateway is stopped"},
 		"stopped after crash": {arrange: func(w *e2etest.World) { w.Service("inactive", "") }, reason: "stopped on purpose"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -115,7 +115,7 @@ func TestServiceStopCancelsTheRepair(t *testing.T) {
 	w.DropFromConfig(fake.BadKey)
 	w.Run("retry", string(id))
 	w.Run("once", "--repair")
-	w.Want(incident.HandedOff, 1, "healthy on")
+	w.Want(incident.HandedOff, 1, "the Gateway is stopped")
 	w.WantChanges("openclaw doctor --fix")
 }
 

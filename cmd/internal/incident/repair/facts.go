@@ -44,6 +44,10 @@ type facts struct {
 type progress struct {
 	hold, claim, consent answer
 	checked              bool
+	sharedChecks         bool // they reused commands that ran for another incident
+
+	reservation  answer // against other homes
+	reserveFault string
 
 	agent      answer // to the search for one
 	agentFault string // why none was found

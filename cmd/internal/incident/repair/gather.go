@@ -56,19 +56,29 @@ func (h *handoff) repairSettingsHash(f facts) string {
 	return fmt.Sprintf("%.6x", sha256.Sum256(settings))
 }
 
-// listClaims reads the installation's open claims and those that can bear on the incident.
+// listClaims reads the installation's open claims and those that can bear on the incident, ours aside.
 func (h *handoff) listClaims(ctx context.Context) error {
 	since := time.Now().Add(-2 * attemptWindow)
 	if h.inc.Time.Before(since) {
 		since = h.inc.Time
 	}
 	all, err := h.Home.Claims.List(ctx, since)
-	h.claims = slices.DeleteFunc(all, func(c claims.Claim) bool { return c.Installation != h.View.In.StateDir })
-	return err
+	if err != nil {
+		return err
+	}
+	h.claims = slices.DeleteFunc(all, func(c claims.Claim) bool {
+		return c.Installation != h.View.In.StateDir || (h.Lease != nil && c.ID == h.Lease.ID())
+	})
+	// A home that cannot be read must not stop the diagnosis. Reserve meets the same fault before any change.
+	others, _ := h.Home.OtherClaims(ctx, h.View.In.StateDir, since)
+	h.claims = append(h.claims, others...)
+	return nil
 }
 
 // isLifted looks at every installation's claims, since another profile may share the package.
 func (h *handoff) isLifted(ctx context.Context, blocker claims.ID) bool {
 	open, err := h.Home.Claims.List(ctx, time.Now())
-	return err == nil && !slices.ContainsFunc(open, func(c claims.Claim) bool { return c.ID == blocker && c.State.Open() })
+	others, othersErr := h.Home.OtherClaims(ctx, h.View.In.StateDir, time.Now())
+	open = append(open, others...)
+	return err == nil && othersErr == nil && !slices.ContainsFunc(open, func(c claims.Claim) bool { return c.ID == blocker && c.State.Open() })
 }

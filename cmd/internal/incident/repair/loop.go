@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/clawtriage/clawtriage/claims"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
@@ -21,6 +20,7 @@ type handoff struct {
 	Worker
 	runner *Runner
 	store  *incident.Store
+	checks *sharedChecks
 
 	inc      incident.Incident // as last stored
 	progress progress
@@ -34,9 +34,9 @@ type handoff struct {
 	watch  *serviceWatch // while the attempt runs programs
 }
 
-func (r *Runner) newHandoff(view *intake.View, inc incident.Incident) *handoff {
-	cli := openclaw.CLI{In: view.In, Program: view.Program}
-	return &handoff{Worker: Worker{Home: r.Home, Tell: r.Tell, View: view, CLI: cli}, runner: r, store: r.store(), inc: inc}
+func (r *Runner) newHandoff(view *intake.View, inc incident.Incident, checks *sharedChecks) *handoff {
+	worker := Worker{Home: r.Home, Tell: r.Tell, View: view, CLI: openclaw.CLI{In: view.In, Program: view.Program}}
+	return &handoff{Worker: worker, runner: r, store: r.store(), checks: checks, inc: inc}
 }
 
 // run is the repair loop: gather facts, decide, and do one step, which records what it did.
@@ -76,6 +76,8 @@ func (h *handoff) do(ctx context.Context, s step, f facts) error {
 		return h.takeClaim(ctx)
 	case runChecks:
 		return h.runChecks(ctx, f)
+	case reserve:
+		return h.reserve(ctx)
 	case beginAttempt:
 		return h.beginAttempt(ctx)
 	case adoptAttempt:
@@ -174,7 +176,6 @@ func (h *handoff) takeClaim(ctx context.Context) error {
 	if err := h.listClaims(ctx); err != nil {
 		return err
 	}
-	h.claims = slices.DeleteFunc(h.claims, func(c claims.Claim) bool { return c.ID == h.Lease.ID() })
 	return h.apply(incident.Start, "holding claim "+string(h.Lease.ID()))
 }
 

@@ -36,6 +36,7 @@ const (
 	checksNeedPerson   reason = "which only a person can fix"
 	cannotRestart      reason = "only the Gateway is left to restart"
 	configNotCopied    reason = "the config could not be copied first"
+	notReserved        reason = "a second repair could not be ruled out"
 	noAgent            reason = "there is no agent"
 	declinedAgent      reason = "you declined the agent"
 	toldToStop         reason = "clawtriage was told to stop"
@@ -81,6 +82,8 @@ func (f facts) explain(why reason) string {
 		return fmt.Sprintf("%s, and %s", why, f.explain(whyNoRestart(f)))
 	case configNotCopied:
 		return fmt.Sprintf("%s: %s", why, f.copyFault)
+	case notReserved:
+		return fmt.Sprintf("%s: %s", why, f.reserveFault)
 	case noAgent:
 		return f.agentFault
 	case notMeantToRun:

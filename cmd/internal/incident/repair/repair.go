@@ -88,12 +88,13 @@ func (r *Runner) drain(ctx context.Context, view *intake.View) error {
 	errs := []error{err}
 	// A cut attempt is settled before another may begin.
 	slices.SortStableFunc(open, func(a, b incident.Incident) int { return rank(b) - rank(a) })
+	var checks sharedChecks // taken after every incident in the list was seen
 	for _, inc := range open {
 		// A claim of ours that the store would not take back would pass for another's work.
 		if err := r.Home.RetryReleases(ctx); err != nil || ctx.Err() != nil {
 			return errors.Join(append(errs, err)...)
 		}
-		h := r.newHandoff(view, inc)
+		h := r.newHandoff(view, inc, &checks)
 		errs = append(errs, h.run(ctx))
 		view = h.View
 	}

@@ -37,6 +37,11 @@ func (w *Worker) Claim(ctx context.Context, subject string, attempts int) (err e
 	return err
 }
 
+// Reserve extends the claim to other homes. Call it before the first change.
+func (w *Worker) Reserve(ctx context.Context) error {
+	return w.Home.Reserve(ctx, w.Lease, w.View.In.StateDir)
+}
+
 // Release gives the claim back, if there is one.
 func (w *Worker) Release(ctx context.Context, reason string) error {
 	if w.Lease == nil {

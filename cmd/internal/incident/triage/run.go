@@ -131,9 +131,9 @@ func (c *Case) sayResult(r agent.Result) {
 
 func describe(r check.Report) string {
 	if failing := r.With(check.Fail); len(failing) > 0 {
-		return r.Health() + " (" + failing[0].Detail + ")"
+		return r.Summary() + " (" + failing[0].Detail + ")"
 	}
-	return r.Health()
+	return r.Summary()
 }
 
 func verdict(r check.Report) error {

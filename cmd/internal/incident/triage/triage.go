@@ -125,6 +125,12 @@ func (c *Case) claim(ctx context.Context) error {
 		return fmt.Errorf("%w: %s", ErrBusy, busy.Reason)
 	}
 	err := c.worker.Claim(ctx, "triage", 0)
+	if err == nil {
+		if err = c.worker.Reserve(ctx); err != nil {
+			c.release(ctx)
+			c.worker.Lease = nil
+		}
+	}
 	conflict, conflicts := errors.AsType[*claims.ConflictError](err)
 	switch {
 	case err == nil:

@@ -32,6 +32,8 @@ type Request struct {
 	Since time.Time
 	// Pending says that the failure was an update whose target is not installed yet.
 	Pending bool
+	// Memo, if set, holds the answers of commands that need not run again.
+	Memo *Memo
 }
 
 // A Survey is a report together with what the Gateway says of its status and health.
@@ -75,11 +77,11 @@ func measure(ctx context.Context, req Request, survey bool) Survey {
 		return Survey{Report: c.report, CLI: c.cli, Status: none, Health: none}
 	}
 
-	launch := c.launch(ctx)
+	memo := cmp.Or(req.Memo, &Memo{})
+	launch := memo.start(ctx, c)
 	c.cli, c.report.Version = launch.cli, cmp.Or(launch.version, c.report.Version)
 	c.report.NodeVersion = launch.nodeVersion
-	c.status = sync.OnceValue(func() openclaw.Answer { return c.cli.AskStatus(ctx, c.Limit) })
-	c.health = sync.OnceValue(func() openclaw.Answer { return c.cli.AskHealth(ctx, c.Limit) })
+	c.status, c.health = memo.status, memo.health
 	c.statusNeedless = sync.OnceValue(func() bool { return survey && c.gatewayHealthy(ctx, launch.version) })
 
 	var s Survey

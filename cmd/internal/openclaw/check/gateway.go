@@ -98,6 +98,7 @@ const pollReady = 500 * time.Millisecond
 func (c *checker) checkGateway(ctx context.Context) {
 	if !c.Gateway.Running {
 		c.add(Gateway, Skipped, c.Gateway.Why)
+		c.report.Stopped = c.Gateway.Stopped
 		return
 	}
 	gateway := c.In.Gateway()

@@ -1,6 +1,8 @@
 package check
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -48,6 +50,7 @@ type Report struct {
 	NodeVersion string             `json:"nodeVersion,omitempty"`
 	Findings    []openclaw.Finding `json:"findings,omitempty"` // worst first
 	Host        Host               `json:"host,omitzero"`
+	Stopped     bool               `json:"stopped,omitempty"` // the Gateway was stopped on purpose, so it was not checked
 }
 
 // Status is Fail if any check fails, else Unknown if any is unknown, else Pass.
@@ -84,7 +87,18 @@ func (r Report) Count(severity openclaw.Severity) int {
 	return n
 }
 
-// Health says in a few words how the installation is.
+// Summary is Health for a person, to whom a stopped Gateway is not healthy.
+func (r Report) Summary() string {
+	switch {
+	case !r.Stopped:
+		return r.Health()
+	case r.Status() == Pass:
+		return fmt.Sprintf("the Gateway is stopped, on purpose; the other checks pass on %s", cmp.Or(r.Version, "this version"))
+	}
+	return r.Health() + "; the Gateway is stopped, on purpose"
+}
+
+// Health says in a few words how the checks ended. Programs read it.
 func (r Report) Health() string {
 	switch status := r.Status(); {
 	case status == Fail:
