@@ -79,7 +79,7 @@ const (
 type Source struct {
 	Kind SourceKind `json:"kind"`
 	Name string     `json:"name"`
-	// Joined marks another failure, one that began during an attempt on this one.
+	// Joined marks another failure, one that an attempt on this one caused.
 	Joined bool `json:"joined,omitempty"`
 }
 

@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,6 +32,8 @@ type Run struct {
 	Updated  time.Time `json:"updated"`
 	Finished time.Time `json:"finished,omitzero"`
 	Driver   Process   `json:"driver,omitzero"`
+	// Repair marks a run of `openclaw update repair`, which finishes an update and installs no version.
+	Repair bool `json:"repair,omitempty"`
 
 	// The details are not kept when a Run is stored.
 	phase, method string
@@ -62,7 +65,12 @@ func scanRun(rows *sql.Rows) (Run, error) {
 		jsonColumn{&origin}, jsonColumn{&target}, jsonColumn{&r.before}, jsonColumn{&r.after}, jsonColumn{&r.steps})
 	r.Started, r.Updated, r.Finished = fromMillis(started), fromMillis(updated), fromMillis(finished)
 	r.Driver, r.Target, r.method = origin.Driver, target.Version, cmp.Or(target.InstallationMethod, target.Kind)
+	r.Repair = r.Target == "" && r.hasStep("finalize:") && !r.hasStep("staging") && !r.hasStep("validating")
 	return r, err
+}
+
+func (r Run) hasStep(prefix string) bool {
+	return slices.ContainsFunc(r.steps, func(s ledgerStep) bool { return strings.HasPrefix(s.Step, prefix) })
 }
 
 // A jsonColumn scans JSON text into a value. A malformed detail costs only that detail.

@@ -109,7 +109,10 @@ func (p *pass) takeArtifact(dir, name string) bool {
 		return false
 	}
 	stamp := fmt.Sprintf("%x.%x.%x", info.ModTime().UnixNano(), info.Size(), uint32(info.Mode()))
-	if p.journal.seen[name] == stamp {
+	// A new owner may make a rejected file readable, and changes nothing in one that was read.
+	rejectedStamp := stamp + "." + osutil.Ownership(info)
+	seen, doubtful := p.journal.seen[name], slices.Contains(p.journal.Doubtful, name)
+	if seen == rejectedStamp || (seen == stamp && !doubtful) {
 		return true
 	}
 
@@ -122,6 +125,12 @@ func (p *pass) takeArtifact(dir, name string) bool {
 		return false
 	case fault == nil:
 		p.see(sighting{failure: failure, source: p.artifactSource(name), time: info.ModTime()})
+		if seen != "" {
+			// The failure takes the place of the file's rejection, if it had one.
+			if err := p.store.Prune(string(p.rejectionID(name))); err != nil {
+				p.errs = append(p.errs, err)
+			}
+		}
 	case errors.Is(fault, openclaw.ErrIncomplete) && p.now.Sub(info.ModTime()).Abs() < writingGrace:
 		return false
 	default:
@@ -129,6 +138,7 @@ func (p *pass) takeArtifact(dir, name string) bool {
 			p.errs = append(p.errs, err)
 			return false
 		}
+		stamp = rejectedStamp
 	}
 	p.doubt(name, fault != nil)
 	p.journal.seen[name] = stamp
@@ -166,19 +176,26 @@ func (p *pass) doubt(name string, doubtful bool) {
 	p.journal.Doubtful = list[max(len(list)-maxDoubtful, 0):]
 }
 
+func (p *pass) rejectionID(name string) incident.ID {
+	return incident.NewID(p.in.StateDir, "file "+name)
+}
+
+// reject files one incident for a file, however often it changes. Its reason is the latest fault.
 func (p *pass) reject(name string, modified time.Time, fault error) error {
-	id := incident.NewID(p.in.StateDir, "file "+name)
+	id := p.rejectionID(name)
 	if err := p.journal.loadPruned(); err != nil || p.journal.isPruned(id) {
 		return err
 	}
 	source, fresh := p.artifactSource(name), false
+	reason := source.Name + ": " + p.in.Excerpt(fault.Error(), 300)
 	inc, err := p.store.Update(string(id), func(inc *incident.Incident, exists bool) error {
 		if exists {
+			inc.SetReason(reason)
 			return nil
 		}
 		*inc, fresh = incident.New(id, p.in.StateDir, modified), true
 		inc.Sources = []incident.Source{source}
-		return inc.Apply(incident.Reject, source.Name+": "+p.in.Excerpt(fault.Error(), 300))
+		return inc.Apply(incident.Reject, reason)
 	})
 	if err == nil && fresh {
 		p.Tell(event.Item{Kind: event.Changed, Incident: inc})

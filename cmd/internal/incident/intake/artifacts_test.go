@@ -119,7 +119,9 @@ func TestBadFilesAreRejectedOnce(t *testing.T) {
 	w.must(os.Chtimes(w.in.SupportDir(), ago(time.Hour), ago(time.Hour)))
 	w.quiet(6)
 	w.artifact("invalid", record("mended in place", "", noSpace), 0)
-	w.run(7)
+	if got := w.run(6)[0]; got.Failure.Result.RunID != "mended in place" {
+		t.Errorf("the failure did not replace the rejection: %+v", got)
+	}
 }
 
 func TestFileBeingWrittenIsRetried(t *testing.T) {
@@ -150,18 +152,23 @@ func TestDamagedIncidentBlocksNoOther(t *testing.T) {
 	}
 }
 
-func TestFailureDuringAnAttemptJoinsIt(t *testing.T) {
+func TestOnlyWhatAnAttemptCausedJoinsIt(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.artifact("a", record("one", "", noSpace), time.Hour)
 	lease, err := w.Home.Claims.Acquire(t.Context(), claims.Request{Installation: w.in.StateDir, Subject: string(w.run(1)[0].ID)})
 	w.must(err)
 	w.must(lease.CountAttempt(t.Context()))
+	finalize := []openclawtest.Step{{Name: "finalize:doctor", Stderr: "other"}}
+	openclawtest.WriteRun(t, w.in.StateDir, openclawtest.Run{ID: "two", Steps: finalize, Time: ago(-time.Millisecond)})
 	w.artifact("b", record("two", "", "other"), -time.Second)
 	w.quiet(1)
+	// With no agent launched, nothing of ours can have run the update again.
+	w.artifact("again", record("three", "", noSpace), -time.Second)
+	w.run(2)
 	w.must(lease.Release(t.Context(), "done"))
 	w.artifact("c", record("two", "a late copy", "other"), -time.Second)
-	if inc := w.quiet(1)[0]; len(inc.Sources) != 3 || inc.Copies() != 1 || inc.Failure.Result.RunID != "one" {
+	if inc := w.quiet(2)[1]; len(inc.Sources) != 4 || inc.Copies() != 1 || inc.Failure.Result.RunID != "one" {
 		t.Errorf("%+v", inc)
 	}
 }

@@ -57,6 +57,9 @@ func (p *pass) merge(ctx context.Context) error {
 	if p.journal.Newest.Time.After(p.now) {
 		p.journal.Newest = Newest{} // the clock was set back, and it would supersede all that follows
 	}
+	if !m.isOpen(p.journal.Newest.ID) {
+		p.journal.Newest = Newest{} // whatever its date, a failure seen from now on is news
+	}
 	var fresh []incident.ID
 	for _, id := range m.order {
 		m.raiseNewest(id)
@@ -72,6 +75,14 @@ func (p *pass) merge(ctx context.Context) error {
 func (m *merger) isStored(id incident.ID) bool {
 	_, found := slices.BinarySearch(m.stored, string(id))
 	return found
+}
+
+func (m *merger) isOpen(id incident.ID) bool {
+	if !m.isStored(id) {
+		return false
+	}
+	inc, err := m.store.Get(string(id))
+	return err == nil && inc.State.Open()
 }
 
 // place adds a sighting to the group of its incident.
@@ -90,7 +101,7 @@ func (m *merger) place(s sighting) {
 		return
 	}
 	if _, grouped := m.groups[id]; !grouped && !m.isStored(id) && m.journal.Aliases[id] == "" {
-		if host := m.attemptAt(cmp.Or(s.began, s.time)); host != "" {
+		if host := m.attemptAt(cmp.Or(s.began, s.time)); host != "" && m.causedByAttempt(s, host) {
 			m.journal.Aliases[id] = host
 		}
 	}
@@ -162,6 +173,31 @@ func (m *merger) attemptAt(t time.Time) incident.ID {
 	return ""
 }
 
+// causedByAttempt judges a failure that began during an attempt on host. An attempt restarts the Gateway
+// and runs `openclaw update repair`, and its agent may run into the same failure again. Any other update
+// is somebody else's.
+func (m *merger) causedByAttempt(s sighting, host incident.ID) bool {
+	run, _ := m.view.Run(s.failure.Result.RunID)
+	if s.failure.Kind != openclaw.UpdateFailure || run.Repair {
+		return true
+	}
+	inc, err := m.store.Get(string(host))
+	if last := inc.LastAttempt(); err != nil || last == nil || last.Agent == "" {
+		return false
+	}
+	target := cmp.Or(run.Target, upgradedTo(s.failure.Result))
+	return target == inc.Target && s.failure.Result.Reason == inc.Failure.Result.Reason &&
+		m.view.Diagnose(s.failure, target).Cause == inc.Diagnosis.Cause
+}
+
+// upgradedTo returns the version that a run ended on, if that is later than the one it began on.
+func upgradedTo(r openclaw.Result) string {
+	if order, ok := openclaw.CompareVersions(r.After.Version, r.Before.Version); ok && order > 0 {
+		return r.After.Version
+	}
+	return ""
+}
+
 // raiseNewest makes the group's failure the newest, if it is and may supersede others.
 func (m *merger) raiseNewest(id incident.ID) {
 	group := m.groups[id]
@@ -172,7 +208,7 @@ func (m *merger) raiseNewest(id incident.ID) {
 	if m.isStored(id) {
 		// A late copy is as old, and as preliminary, as the failure it repeats.
 		inc, err := m.store.Get(string(id))
-		if err != nil || inc.Failure.Preliminary() || inc.Time.After(m.now) {
+		if err != nil || inc.Settled() || inc.Failure.Preliminary() || inc.Time.After(m.now) {
 			return
 		}
 		if inc.Time.Before(first) {
@@ -187,7 +223,11 @@ func (m *merger) raiseNewest(id incident.ID) {
 
 // absorb adds the group's sightings to inc, and reports whether it has a fuller record for it.
 func (m *merger) absorb(inc *incident.Incident) (fuller bool) {
-	if run, ok := m.view.Run(cmp.Or(inc.Failure.Result.RunID, m.groups[inc.ID][0].failure.Result.RunID)); ok {
+	runID := inc.Failure.Result.RunID
+	if first := m.groups[inc.ID][0]; !first.source.Joined {
+		runID = cmp.Or(runID, first.failure.Result.RunID)
+	}
+	if run, ok := m.view.Run(runID); ok {
 		inc.Target = cmp.Or(run.Target, inc.Target)
 	}
 	for _, s := range m.groups[inc.ID] {
@@ -205,9 +245,7 @@ func (m *merger) absorb(inc *incident.Incident) (fuller bool) {
 		}
 		r := s.failure.Result
 		inc.Baseline = cmp.Or(r.Before.Version, inc.Baseline)
-		if order, ok := openclaw.CompareVersions(r.After.Version, r.Before.Version); ok && order > 0 {
-			inc.Target = cmp.Or(inc.Target, r.After.Version)
-		}
+		inc.Target = cmp.Or(inc.Target, upgradedTo(r))
 		// An artifact is the updater's own account, so it beats the other sources whatever their size.
 		hasArtifact := slices.ContainsFunc(inc.Sources, func(s incident.Source) bool {
 			return s.Kind == incident.FromArtifact && !s.Joined

@@ -107,7 +107,11 @@ func completion(inc incident.Incident, installed string, runs []openclaw.Run) in
 		return incident.Incomplete
 	}
 	order, comparable := openclaw.CompareVersions(installed, inc.Baseline)
-	retried := slices.ContainsFunc(runs, func(r openclaw.Run) bool { return r.Succeeded() && r.Started.After(inc.Time) })
+	// A repair installs nothing, so its success completes no update but a repair that failed.
+	wasRepair := slices.ContainsFunc(runs, func(r openclaw.Run) bool { return r.Repair && r.ID == inc.Failure.Result.RunID })
+	retried := slices.ContainsFunc(runs, func(r openclaw.Run) bool {
+		return r.Succeeded() && r.Started.After(inc.Time) && (wasRepair || !r.Repair)
+	})
 	switch {
 	case retried, comparable && order > 0:
 		return incident.Complete

@@ -122,8 +122,8 @@ func TestRemedyAndAgentAreOneAttempt(t *testing.T) {
 		t.Errorf("launched %s", l.Agent)
 	}
 	w.WantChanges("openclaw doctor --fix")
-	// A failure that begins meanwhile joins the incident.
-	w.Fail(w.Captured("source-unreachable"))
+	// The agent runs into the same failure again, which joins the incident.
+	w.Fail(w.Captured("invalid-config"))
 	w.Release(1)
 	p.Wait(0)
 	w.Run("once", "--repair")
