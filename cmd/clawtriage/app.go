@@ -35,7 +35,7 @@ func (a *app) open() (*home.Home, *openclaw.Installation, error) {
 func (a *app) selection(h *home.Home) openclaw.Selector {
 	selector := a.selector
 	selector.CLI, selector.Node = cmp.Or(selector.CLI, h.Config.OpenClaw.Path), h.Config.OpenClaw.Node
-	selector.Secrets = h.Secrets
+	selector.Secrets, selector.KnownAs = h.Secrets, h.KnownAs
 	return selector
 }
 

@@ -16,7 +16,7 @@ func (a *app) ledgerCommand() *cobra.Command {
 			return err
 		}
 		// What can be read is shown, and the rest is the error.
-		tasks, err := r.Store.All(r.In.StateDir)
+		tasks, err := r.Store.All(r.In.Name())
 		ledger := task.LedgerOf(tasks, period, time.Now())
 		if a.json {
 			a.screen.JSON(ledger)

@@ -20,7 +20,7 @@ func (a *app) taskStatusCommand() *cobra.Command {
 			return err
 		}
 		// What can be read is shown, and the rest is the error.
-		tasks, err := r.Store.All(r.In.StateDir)
+		tasks, err := r.Store.All(r.In.Name())
 		ended := 0
 		switch {
 		case a.json:

@@ -46,7 +46,7 @@ func (a *app) steerTaskCommand(event task.Event, short string) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if t.Installation != r.In.StateDir {
+		if t.Installation != r.In.Name() {
 			return fmt.Errorf("task %s belongs to another installation; add --state-dir %s", t.ID, t.Installation)
 		}
 		if t, err = r.Steer(cmd.Context(), t.ID, task.Order{Event: event, By: operator, Note: r.In.Redact(note)}); err != nil {
@@ -76,7 +76,7 @@ func findTask(r *runner.Runner, args []string, orNewest bool) (task.Task, error)
 	if len(args) > 0 {
 		return r.Store.Find(args[0])
 	}
-	all, err := r.Store.All(r.In.StateDir)
+	all, err := r.Store.All(r.In.Name())
 	open := slices.DeleteFunc(slices.Clone(all), func(t task.Task) bool { return t.State.Ended() })
 	switch {
 	case err != nil:
@@ -93,7 +93,7 @@ func findTask(r *runner.Runner, args []string, orNewest bool) (task.Task, error)
 
 func (a *app) completeTask(_ *cobra.Command, args []string, _ string) (ids []string, _ cobra.ShellCompDirective) {
 	if r, err := a.tasks(); err == nil && len(args) == 0 {
-		all, _ := r.Store.All(r.In.StateDir)
+		all, _ := r.Store.All(r.In.Name())
 		for _, t := range all {
 			ids = append(ids, cobra.CompletionWithDesc(string(t.ID), string(t.State)))
 		}

@@ -36,7 +36,7 @@ func (a *app) statusCommand() *cobra.Command {
 				return err
 			}
 			// What can be read is shown, and the rest is the error.
-			incidents, listErr := incident.Open(h).All(in.StateDir)
+			incidents, listErr := incident.Open(h).All(in.Name())
 			result := statusResult{Incidents: display.Summarize(incidents...), Warnings: []string{}}
 			if missing := in.Missing(); missing != "" {
 				result.Warnings = append(result.Warnings, missing)
@@ -46,14 +46,14 @@ func (a *app) statusCommand() *cobra.Command {
 				result.Warnings = append(result.Warnings, view.Warnings...)
 			}
 			result.Warnings = append(result.Warnings, liveness.Read(h, in).Warnings()...)
-			probes, probesErr := postmortem.Open(h).All(in.StateDir)
+			probes, probesErr := postmortem.Open(h).All(in.Name())
 			for i := range probes {
 				probes[i] = probes[i].Shown(in)
 			}
 			off, offErr := postmortem.Warnings(h, in)
 			result.Probes, result.Warnings = display.List(probes), append(result.Warnings, off...)
 			listErr = errors.Join(listErr, probesErr, offErr)
-			messages, messagesErr := notify.Open(h).Undelivered(in.StateDir)
+			messages, messagesErr := notify.Open(h).Undelivered(in.Name())
 			result.Messages, listErr = display.List(messages), errors.Join(listErr, messagesErr)
 			if a.json {
 				a.screen.JSON(result)

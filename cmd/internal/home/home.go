@@ -4,8 +4,6 @@ package home
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"path/filepath"
 
 	"github.com/clawtriage/clawtriage/claims"
@@ -48,8 +46,7 @@ func (h *Home) Path(elem ...string) string {
 
 // InstallationDir holds what is remembered about one installation.
 func (h *Home) InstallationDir(in *openclaw.Installation) string {
-	sum := sha256.Sum256([]byte(in.StateDir))
-	return h.Path("installations", hex.EncodeToString(sum[:6]))
+	return h.dirOf(in.Name())
 }
 
 // Reveal reads one of the config's secrets. A relative path starts at the home.

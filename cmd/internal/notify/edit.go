@@ -102,7 +102,7 @@ func (c *Courier) edit(ctx context.Context, r *route, m Message) error {
 
 // next returns the message to send now, or else the one to edit.
 func (c *Courier) next(r *route) (m Message, found bool) {
-	open, _ := c.outbox.All(c.in.StateDir, queue.Open, queue.Working) // Deliver names the damaged ones
+	open, _ := c.outbox.All(c.in.Name(), queue.Open, queue.Working) // Deliver names the damaged ones
 	open = slices.DeleteFunc(open, func(m Message) bool {
 		return m.Notifier != r.name || !c.outbox.routable(m) || c.wasSent(r, m)
 	})

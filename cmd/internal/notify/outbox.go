@@ -46,7 +46,7 @@ type Extras struct {
 
 // EventID derives an event's id from a key that names it within an installation.
 func EventID(in *openclaw.Installation, key string) string {
-	return fmt.Sprintf("%.10x", sha256.Sum256([]byte(in.StateDir+"\x00"+key)))
+	return fmt.Sprintf("%.10x", sha256.Sum256([]byte(in.Name()+"\x00"+key)))
 }
 
 // A State is where a message stands.
@@ -133,7 +133,7 @@ func (o *Outbox) Post(in *openclaw.Installation, events ...Event) error {
 		now, messages := time.Now().UTC(), map[string]Message{}
 		for _, n := range notifiers(o.home, e.Telegram.Chat != "") {
 			m := Message{
-				ID: messageID(e.ID, n.name), Installation: in.StateDir, Notifier: n.name,
+				ID: messageID(e.ID, n.name), Installation: in.Name(), Notifier: n.name,
 				Event: e, State: Waiting, Posted: now, Updated: now,
 			}
 			if n.name != Telegram {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -23,18 +24,22 @@ type Selector struct {
 	CLI, Node         string
 	// Secrets, if set, names more values for the installation's redactor to remove.
 	Secrets func(*Installation) []string
+	// KnownAs, if set, returns the name that the installation in stateDir already has. The likely
+	// ones are the selected and the default path, and each link on their way.
+	KnownAs func(stateDir string, likely []string) string
 }
 
 // An Installation is one OpenClaw. What it reads from disk it reads once, so
 // use Reload to see later changes. It is safe for concurrent use.
 type Installation struct {
 	Home       string // the user's home, which paths abbreviate to ~
-	StateDir   string // with symlinks resolved; this names the installation
+	StateDir   string // with symlinks resolved
 	ConfigPath string
 	Workspace  string     // the default workspace
 	Profile    string     // "" for the default profile
 	Env        osutil.Env // our own environment
 
+	name     string
 	selector Selector
 	config   func() *Config
 	service  func() *Service
@@ -86,7 +91,31 @@ func Select(sel Selector, env osutil.Env) (*Installation, error) {
 		Env:        env,
 		selector:   sel,
 	}
+	if sel.KnownAs != nil {
+		likely := append(linkChain(state), linkChain(filepath.Join(home, ".openclaw"+suffix(profile)))...)
+		in.name = sel.KnownAs(in.StateDir, likely)
+	}
 	return in.Reload(), nil
+}
+
+// Name identifies the installation in records, claims and ids. It is the state folder's path when it
+// was first seen, which still leads there: a folder that is moved and leaves a symlink keeps its name.
+func (in *Installation) Name() string { return cmp.Or(in.name, in.StateDir) }
+
+// linkChain lists each path that path may once have resolved to: itself, and every link on its way.
+func linkChain(path string) (chain []string) {
+	for !slices.Contains(chain, path) {
+		dir := osutil.Resolve(filepath.Dir(path))
+		chain = append(chain, path, filepath.Join(dir, filepath.Base(path)))
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if path = filepath.Clean(target); !filepath.IsAbs(path) {
+			path = filepath.Join(dir, path)
+		}
+	}
+	return chain
 }
 
 // profileOrNone returns "" for the default profile.

@@ -140,7 +140,7 @@ func (t PluginTarget) change(ctx context.Context, work func(plugins func(...stri
 	if cli.Program.CLI == "" {
 		return errors.New("openclaw was not found; name it with --openclaw")
 	}
-	lease, err := t.Home.Acquire(ctx, claims.Request{Installation: t.In.StateDir, Subject: "setup plugin"})
+	lease, err := t.Home.Acquire(ctx, claims.Request{Installation: t.In.Name(), Subject: "setup plugin"})
 	if err != nil {
 		return fmt.Errorf("cannot change the plugin now: %w", err)
 	}

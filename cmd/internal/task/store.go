@@ -65,7 +65,7 @@ func (s *Store) Create(id ID, in *openclaw.Installation, spec Spec) (Task, error
 		return t, err
 	}
 	now := time.Now().UTC()
-	fresh := Task{ID: id, Installation: in.StateDir, State: Queued, Reason: "created", Created: now, Spec: *spec.redacted(in.Redact)}
+	fresh := Task{ID: id, Installation: in.Name(), State: Queued, Reason: "created", Created: now, Spec: *spec.redacted(in.Redact)}
 	fresh.History = []Entry{{Time: now, State: Queued, Text: fresh.Reason}}
 	if !spec.Detached {
 		var err error

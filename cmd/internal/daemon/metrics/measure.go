@@ -50,7 +50,7 @@ func incidentGauges(_ context.Context, h *home.Home, in *openclaw.Installation) 
 		attempts  = single("clawtriage_attempts", "Repair attempts on kept incidents.")
 		cost      = single("clawtriage_cost_usd", "Reported cost of those attempts, in US dollars.")
 	)
-	all, err := incident.Open(h).All(in.StateDir)
+	all, err := incident.Open(h).All(in.Name())
 	for _, inc := range all {
 		incidents.add(1, label{"cause", cmp.Or(string(inc.Diagnosis.Cause), "none")}, label{"state", string(inc.State)})
 		if inc.State.Open() {
@@ -78,7 +78,7 @@ func taskGauges(_ context.Context, h *home.Home, in *openclaw.Installation) ([]*
 		calls = single("clawtriage_task_tool_calls", "Tool calls in those turns.")
 		cost  = &gauge{name: "clawtriage_task_cost_usd", help: "Known cost of kept tasks by agent, in US dollars."}
 	)
-	all, err := task.Open(h).All(in.StateDir)
+	all, err := task.Open(h).All(in.Name())
 	for _, t := range all {
 		tasks.add(1, label{"agent", string(t.Agent())}, label{"state", string(t.State)})
 		turns.add(float64(t.Turns))
@@ -101,7 +101,7 @@ func claimGauges(ctx context.Context, h *home.Home, in *openclaw.Installation) (
 	open := single("clawtriage_open_claims", "Claims that block other work, fences included.")
 	fenced := single("clawtriage_fenced_claims", "Claims whose processes were not proven gone.")
 	for _, c := range all {
-		if c.State == claims.Malformed || (c.State.Open() && c.Installation == in.StateDir) {
+		if c.State == claims.Malformed || (c.State.Open() && c.Installation == in.Name()) {
 			open.add(1)
 			if c.State == claims.Fenced {
 				fenced.add(1)

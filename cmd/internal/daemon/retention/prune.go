@@ -56,7 +56,7 @@ func (p pass) incidents(ctx context.Context, all []claims.Claim) error {
 		}
 	}
 	store := incident.Open(p.home)
-	settled, listErr := store.All(p.in.StateDir)
+	settled, listErr := store.All(p.in.Name())
 	settled = slices.DeleteFunc(settled, func(inc incident.Incident) bool { return !inc.Settled() })
 	old := slices.DeleteFunc(expired(p, settled, incident.Incident.Changed), func(inc incident.Incident) bool { return claimed[inc.ID] })
 	if len(old) == 0 {
@@ -110,7 +110,7 @@ func (p pass) tasks(all []claims.Claim) error {
 	store := task.Open(p.home)
 	tasks, err := store.All("")
 	errs := []error{err, store.ForgetUnqueued()}
-	settled := slices.DeleteFunc(slices.Clone(tasks), func(t task.Task) bool { return !t.Settled() || t.Installation != p.in.StateDir })
+	settled := slices.DeleteFunc(slices.Clone(tasks), func(t task.Task) bool { return !t.Settled() || t.Installation != p.in.Name() })
 	for _, t := range prunable(p, settled, task.Task.Changed) {
 		folder := store.Path(t.ID)
 		fenced := slices.ContainsFunc(all, func(c claims.Claim) bool { return c.State.Open() && c.Subject == string(t.ID) })

@@ -114,7 +114,7 @@ func (s *pass) look(ctx context.Context) (due []Probe, err error) {
 	if s.aborts, err = s.Aborts(); err != nil {
 		return nil, err
 	}
-	open, err := s.store.All(s.in.StateDir, queue.Open, queue.Working)
+	open, err := s.store.All(s.in.Name(), queue.Open, queue.Working)
 	if err != nil {
 		return nil, err
 	}

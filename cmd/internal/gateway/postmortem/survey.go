@@ -32,7 +32,7 @@ func (s *pass) survey(ctx context.Context, open []Probe) (due []Probe, err error
 	if err != nil {
 		return nil, err
 	}
-	known, err := s.store.All(s.in.StateDir)
+	known, err := s.store.All(s.in.Name())
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func (s *pass) survey(ctx context.Context, open []Probe) (due []Probe, err error
 func (s *pass) candidate(c openclaw.Conversation, runs []openclaw.Finish, known []Probe, logged []string) *Probe {
 	var p *Probe
 	for _, f := range runs {
-		id := probeID(s.in.StateDir, f.RunID)
+		id := probeID(s.in.Name(), f.RunID)
 		covered := slices.ContainsFunc(known, func(k Probe) bool {
 			return k.ID == id || (k.SessionKey == f.SessionKey && k.SentAt.After(f.Time))
 		})
@@ -86,7 +86,7 @@ func (s *pass) candidate(c openclaw.Conversation, runs []openclaw.Finish, known 
 			line += ", but " + why
 		case !covered:
 			p = &Probe{
-				ID: id, Installation: s.in.StateDir, SessionKey: f.SessionKey, SessionID: c.SessionID,
+				ID: id, Installation: s.in.Name(), SessionKey: f.SessionKey, SessionID: c.SessionID,
 				Time: f.Time, Reason: s.in.Excerpt(reason, maxText), State: Pending,
 			}
 		}

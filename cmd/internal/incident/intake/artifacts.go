@@ -177,7 +177,7 @@ func (p *pass) doubt(name string, doubtful bool) {
 }
 
 func (p *pass) rejectionID(name string) incident.ID {
-	return incident.NewID(p.in.StateDir, "file "+name)
+	return incident.NewID(p.in.Name(), "file "+name)
 }
 
 // reject files one incident for a file, however often it changes. Its reason is the latest fault.
@@ -193,7 +193,7 @@ func (p *pass) reject(name string, modified time.Time, fault error) error {
 			inc.SetReason(reason)
 			return nil
 		}
-		*inc, fresh = incident.New(id, p.in.StateDir, modified), true
+		*inc, fresh = incident.New(id, p.in.Name(), modified), true
 		inc.Sources = []incident.Source{source}
 		return inc.Apply(incident.Reject, reason)
 	})

@@ -52,6 +52,7 @@ type sighting struct {
 func (i Intake) Run(ctx context.Context, in *openclaw.Installation) (*View, error) {
 	return i.withPass(ctx, in, func(p *pass) {
 		p.journal.locate(in)
+		_ = i.Home.RecordName(in) // the journal, beside it, reports a folder that cannot be written
 		// Artifacts come first: the updater finishes its ledger row before it writes them.
 		p.scanSupport()
 		p.scanState(ctx)

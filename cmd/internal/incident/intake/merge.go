@@ -128,10 +128,10 @@ func (m *merger) runBehind(s sighting) string {
 
 func (m *merger) identify(s sighting) incident.ID {
 	if s.key != "" {
-		return incident.NewID(m.in.StateDir, s.key)
+		return incident.NewID(m.in.Name(), s.key)
 	}
 	if run := s.failure.Result.RunID; run != "" {
-		return incident.NewID(m.in.StateDir, "run "+run)
+		return incident.NewID(m.in.Name(), "run "+run)
 	}
 	// The first copy lacks the error that later ones add, so a result alone is compared.
 	content := s.failure.Error
@@ -140,7 +140,7 @@ func (m *merger) identify(s sighting) incident.ID {
 		content = string(encoded)
 	}
 	inWindow := func(offset int64) incident.ID {
-		return incident.NewID(m.in.StateDir, fmt.Sprint("content ", s.time.Unix()/int64(mergeWindow.Seconds())+offset, content))
+		return incident.NewID(m.in.Name(), fmt.Sprint("content ", s.time.Unix()/int64(mergeWindow.Seconds())+offset, content))
 	}
 	for _, offset := range []int64{0, -1, 1} {
 		id := inWindow(offset)
@@ -166,7 +166,7 @@ func (m *merger) firstSeen(id incident.ID) (time.Time, bool) {
 // attemptAt returns the incident that was being attempted at t, or "".
 func (m *merger) attemptAt(t time.Time) incident.ID {
 	for _, c := range m.claims {
-		if span, ok := attemptSpan(c); ok && span.Holds(t) && c.Installation == m.in.StateDir && m.isStored(incident.ID(c.Subject)) {
+		if span, ok := attemptSpan(c); ok && span.Holds(t) && c.Installation == m.in.Name() && m.isStored(incident.ID(c.Subject)) {
 			return incident.ID(c.Subject)
 		}
 	}
@@ -302,7 +302,7 @@ func (m *merger) create(ids []incident.ID) error {
 	backlog := map[string]incident.Incident{}
 	for i, id := range ids {
 		first := m.groups[id][0]
-		inc := incident.New(id, m.in.StateDir, first.time)
+		inc := incident.New(id, m.in.Name(), first.time)
 		m.absorb(&inc)
 		delete(m.groups, id)
 		inc.Note(fmt.Sprintf("seen (%s) and diagnosed as %s", first.source.Kind, inc.Diagnosis.Cause))

@@ -93,13 +93,13 @@ func (i Intake) undisturbed(ctx context.Context, v *View) bool {
 	}
 	held, _ := i.Home.Claims.List(ctx, time.Now()) // the handoff reports a damaged store
 	return !slices.ContainsFunc(held, func(c claims.Claim) bool {
-		return c.Installation == v.In.StateDir && (&claims.ConflictError{Claim: c}).Live()
+		return c.Installation == v.In.Name() && (&claims.ConflictError{Claim: c}).Live()
 	})
 }
 
 // alreadyKnown reports an open incident that has seen this check fail, or has yet to be checked.
 func (i Intake) alreadyKnown(v *View, failing check.Name) bool {
-	open, _ := incident.Open(i.Home).Unsettled(v.In.StateDir) // the handoff reports a damaged item
+	open, _ := incident.Open(i.Home).Unsettled(v.In.Name()) // the handoff reports a damaged item
 	return slices.ContainsFunc(open, func(inc incident.Incident) bool {
 		return inc.Report == nil || inc.Report.Of(failing).Status == check.Fail
 	})

@@ -53,7 +53,7 @@ func (j *journal) forget(in *openclaw.Installation, inc incident.Incident) {
 // housekeeping would keep, instead of filing them only to delete them. ids are
 // oldest first. It returns the rest, and how many it left out.
 func (m *merger) forgetSurplus(ids []incident.ID) (rest []incident.ID, forgotten int, err error) {
-	bare := func(id incident.ID) incident.Incident { return incident.New(id, m.in.StateDir, m.groups[id][0].time) }
+	bare := func(id incident.ID) incident.Incident { return incident.New(id, m.in.Name(), m.groups[id][0].time) }
 	surplus := -m.Home.Config.Retention.Count
 	for _, id := range ids {
 		if m.journal.Newest.Supersedes(bare(id)) {
@@ -84,7 +84,7 @@ func (m *merger) forgetSurplus(ids []incident.ID) (rest []incident.ID, forgotten
 
 // sourceID stands for a file, whose failure may have nothing else to be known by once it is touched.
 func sourceID(in *openclaw.Installation, source incident.Source) incident.ID {
-	return incident.NewID(in.StateDir, "source "+source.Name)
+	return incident.NewID(in.Name(), "source "+source.Name)
 }
 
 func (j *journal) loadPruned() (err error) {

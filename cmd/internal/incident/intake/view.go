@@ -129,7 +129,7 @@ func (v *View) Gateway(ctx context.Context) check.Expectation {
 		held, _ := v.claims.List(ctx, v.LastBoot.Ended.Add(-24*time.Hour))
 		for _, c := range held {
 			span, ok := attemptSpan(c)
-			if ok && c.Installation == v.In.StateDir && c.History[len(c.History)-1].Reason != StoppedByOperator {
+			if ok && c.Installation == v.In.Name() && c.History[len(c.History)-1].Reason != StoppedByOperator {
 				spans = append(spans, span)
 			}
 		}

@@ -67,7 +67,7 @@ func (h *handoff) listClaims(ctx context.Context) error {
 		return err
 	}
 	h.claims = slices.DeleteFunc(all, func(c claims.Claim) bool {
-		return c.Installation != h.View.In.StateDir || (h.Lease != nil && c.ID == h.Lease.ID())
+		return c.Installation != h.View.In.Name() || (h.Lease != nil && c.ID == h.Lease.ID())
 	})
 	// A home that cannot be read must not stop the diagnosis. Reserve meets the same fault before any change.
 	others, _ := h.Home.OtherClaims(ctx, h.View.In.StateDir, since)

@@ -84,7 +84,7 @@ func (r *Runner) patrol(ctx context.Context, view *intake.View) error {
 }
 
 func (r *Runner) drain(ctx context.Context, view *intake.View) error {
-	open, err := r.store().Unsettled(r.In.StateDir)
+	open, err := r.store().Unsettled(r.In.Name())
 	errs := []error{err}
 	// A cut attempt is settled before another may begin.
 	slices.SortStableFunc(open, func(a, b incident.Incident) int { return rank(b) - rank(a) })

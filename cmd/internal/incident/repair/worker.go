@@ -28,8 +28,8 @@ type Worker struct {
 
 // Claim takes the claim on the state folder and the package. attempts is how many subject has had.
 func (w *Worker) Claim(ctx context.Context, subject string, attempts int) (err error) {
-	stateDir := w.View.In.StateDir
-	req := claims.Request{Installation: stateDir, Resources: []string{stateDir}, Subject: subject, Attempts: attempts}
+	in := w.View.In
+	req := claims.Request{Installation: in.Name(), Resources: []string{in.StateDir}, Subject: subject, Attempts: attempts}
 	if root := w.View.Program.Root; root != "" {
 		req.Resources = append(req.Resources, root)
 	}

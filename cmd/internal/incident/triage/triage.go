@@ -60,7 +60,7 @@ func Open(ctx context.Context, h *home.Home, in *openclaw.Installation, options 
 	if f := options.Failure; f != nil {
 		c.inc.Failure, c.inc.Baseline, c.inc.Diagnosis = *f, f.Result.Before.Version, view.Diagnose(*f, "")
 	} else {
-		unsettled, _ := incident.Open(h).Unsettled(in.StateDir) // what can be read will do
+		unsettled, _ := incident.Open(h).Unsettled(in.Name()) // what can be read will do
 		i := slices.IndexFunc(unsettled, func(inc incident.Incident) bool { return inc.State.Open() })
 		if i < 0 {
 			return c

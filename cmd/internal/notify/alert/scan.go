@@ -47,7 +47,7 @@ type scan struct {
 
 // read does what it can of each store, whatever became of the others.
 func (s *scan) read(ctx context.Context, h *home.Home) error {
-	incidents, incidentsErr := incident.Open(h).All(s.in.StateDir)
+	incidents, incidentsErr := incident.Open(h).All(s.in.Name())
 	for _, inc := range incidents {
 		s.changes(inc)
 		s.wait(inc)
@@ -189,7 +189,7 @@ func (s *scan) wait(inc incident.Incident) {
 // claim tells of one that blocks repairs and that waiting will not end.
 func (s *scan) claim(c claims.Claim) {
 	// A damaged record names no installation, and blocks them all.
-	if !c.State.Open() || (c.Installation != s.in.StateDir && c.State != claims.Malformed) {
+	if !c.State.Open() || (c.Installation != s.in.Name() && c.State != claims.Malformed) {
 		return
 	}
 	unverifiable := !(&claims.ConflictError{Claim: c}).Live() && (c.Owner.Liveness == boot.Unknown || c.Keeper.Liveness == boot.Unknown)

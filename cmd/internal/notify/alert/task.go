@@ -41,7 +41,7 @@ func (r *reporter) report() error {
 	}
 	var tasks []task.Task // whoever runs tasks names the damaged ones
 	if r.only == "" {
-		tasks, _ = store.All(r.in.StateDir, lanes...)
+		tasks, _ = store.All(r.in.Name(), lanes...)
 	} else if t, err := store.Get(string(r.only)); err == nil {
 		tasks = append(tasks, t)
 	}

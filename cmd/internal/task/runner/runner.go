@@ -49,7 +49,7 @@ func (r *Runner) Run(ctx context.Context, tell event.Tell) error {
 	errs := []error{r.Home.RetryReleases(ctx)}
 	var hints <-chan struct{}
 	for {
-		open, listErr := r.Store.All(r.In.StateDir, queue.Open, queue.Working)
+		open, listErr := r.Store.All(r.In.Name(), queue.Open, queue.Working)
 		for _, t := range slices.Backward(open) {
 			if busy[t.ID] || ctx.Err() != nil || attended(t) || r.Store.Held(string(t.ID)) {
 				continue

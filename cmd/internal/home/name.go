@@ -1,0 +1,56 @@
+package home
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"os"
+	"path/filepath"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
+	"github.com/clawtriage/clawtriage/queue"
+)
+
+// nameFile, in an installation's folder, holds the name that the folder's own name is a hash of.
+const nameFile = "name"
+
+// KnownAs returns the name of the installation whose state is in stateDir. That is stateDir, unless
+// the home knows only an earlier path that now leads there. The likely paths are tried beside the
+// recorded ones, since older releases recorded none. It writes nothing.
+func (h *Home) KnownAs(stateDir string, likely []string) string {
+	if h.knows(stateDir) {
+		return stateDir
+	}
+	folders, _ := os.ReadDir(h.Path("installations")) // a new home has none
+	var names []string
+	for _, folder := range folders {
+		if name, err := os.ReadFile(h.Path("installations", folder.Name(), nameFile)); err == nil {
+			names = append(names, string(name))
+		}
+	}
+	for _, name := range append(names, likely...) {
+		if h.knows(name) && osutil.Resolve(name) == stateDir {
+			return name
+		}
+	}
+	return stateDir
+}
+
+// RecordName lets KnownAs find the installation after a move, by whichever path it is then selected.
+func (h *Home) RecordName(in *openclaw.Installation) error {
+	path := filepath.Join(h.InstallationDir(in), nameFile)
+	if stored, err := os.ReadFile(path); err == nil && string(stored) == in.Name() {
+		return nil
+	}
+	return queue.WriteFile(path, []byte(in.Name()))
+}
+
+func (h *Home) knows(name string) bool {
+	_, err := os.Stat(h.dirOf(name))
+	return err == nil
+}
+
+func (h *Home) dirOf(name string) string {
+	sum := sha256.Sum256([]byte(name))
+	return h.Path("installations", hex.EncodeToString(sum[:6]))
+}
