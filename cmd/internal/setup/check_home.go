@@ -6,6 +6,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/gateway/postmortem"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 )
@@ -29,6 +30,7 @@ func CheckHome(ctx context.Context, t Target) []Part {
 		store("probes", postmortem.Open(h).Check()),
 		store("tasks", task.Open(h).Check()),
 		part("ownership", h.CheckOwners(), h.OwnerFix()),
+		part("artifacts", intake.CheckArtifacts(t.In), "make it readable with chown or chmod; the next run reads it"),
 	}
 }
 

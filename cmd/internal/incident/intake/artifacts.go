@@ -163,6 +163,24 @@ func readArtifact(path string, info fs.FileInfo) (f openclaw.Failure, fault, err
 	return f, fault, nil
 }
 
+// CheckArtifacts finds a failure artifact that we are not allowed to read. It writes nothing.
+func CheckArtifacts(in *openclaw.Installation) error {
+	entries, err := os.ReadDir(in.SupportDir())
+	if errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	for _, entry := range entries {
+		if !openclaw.IsArtifact(entry.Name()) || !entry.Type().IsRegular() {
+			continue
+		}
+		_, err := osutil.ReadText(filepath.Join(in.SupportDir(), entry.Name()), openclaw.MaxArtifact)
+		if errors.Is(err, fs.ErrPermission) {
+			return errors.New(in.Excerpt(err.Error(), 600))
+		}
+	}
+	return nil
+}
+
 func (p *pass) artifactSource(name string) incident.Source {
 	return incident.Source{Kind: incident.FromArtifact, Name: p.in.Excerpt(name, 255)}
 }

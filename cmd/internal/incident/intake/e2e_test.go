@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -33,7 +34,7 @@ func wantIncidents(w *e2etest.World, n int) {
 func TestUnreadableArtifactIsReadOnceItCanBe(t *testing.T) {
 	t.Parallel()
 	w := e2etest.NewBroken(t)
-	path, once := onlyArtifact(w), func() { w.Run("once") }
+	path, program := onlyArtifact(w), []string{w.Bin("clawtriage")}
 	lock, unlock := func() error { return os.Chmod(path, 0) }, func() error { return os.Chmod(path, 0o600) }
 	if os.Geteuid() == 0 {
 		// Root reads any file unless it gives that right up. In return, only the owner needs to change.
@@ -42,21 +43,27 @@ func TestUnreadableArtifactIsReadOnceItCanBe(t *testing.T) {
 			t.Skipf("root needs setpriv for this: %v", err)
 		}
 		lock, unlock = func() error { return os.Chown(path, 4242, -1) }, func() error { return os.Chown(path, 0, -1) }
-		once = func() {
-			cmd := exec.CommandContext(t.Context(), "setpriv", append(limited, w.Bin("clawtriage"), "once")...)
-			cmd.Env, cmd.Dir = w.Env, w.Home()
-			if out, err := cmd.CombinedOutput(); err != nil {
-				t.Fatalf("%v\n%s", err, out)
-			}
+		program = slices.Concat([]string{"setpriv"}, limited, program)
+	}
+	run := func(want int, args ...string) string {
+		t.Helper()
+		cmd := exec.CommandContext(t.Context(), program[0], slices.Concat(program[1:], args)...)
+		cmd.Env, cmd.Dir = w.Env, w.Home()
+		out, err := cmd.CombinedOutput()
+		if cmd.ProcessState.ExitCode() != want {
+			t.Fatalf("%q: %v\n%s", args, err, out)
 		}
+		return string(out)
 	}
 	e2etest.Must(0, os.Chmod(path, 0o600))
 	e2etest.Must(0, lock())
-	once()
+	run(0, "once")
 	w.Want(incident.Rejected, 0, "permission denied")
+	e2etest.WantText(t, run(1, "debug", "check"), filepath.Base(path), "chown")
 
 	e2etest.Must(0, unlock())
-	once()
+	run(0, "debug", "check")
+	run(0, "once")
 	wantIncidents(w, 1)
 	w.Want(incident.HandedOff, 0)
 }

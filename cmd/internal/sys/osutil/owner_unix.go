@@ -3,6 +3,7 @@
 package osutil
 
 import (
+	"fmt"
 	"io/fs"
 	"syscall"
 )
@@ -14,4 +15,12 @@ func Owner(info fs.FileInfo) (uid int, known bool) {
 		return 0, false
 	}
 	return int(stat.Uid), true
+}
+
+// Ownership summarises a file's user and group. It changes when either does.
+func Ownership(info fs.FileInfo) string {
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
+		return fmt.Sprintf("%d:%d", stat.Uid, stat.Gid)
+	}
+	return ""
 }

@@ -3,7 +3,6 @@
 package osutil
 
 import (
-	"fmt"
 	"io/fs"
 	"os"
 	"syscall"
@@ -17,12 +16,4 @@ func Private(path string) bool {
 	}
 	stat, ok := info.Sys().(*syscall.Stat_t)
 	return ok && int(stat.Uid) == os.Geteuid() && info.Mode()&(fs.ModeSymlink|0o022) == 0
-}
-
-// Ownership summarises a file's user and group. It changes when either does.
-func Ownership(info fs.FileInfo) string {
-	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
-		return fmt.Sprintf("%d:%d", stat.Uid, stat.Gid)
-	}
-	return ""
 }

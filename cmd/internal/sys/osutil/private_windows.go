@@ -10,6 +10,3 @@ func Private(path string) bool {
 	info, err := os.Lstat(path)
 	return err == nil && info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) == 0
 }
-
-// Ownership is the same for every file, since Windows does not list an owner with one.
-func Ownership(fs.FileInfo) string { return "" }
