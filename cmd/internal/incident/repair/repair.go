@@ -44,7 +44,7 @@ func (r *Runner) Run(ctx context.Context) error {
 	reclaimErr := errors.Join(r.Home.RetryReleases(ctx), r.reclaim(ctx))
 	view, intakeErr := r.look(ctx)
 	if view == nil || reclaimErr != nil {
-		return errors.Join(reclaimErr, intakeErr)
+		return incident.AllBlocked(errors.Join(reclaimErr, intakeErr))
 	}
 	// The patrol comes last so that it can see which outages an incident already covers.
 	return errors.Join(intakeErr, r.drain(ctx, view), r.patrol(ctx, view), ctx.Err())
@@ -92,10 +92,10 @@ func (r *Runner) drain(ctx context.Context, view *intake.View) error {
 	for _, inc := range open {
 		// A claim of ours that the store would not take back would pass for another's work.
 		if err := r.Home.RetryReleases(ctx); err != nil || ctx.Err() != nil {
-			return errors.Join(append(errs, err)...)
+			return errors.Join(append(errs, incident.AllBlocked(err))...)
 		}
 		h := r.newHandoff(view, inc, &checks)
-		errs = append(errs, h.run(ctx))
+		errs = append(errs, incident.Blocked(inc.ID, h.run(ctx)))
 		view = h.View
 	}
 	return errors.Join(errs...)

@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
@@ -35,12 +36,18 @@ const (
 )
 
 type memory struct {
-	Since   time.Time                 `json:"since"`   // when notifications were turned on
-	Stamp   string                    `json:"stamp"`   // of the stores, when they last left nothing to wait for
-	Cursors map[incident.ID]time.Time `json:"cursors"` // the last entry considered
-	Told    map[string]bool           `json:"told"`    // the keys of waits, claims and aborts
-	Pending []notify.Event            `json:"pending"` // perhaps not in the outbox yet
-	Offers  []offer                   `json:"offers"`  // whose buttons are still up
+	Since   time.Time                 `json:"since"`            // when notifications were turned on
+	Stamp   string                    `json:"stamp"`            // of the stores, when they last left nothing to wait for
+	Cursors map[incident.ID]time.Time `json:"cursors"`          // the last entry considered
+	Told    map[string]bool           `json:"told"`             // the keys of waits, claims and aborts
+	Series  map[string]series         `json:"series,omitempty"` // by likeness
+	Pending []notify.Event            `json:"pending"`          // perhaps not in the outbox yet
+	Offers  []offer                   `json:"offers"`           // whose buttons are still up
+}
+
+// upToDate reports whether a scan of stores with that stamp would find nothing.
+func (m memory) upToDate(stamp string) bool {
+	return stamp != "" && stamp == m.Stamp && len(m.Pending) == 0 && !m.countDue(time.Now())
 }
 
 // An installation is the one whose alerts are raised.
@@ -56,6 +63,8 @@ type Alerter struct {
 	started time.Time
 	tasks   *reporter
 	courier *notify.Courier
+
+	repairFault atomic.Pointer[error]
 }
 
 // New must be called before any workflow runs: it notes when notifications were turned on or off,
@@ -76,6 +85,21 @@ func New(h *home.Home, in *openclaw.Installation, only task.ID, tell event.Tell)
 	}
 }
 
+// NoteRepairs takes how the last pass over the incidents ended, so that an alert can say what is in their way.
+func (a *Alerter) NoteRepairs(err error) { a.repairFault.Store(&err) }
+
+// newScan prepares a look at what has changed since m.
+func (a *Alerter) newScan(m memory) *scan {
+	s := &scan{
+		in: a.in.Reload(), now: time.Now().UTC(), before: m,
+		cursors: map[incident.ID]time.Time{}, told: map[string]bool{},
+	}
+	if fault := a.repairFault.Load(); fault != nil {
+		s.repairFault = *fault
+	}
+	return s
+}
+
 // Dirs lists the folders in which a change may call for a message.
 func (a *Alerter) Dirs() []string {
 	tasks := task.Open(a.home)
@@ -90,7 +114,7 @@ func (a *Alerter) Dirs() []string {
 func (a *Alerter) Run(ctx context.Context) error {
 	var raiseErr error
 	if notify.Enabled(a.home) { // a task from chat is reported even without a notifier
-		raiseErr = a.raise(ctx, a.started)
+		raiseErr = a.raise(ctx)
 	}
 	if err := errors.Join(raiseErr, a.tasks.report(), a.courier.Deliver(ctx)); err != nil {
 		return fmt.Errorf("send alerts: %w", err)
@@ -121,14 +145,15 @@ func stableStamp(paths ...string) string {
 }
 
 // raise posts an alert for each change since the last call, by any process.
-func (i installation) raise(ctx context.Context, started time.Time) error {
+func (a *Alerter) raise(ctx context.Context) error {
+	i := a.installation
 	var last memory
 	stamp := i.stamp()
-	if _, err := home.Load(i.path, format, &last); err != nil || (stamp != "" && stamp == last.Stamp && len(last.Pending) == 0) {
+	if _, err := home.Load(i.path, format, &last); err != nil || last.upToDate(stamp) {
 		return err
 	}
-	return i.locked(ctx, started, func(m *memory, file *home.Record) error {
-		s := scan{in: i.in.Reload(), now: time.Now().UTC(), before: *m, cursors: map[incident.ID]time.Time{}, told: map[string]bool{}}
+	return i.locked(ctx, a.started, func(m *memory, file *home.Record) error {
+		s := a.newScan(*m)
 		fault := s.read(ctx, i.home)
 		if fault != nil { // what could not be read is not forgotten
 			maps.Copy(m.Cursors, s.cursors)
@@ -136,7 +161,7 @@ func (i installation) raise(ctx context.Context, started time.Time) error {
 		} else {
 			m.Cursors, m.Told = s.cursors, s.told
 		}
-		m.Stamp = stamp
+		m.Stamp, m.Series = stamp, s.series
 		if fault != nil || s.mayFallDue {
 			m.Stamp = ""
 		}

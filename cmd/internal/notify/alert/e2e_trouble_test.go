@@ -7,8 +7,10 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/e2etest"
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest/fake"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify/notifytest"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
@@ -68,6 +70,53 @@ func TestAMessageThatCannotBeRecordedGoesOnce(t *testing.T) {
 			marks := e2etest.Must(filepath.Glob(filepath.Join(w.Temp(), "clawtriage-sent-*")))
 			if showing(bot, "Cause: invalid-config") != 1 || len(status.Messages)+len(marks) > 0 {
 				t.Errorf("sent %q, and left %+v and %q", bot.Texts(), status.Messages, marks)
+			}
+		})
+	}
+}
+
+func TestARejectedArtifactIsToldOnce(t *testing.T) {
+	t.Parallel()
+	w := e2etest.New(t)
+	bot := w.Telegram()
+	write := func(name, text string) {
+		path, written := w.State("logs/support/openclaw-update-failure-"+name+".json"), time.Now().Add(-time.Hour)
+		e2etest.Write(path, text)
+		e2etest.Must(0, os.Chtimes(path, written, written))
+	}
+	write("empty", "")
+	w.Run("once")
+	e2etest.WantAlerts(t, bot, "an update may have failed")
+	e2etest.WantText(t, bot.Texts()[0], "failure-empty.json", "Next: ", w.State("logs/support"))
+
+	write("empty", "[]") // it is read again, and is no better
+	for _, name := range []string{"a", "b", "c", "d", "e"} {
+		write(name, "junk")
+	}
+	w.Run("once")
+	w.Quiet("once")
+	e2etest.WantAlerts(t, bot, "failure-empty.json", "Further such files: 2.")
+}
+
+func TestNoOutcomeIsPromisedWhileSomethingIsInTheWay(t *testing.T) {
+	t.Parallel()
+	for file, advice := range map[string]string{"claims.db": "is damaged", "queue/locks": "not a directory"} {
+		t.Run(file, func(t *testing.T) {
+			t.Parallel()
+			w := e2etest.NewBroken(t, fake.Turn{Fix: true})
+			bot := w.Telegram()
+			e2etest.Write(w.Own(file), "junk")
+			w.Start("once", "--repair").Wait(1)
+			e2etest.WantText(t, bot.Showing("Cause: invalid-config").Text,
+				"needs you", "In the way: ", w.Own(file), advice, "Next: put that right")
+			if showing(bot, "will follow") > 0 {
+				t.Fatalf("sent %q", bot.Texts())
+			}
+
+			e2etest.Must(0, os.Remove(w.Own(file)))
+			w.Run("once", "--repair")
+			if showing(bot, "is repaired") != 1 {
+				t.Errorf("sent %q", bot.Texts())
 			}
 		})
 	}

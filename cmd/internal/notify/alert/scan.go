@@ -37,9 +37,17 @@ type scan struct {
 	in     *openclaw.Installation
 	now    time.Time
 	before memory
+	// repairFault is how this process's last pass over the incidents ended.
+	repairFault error
+
+	claimsFault error
+	atWork      bool // a live process has claimed the installation
+	notices     []notice
+	rejections  []incident.Incident
 
 	cursors map[incident.ID]time.Time
 	told    map[string]bool
+	series  map[string]series
 	events  []notify.Event
 	// mayFallDue says that an alert may fall due without any store changing.
 	mayFallDue bool
@@ -48,14 +56,14 @@ type scan struct {
 // read does what it can of each store, whatever became of the others.
 func (s *scan) read(ctx context.Context, h *home.Home) error {
 	incidents, incidentsErr := incident.Open(h).All(s.in.Name())
-	for _, inc := range incidents {
-		s.changes(inc)
-		s.wait(inc)
-	}
 	open, claimsErr := h.Claims.List(ctx, s.now)
+	if ctx.Err() == nil {
+		s.claimsFault = claimsErr
+	}
 	for _, c := range open {
 		s.claim(c)
 	}
+	s.incidents(incidents)
 	aborts, abortsErr := stalls.Recorded(h, s.in)
 	aborts = slices.DeleteFunc(aborts, func(a stalls.Abort) bool { return s.old(a.Time) || !s.first(abortKey(a)) })
 	if len(aborts) > 0 {
@@ -63,6 +71,42 @@ func (s *scan) read(ctx context.Context, h *home.Home) error {
 		s.add(abortKey(newest), aborted, newest.ID, newest.Time, abortText(newest.Shown(ctx, s.in), len(aborts)-1))
 	}
 	return errors.Join(incidentsErr, claimsErr, abortsErr)
+}
+
+// incidents takes them newest first.
+func (s *scan) incidents(all []incident.Incident) {
+	for _, inc := range all {
+		s.wait(inc)
+		s.changes(inc)
+	}
+	s.share(all)
+	if len(s.rejections) > 0 {
+		newest := s.rejections[0]
+		s.add("rejected "+string(newest.ID), string(incident.Rejected), string(newest.ID), newest.History[0].Time,
+			rejectedText(s.rejections, s.in.SupportDir()))
+	}
+}
+
+// obstacle words the trouble of our own that keeps a queued or working incident from moving. It is "" if there is none.
+func (s *scan) obstacle(inc incident.Incident) string {
+	fault := s.claimsFault
+	if fault == nil && !s.atWork {
+		fault = incident.Obstacle(s.repairFault, inc.ID)
+	}
+	if fault == nil || !busy(inc.State) {
+		return ""
+	}
+	return s.in.Excerpt(fault.Error(), maxObstacle)
+}
+
+// tell makes an alert of a notice, with the count of its series.
+func (s *scan) tell(n notice, r series) {
+	s.add(n.key, n.kind, string(n.inc.ID), n.when, withCount(n.text, r))
+	if n.inc.NeedsUser() {
+		s.events[len(s.events)-1].Telegram.Offer = &notify.Offer{
+			Command: "/triage", Revision: n.inc.Revision(), Actions: []notify.Action{notify.Repair, notify.Dismiss},
+		}
+	}
 }
 
 func abortKey(a stalls.Abort) string { return "abort " + a.ID }
@@ -105,7 +149,11 @@ func (s *scan) changes(inc incident.Incident) {
 	fresh := !known && !inc.History[0].Time.Before(cursor)
 	// A queued incident has a reason once it has to wait.
 	checking := len(inc.Attempts) == 0 && (inc.State == incident.Working || (inc.State == incident.Queued && inc.Reason == ""))
-	if fresh && checking && s.now.Sub(inc.History[0].Time).Abs() < firstChecks {
+	patience, obstacle := firstChecks, s.obstacle(inc)
+	if fresh && checking && s.inSeries(inc) {
+		patience = longWait // only the verdict can be news
+	}
+	if fresh && checking && obstacle == "" && s.now.Sub(inc.History[0].Time).Abs() < patience {
 		s.mayFallDue = true
 		return
 	}
@@ -113,7 +161,12 @@ func (s *scan) changes(inc incident.Incident) {
 
 	entries := outcomes(inc.History, cursor, inc.Reopened)
 	switch inc.State {
-	case incident.Superseded, incident.Dismissed, incident.Rejected:
+	case incident.Rejected:
+		if fresh {
+			s.rejections = append(s.rejections, inc)
+		}
+		return
+	case incident.Superseded, incident.Dismissed:
 		fresh = false
 		entries = slices.DeleteFunc(entries, func(e incident.Entry) bool { return e.State == incident.HandedOff })
 	case incident.Resolved:
@@ -130,12 +183,10 @@ func (s *scan) changes(inc incident.Incident) {
 	} else if !fresh {
 		return
 	}
-	s.add(fmt.Sprint("incident ", inc.ID, " ", last.Time.UnixNano()), kind, string(inc.ID), last.Time, incidentText(inc, entries))
-	if inc.NeedsUser() {
-		s.events[len(s.events)-1].Telegram.Offer = &notify.Offer{
-			Command: "/triage", Revision: inc.Revision(), Actions: []notify.Action{notify.Repair, notify.Dismiss},
-		}
-	}
+	s.notices = append(s.notices, notice{
+		inc: inc, key: fmt.Sprint("incident ", inc.ID, " ", last.Time.UnixNano()), kind: kind, when: last.Time,
+		text: incidentText(inc, entries, obstacle), isFirst: fresh, detail: last.Text,
+	})
 }
 
 // outcomes lists the entries after cursor at which an incident reached an outcome.
@@ -182,7 +233,9 @@ func (s *scan) wait(inc incident.Incident) {
 	if s.now.Sub(since) < longWait {
 		s.mayFallDue = true
 	} else if s.first(key) {
-		s.add(key, stuck, string(inc.ID), s.now, waitText(inc, since))
+		s.notices = append(s.notices, notice{
+			inc: inc, key: key, kind: stuck, when: s.now, text: waitText(inc, since, s.obstacle(inc)), detail: stuck,
+		})
 	}
 }
 
@@ -192,7 +245,9 @@ func (s *scan) claim(c claims.Claim) {
 	if !c.State.Open() || (c.Installation != s.in.Name() && c.State != claims.Malformed) {
 		return
 	}
-	unverifiable := !(&claims.ConflictError{Claim: c}).Live() && (c.Owner.Liveness == boot.Unknown || c.Keeper.Liveness == boot.Unknown)
+	live := (&claims.ConflictError{Claim: c}).Live()
+	s.atWork = s.atWork || live
+	unverifiable := !live && (c.Owner.Liveness == boot.Unknown || c.Keeper.Liveness == boot.Unknown)
 	kind := stuck
 	if c.State == claims.Fenced {
 		kind = fenced

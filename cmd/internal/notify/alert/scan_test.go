@@ -22,8 +22,7 @@ func TestWhatIsToldIsToldOnce(t *testing.T) {
 		var got []string
 		for range 2 {
 			s := scan{in: in, now: time.Now().Add(later), before: m, cursors: map[incident.ID]time.Time{}, told: map[string]bool{}}
-			s.changes(inc)
-			s.wait(inc)
+			s.incidents([]incident.Incident{inc})
 			s.claim(c)
 			m.Cursors, m.Told = s.cursors, s.told
 			for _, e := range s.events {

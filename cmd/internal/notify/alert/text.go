@@ -14,9 +14,11 @@ import (
 )
 
 const (
-	maxReason = 400
-	maxSteps  = 3
-	clock     = "Jan 2 15:04 MST"
+	maxReason   = 400
+	maxObstacle = 800
+	maxSteps    = 3
+	maxFiles    = 3
+	clock       = "Jan 2 15:04 MST"
 )
 
 // brief takes text that was redacted when it was stored.
@@ -37,13 +39,16 @@ func failure(inc incident.Incident) string {
 }
 
 // incidentText leads with where the incident stands, which is all that a phone's banner shows.
-func incidentText(inc incident.Incident, outcomes []incident.Entry) string {
+func incidentText(inc incident.Incident, outcomes []incident.Entry, obstacle string) string {
 	summary := map[incident.State]string{
 		incident.Queued:     "is waiting its turn",
 		incident.Working:    "is being worked on",
 		incident.HandedOff:  "needs you",
 		incident.Unrepaired: "is unrepaired and needs you",
 	}[inc.State]
+	if obstacle != "" {
+		summary = "needs you: clawtriage cannot work on it"
+	}
 	lines := []string{
 		fmt.Sprintf("%s %s.", failure(inc), cmp.Or(summary, "is "+string(inc.State))),
 		fmt.Sprintf("Cause: %s: %s", inc.Diagnosis.Cause, brief(inc.Diagnosis.Summary)),
@@ -53,25 +58,64 @@ func incidentText(inc incident.Incident, outcomes []incident.Entry) string {
 		lines = append(lines, strings.ToUpper(label[:1])+label[1:]+": "+brief(e.Text))
 	}
 	switch {
+	case obstacle != "":
+		lines = append(append(lines, obstacleLines(obstacle)), nextSteps(inc)...)
 	case busy(inc.State):
 		if inc.State == incident.Queued && inc.Reason != "" {
 			lines = append(lines, "Now: "+brief(inc.Reason))
 		}
 		lines = append(lines, "Next: nothing yet; the outcome will follow.")
 	case inc.State.Open():
-		for _, step := range inc.Diagnosis.Next[:min(len(inc.Diagnosis.Next), maxSteps)] {
-			lines = append(lines, "Next: "+strings.TrimPrefix(step, "# "))
-		}
-		if more := len(inc.Diagnosis.Next) - maxSteps; more > 0 {
-			lines = append(lines, fmt.Sprintf("Further steps: %d.", more))
-		}
+		lines = append(lines, nextSteps(inc)...)
 	case inc.State == incident.Repaired && inc.Update == incident.Incomplete:
 		lines = append(lines, "Next: run the update again when it suits you.")
 	}
 	return strings.Join(append(lines, "Details: clawtriage show "+string(inc.ID)), "\n")
 }
 
-func waitText(inc incident.Incident, since time.Time) string {
+func nextSteps(inc incident.Incident) (lines []string) {
+	for _, step := range inc.Diagnosis.Next[:min(len(inc.Diagnosis.Next), maxSteps)] {
+		lines = append(lines, "Next: "+strings.TrimPrefix(step, "# "))
+	}
+	if more := len(inc.Diagnosis.Next) - maxSteps; more > 0 {
+		lines = append(lines, fmt.Sprintf("Further steps: %d.", more))
+	}
+	return lines
+}
+
+func obstacleLines(obstacle string) string {
+	return "In the way: " + obstacle + "\nNext: put that right, and the next run carries on. Nothing moves until then."
+}
+
+// withCount puts the count of like failures under the first line.
+func withCount(text string, r series) string {
+	if r.Count < 2 {
+		return text
+	}
+	head, rest, _ := strings.Cut(text, "\n")
+	return fmt.Sprintf("%s\nIt has failed like this %d times since %s.\n%s", head, r.Count, r.First.Local().Format(clock), rest)
+}
+
+// rejectedText names the newest files, and counts the others.
+func rejectedText(rejected []incident.Incident, dir string) string {
+	lines := []string{"an update may have failed, but OpenClaw's record of it cannot be read."}
+	for _, inc := range rejected[:min(len(rejected), maxFiles)] {
+		lines = append(lines, "Rejected: "+brief(inc.Reason))
+	}
+	if more := len(rejected) - maxFiles; more > 0 {
+		lines = append(lines, fmt.Sprintf("Further such files: %d.", more))
+	}
+	return strings.Join(append(lines,
+		"Next: look at the file, its owner and the free space in "+dir+". It is read again when it changes.",
+		"Next: openclaw update status",
+		"Details: clawtriage show "+string(rejected[0].ID)), "\n")
+}
+
+func waitText(inc incident.Incident, since time.Time, obstacle string) string {
+	if obstacle != "" {
+		return fmt.Sprintf("work on %s has been stuck since %s.\n%s\nDetails: clawtriage show %s",
+			failure(inc), since.Local().Format(clock), obstacleLines(obstacle), inc.ID)
+	}
 	return fmt.Sprintf("work on %s has been stuck since %s.\nWhy: %s\nNext: clawtriage show %s",
 		failure(inc), since.Local().Format(clock), cmp.Or(brief(inc.Reason), "no run has taken it up"), inc.ID)
 }
