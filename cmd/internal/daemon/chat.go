@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
+	"github.com/clawtriage/clawtriage/cmd/internal/notify/alert"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 	"github.com/clawtriage/clawtriage/cmd/internal/task/runner"
 )
@@ -23,7 +24,8 @@ func WithChat(ctx context.Context, r *runner.Runner, id task.ID, tell event.Tell
 		listener.Wait()
 		return nil
 	}}
-	if err := runOnce(ctx, []duty{alertDuty(r.Home, r.In, id, tell), foreground}); err != nil && ctx.Err() == nil {
+	alerts := alert.New(r.Home, r.In, id, tell)
+	if err := runOnce(ctx, []duty{alertDuty(r.Home, alerts), foreground}); err != nil && ctx.Err() == nil {
 		warn(err.Error())
 	}
 }

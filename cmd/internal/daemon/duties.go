@@ -21,7 +21,6 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/notify/alert"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify/buttons"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
-	"github.com/clawtriage/clawtriage/cmd/internal/task"
 	"github.com/clawtriage/clawtriage/cmd/internal/task/runner"
 	"github.com/clawtriage/clawtriage/queue"
 )
@@ -32,13 +31,14 @@ func duties(r *repair.Runner, tasks *runner.Runner, version string) []duty {
 	h, in, tell := r.Home, r.In, r.Tell
 	runTasks := func(ctx context.Context) error { return tasks.Run(ctx, tell) }
 	prune := func(ctx context.Context) error { return retention.Run(ctx, h, in, tell) }
+	alerts := alert.New(h, in, "", tell)
 	return slices.Concat(
-		repairDuties(r),
+		repairDuties(r, alerts),
 		[]duty{
 			{run: stalls.NewRecorder(h, in, tell).Run},
 			{run: unlessDiskFull(h, postmortem.New(h, in, tell).Run, skip), every: h.Config.Postmortem.Poll.Duration()},
 			{run: unlessDiskFull(h, runTasks, skip), dirs: []string{tasks.Store.LaneDir(queue.Open)}},
-			alertDuty(h, in, "", tell),
+			alertDuty(h, alerts),
 		},
 		buttonDuties(h, in, tell),
 		[]duty{{run: prune, stage: after, every: time.Minute}},
@@ -48,26 +48,32 @@ func duties(r *repair.Runner, tasks *runner.Runner, version string) []duty {
 
 // repairDuties handle the incidents. Under watch, intake also runs by itself, so that a new failure
 // is diagnosed even during a repair. On a full disk, failures are only diagnosed, as far as that fits.
-func repairDuties(r *repair.Runner) []duty {
+func repairDuties(r *repair.Runner, alerts *alert.Alerter) []duty {
 	look := func(ctx context.Context) error {
 		r.Look(ctx)
 		return nil
 	}
 	onlyDiagnose := func(ctx context.Context, full error) error {
 		r.Look(ctx) // what cannot be stored stays at its source
-		return full
+		return incident.AllBlocked(full)
+	}
+	handle := func(ctx context.Context) error {
+		err := unlessDiskFull(r.Home, r.Run, onlyDiagnose)(ctx)
+		if ctx.Err() == nil {
+			alerts.NoteRepairs(err)
+		}
+		return err
 	}
 	artifacts := r.In.SupportDir()
 	return []duty{
 		// The interval matters only during a repair: otherwise Run looks sooner.
 		{run: look, stage: watchOnly, dirs: []string{artifacts}, every: 30 * time.Second},
-		{run: unlessDiskFull(r.Home, r.Run, onlyDiagnose), dirs: []string{artifacts, incident.Open(r.Home).OpenDir()}},
+		{run: handle, dirs: []string{artifacts, incident.Open(r.Home).OpenDir()}},
 	}
 }
 
-// alertDuty sends messages. If only names a task, no other task is reported.
-func alertDuty(h *home.Home, in *openclaw.Installation, only task.ID, tell event.Tell) duty {
-	alerts := alert.New(h, in, only, tell)
+// alertDuty sends messages.
+func alertDuty(h *home.Home, alerts *alert.Alerter) duty {
 	d := duty{run: alerts.Run, stage: alongside, dirs: alerts.Dirs()}
 	if notify.Enabled(h) {
 		d.every = chatInterval

@@ -87,7 +87,7 @@ func TestARejectedArtifactIsToldOnce(t *testing.T) {
 	write("empty", "")
 	w.Run("once")
 	e2etest.WantAlerts(t, bot, "an update may have failed")
-	e2etest.WantText(t, bot.Texts()[0], "failure-empty.json", "Next: ", w.State("logs/support"))
+	e2etest.WantText(t, bot.Texts()[0], "failure-empty.json", "Next: ", "/logs/support")
 
 	write("empty", "[]") // it is read again, and is no better
 	for _, name := range []string{"a", "b", "c", "d", "e"} {
@@ -108,7 +108,7 @@ func TestNoOutcomeIsPromisedWhileSomethingIsInTheWay(t *testing.T) {
 			e2etest.Write(w.Own(file), "junk")
 			w.Start("once", "--repair").Wait(1)
 			e2etest.WantText(t, bot.Showing("Cause: invalid-config").Text,
-				"needs you", "In the way: ", w.Own(file), advice, "Next: put that right")
+				"needs you", "In the way: ", "~/.clawtriage/"+file, advice, "Next: put that right")
 			if showing(bot, "will follow") > 0 {
 				t.Fatalf("sent %q", bot.Texts())
 			}
