@@ -21,9 +21,43 @@ type app struct {
 	json     bool
 }
 
-// open finds our home and the selected installation. It writes nothing.
-func (a *app) open() (*home.Home, *openclaw.Installation, error) {
+// An access is what a command needs of the home.
+type access int
+
+const (
+	// toAct may launch or install something, so the home must be ours and the config sound.
+	toAct access = iota
+	// toRecord changes only our own records, so the home must be ours. It mentions a faulty config.
+	toRecord
+	// toRead creates no file, and mentions a faulty config.
+	toRead
+	// toRun is toRecord for a command that reports a faulty config itself.
+	toRun
+	// toReport is toRead for such a command.
+	toReport
+)
+
+// home finds our home, and refuses one that does not allow the access. It writes nothing.
+func (a *app) home(need access) (*home.Home, error) {
 	h, err := home.Open(a.env)
+	if err == nil && need != toRead && need != toReport {
+		err = h.CheckWriter()
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case h.ConfigFault == nil, need == toRun, need == toReport:
+	case need == toAct:
+		return nil, h.ConfigFault
+	default:
+		a.screen.Warn(h.ConfigFault.Error())
+	}
+	return h, nil
+}
+
+// open finds our home and the selected installation. It writes nothing.
+func (a *app) open(need access) (*home.Home, *openclaw.Installation, error) {
+	h, err := a.home(need)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -38,8 +38,8 @@ func (a *app) autoCommand() *cobra.Command {
 }
 
 // tasks returns the runner of the selected installation's tasks.
-func (a *app) tasks() (*runner.Runner, error) {
-	h, in, err := a.open()
+func (a *app) tasks(need access) (*runner.Runner, error) {
+	h, in, err := a.open(need)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func (a *app) tasks() (*runner.Runner, error) {
 type taskAction func(cmd *cobra.Command, r *runner.Runner, args []string) error
 
 // taskCommand returns a subcommand of auto that takes at most so many arguments.
-func (a *app) taskCommand(use, short string, most int, run taskAction) *cobra.Command {
+func (a *app) taskCommand(use, short string, most int, need access, run taskAction) *cobra.Command {
 	return &cobra.Command{
 		Use: use, Short: short,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -60,7 +60,7 @@ func (a *app) taskCommand(use, short string, most int, run taskAction) *cobra.Co
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			r, err := a.tasks()
+			r, err := a.tasks(need)
 			if err != nil {
 				return err
 			}
@@ -71,7 +71,7 @@ func (a *app) taskCommand(use, short string, most int, run taskAction) *cobra.Co
 
 func (a *app) lookCommands() []*cobra.Command {
 	about := func(use, short string, most int, show func(*runner.Runner, task.Task, []string) error) *cobra.Command {
-		cmd := a.taskCommand(use, short, most, func(_ *cobra.Command, r *runner.Runner, args []string) error {
+		cmd := a.taskCommand(use, short, most, toRead, func(_ *cobra.Command, r *runner.Runner, args []string) error {
 			t, err := findTask(r, args, true)
 			if err != nil {
 				return err
@@ -86,8 +86,8 @@ func (a *app) lookCommands() []*cobra.Command {
 		about("inspect [ID]", "Show a task's request, plan, turns and timeline", 1, a.inspectTask),
 		about("tail [ID [N]]", "Show the last 20 lines of a task's log, or the last N", 2, a.tailTask),
 		about("logs [ID]", "Show a task's whole log", 1, a.showLog),
-		a.taskCommand("templates", "List the templates", 0, a.listTemplates),
+		a.taskCommand("templates", "List the templates", 0, toRead, a.listTemplates),
 		a.ledgerCommand(),
-		a.taskCommand("doctor", "Check the agents, and show the order they are tried in", 0, a.doctor),
+		a.taskCommand("doctor", "Check the agents, and show the order they are tried in", 0, toRead, a.doctor),
 	}
 }

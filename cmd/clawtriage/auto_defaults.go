@@ -14,7 +14,7 @@ import (
 func (a *app) defaultsCommands() []*cobra.Command {
 	// Without an argument, a command uses its implied one, or else only shows the defaults.
 	set := func(setting taskflags.Setting, argument, short string, implied ...string) *cobra.Command {
-		return a.taskCommand(string(setting)+" "+argument, short, 1, func(_ *cobra.Command, r *runner.Runner, args []string) error {
+		return a.taskCommand(string(setting)+" "+argument, short, 1, toRecord, func(_ *cobra.Command, r *runner.Runner, args []string) error {
 			if args = append(args, implied...); len(args) > 0 {
 				if _, err := builder(r).SetDefault(setting, args[0]); err != nil {
 					return err
@@ -36,8 +36,8 @@ func (a *app) defaultsCommands() []*cobra.Command {
 		set(taskflags.SetYolo, "[on|off]", "Make yolo the default autonomy, or stop", "on"),
 		set(taskflags.SetBudget, "USD|off", "Set the default budget"),
 		set(taskflags.SetVerbose, "0|1|2|3", "Set the default verbosity"),
-		a.taskCommand("defaults", "Show the defaults, and where each comes from", 0, show),
-		a.taskCommand("reset-defaults", "Forget the sticky defaults", 0, reset),
+		a.taskCommand("defaults", "Show the defaults, and where each comes from", 0, toRead, show),
+		a.taskCommand("reset-defaults", "Forget the sticky defaults", 0, toRecord, reset),
 	}
 }
 

@@ -25,7 +25,7 @@ func (a *app) ledgerCommand() *cobra.Command {
 		}
 		return err
 	}
-	cmd := a.taskCommand("ledger [day|week|all]", "Add up what tasks have cost", 1, run)
+	cmd := a.taskCommand("ledger [day|week|all]", "Add up what tasks have cost", 1, toRead, run)
 	cmd.Aliases = []string{"cost"}
 	return cmd
 }

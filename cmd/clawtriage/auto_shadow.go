@@ -15,7 +15,7 @@ import (
 
 func (a *app) shadowCommand() *cobra.Command {
 	var flags *taskflags.Flags
-	cmd := a.taskCommand("shadow -a AGENT -a AGENT GOAL", "Compare agents on one goal, each in its own git worktree", math.MaxInt,
+	cmd := a.taskCommand("shadow -a AGENT -a AGENT GOAL", "Compare agents on one goal, each in its own git worktree", math.MaxInt, toAct,
 		func(cmd *cobra.Command, r *runner.Runner, args []string) error {
 			specs, err := builderFor(cmd, r).Contenders(args, flags)
 			if err != nil {

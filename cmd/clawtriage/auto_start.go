@@ -17,7 +17,7 @@ func builder(r *runner.Runner) taskflags.Builder {
 
 func (a *app) createCommand(verb taskflags.Verb, use, short string) *cobra.Command {
 	var flags *taskflags.Flags
-	cmd := a.taskCommand(use, short, math.MaxInt, func(cmd *cobra.Command, r *runner.Runner, args []string) error {
+	cmd := a.taskCommand(use, short, math.MaxInt, toAct, func(cmd *cobra.Command, r *runner.Runner, args []string) error {
 		verb := verb
 		switch {
 		case verb != taskflags.Bare:

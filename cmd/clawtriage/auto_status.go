@@ -40,7 +40,7 @@ func (a *app) taskStatusCommand() *cobra.Command {
 		}
 		return err
 	}
-	cmd := a.taskCommand("status [ID]", "List the installation's tasks, newest first", 1, run)
+	cmd := a.taskCommand("status [ID]", "List the installation's tasks, newest first", 1, toRead, run)
 	cmd.Aliases = []string{"list"}
 	cmd.Flags().BoolVar(&all, "all", false, "list every ended task, as --json does")
 	return cmd

@@ -33,7 +33,11 @@ func (a *app) steerTaskCommand(event task.Event, short string) *cobra.Command {
 	if answers {
 		use, most = use+" [NOTE]", math.MaxInt
 	}
-	cmd := a.taskCommand(use, short, most, func(cmd *cobra.Command, r *runner.Runner, args []string) error {
+	need := toAct
+	if event == task.Stop || event == task.Pause {
+		need = toRecord
+	}
+	cmd := a.taskCommand(use, short, most, need, func(cmd *cobra.Command, r *runner.Runner, args []string) error {
 		id := args[:min(len(args), 1)]
 		if answers && len(args) > 0 && len(strings.Fields(args[0])) > 1 {
 			id = nil // a quoted note
@@ -92,7 +96,7 @@ func findTask(r *runner.Runner, args []string, orNewest bool) (task.Task, error)
 }
 
 func (a *app) completeTask(_ *cobra.Command, args []string, _ string) (ids []string, _ cobra.ShellCompDirective) {
-	if r, err := a.tasks(); err == nil && len(args) == 0 {
+	if r, err := a.tasks(toReport); err == nil && len(args) == 0 {
 		all, _ := r.Store.All(r.In.Name())
 		for _, t := range all {
 			ids = append(ids, cobra.CompletionWithDesc(string(t.ID), string(t.State)))

@@ -9,9 +9,10 @@ import (
 )
 
 func (a *app) debugCommand() *cobra.Command {
-	sub := func(use, short string, args cobra.PositionalArgs, run func(context.Context, *home.Home, []string) error) *cobra.Command {
+	type action func(context.Context, *home.Home, []string) error
+	sub := func(use, short string, args cobra.PositionalArgs, need access, run action) *cobra.Command {
 		return &cobra.Command{Use: use, Short: short, Args: args, RunE: func(cmd *cobra.Command, args []string) error {
-			h, err := home.Open(a.env)
+			h, err := a.home(need)
 			if err != nil {
 				return err
 			}
@@ -19,10 +20,10 @@ func (a *app) debugCommand() *cobra.Command {
 		}}
 	}
 	return group("debug", "Inspect the stores and the state machines",
-		sub("claims", "List every claim, newest first", arguments(0, 0), a.debugClaims),
-		sub("queue", "List the queue's items by lane", arguments(0, 0), a.debugQueue),
-		sub("fsm [NAME]", "Print the state machines as Mermaid diagrams", arguments(0, 1), a.debugFSM),
-		sub("check", "Verify the stores, changing nothing", arguments(0, 0), a.debugCheck),
-		sub("release ID", "Lift a fence or a claim that cannot be verified", arguments(1, 1), a.debugRelease),
+		sub("claims", "List every claim, newest first", arguments(0, 0), toRead, a.debugClaims),
+		sub("queue", "List the queue's items by lane", arguments(0, 0), toRead, a.debugQueue),
+		sub("fsm [NAME]", "Print the state machines as Mermaid diagrams", arguments(0, 1), toReport, a.debugFSM),
+		sub("check", "Find what in our own folder needs a person, changing nothing", arguments(0, 0), toReport, a.debugCheck),
+		sub("release ID", "Lift a fence or a claim that cannot be verified", arguments(1, 1), toRecord, a.debugRelease),
 	)
 }

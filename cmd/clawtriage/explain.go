@@ -15,7 +15,7 @@ func (a *app) explainCommand() *cobra.Command {
 		Long:  "Name the cause of a failure artifact, with the evidence and the next steps.\nWith - or no file it reads stdin.",
 		Args:  arguments(0, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			h, in, err := a.open()
+			h, in, err := a.open(toRead)
 			if err != nil {
 				return err
 			}
@@ -25,7 +25,8 @@ func (a *app) explainCommand() *cobra.Command {
 			}
 			view, err := intake.Look(h, in)
 			if err != nil {
-				return err
+				a.screen.Warn(err.Error())
+				view = intake.Blank(h, in)
 			}
 			d := view.Diagnose(failure, "")
 			if d.Evidence, d.Next = display.List(d.Evidence), display.List(d.Next); a.json {

@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
-	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 )
 
@@ -16,7 +15,7 @@ func (a *app) steerCommand(event incident.Event, short, reason string) *cobra.Co
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.completeIncident,
 		RunE: func(_ *cobra.Command, args []string) error {
-			store, inc, err := a.findIncident(args[0])
+			store, inc, err := a.findIncident(args[0], toRecord)
 			if err == nil {
 				inc, err = store.Steer(inc.ID, event, reason)
 			}
@@ -33,8 +32,8 @@ func (a *app) steerCommand(event incident.Event, short, reason string) *cobra.Co
 	}
 }
 
-func (a *app) findIncident(prefix string) (*incident.Store, incident.Incident, error) {
-	h, err := home.Open(a.env)
+func (a *app) findIncident(prefix string, need access) (*incident.Store, incident.Incident, error) {
+	h, err := a.home(need)
 	if err != nil {
 		return nil, incident.Incident{}, err
 	}
@@ -45,7 +44,7 @@ func (a *app) findIncident(prefix string) (*incident.Store, incident.Incident, e
 
 func (a *app) completeIncident(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 	var ids []string
-	if h, err := home.Open(a.env); err == nil && len(args) == 0 {
+	if h, err := a.home(toReport); err == nil && len(args) == 0 {
 		ids, _ = incident.Open(h).IDs() // completion has nowhere to report an error
 	}
 	return ids, cobra.ShellCompDirectiveNoFileComp

@@ -20,9 +20,12 @@ func (a *app) redactCommand() *cobra.Command {
 			"With --json the input is one JSON document, of at most 64 MiB, and stays valid JSON.",
 		Args: arguments(0, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			_, in, err := a.open()
+			h, in, err := a.open(toReport)
 			if err != nil {
 				return err
+			}
+			if h.ConfigFault != nil {
+				a.screen.Warn("secrets that only clawtriage's config names may be missed: " + in.Excerpt(h.ConfigFault.Error(), 300))
 			}
 			if err := in.Config().Err; err != nil {
 				a.screen.Warn("secrets that only OpenClaw's config names may be missed: " + in.Excerpt(err.Error(), 300))

@@ -41,7 +41,7 @@ func (a *app) runner(flags *repairFlags, tell event.Tell) (*repair.Runner, error
 	if err != nil {
 		return nil, err
 	}
-	h, in, err := a.open()
+	h, in, err := a.open(toRun)
 	if err != nil {
 		return nil, err
 	}

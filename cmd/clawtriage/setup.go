@@ -29,6 +29,16 @@ type setupFlags struct {
 	print, remove bool
 }
 
+func (f setupFlags) access() access {
+	switch {
+	case f.print:
+		return toRead
+	case f.remove:
+		return toRecord
+	}
+	return toAct
+}
+
 // schedulerCommand picks the scheduler if s is "".
 func (a *app) schedulerCommand(s setup.Scheduler, short string) *cobra.Command {
 	var flags setupFlags
@@ -50,7 +60,7 @@ func (a *app) setup(ctx context.Context, s setup.Scheduler, flags setupFlags) er
 	if err != nil {
 		return err
 	}
-	h, in, err := a.open()
+	h, in, err := a.open(flags.access())
 	if err != nil {
 		return err
 	}

@@ -20,7 +20,11 @@ func (a *app) setupCheckCommand() *cobra.Command {
 		Short: "Say whether it will work unattended, and how to fix what will not",
 		Args:  arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			h, in, err := a.open()
+			need := toReport
+			if options.Notify {
+				need = toRun
+			}
+			h, in, err := a.open(need)
 			if err != nil {
 				return err
 			}

@@ -48,7 +48,7 @@ func (a *app) setupPlugin(ctx context.Context, flags setupFlags) (result pluginR
 	if flags.print && flags.remove {
 		return result, errors.New("--print and --remove exclude each other")
 	}
-	h, in, err := a.open()
+	h, in, err := a.open(flags.access())
 	if err != nil {
 		return result, err
 	}

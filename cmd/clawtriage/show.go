@@ -19,7 +19,7 @@ func (a *app) showCommand() *cobra.Command {
 			if markdown && a.json {
 				return errors.New("--markdown and --json exclude each other")
 			}
-			_, inc, err := a.findIncident(args[0])
+			_, inc, err := a.findIncident(args[0], toRead)
 			switch {
 			case err != nil:
 				return err
@@ -28,7 +28,7 @@ func (a *app) showCommand() *cobra.Command {
 			case markdown:
 				// The incident may belong to another profile than the selected one.
 				a.selector.StateDir, a.selector.Profile = inc.Installation, ""
-				_, in, err := a.open()
+				_, in, err := a.open(toReport)
 				if err != nil {
 					return err
 				}

@@ -42,7 +42,7 @@ func (a *app) slashCommand() *cobra.Command {
 			var output strings.Builder
 			inner := &app{env: a.env, screen: display.New(&output, &output, a.env.Get)}
 			m, readErr := slash.Read(cmd.InOrStdin())
-			h, in, err := a.open()
+			h, in, err := a.open(toReport)
 			clean := redact.New(redact.Options{}).Text
 			if err == nil {
 				clean, err = in.Redact, readErr
@@ -59,7 +59,7 @@ func (a *app) slashCommand() *cobra.Command {
 				inner.screen.Warn(err.Error())
 			}
 			// The command may have selected another installation, which has its own secrets.
-			if _, selected, err := inner.open(); err == nil {
+			if _, selected, err := inner.open(toReport); err == nil {
 				first := clean
 				in, clean = selected, func(text string) string { return selected.Redact(first(text)) }
 			}
@@ -149,7 +149,7 @@ func (a *app) requestRepairCommand(m slash.Message) *cobra.Command {
 	return &cobra.Command{
 		Use: "retry ID", Short: "Have an incident repaired, with one more attempt", Args: arguments(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			store, inc, err := a.findIncident(args[0])
+			store, inc, err := a.findIncident(args[0], toRecord)
 			if err == nil {
 				inc, err = store.RequestRepair(inc.ID, incident.Request{By: m.Channel + " user " + m.Sender})
 			}

@@ -23,7 +23,7 @@ func (a *app) stallsCommand() *cobra.Command {
 		Long: "List the runs that the Gateway's watchdog aborted, each with its evidence and a verdict.\n" +
 			"A log may be JSON or console output, plain or gzipped, or - for stdin.\nWith no log it reads the installation's own.",
 		RunE: func(cmd *cobra.Command, logs []string) error {
-			_, in, err := a.open()
+			_, in, err := a.open(toRead)
 			if err != nil {
 				return err
 			}

@@ -31,13 +31,16 @@ func (a *app) statusCommand() *cobra.Command {
 		Short: "List the installation's incidents, newest first",
 		Args:  arguments(0, 0),
 		RunE: func(*cobra.Command, []string) error {
-			h, in, err := a.open()
+			h, in, err := a.open(toReport)
 			if err != nil {
 				return err
 			}
 			// What can be read is shown, and the rest is the error.
 			incidents, listErr := incident.Open(h).All(in.Name())
 			result := statusResult{Incidents: display.Summarize(incidents...), Warnings: []string{}}
+			if h.ConfigFault != nil {
+				result.Warnings = append(result.Warnings, h.ConfigError().Error())
+			}
 			if missing := in.Missing(); missing != "" {
 				result.Warnings = append(result.Warnings, missing)
 			}

@@ -48,7 +48,11 @@ func (a *app) triage(ctx context.Context, f triageFlags) error {
 	case f.run && !terminal:
 		return errors.New("--run needs a terminal; for an unattended repair use: clawtriage once --repair --grant")
 	}
-	h, in, err := a.open()
+	need := toRecord
+	if f.run {
+		need = toAct
+	}
+	h, in, err := a.open(need)
 	if err != nil {
 		return err
 	}

@@ -46,6 +46,8 @@ type Config struct {
 	Claims     struct {
 		RequireProof bool `json:"requireProof"`
 	} `json:"claims"`
+
+	unused Notify // of a faulty config, as far as it could be read; its secrets are still secret
 }
 
 // Triage is the triage command's settings.

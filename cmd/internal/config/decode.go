@@ -19,96 +19,102 @@ import (
 
 const maxConfig = 1 << 20
 
+type object = map[string]any
+
+// Read reads the config at path, which need not exist. Beside an error it still returns a valid
+// config, of the settings that it understood. That will do to diagnose and alert, but may lack a limit.
 func Read(path string) (Config, error) {
-	c := defaults()
 	text, err := osutil.ReadText(path, maxConfig)
 	if errors.Is(err, fs.ErrNotExist) {
-		return c, nil
+		return defaults(), nil
 	}
 	if err != nil {
-		return c, err
+		return defaults(), err
 	}
-	if err := decode(text, &c); err != nil {
+	c, err := decode(text)
+	if err != nil {
 		return c, fmt.Errorf("%s: %w", path, err)
 	}
 	return c, nil
 }
 
-func decode(text []byte, c *Config) error {
+func decode(text []byte) (Config, error) {
+	settings, syntaxErr := parse(text)
+	if syntaxErr != nil {
+		settings = wholeSections(text)
+	}
+	unknown := removeUnknown(nil, settings, reflect.TypeFor[Config]())
+	if syntaxErr != nil {
+		return salvage(settings, unknown), syntaxErr
+	}
+	c, err := apply(settings)
+	if err == nil && len(unknown) == 0 {
+		return c, nil
+	}
+	var errs []error
+	for _, key := range unknown {
+		errs = append(errs, key)
+	}
+	return salvage(settings, unknown), errors.Join(append(errs, err)...)
+}
+
+func parse(text []byte) (object, error) {
 	// Inside brackets, a file of nothing but comments parses too.
 	var values []any
 	if err := json5.Unmarshal(slices.Concat([]byte("["), text, []byte("\n]")), &values); err != nil {
 		if syntax, ok := errors.AsType[*json5.SyntaxError](err); ok {
 			if end := int(syntax.Offset) - 2; end < len(text) {
-				return fmt.Errorf("line %d: %w", 1+bytes.Count(text[:max(end, 0)], []byte("\n")), err)
+				return nil, fmt.Errorf("line %d: %w", 1+bytes.Count(text[:max(end, 0)], []byte("\n")), err)
 			}
-			return errors.New("it ends too early: a brace, bracket or quote is not closed")
+			return nil, errors.New("it ends too early: a brace, bracket or quote is not closed")
 		}
-		return err
+		return nil, err
 	}
 	if len(values) == 0 {
-		return nil
+		return object{}, nil
 	}
-	if _, ok := values[0].(map[string]any); !ok || len(values) > 1 {
-		return errors.New("it must hold one object")
+	settings, ok := values[0].(object)
+	if !ok || len(values) > 1 {
+		return nil, errors.New("it must hold one object")
 	}
-	if err := knownKeys("", values[0], reflect.TypeFor[Config]()); err != nil {
-		return err
+	return settings, nil
+}
+
+// apply lays settings over the defaults, and validates the result.
+func apply(settings object) (Config, error) {
+	c := defaults()
+	if err := finite("", settings); err != nil {
+		return c, err
 	}
-	plain, err := json.Marshal(values[0])
+	plain, err := json.Marshal(settings)
 	if err == nil {
-		err = json.Unmarshal(plain, c)
+		err = json.Unmarshal(plain, &c)
 	}
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		key := strings.TrimPrefix(strings.TrimPrefix(mistyped.Field, "Tasks."), "Settings.")
-		return fmt.Errorf("%s cannot be a JSON %s", key, mistyped.Value)
+		return c, fmt.Errorf("%s cannot be a JSON %s", key, mistyped.Value)
 	}
 	if err != nil {
-		return err
+		return c, err
 	}
-	return c.validate()
+	return c, c.validate()
 }
 
-// knownKeys names the first key that t has no field for, or whose number JSON cannot
-// hold. encoding/json would omit its path, and ignore case.
-func knownKeys(path string, value any, t reflect.Type) error {
-	if t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	}
-	if n, ok := value.(float64); ok && (math.IsInf(n, 0) || math.IsNaN(n)) {
-		return fmt.Errorf("%s must be a finite number", strings.TrimSuffix(path, "."))
-	}
-	if list, ok := value.([]any); ok && t.Kind() == reflect.Slice {
-		for i, item := range list {
-			if err := knownKeys(fmt.Sprintf("%s%d.", path, i), item, t.Elem()); err != nil {
-				return err
-			}
+// finite names the numbers that JSON5 can hold and JSON cannot.
+func finite(path string, value any) (err error) {
+	switch value := value.(type) {
+	case float64:
+		if math.IsInf(value, 0) || math.IsNaN(value) {
+			return fmt.Errorf("%s must be a finite number", strings.TrimSuffix(path, "."))
+		}
+	case []any:
+		for i, item := range value {
+			err = errors.Join(err, finite(fmt.Sprintf("%s%d.", path, i), item))
+		}
+	case object:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			err = errors.Join(err, finite(path+key+".", value[key]))
 		}
 	}
-	object, _ := value.(map[string]any)
-	fields := map[string]reflect.Type{}
-	switch t.Kind() {
-	case reflect.Map:
-		for key := range object {
-			fields[key] = t.Elem()
-		}
-	case reflect.Struct:
-		for _, field := range reflect.VisibleFields(t) {
-			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
-				fields[name] = field.Type
-			}
-		}
-	default:
-		return nil
-	}
-	for _, key := range slices.Sorted(maps.Keys(object)) {
-		field, ok := fields[key]
-		if !ok {
-			return fmt.Errorf("unknown key %q; the keys here are %s", path+key, strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
-		}
-		if err := knownKeys(path+key+".", object[key], field); err != nil {
-			return err
-		}
-	}
-	return nil
+	return err
 }

@@ -148,7 +148,8 @@ func (s Secret) Reveal(dir string, in *openclaw.Installation) (string, error) {
 
 // Secrets lists those of the config's secrets that can be read now, for a redactor.
 func (c Config) Secrets(dir string, in *openclaw.Installation) (values []string) {
-	for _, s := range append(slices.Collect(maps.Values(c.Notify.secrets())), c.Heartbeat.URL) {
+	secrets := slices.AppendSeq([]Secret{c.Heartbeat.URL}, maps.Values(c.Notify.secrets()))
+	for _, s := range slices.AppendSeq(secrets, maps.Values(c.unused.secrets())) {
 		value, _ := s.Reveal(dir, in) // whoever needs it reports the fault
 		values = append(values, value)
 		// A server may quote the part of its URL that is the credential.
@@ -203,14 +204,18 @@ func (n Notify) validate() error {
 			errs = append(errs, fmt.Errorf(format, args...))
 		}
 	}
-	for key, s := range n.secrets() {
+	// In a fixed order, so that the same fault reads the same in every run.
+	secrets, channels := n.secrets(), n.channels()
+	for _, key := range slices.Sorted(maps.Keys(secrets)) {
+		s := secrets[key]
 		require(strings.TrimSpace(s.inline) != "" || (s.Env == "") != (s.File == ""),
 			`%s must be "the value", {env: "NAME"} or {file: "PATH"}`, key)
 	}
 	require(n.Telegram == nil || n.Telegram.Chat != "", "notify.telegram needs a chat")
 	require(n.Telegram == nil || !slices.Contains(n.Telegram.Pressers(), 0),
 		"notify.telegram.users takes the numeric IDs of users, not names or groups")
-	for name, c := range n.channels() {
+	for _, name := range slices.Sorted(maps.Keys(channels)) {
+		c := channels[name]
 		require(c.Webhook.given != (c.ID != ""), "notify.%s needs either a webhook or a channel", name)
 		require(!c.Webhook.given || c.Bot == Bot{}, "notify.%s: a webhook takes no token, account or baseUrl", name)
 	}

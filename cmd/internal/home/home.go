@@ -4,6 +4,7 @@ package home
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
 
 	"github.com/clawtriage/clawtriage/claims"
@@ -20,23 +21,32 @@ const Variable = "CLAWTRIAGE_HOME"
 type Home struct {
 	Dir    string
 	Config config.Config
-	Claims *claims.Store
+	// ConfigFault is what is wrong with the config file. Config then holds only what was understood,
+	// and may lack a limit: nothing may be launched, spent or pruned.
+	ConfigFault error
+	Claims      *claims.Store
 
 	userHome string
 }
 
-// Open finds the home that env names and reads its config.
+// Open finds the home that env names and reads its config. A faulty config is no error: see [Home.ConfigFault].
 func Open(env osutil.Env) (*Home, error) {
 	user, err := osutil.UserHome(env)
 	if err != nil {
 		return nil, err
 	}
 	h := &Home{Dir: osutil.Absolute(cmp.Or(env.Get(Variable), "~/.clawtriage"), user), userHome: user}
-	if h.Config, err = config.Read(h.Path("config.json5")); err != nil {
-		return nil, err
-	}
+	h.Config, h.ConfigFault = config.Read(h.Path("config.json5"))
 	h.Claims = claims.Open(h.Dir, claims.Options{RequireProof: h.Config.Claims.RequireProof})
 	return h, nil
+}
+
+// ConfigError is the config's fault, if any, with what it means for an unattended run.
+func (h *Home) ConfigError() error {
+	if h.ConfigFault == nil {
+		return nil
+	}
+	return fmt.Errorf("no repair or task starts until the config is corrected: %w", h.ConfigFault)
 }
 
 // Path joins elem to the home.

@@ -14,7 +14,8 @@ import (
 )
 
 // owner returns the user whose home this is. A home within HOME is that folder's owner's, also
-// before it exists and after root has created it. Any other is its own owner's, or else ours.
+// before it exists and after root has created it. Any other is its own owner's, or else ours;
+// but root, who can write anywhere, leaves a new one to the owner of the folder around it.
 func (h *Home) owner() int {
 	uid, exists := ownerOf(h.Dir)
 	if exists && uid != root {
@@ -24,6 +25,13 @@ func (h *Home) owner() int {
 		// A container may give an ordinary user a HOME that root owns.
 		if uid, ok := ownerOf(h.userHome); ok && uid != root {
 			return uid
+		}
+	}
+	if !exists && os.Geteuid() == root {
+		for dir := h.Dir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+			if uid, ok := ownerOf(dir); ok {
+				return uid
+			}
 		}
 	}
 	// Root may have made the folder for whoever can write to it, as with a container's volume.
@@ -40,31 +48,45 @@ func ownerOf(path string) (uid int, known bool) {
 	return osutil.Owner(info)
 }
 
-// CheckWriter refuses a user other than the home's owner, whose files the owner could not use.
+// CheckWriter refuses to write to another user's home, or to create one in another user's
+// folder, since that user could not use what we wrote.
 func (h *Home) CheckWriter() error {
-	owner := h.owner()
-	if owner == os.Geteuid() {
+	self, owner := os.Geteuid(), h.owner()
+	if info, err := os.Stat(h.Dir); err == nil {
+		if uid, known := osutil.Owner(info); !known || uid == self {
+			return nil
+		}
+		if owner == self && shutsOut(info, self) {
+			return fmt.Errorf("%w; %s", h.CheckOwners(), h.OwnerFix())
+		}
+	}
+	if owner == self {
 		return nil
 	}
 	return fmt.Errorf("%s is for user %s, who could not use files that %s wrote there: "+
-		"run clawtriage as that user, without sudo, or set %s to a folder of your own",
-		h.Dir, userName(owner), userName(os.Geteuid()), Variable)
+		"run clawtriage as that user, without sudo", h.Dir, userName(owner), userName(self))
 }
 
 // CheckOwners finds the files in the home that another user owns, and that its owner therefore
 // cannot use. [Home.OwnerFix] mends them.
 func (h *Home) CheckOwners() error {
 	owner, count, first := h.owner(), 0, ""
+	note := func(path string, info fs.FileInfo) {
+		if !shutsOut(info, owner) {
+			return
+		}
+		if count++; count == 1 {
+			uid, _ := osutil.Owner(info)
+			first = fmt.Sprintf("%s belongs to %s, not to %s", filepath.Clean(path), userName(uid), userName(owner))
+		}
+	}
 	// The separator follows a home that is a symlink. What cannot be read is its store's to report.
 	_ = filepath.WalkDir(h.Dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return nil
 		}
-		if info, err := entry.Info(); err == nil && shutsOut(info, owner) {
-			if count++; count == 1 {
-				uid, _ := osutil.Owner(info)
-				first = fmt.Sprintf("%s belongs to %s, not to %s", filepath.Clean(path), userName(uid), userName(owner))
-			}
+		if info, err := entry.Info(); err == nil {
+			note(path, info)
 		}
 		if rel, _ := filepath.Rel(h.Dir, path); entry.IsDir() && filepath.Dir(filepath.Dir(rel)) == "tasks" {
 			return fs.SkipDir // a task's worktree is large, and holds whatever its agent made

@@ -29,6 +29,7 @@ func CheckHome(ctx context.Context, t Target) []Part {
 		store("outbox", notify.Open(h).Check()),
 		store("probes", postmortem.Open(h).Check()),
 		store("tasks", task.Open(h).Check()),
+		part("config", h.ConfigFault, "correct it; until then failures are only diagnosed"),
 		part("ownership", h.CheckOwners(), h.OwnerFix()),
 		part("artifacts", intake.CheckArtifacts(t.In), "make it readable with chown or chmod; the next run reads it"),
 	}

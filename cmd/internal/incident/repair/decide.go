@@ -248,6 +248,8 @@ func whyForbidden(f facts) reason {
 		return datedAhead
 	case f.recentAttempts() >= maxAttempts:
 		return tooManyAttempts
+	case f.faultyConfig:
+		return ownConfigFaulty
 	}
 	return none
 }

@@ -24,6 +24,7 @@ type facts struct {
 	settingsHash  string
 	blockerLifted bool   // the claim that was last in its way is gone
 	useRemedies   bool   // repair.remedies
+	faultyConfig  bool   // our own config has a fault, so a limit may be missing
 	canAsk        bool   // someone is at the terminal
 	insideAgent   string // the variable which shows that an agent started us
 	supervised    bool   // an external supervisor manages the installation

@@ -22,6 +22,7 @@ func (h *handoff) gather(ctx context.Context) (facts, error) {
 	if r := h.inc.Requested; r != nil {
 		f.options.Repair, f.options.Grant = true, f.options.Grant || r.Grant
 	}
+	f.faultyConfig = h.Home.ConfigFault != nil
 	f.insideAgent, _ = agent.Inside(in.Env.Get)
 	f.settingsHash = h.repairSettingsHash(f)
 	if f.wantsRepair() && h.inc.Recheck.Blocker != "" && !f.isDue() {
@@ -53,6 +54,9 @@ func (h *handoff) gather(ctx context.Context) (facts, error) {
 // repairSettingsHash changes when a repair that was not possible may have become so.
 func (h *handoff) repairSettingsHash(f facts) string {
 	settings := fmt.Append(nil, f.options, h.Home.Config.Repair, h.View.In.Env.Get("PATH"), f.insideAgent)
+	if f.faultyConfig {
+		settings = append(settings, ownConfigFaulty...)
+	}
 	return fmt.Sprintf("%.6x", sha256.Sum256(settings))
 }
 

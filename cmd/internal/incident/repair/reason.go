@@ -33,6 +33,7 @@ const (
 	tooOld             reason = "the failure is over 24 hours old"
 	datedAhead         reason = "the failure is dated over 24 hours ahead of the clock, so its age is unknown"
 	tooManyAttempts    reason = "this installation has had too many attempts"
+	ownConfigFaulty    reason = "clawtriage's own config has a fault; see it with: clawtriage debug check"
 	checksNeedPerson   reason = "which only a person can fix"
 	cannotRestart      reason = "only the Gateway is left to restart"
 	configNotCopied    reason = "the config could not be copied first"

@@ -58,6 +58,9 @@ func (r *Runner) Run(ctx context.Context, tell event.Tell) error {
 			if r.Latest != nil {
 				latest = r.Latest()
 			}
+			if latest.Home.ConfigFault != nil {
+				continue
+			}
 			ready, err := latest.ready(ctx, t)
 			busy[t.ID] = ready || err != nil
 			if err != nil {
