@@ -55,7 +55,7 @@ func TestHugeFilesAreRefused(t *testing.T) {
 		command, want string
 		exit          int
 	}{
-		".clawtriage/config.json5":                              {"status", "config.json5: larger than 1 MiB", 1},
+		".clawtriage/config.json5":                              {"once", "config.json5: larger than 1 MiB", 1},
 		".clawtriage/templates/big.yaml":                        {"auto templates", "larger than 256 KiB", 1},
 		".openclaw/logs/support/openclaw-update-failure-1.json": {"once", "larger than 64 KiB", 0},
 		".openclaw/openclaw.json":                               {"redact", "openclaw.json: larger than 2 MiB", 0},
@@ -73,7 +73,7 @@ func TestLongWordsAreRefused(t *testing.T) {
 	w := storedWorld(t, "testdata/stored/v1")
 	e2etest.WantText(t, w.Start("auto", "approve", string(w.Task().ID), strings.Repeat("x", maxNote+1)).Wait(1), "8 KiB")
 	w.Configure(map[string]any{"postmortem.prompt": strings.Repeat("x", 4001)})
-	e2etest.WantText(t, w.Start("status").Wait(1), "postmortem.prompt", "4000")
+	e2etest.WantText(t, w.Start("debug", "check").Wait(1), "postmortem.prompt", "4000")
 }
 
 // A saving is one way in which a text reaches the disk. One that is lossy may be refused instead.

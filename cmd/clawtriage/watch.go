@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
@@ -34,7 +35,7 @@ func (a *app) watchCommand() *cobra.Command {
 				log.Say(event.Remark, "Watching "+runner.In.StateDir)
 			}
 			debug.SetGCPercent(50) // it lives for months, and its heap is small
-			reload := func() (*repair.Runner, error) { return a.runner(&flags, tell) }
+			reload := keepSoundConfig(runner, func() (*repair.Runner, error) { return a.runner(&flags, tell) })
 			daemon.Watch(cmd.Context(), runner, reload, buildVersion())
 			return nil
 		},
@@ -42,6 +43,28 @@ func (a *app) watchCommand() *cobra.Command {
 	flags.addTo(cmd)
 	cmd.Flags().StringVar(&logFormat, "log-format", "", "log on stderr in this `format`: text or json (default text, unless on a terminal)")
 	return cmd
+}
+
+// keepSoundConfig wraps load so that, after an edit with a fault, the last sound config still
+// says whom to alert. The fault stays, so nothing is launched.
+func keepSoundConfig(first *repair.Runner, load func() (*repair.Runner, error)) func() (*repair.Runner, error) {
+	last := first
+	return func() (*repair.Runner, error) {
+		r, err := load()
+		if err != nil {
+			return nil, err
+		}
+		if r.Home.ConfigFault == nil || last.Home.ConfigFault != nil {
+			last = r
+			return r, nil
+		}
+		earlier := *last.Home
+		earlier.ConfigFault = fmt.Errorf("%w (the earlier config stays in force for alerts)", r.Home.ConfigFault)
+		if r.Home = &earlier; r.In.StateDir == last.In.StateDir {
+			r.In = last.In // which knows that config's program and secrets
+		}
+		return r, nil
+	}
 }
 
 // watchTell sends events to the log or, without one, to a person. With --json, stdout gets each incident.

@@ -3,6 +3,7 @@ package config
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -37,7 +38,9 @@ func TestConfigErrorsNameTheFault(t *testing.T) {
 		"{repair: {agent: 'codex}}":        "ends too early",
 		"[]":                               "one object",
 		"{}, {}":                           "one object",
-		"{repair: {timeoutsec: 1}}":        `unknown key "repair.timeoutsec"; the keys here are agent,`,
+		"{repair: {timeoutsec: 1}}":        `unknown key "repair.timeoutsec"; did you mean "repair.timeoutSec"?`,
+		"{repair: {colour: 1}}":            `unknown key "repair.colour"; the keys here are agent,`,
+		"{retension: {}, maxTurns: 0}":     "did you mean \"retention\"?\nmaxTurns must be",
 		"{repair: {remedies: 'no'}}":       "repair.remedies cannot be a JSON string",
 		"{repair: true}":                   "repair cannot be a JSON bool",
 		"{deniedBashPatterns: [\"(\"]}":    "deniedBashPatterns: \"(\" is not a regular expression",
@@ -50,5 +53,39 @@ func TestConfigErrorsNameTheFault(t *testing.T) {
 		if _, err := readText(t, text); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "config.json5") {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
+	}
+}
+
+func TestAFaultyConfigKeepsWhatIsUnderstood(t *testing.T) {
+	const command = "notify: {command: ['tell']}"
+	for text, wantNotifier := range map[string]bool{
+		"{retension: {days: 9}, " + command + "}":                           true,
+		"{checks: {timeoutSec: NaN}, retention: 4, " + command + "}":        true,
+		"{notify: {command: ['tell'], telegram: {}, slak: {}}}":             true,
+		"{maxTurns: 3 // it's few\n" + command + "}":                        true,
+		"{repair: {agent: 'codex},\r\n\"notify\" : {command: ['tell']},\n}": true,
+		"{" + command:                           true,
+		"{maxTurns 3,\n// " + command + "\n}":   false,
+		"{maxTurns 3, /*\n" + command + "*/}":   false,
+		"{maxTurns 3, a: \"" + command + "\"}":  false,
+		"{maxTurns 3, old_" + command + "}":     false,
+		"{notify: {command: ['tell' 'twice']}}": false,
+	} {
+		c, err := readText(t, text)
+		if err == nil || c.validate() != nil || (len(c.Notify.Command) == 1) != wantNotifier {
+			t.Errorf("%q: got %+v, %v; valid: %v", text, c.Notify, err, c.validate())
+		}
+	}
+	c, _ := readText(t, "{checks: {timeoutSec: -1, outageSec: 7}, notify: {telegram: {chat: 1, silent: true}}}")
+	if c.Checks.Timeout != 120 || c.Checks.Outage != 7 || c.Notify.Telegram == nil {
+		t.Errorf("got %+v and %+v", c.Checks, c.Notify)
+	}
+}
+
+// Invariants 7 and 8: a token that was meant for another server does not go to the default one.
+func TestANotifierWithAMistypedServerIsLeftOut(t *testing.T) {
+	c, err := readText(t, "{notify: {slack: {channel: 'C1', token: 'ours', baseURL: 'http://localhost'}}}")
+	if err == nil || c.Notify.Slack != nil || !slices.Contains(c.Secrets("", nil), "ours") {
+		t.Errorf("got %+v, %q, %v", c.Notify.Slack, c.Secrets("", nil), err)
 	}
 }

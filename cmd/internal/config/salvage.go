@@ -48,19 +48,21 @@ func isValid(settings object) bool {
 	return err == nil
 }
 
-// sectionStart finds the sections that a diagnosis and its alert need. It also matches
-// comments, strings and other words, so that nothing is found within one.
-var sectionStart = lazyregexp.MustCompile(`["']?(notify|openclaw|heartbeat)["']?\s*:` +
+// needed matches the sections that a diagnosis and its alert need.
+const needed = `(?:notify|openclaw|heartbeat)`
+
+// sectionStart finds their keys. It also matches comments, strings and other words, so that nothing is found within one.
+var sectionStart = lazyregexp.MustCompile(`(` + needed + `|"` + needed + `"|'` + needed + `')\s*:` +
 	`|//.*|/\*(?s:.*?)(?:\*/|\z)|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\w+`)
 
-// wholeSections returns those of them that parse, from a text that does not.
+// wholeSections returns the needed sections that parse, from a text that does not.
 func wholeSections(text []byte) object {
 	sections := object{}
 	for _, at := range sectionStart.FindAllStringSubmatchIndex(string(text), -1) {
 		if at[2] < 0 {
 			continue
 		}
-		name := string(text[at[2]:at[3]])
+		name := string(bytes.Trim(text[at[2]:at[3]], `"'`))
 		if _, seen := sections[name]; !seen {
 			var section object
 			if json5.NewDecoder(bytes.NewReader(text[at[1]:])).Decode(&section) != nil {

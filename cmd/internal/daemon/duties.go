@@ -39,6 +39,7 @@ func duties(r *repair.Runner, tasks *runner.Runner, version string) []duty {
 			{run: unlessDiskFull(h, postmortem.New(h, in, tell).Run, skip), every: h.Config.Postmortem.Poll.Duration()},
 			{run: unlessDiskFull(h, runTasks, skip), dirs: []string{tasks.Store.LaneDir(queue.Open)}},
 			alertDuty(h, alerts),
+			{run: func(context.Context) error { return h.ConfigError() }},
 		},
 		buttonDuties(h, in, tell),
 		[]duty{{run: prune, stage: after, every: time.Minute}},

@@ -49,6 +49,9 @@ func open(t *testing.T, config string) (r *registry.Registry, calls func() strin
 		t.Fatal(err)
 	}
 	h, err := home.Open(env)
+	if err == nil {
+		err = h.ConfigFault
+	}
 	if err != nil {
 		return nil, nil, err
 	}

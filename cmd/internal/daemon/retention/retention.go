@@ -36,6 +36,9 @@ type memory struct {
 // Run prunes daily, after a backlog, and when the retention settings change.
 // What cannot be pruned is a warning, and waits for the next pass.
 func Run(ctx context.Context, h *home.Home, in *openclaw.Installation, tell event.Tell) error {
+	if h.ConfigFault != nil {
+		return nil // the fault may be in how much to keep
+	}
 	var m memory
 	record, err := home.Load(filepath.Join(h.InstallationDir(in), "housekeeping.json"), formatVersion, &m)
 	if err != nil {

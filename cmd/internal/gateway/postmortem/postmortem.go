@@ -69,7 +69,7 @@ func Warnings(h *home.Home, in *openclaw.Installation) ([]string, error) {
 // It does nothing while another process is running it.
 func (p *Prober) Run(ctx context.Context) error {
 	path := memoryPath(p.Home, p.In)
-	if !p.Home.Config.Postmortem.Enabled {
+	if !p.Home.Config.Postmortem.Enabled || p.Home.ConfigFault != nil {
 		_ = os.Remove(path) // so that enabling starts afresh; freshness bounds the harm if it stays
 		return nil
 	}

@@ -60,7 +60,7 @@ func (m *merger) forgetSurplus(ids []incident.ID) (rest []incident.ID, forgotten
 			surplus++
 		}
 	}
-	if surplus <= 0 {
+	if surplus <= 0 || m.Home.ConfigFault != nil {
 		return ids, 0, nil
 	}
 	if err := m.journal.loadPruned(); err != nil {

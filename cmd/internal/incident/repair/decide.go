@@ -82,6 +82,8 @@ func decideBeforeHold(f facts) step {
 		return do(announce)
 	case f.hold == refused, !f.isDue():
 		return do(leave)
+	case f.faultyConfig && f.inc.Requested != nil && f.inc.State == incident.Queued:
+		return do(wait).because(ownConfigFaulty) // a handoff would drop the request
 	case !f.isBusy(), f.isSuperseded() && f.inc.State != incident.Working:
 		return do(takeHold)
 	case f.liveClaim() != nil && f.liveClaim().Claim.Subject == string(f.inc.ID):

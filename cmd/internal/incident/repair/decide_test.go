@@ -180,6 +180,7 @@ var policy = []struct {
 	{"a remedy fits", broken, do(reserve)},
 	{"only an agent could help", all(broken, noRemedies), do(findAgent)},
 	{"only an agent could help, and there is none", all(broken, noRemedies, agentMissing), handedOffAs(noAgent)},
+	{"our own config has a fault", all(broken, func(f *facts) { f.faultyConfig = true }), handedOffAs(ownConfigFaulty)},
 	{"someone is at the terminal", all(broken, atTerminal, agentFound), do(askUser)},
 	{"someone is at the terminal, and there is no agent", all(broken, atTerminal, agentMissing), do(reserve)},
 	{"someone is at the terminal, and asked for it",

@@ -72,7 +72,7 @@ type Alerter struct {
 func New(h *home.Home, in *openclaw.Installation, only task.ID, tell event.Tell) *Alerter {
 	i := installation{h, in, filepath.Join(h.InstallationDir(in), "alerts.json")}
 	started := time.Now().UTC()
-	if !notify.Enabled(h) {
+	if !notify.Enabled(h) && h.ConfigFault == nil { // a faulty config may hide a notifier
 		_ = os.Remove(i.path) // there is rarely one
 	} else if _, err := os.Stat(i.path); err != nil {
 		_ = i.locked(context.Background(), started, nil) // Run tries again, and reports

@@ -127,7 +127,7 @@ func TestAlertConfigFaults(t *testing.T) {
 		`command: "notify-send"`:                  "notify.command cannot be",
 	} {
 		e2etest.Write(w.Home(".clawtriage/config.json5"), "{notify: {"+section+"}}")
-		e2etest.WantText(t, w.Start("status").Wait(1), want)
+		e2etest.WantText(t, w.Start("debug", "check").Wait(1), want)
 	}
 }
 
