@@ -71,7 +71,7 @@ func TestUnreadableArtifactIsReadOnceItCanBe(t *testing.T) {
 func TestEmptyArtifactIsRejectedUntilItIsFilled(t *testing.T) {
 	t.Parallel()
 	w := e2etest.NewBroken(t)
-	path := onlyArtifact(w)
+	path, bot := onlyArtifact(w), w.Telegram()
 	record := e2etest.Read(path)
 	rewrite := func(text string, age time.Duration) {
 		e2etest.Must(0, os.WriteFile(path, []byte(text), 0o600))
@@ -85,6 +85,7 @@ func TestEmptyArtifactIsRejectedUntilItIsFilled(t *testing.T) {
 	rewrite("{nope}", time.Minute)
 	w.Want(incident.Rejected, 0, "invalid JSON")
 	rewrite(record, 0)
+	e2etest.WantAlerts(t, bot, "empty", "config")
 	wantIncidents(w, 1)
 	w.Want(incident.HandedOff, 0)
 }
