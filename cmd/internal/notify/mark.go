@@ -76,6 +76,15 @@ func (o *Outbox) recordMarked(open []Message) (fault error) {
 	return fault
 }
 
+// CheckRecorded names a message that was sent, and that the outbox still has as waiting. It writes nothing.
+func (o *Outbox) CheckRecorded() error {
+	open, _ := o.List(queue.Open, queue.Working) // Check names the damaged ones
+	if i := slices.IndexFunc(open, o.marked); i >= 0 {
+		return fmt.Errorf("a message to %s was sent, but that could not be recorded", open[i].Notifier)
+	}
+	return nil
+}
+
 func unrecorded(m Message, err error) error {
 	return fmt.Errorf("a message to %s was sent, but that cannot be recorded: %w", m.Notifier, err)
 }

@@ -30,6 +30,8 @@ func CheckHome(ctx context.Context, t Target) []Part {
 		store("probes", postmortem.Open(h).Check()),
 		store("tasks", task.Open(h).Check()),
 		part("config", h.ConfigFault, "correct it; until then failures are only diagnosed"),
+		part("messages", notify.Open(h).CheckRecorded(),
+			"free some space or make "+h.Path("outbox")+" writable; the next run records it"),
 		part("ownership", h.CheckOwners(), h.OwnerFix()),
 		part("artifacts", intake.CheckArtifacts(t.In), "make it readable with chown or chmod; the next run reads it"),
 	}
