@@ -41,6 +41,7 @@ type scan struct {
 	repairFault error
 
 	claimsFault error
+	configFault error // which holds up a repair that the user asked for
 	atWork      bool // a live process has claimed the installation
 	notices     []notice
 	rejections  []incident.Incident
@@ -57,6 +58,7 @@ type scan struct {
 func (s *scan) read(ctx context.Context, h *home.Home) error {
 	incidents, incidentsErr := incident.Open(h).All(s.in.Name())
 	open, claimsErr := h.Claims.List(ctx, s.now)
+	s.configFault = h.ConfigError()
 	if ctx.Err() == nil {
 		s.claimsFault = claimsErr
 	}
@@ -92,6 +94,9 @@ func (s *scan) obstacle(inc incident.Incident) string {
 	fault := s.claimsFault
 	if fault == nil && !s.atWork {
 		fault = incident.Obstacle(s.repairFault, inc.ID)
+	}
+	if fault == nil && inc.Requested != nil && inc.State == incident.Queued {
+		fault = s.configFault
 	}
 	if fault == nil || !busy(inc.State) {
 		return ""
