@@ -42,7 +42,7 @@ type scan struct {
 
 	claimsFault error
 	configFault error // which holds up a repair that the user asked for
-	atWork      bool // a live process has claimed the installation
+	atWork      bool  // a live process has claimed the installation
 	notices     []notice
 	rejections  []incident.Incident
 
