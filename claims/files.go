@@ -99,10 +99,16 @@ func holder(path string) boot.Liveness {
 	return boot.Dead
 }
 
+// heldError looks for the holder only if it is shown.
+type heldError struct{ path string }
+
+func (e heldError) Error() string {
+	return fmt.Sprintf("%s has held it for %v; if that is stopped or stuck, resume or end it", boot.LockHolder(e.path), storeTimeout)
+}
+
 // lockStore waits in the kernel, which is fairer and quicker than polling.
 func lockStore(ctx context.Context, path string, exclusive bool) (unlock func(), err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, storeTimeout,
-		fmt.Errorf("another process has held it for %v; see whether one is stopped", storeTimeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, storeTimeout, heldError{path})
 	defer cancel()
 	for ctx.Err() == nil {
 		lock := flock.New(path)

@@ -20,6 +20,15 @@ const (
 
 var errNewer = errors.New("written by a newer version of this program; upgrade to use it")
 
+// The faults of a file that is not an item's only one. Neither keeps a listing from being complete.
+var (
+	// ErrStray marks a file whose name is no id, such as a file manager's copy.
+	ErrStray = errors.New("it is no item; move it out of the queue")
+	// ErrRepeated marks an item that is in two lanes. Either file may be the
+	// stale one, so the item can be read, but not taken or changed.
+	ErrRepeated = errors.New("move the stale one out of the queue")
+)
+
 // envelope is the content of an item's file.
 type envelope[T any] struct {
 	Version *int `json:"version"`
@@ -74,6 +83,32 @@ func (q *Queue[T]) load(id string) (stored[T], error) {
 		return stored[T]{}, err
 	}
 	return q.read(lane, id)
+}
+
+// loadSole is load for a writer, which must not work from a stale copy or overwrite the other.
+func (q *Queue[T]) loadSole(id string) (stored[T], error) {
+	s, err := q.load(id)
+	if err == nil {
+		err = q.findRepeat(entry{id, s.lane})
+	}
+	return s, err
+}
+
+// findRepeat fails if another lane has a file for the item.
+func (q *Queue[T]) findRepeat(e entry) error {
+	for _, lane := range allLanes {
+		if lane == e.lane {
+			continue
+		}
+		if _, err := os.Lstat(q.path(lane, e.id)); err == nil {
+			return q.repeatError(e, lane)
+		}
+	}
+	return nil
+}
+
+func (q *Queue[T]) repeatError(e entry, other Lane) error {
+	return fmt.Errorf("%s repeats %s; %w", q.path(other, e.id), q.path(e.lane, e.id), ErrRepeated)
 }
 
 func (q *Queue[T]) read(lane Lane, id string) (stored[T], error) {

@@ -33,7 +33,7 @@ func (h *Hold) Release() error { return h.release() }
 func (q *Queue[T]) Take(id string) (*Hold, error) {
 	var hold *Hold
 	err := q.writing(func() error {
-		s, err := q.load(id)
+		s, err := q.loadSole(id)
 		if err != nil {
 			return err
 		}
@@ -68,7 +68,7 @@ func (q *Queue[T]) release(id string, lock *flock.Flock) error {
 			return fmt.Errorf("release %s: %w", id, err)
 		}
 		q.dropLockFile(id)
-		s, err := q.load(id)
+		s, err := q.loadSole(id)
 		if err != nil {
 			return err
 		}

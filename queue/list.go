@@ -70,7 +70,7 @@ func (q *Queue[T]) List(lanes ...Lane) ([]T, error) {
 func (q *Queue[T]) heal(misfiled, temps []string) {
 	_ = q.writing(func() error {
 		for _, id := range misfiled {
-			if s, err := q.load(id); err == nil && s.lane != Working {
+			if s, err := q.loadSole(id); err == nil && s.lane != Working {
 				_ = q.move(id, s.lane, laneOf(s.item))
 			}
 		}
@@ -131,9 +131,9 @@ func (q *Queue[T]) scan(lanes []Lane) listing {
 				l.temps = append(l.temps, filepath.Join(q.laneDir(lane), f.Name()))
 			case !isItem || strings.HasPrefix(id, "."):
 			case checkID(id) != nil:
-				l.errs = append(l.errs, fmt.Errorf("%s: %w", q.path(lane, id), checkID(id)))
+				l.errs = append(l.errs, fmt.Errorf("%s has an invalid id for a name: %w", q.path(lane, id), ErrStray))
 			case seen[id] != "":
-				l.errs = append(l.errs, fmt.Errorf("%s repeats %s; move one out of the queue", q.path(lane, id), q.path(seen[id], id)))
+				l.errs = append(l.errs, q.repeatError(entry{id, seen[id]}, lane))
 			default:
 				seen[id] = lane
 				l.entries = append(l.entries, entry{id, lane})

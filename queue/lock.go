@@ -9,6 +9,13 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/clawtriage/clawtriage/boot"
+)
+
+const (
+	lockWait = 30 * time.Second
+	lockPoll = 2 * time.Millisecond
 )
 
 // The queue's lock file is never deleted. An item's lock file is opened and
@@ -25,7 +32,7 @@ func (q *Queue[T]) writing(fn func() error) error {
 		return fmt.Errorf("create the queue: %w", err)
 	}
 	lock := flock.New(q.queueLock())
-	if err := q.acquire(lock, lock.TryLock, lock.Lock); err != nil {
+	if err := q.acquire(lock.TryLock); err != nil {
 		return fmt.Errorf("lock the queue: %w", err)
 	}
 	defer unlock(lock)
@@ -36,10 +43,10 @@ func (q *Queue[T]) writing(fn func() error) error {
 // a second time if the queue's first writer arrived during the first.
 func (q *Queue[T]) reading(fn func() error) error {
 	lock := flock.New(q.queueLock(), flock.SetFlag(os.O_RDONLY))
-	err := q.acquire(lock, lock.TryRLock, lock.RLock)
+	err := q.acquire(lock.TryRLock)
 	if errors.Is(err, fs.ErrNotExist) {
 		result := fn()
-		if err = q.acquire(lock, lock.TryRLock, lock.RLock); errors.Is(err, fs.ErrNotExist) {
+		if err = q.acquire(lock.TryRLock); errors.Is(err, fs.ErrNotExist) {
 			return result
 		}
 	}
@@ -50,29 +57,25 @@ func (q *Queue[T]) reading(fn func() error) error {
 	return fn()
 }
 
-// acquire takes the queue's lock, unless the queue's context and then its grace end first.
-func (q *Queue[T]) acquire(lock *flock.Flock, try func() (bool, error), wait func() error) error {
-	if locked, err := try(); locked || err != nil {
-		return err
+// acquire takes the queue's lock, unless lockWait, or the queue's context and then its grace,
+// end first. It polls, since a wait in the kernel cannot be ended and each would keep a thread.
+func (q *Queue[T]) acquire(try func() (bool, error)) error {
+	var cancelled time.Time
+	for began := time.Now(); ; time.Sleep(lockPoll) {
+		if locked, err := try(); locked || err != nil {
+			return err
+		}
+		if cancelled.IsZero() && q.ctx.Err() != nil {
+			cancelled = time.Now()
+		}
+		if !cancelled.IsZero() && time.Since(cancelled) >= q.grace {
+			return q.ctx.Err()
+		}
+		if time.Since(began) >= lockWait {
+			return fmt.Errorf("gave up waiting for %s, which %s holds; if that is stopped or stuck, resume or end it",
+				q.queueLock(), boot.LockHolder(q.queueLock()))
+		}
 	}
-	result := make(chan error, 1)
-	go func() { result <- wait() }()
-	select {
-	case err := <-result:
-		return err
-	case <-q.ctx.Done():
-	}
-	select {
-	case err := <-result:
-		return err
-	case <-time.After(q.grace):
-	}
-	// The system call cannot be interrupted, so the lock is freed as soon as it arrives.
-	go func() {
-		<-result
-		unlock(lock)
-	}()
-	return q.ctx.Err()
 }
 
 // held probes an item's lock, under the queue's. The probe is shared, so two

@@ -39,7 +39,7 @@ type Item interface {
 }
 
 // Queue is a folder of items. It is safe for use by many goroutines and
-// processes at once.
+// processes at once. A call that cannot lock it within 30 seconds fails, and names the holder.
 type Queue[T Item] struct {
 	dir     string
 	version int
@@ -86,7 +86,7 @@ func (q *Queue[T]) Update(id string, fn func(item *T, exists bool) error) (T, er
 		return result, err
 	}
 	err := q.writing(func() error {
-		s, err := q.load(id)
+		s, err := q.loadSole(id)
 		exists := err == nil
 		if !exists && !errors.Is(err, fs.ErrNotExist) {
 			return err

@@ -2,6 +2,7 @@ package home
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -45,6 +46,18 @@ func NewStore[ID ~string, T queue.Item](h *Home, kind Kind[T]) *Store[ID, T] {
 
 // LaneDir is the folder that changes when a record in that lane does.
 func (s *Store[ID, T]) LaneDir(lane queue.Lane) string { return filepath.Join(s.dir, string(lane)) }
+
+// List is the queue's, but a stray file is no error: it holds up nothing, and Check names it.
+func (s *Store[ID, T]) List(lanes ...queue.Lane) ([]T, error) {
+	all, err := s.Queue.List(lanes...)
+	return all, Drop(err, func(err error) bool { return errors.Is(err, queue.ErrStray) })
+}
+
+// IDs is the queue's, and fails only if some may be missing.
+func (s *Store[ID, T]) IDs(lanes ...queue.Lane) ([]string, error) {
+	ids, err := s.Queue.IDs(lanes...)
+	return ids, Drop(err, func(err error) bool { return errors.Is(err, queue.ErrStray) || errors.Is(err, queue.ErrRepeated) })
+}
 
 // All lists an installation's records in the given lanes, or in all lanes. "" means
 // every installation. Beside an error it still returns those it could read.

@@ -58,6 +58,7 @@ type Incident struct {
 	Spent    int       `json:"spent,omitempty"`
 	Reopened time.Time `json:"reopened,omitzero"`  // the last retry
 	Declined bool      `json:"declined,omitempty"` // the user said no to a repair, since the last retry
+	Refiled  bool      `json:"refiled,omitempty"`  // an earlier record of it may be lost, so only a retry allows an attempt
 	Untold   bool      `json:"untold,omitempty"`   // no run of once or watch has printed its diagnosis
 	Recheck  Recheck   `json:"recheck,omitzero"`
 	History  []Entry   `json:"history"`
@@ -149,7 +150,7 @@ func (inc *Incident) Apply(event Event, reason string) error {
 		return err
 	}
 	if event == Retry {
-		inc.Spent, inc.Reopened, inc.Declined = len(inc.Attempts), time.Now().UTC(), false
+		inc.Spent, inc.Reopened, inc.Declined, inc.Refiled = len(inc.Attempts), time.Now().UTC(), false, false
 	}
 	if next != Queued && next != Working {
 		inc.Requested = nil

@@ -111,7 +111,7 @@ func (t Target) Install(ctx context.Context, s Scheduler, job Job) (Result, erro
 	if err = cmp.Or(err, job.CheckBinary()); err != nil {
 		return result, err
 	}
-	record, err := home.Load(t.file("job.json"), jobVersion, new(Job))
+	record, err := home.LoadOrRebuild(t.file("job.json"), jobVersion, new(Job), nil)
 	if err != nil {
 		return result, err
 	}

@@ -26,7 +26,7 @@ func Beat(ctx context.Context, h *home.Home, in *openclaw.Installation, tell eve
 		return nil
 	}
 	var before, fault string
-	record, err := home.Load(filepath.Join(h.InstallationDir(in), heartbeatFile), version, &before)
+	record, err := home.LoadOrRebuild(filepath.Join(h.InstallationDir(in), heartbeatFile), version, &before, tell.Warn)
 	if err != nil {
 		return err
 	}
@@ -52,7 +52,8 @@ func HeartbeatFault(h *home.Home, in *openclaw.Installation) error {
 		return err
 	}
 	var fault string
-	if _, err := home.Load(filepath.Join(h.InstallationDir(in), heartbeatFile), version, &fault); err != nil || fault == "" {
+	_, err := home.LoadOrRebuild(filepath.Join(h.InstallationDir(in), heartbeatFile), version, &fault, nil)
+	if err != nil || fault == "" {
 		return err
 	}
 	return errors.New("the last one failed: " + fault)

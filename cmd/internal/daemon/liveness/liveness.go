@@ -75,7 +75,7 @@ func (s Status) overdue(since time.Time) bool {
 // Expect records that scheduler now runs clawtriage every so often.
 func Expect(h *home.Home, in *openclaw.Installation, scheduler string, every time.Duration) error {
 	var s schedule
-	record, err := home.Load(filepath.Join(h.InstallationDir(in), scheduleFile), version, &s)
+	record, err := home.LoadOrRebuild(filepath.Join(h.InstallationDir(in), scheduleFile), version, &s, nil)
 	if err != nil || (s.Scheduler == scheduler && s.Every == every) {
 		return err
 	}

@@ -85,7 +85,8 @@ func (e *Exporter) Interval() time.Duration {
 
 // Run exports once. It never fails: a fault is a warning, given once however many runs it lasts.
 func (e *Exporter) Run(ctx context.Context) error {
-	record, _ := home.Load(filepath.Join(e.home.InstallationDir(e.in), "metrics.json"), formatVersion, &e.told)
+	path := filepath.Join(e.home.InstallationDir(e.in), "metrics.json")
+	record, _ := home.LoadOrRebuild(path, formatVersion, &e.told, e.tell.Warn)
 	gauges := measure(ctx, e.home, e.in)
 	var failing []string
 	for _, t := range e.targets {
@@ -98,7 +99,7 @@ func (e *Exporter) Run(ctx context.Context) error {
 			e.tell.Say(event.Warning, t.warning+": "+e.in.Excerpt(err.Error(), 300))
 		}
 	}
-	if ctx.Err() != nil || slices.Equal(e.told, failing) {
+	if ctx.Err() != nil || (slices.Equal(e.told, failing) && !record.Damaged()) {
 		return nil
 	}
 	e.told = failing

@@ -62,7 +62,7 @@ func (p pass) incidents(ctx context.Context, all []claims.Claim) error {
 	if len(old) == 0 {
 		return listErr
 	}
-	return errors.Join(listErr, intake.Forget(ctx, p.home, p.in, old, func() error {
+	return errors.Join(listErr, intake.Intake{Home: p.home, Tell: p.tell}.Forget(ctx, p.in, old, func() error {
 		var errs []error
 		for _, inc := range old {
 			errs = append(errs, store.Prune(string(inc.ID), store.Path(inc.ID, "")))

@@ -40,11 +40,11 @@ func Run(ctx context.Context, h *home.Home, in *openclaw.Installation, tell even
 		return nil // the fault may be in how much to keep
 	}
 	var m memory
-	record, err := home.Load(filepath.Join(h.InstallationDir(in), "housekeeping.json"), formatVersion, &m)
+	record, err := home.LoadOrRebuild(filepath.Join(h.InstallationDir(in), "housekeeping.json"), formatVersion, &m, tell.Warn)
 	if err != nil {
 		return err
 	}
-	p := pass{home: h, in: in, now: time.Now()}
+	p := pass{home: h, in: in, now: time.Now(), tell: tell}
 	due := p.now.Sub(m.Last).Abs() >= day || m.Retention != h.Config.Retention
 	if stamp := osutil.Stamp(incident.Open(h).LaneDir(queue.Settled)); stamp != m.Stamp {
 		m.Stamp = stamp
@@ -70,6 +70,7 @@ type pass struct {
 	home *home.Home
 	in   *openclaw.Installation
 	now  time.Time
+	tell event.Tell
 }
 
 func (p pass) settled() int {

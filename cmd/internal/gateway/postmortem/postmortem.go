@@ -59,7 +59,8 @@ func memoryPath(h *home.Home, in *openclaw.Installation) string {
 // Warnings says why post-mortems are off though they are enabled, if they are.
 func Warnings(h *home.Home, in *openclaw.Installation) ([]string, error) {
 	var m memory
-	if _, err := home.Load(memoryPath(h, in), formatVersion, &m); err != nil || m.Off == "" || !h.Config.Postmortem.Enabled {
+	_, err := home.LoadOrRebuild(memoryPath(h, in), formatVersion, &m, nil)
+	if err != nil || m.Off == "" || !h.Config.Postmortem.Enabled {
 		return nil, err
 	}
 	return []string{m.Off}, nil
@@ -73,14 +74,16 @@ func (p *Prober) Run(ctx context.Context) error {
 		_ = os.Remove(path) // so that enabling starts afresh; freshness bounds the harm if it stays
 		return nil
 	}
+	tell, flush := p.Tell.Deferred()
+	defer flush()
 	lock, err := osutil.TryLock(filepath.Join(filepath.Dir(path), "postmortem.lock"))
 	if lock == nil {
 		return err
 	}
 	defer lock.Unlock()
 
-	s := &pass{Prober: p, in: p.In.Reload(), config: p.Home.Config.Postmortem, store: Open(p.Home)}
-	record, err := home.Load(path, formatVersion, &s.memory)
+	s := &pass{Prober: p, in: p.In.Reload(), config: p.Home.Config.Postmortem, store: Open(p.Home), tell: tell}
+	record, err := home.LoadOrRebuild(path, formatVersion, &s.memory, tell.Warn)
 	if err != nil {
 		return err
 	}
@@ -92,7 +95,7 @@ func (p *Prober) Run(ctx context.Context) error {
 		}
 	}
 	due, err := s.look(ctx)
-	if err = errors.Join(err, record.Save(s.memory)); len(due) == 0 {
+	if err = errors.Join(err, s.unread, record.Save(s.memory)); len(due) == 0 {
 		return err
 	}
 	return errors.Join(err, s.sendAll(ctx, due))
@@ -106,6 +109,8 @@ type pass struct {
 	store  Store
 	memory memory
 	aborts []stalls.Abort
+	tell   event.Tell // waits for the end of the lock
+	unread error      // the probes that cannot be read, which hold up no other
 }
 
 // look brings the queue up to date and returns the probes to send now. It opens
@@ -114,10 +119,8 @@ func (s *pass) look(ctx context.Context) (due []Probe, err error) {
 	if s.aborts, err = s.Aborts(); err != nil {
 		return nil, err
 	}
-	open, err := s.store.All(s.in.Name(), queue.Open, queue.Working)
-	if err != nil {
-		return nil, err
-	}
+	var open []Probe
+	open, s.unread = s.store.All(s.in.Name(), queue.Open, queue.Working)
 	stamp := s.stamp()
 	if stamp == s.memory.Stamp && !slices.ContainsFunc(open, func(p Probe) bool { return p.due(s.Now()) }) {
 		return nil, nil
@@ -129,7 +132,7 @@ func (s *pass) look(ctx context.Context) (due []Probe, err error) {
 		off = s.in.Redact(fmt.Sprintf("Post-mortems are off: %v. Use a clawtriage made for this OpenClaw.", err))
 		due = nil
 		if off != s.memory.Off {
-			s.Tell.Say(event.Warning, off)
+			s.tell.Say(event.Warning, off)
 		}
 	case openclaw.Locked(err):
 		return nil, nil

@@ -32,10 +32,8 @@ func (s *pass) survey(ctx context.Context, open []Probe) (due []Probe, err error
 	if err != nil {
 		return nil, err
 	}
-	known, err := s.store.All(s.in.Name())
-	if err != nil {
-		return nil, err
-	}
+	var known []Probe
+	known, s.unread = s.store.All(s.in.Name())
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(runs)), maps.Keys(probes))
 	slices.Sort(keys)
 	logged := s.memory.Logged
@@ -94,7 +92,7 @@ func (s *pass) candidate(c openclaw.Conversation, runs []openclaw.Finish, known 
 			line = s.in.Redact(fmt.Sprintf("Run %s in %s: %s.", f.RunID, f.SessionKey, line))
 			s.memory.Logged = append(s.memory.Logged, line)
 			if !slices.Contains(logged, line) {
-				s.Tell.Say(event.Remark, line)
+				s.tell.Say(event.Remark, line)
 			}
 		}
 	}
@@ -124,5 +122,5 @@ func (s *pass) whyForbidden(key string, c openclaw.Conversation, sender string) 
 }
 
 func (s *pass) say(format string, args ...any) {
-	s.Tell.Say(event.Remark, s.in.Redact(fmt.Sprintf(format, args...)))
+	s.tell.Say(event.Remark, s.in.Redact(fmt.Sprintf(format, args...)))
 }

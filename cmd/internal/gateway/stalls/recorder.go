@@ -36,14 +36,14 @@ type memory struct {
 	Aborts   []Abort          `json:"aborts"`
 }
 
-func load(dir string) (m memory, file *home.Record, err error) {
-	file, err = home.Load(filepath.Join(dir, "stalls.json"), format, &m)
+func load(dir string, warn func(string)) (m memory, file *home.Record, err error) {
+	file, err = home.LoadOrRebuild(filepath.Join(dir, "stalls.json"), format, &m, warn)
 	return m, file, err
 }
 
 // Recorded lists the newest 1,000 aborts that once or watch has seen, newest first.
 func Recorded(h *home.Home, in *openclaw.Installation) ([]Abort, error) {
-	m, _, err := load(h.InstallationDir(in))
+	m, _, err := load(h.InstallationDir(in), nil)
 	return m.Aborts, err
 }
 
@@ -87,10 +87,10 @@ func (r *Recorder) Run(ctx context.Context) error {
 		return nil
 	}
 	dir := r.home.InstallationDir(in)
-	m, _, err := load(dir)
-	if err == nil && m.Stamp != stamp {
+	m, file, err := load(dir, nil)
+	if err == nil && (m.Stamp != stamp || file.Damaged()) {
 		var added []Abort
-		added, err = readAppended(ctx, dir, in)
+		added, err = readAppended(ctx, dir, in, r.tell)
 		for _, a := range slices.Backward(added) {
 			r.tell.Say(event.Remark, remark(a.Shown(ctx, in)))
 		}
@@ -109,13 +109,15 @@ func remark(a Abort) string {
 
 // readAppended reads what was appended to the logs, and returns the aborts that it
 // recorded. A log that cannot be read does not hold up the others.
-func readAppended(ctx context.Context, dir string, in *openclaw.Installation) ([]Abort, error) {
+func readAppended(ctx context.Context, dir string, in *openclaw.Installation, tell event.Tell) ([]Abort, error) {
+	tell, flush := tell.Deferred()
+	defer flush()
 	lock, err := osutil.WaitLock(ctx, filepath.Join(dir, "stalls.lock"))
 	if err != nil {
 		return nil, err
 	}
 	defer lock.Unlock()
-	m, file, err := load(dir)
+	m, file, err := load(dir, tell.Warn)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ package intake
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
@@ -29,6 +30,7 @@ type pass struct {
 	store   *incident.Store
 	journal *journal
 	now     time.Time
+	lost    losses
 
 	sightings []sighting
 	// warnings are told once the journal has recorded that they were.
@@ -44,34 +46,49 @@ type sighting struct {
 	time    time.Time // when it was recorded
 	began   time.Time // when the failing run began, if that is known
 	key     string    // identifies the failure; "" leaves that to its run or content
+
+	familiarity familiarity
 }
 
 // Run takes in whatever is new, without starting a process, and returns what
 // is then known. When nothing has changed it opens none of OpenClaw's files and
 // writes nothing. The view is usable even beside an error, unless it is nil.
 func (i Intake) Run(ctx context.Context, in *openclaw.Installation) (*View, error) {
-	return i.withPass(ctx, in, func(p *pass) {
-		p.journal.locate(in)
-		_ = i.Home.RecordName(in) // the journal, beside it, reports a folder that cannot be written
-		// Artifacts come first: the updater finishes its ledger row before it writes them.
-		p.scanSupport()
-		p.scanState(ctx)
-		p.scanTemp()
-	})
+	return i.withPass(ctx, in, func(p *pass) { p.scan(ctx) })
+}
+
+func (p *pass) scan(ctx context.Context) {
+	p.journal.locate(p.in)
+	_ = p.Home.RecordName(p.in) // the journal, beside it, reports a folder that cannot be written
+	// Artifacts come first: the updater finishes its ledger row before it writes them.
+	p.scanSupport()
+	p.scanState(ctx)
+	p.scanTemp()
 }
 
 // withPass records incidents before the journal, so a crash between the two
 // repeats a merge, which changes nothing, and never loses a failure.
 func (i Intake) withPass(ctx context.Context, in *openclaw.Installation, collect func(*pass)) (*View, error) {
-	j, err := openJournal(ctx, i.Home.InstallationDir(in))
+	var flush func()
+	i.Tell, flush = i.Tell.Deferred()
+	defer flush()
+	j, err := openJournal(ctx, i.Home.InstallationDir(in), i.Tell.Warn)
 	if err != nil {
 		return nil, err
 	}
 	defer j.close()
 	p := &pass{Intake: i, in: in, store: incident.Open(i.Home), journal: j, now: time.Now()}
 	collect(p)
+	if err := p.rebuild(ctx); err != nil {
+		return nil, err
+	}
 	if err := p.merge(ctx); err != nil {
 		return nil, err
+	}
+	if j.Orphans = p.lost.orphans; len(j.Orphans) > 0 {
+		// Some are back. One that has left since has not been looked for.
+		left := p.findOrphans()
+		j.Orphans = slices.DeleteFunc(left, func(id incident.ID) bool { return !slices.Contains(p.lost.orphans, id) })
 	}
 	if err := j.save(); err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package intake
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"time"
@@ -13,7 +14,10 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
-const journalVersion = 1
+const (
+	journalVersion = 1
+	lockFile       = "intake.lock"
+)
 
 // memory is what intake keeps about one installation between runs. It stays
 // small, since every run reads it.
@@ -45,6 +49,8 @@ type memory struct {
 	// Aliases leads later copies of a joined failure to the incident it joined.
 	Aliases  map[incident.ID]incident.ID `json:"aliases"`
 	Warnings map[string]string           `json:"warnings"`
+	// Orphans lists the incidents with a folder and no item whose sources have been looked for.
+	Orphans []incident.ID `json:"orphans,omitempty"`
 }
 
 // A journal is the memory of one installation, locked against other processes.
@@ -53,6 +59,7 @@ type journal struct {
 	dir  string
 	lock *osutil.Lock
 	file *home.Record
+	warn func(string) // told of each file that is rebuilt
 
 	// seen maps each artifact that was read to its stamp. It can be large, so it
 	// is a file of its own, read only when a folder has changed.
@@ -65,27 +72,38 @@ type journal struct {
 	prunedFile *home.Record
 }
 
-// openJournal waits for any other intake, until ctx ends.
-func openJournal(ctx context.Context, dir string) (*journal, error) {
-	lock, err := osutil.WaitLock(ctx, filepath.Join(dir, "intake.lock"))
+// openJournal waits for any other intake, within the limit on every lock.
+func openJournal(ctx context.Context, dir string, warn func(string)) (*journal, error) {
+	lock, err := osutil.WaitLock(ctx, filepath.Join(dir, lockFile))
 	if err != nil {
 		return nil, err
 	}
-	j := &journal{dir: dir, lock: lock}
-	if j.file, j.memory, err = readMemory(dir); err != nil {
+	j := &journal{dir: dir, lock: lock, warn: warn}
+	if j.file, j.memory, err = readMemory(dir, warn); err != nil {
 		j.close()
 		return nil, err
 	}
 	return j, nil
 }
 
-func readMemory(dir string) (*home.Record, memory, error) {
+func readMemory(dir string, warn func(string)) (*home.Record, memory, error) {
 	m := memory{
 		Folders: map[string]string{}, Taken: map[string]string{},
 		Aliases: map[incident.ID]incident.ID{}, Warnings: map[string]string{},
 	}
-	file, err := home.Load(filepath.Join(dir, "journal.json"), journalVersion, &m)
+	file, err := home.LoadOrRebuild(filepath.Join(dir, "journal.json"), journalVersion, &m, warn)
+	if file.Damaged() {
+		m.Patrol.Unsure = true
+	}
 	return file, m, err
+}
+
+// Check names what stops intake until a person acts: a record of a newer version, or a
+// process that keeps the lock. A damaged record needs nobody. It writes nothing.
+func Check(ctx context.Context, h *home.Home, in *openclaw.Installation) error {
+	j := journal{dir: h.InstallationDir(in)}
+	_, _, err := readMemory(j.dir, nil)
+	return errors.Join(err, j.loadSeen(), j.loadPruned(), osutil.CheckLock(ctx, filepath.Join(j.dir, lockFile)))
 }
 
 func (j *journal) close() { j.lock.Unlock() }
@@ -96,12 +114,17 @@ func (j *journal) loadSeen() error {
 	}
 	var err error
 	j.seen = map[string]string{}
-	j.seenFile, err = home.Load(filepath.Join(j.dir, "seen.json"), journalVersion, &j.seen)
+	j.seenFile, err = home.LoadOrRebuild(filepath.Join(j.dir, "seen.json"), journalVersion, &j.seen, j.warn)
 	return err
 }
 
 // save writes seen last: a crash before it only has a file read again.
 func (j *journal) save() error {
+	if j.prunedFile != nil {
+		if err := j.prunedFile.Save(j.pruned); err != nil {
+			return err
+		}
+	}
 	if err := j.file.Save(j.memory); err != nil || j.seenFile == nil {
 		return err
 	}

@@ -108,6 +108,9 @@ func (m *merger) place(s sighting) {
 	if host := m.journal.Aliases[id]; m.isStored(host) {
 		id, s.source.Joined = host, true
 	}
+	if m.forgetAgain(id, s) {
+		return
+	}
 	if m.groups[id] == nil {
 		m.order = append(m.order, id)
 	}
@@ -304,6 +307,7 @@ func (m *merger) create(ids []incident.ID) error {
 		first := m.groups[id][0]
 		inc := incident.New(id, m.in.Name(), first.time)
 		m.absorb(&inc)
+		inc.Refiled = m.isRefiled(id)
 		delete(m.groups, id)
 		inc.Note(fmt.Sprintf("seen (%s) and diagnosed as %s", first.source.Kind, inc.Diagnosis.Cause))
 		if !m.journal.Newest.Supersedes(inc) {

@@ -16,6 +16,7 @@ type patrolMemory struct {
 	Package   string    `json:"package,omitempty"`  // the stamp of the package that was last tried
 	DownSince time.Time `json:"downSince,omitzero"` // the first of an unbroken series of failed probes
 	Reported  bool      `json:"reported,omitempty"` // that series has an incident
+	Unsure    bool      `json:"unsure,omitempty"`   // it may have had one before the journal was lost
 }
 
 // Patrol looks for the outages that leave no record: a Gateway that is meant to
@@ -33,7 +34,7 @@ func (i Intake) Patrol(ctx context.Context, v *View) error {
 		down = v.In.Gateway().Ready(ctx)
 	}
 	if down == nil {
-		after.DownSince, after.Reported = time.Time{}, false
+		after.DownSince, after.Reported, after.Unsure = time.Time{}, false, false
 	} else if after.DownSince.IsZero() || after.DownSince.After(now) {
 		after.DownSince = now.UTC()
 	}

@@ -2,6 +2,7 @@ package intake
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"path/filepath"
 
@@ -12,14 +13,21 @@ import (
 
 // Forget durably notes that incidents must never be taken in again, and then
 // calls remove, which deletes them. No intake runs in between.
-func Forget(ctx context.Context, h *home.Home, in *openclaw.Installation, incidents []incident.Incident, remove func() error) error {
-	j, err := openJournal(ctx, h.InstallationDir(in))
+func (i Intake) Forget(ctx context.Context, in *openclaw.Installation, incidents []incident.Incident, remove func() error) error {
+	// Only a pass can rebuild a damaged record.
+	if view, err := i.withPass(ctx, in, func(p *pass) { _ = p.journal.loadPruned() }); view == nil {
+		return err
+	}
+	j, err := openJournal(ctx, i.Home.InstallationDir(in), nil)
 	if err != nil {
 		return err
 	}
 	defer j.close()
 	if err := j.loadPruned(); err != nil {
 		return err
+	}
+	if j.file.Damaged() || j.prunedFile.Damaged() {
+		return fmt.Errorf("a record in %s was damaged just now; no incident is pruned until it is rebuilt", j.dir)
 	}
 	for _, inc := range incidents {
 		j.forget(in, inc)
@@ -28,9 +36,6 @@ func Forget(ctx context.Context, h *home.Home, in *openclaw.Installation, incide
 		if failed, ok := j.pruned[host]; ok {
 			j.pruned[joined] = failed
 		}
-	}
-	if err := j.prunedFile.Save(j.pruned); err != nil {
-		return err
 	}
 	maps.DeleteFunc(j.Aliases, func(joined, _ incident.ID) bool { return j.isPruned(joined) })
 	if err := j.save(); err != nil {
@@ -90,7 +95,7 @@ func sourceID(in *openclaw.Installation, source incident.Source) incident.ID {
 func (j *journal) loadPruned() (err error) {
 	if j.prunedFile == nil {
 		j.pruned = map[incident.ID]int64{}
-		j.prunedFile, err = home.Load(filepath.Join(j.dir, "pruned.json"), journalVersion, &j.pruned)
+		j.prunedFile, err = home.LoadOrRebuild(filepath.Join(j.dir, "pruned.json"), journalVersion, &j.pruned, j.warn)
 	}
 	return err
 }

@@ -51,7 +51,7 @@ func (n Newest) Reason() string { return "replaced by the newer failure " + stri
 
 // Look returns the view as of the last intake. It writes nothing.
 func Look(h *home.Home, in *openclaw.Installation) (*View, error) {
-	_, m, err := readMemory(h.InstallationDir(in))
+	_, m, err := readMemory(h.InstallationDir(in), nil)
 	if err != nil {
 		return nil, err
 	}

@@ -236,6 +236,8 @@ func whyForbidden(f facts) reason {
 		return attemptSpent
 	case f.inc.Declined:
 		return declinedRepair
+	case f.inc.Refiled:
+		return recordLost
 	case f.insideAgent != "":
 		return insideAgent
 	case f.supervised:

@@ -153,6 +153,7 @@ var policy = []struct {
 		handedOffAs(updaterMayBeAtWork)},
 	{"no repair was asked for", all(broken, noRepair), handedOffAs(repairNotAsked)},
 	{"it has had its attempt", all(broken, pastAttempt(incident.Attempt{})), handedOffAs(attemptSpent)},
+	{"its earlier record is lost", all(broken, func(f *facts) { f.inc.Refiled = true }), handedOffAs(recordLost)},
 	{"the user declined", all(broken, func(f *facts) { f.inc.Declined = true }), handedOffAs(declinedRepair)},
 	{"an agent started us", all(broken, func(f *facts) { f.insideAgent = "X" }), handedOffAs(insideAgent)},
 	{"a supervisor manages it", all(broken, func(f *facts) { f.supervised = true }), handedOffAs(externalSupervisor)},

@@ -24,6 +24,7 @@ const (
 	checksPass         reason = "the checks pass"
 	repairNotAsked     reason = "no repair was asked for (--repair)"
 	noKnownFault       reason = "no check is known to fail"
+	recordLost         reason = "what was done about it before is not known, as a record was lost; allow an attempt with: clawtriage retry"
 	attemptSpent       reason = "it has had its attempt; allow another with: clawtriage retry"
 	declinedRepair     reason = "you declined the repair; to be asked again: clawtriage retry"
 	insideAgent        reason = "clawtriage is running inside an agent"
@@ -67,7 +68,7 @@ func (f facts) explain(why reason) string {
 		return f.inc.HealthSummary()
 	case noKnownFault:
 		return fmt.Sprintf("%s: %s", why, f.inc.Report.With(check.Unknown)[0].Detail)
-	case attemptSpent, declinedRepair:
+	case attemptSpent, declinedRepair, recordLost:
 		return fmt.Sprintf("%s %s", why, f.inc.ID)
 	case insideAgent:
 		return fmt.Sprintf("%s (%s is set)", why, f.insideAgent)

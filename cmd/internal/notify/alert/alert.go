@@ -55,6 +55,7 @@ type installation struct {
 	home *home.Home
 	in   *openclaw.Installation
 	path string // of the memory
+	tell event.Tell
 }
 
 // An Alerter raises an installation's alerts, reports its tasks and delivers both.
@@ -70,7 +71,7 @@ type Alerter struct {
 // New must be called before any workflow runs: it notes when notifications were turned on or off,
 // and what happened before they were on is not told. If only names a task, no other is read.
 func New(h *home.Home, in *openclaw.Installation, only task.ID, tell event.Tell) *Alerter {
-	i := installation{h, in, filepath.Join(h.InstallationDir(in), "alerts.json")}
+	i := installation{h, in, filepath.Join(h.InstallationDir(in), "alerts.json"), tell}
 	started := time.Now().UTC()
 	if !notify.Enabled(h) && h.ConfigFault == nil { // a faulty config may hide a notifier
 		_ = os.Remove(i.path) // there is rarely one
@@ -149,7 +150,7 @@ func (a *Alerter) raise(ctx context.Context) error {
 	i := a.installation
 	var last memory
 	stamp := i.stamp()
-	if _, err := home.Load(i.path, format, &last); err != nil || last.upToDate(stamp) {
+	if _, err := home.LoadOrRebuild(i.path, format, &last, nil); err != nil || last.upToDate(stamp) {
 		return err
 	}
 	return i.locked(ctx, a.started, func(m *memory, file *home.Record) error {
@@ -211,6 +212,8 @@ func (i installation) withdraw(m *memory) (fault error) {
 
 // locked creates the memory if there is none, and calls fn, if any, while no other process can.
 func (i installation) locked(ctx context.Context, started time.Time, fn func(*memory, *home.Record) error) error {
+	tell, flush := i.tell.Deferred()
+	defer flush()
 	ctx, cancel := context.WithTimeout(ctx, lockWait)
 	defer cancel()
 	lock, err := osutil.WaitLock(ctx, filepath.Join(filepath.Dir(i.path), "alerts.lock"))
@@ -219,11 +222,15 @@ func (i installation) locked(ctx context.Context, started time.Time, fn func(*me
 	}
 	defer lock.Unlock()
 	m := memory{Cursors: map[incident.ID]time.Time{}, Told: map[string]bool{}}
-	file, err := home.Load(i.path, format, &m)
+	file, err := home.LoadOrRebuild(i.path, format, &m, tell.Warn)
 	if err != nil {
 		return err
 	}
-	if m.Since.IsZero() {
+	if file.Damaged() {
+		// What was told is lost, so the last day is raised again. The outbox drops what it already has.
+		m.Since = time.Now().UTC().Add(-history)
+		err = file.Save(m)
+	} else if m.Since.IsZero() {
 		m.Since = started
 		aborts, _ := stalls.Recorded(i.home, i.in) // the scan reports it
 		for _, a := range aborts {

@@ -46,7 +46,7 @@ func (r *reporter) report() error {
 		tasks = append(tasks, t)
 	}
 	var m memory
-	if _, err := home.Load(r.path, format, &m); err != nil {
+	if _, err := home.LoadOrRebuild(r.path, format, &m, nil); err != nil {
 		return err
 	}
 	var errs []error
@@ -67,7 +67,7 @@ func (r *reporter) reportOne(store *task.Store, t task.Task, since time.Time) er
 	}
 	var before told
 	// In a folder of its own, since the task's is swept of drafts when the task ends.
-	file, err := home.Load(store.Path(t.ID, "chat", "told.json"), format, &before)
+	file, err := home.LoadOrRebuild(store.Path(t.ID, "chat", "told.json"), format, &before, r.tell.Warn)
 	if err != nil || before.Ended {
 		return err
 	}

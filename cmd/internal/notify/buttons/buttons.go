@@ -27,9 +27,10 @@ const (
 
 // A Collector polls the bot that clawtriage has to itself.
 type Collector struct {
-	home *home.Home
-	in   *openclaw.Installation
-	tell event.Tell
+	home  *home.Home
+	in    *openclaw.Installation
+	tell  event.Tell // waits for flush, which follows the locks
+	flush func()
 
 	mu        sync.Mutex
 	notBefore time.Time // as Telegram asked
@@ -43,7 +44,8 @@ func Enabled(h *home.Home) bool {
 
 // New does no I/O.
 func New(h *home.Home, in *openclaw.Installation, tell event.Tell) *Collector {
-	return &Collector{home: h, in: in, tell: tell}
+	tell, flush := tell.Deferred()
+	return &Collector{home: h, in: in, tell: tell, flush: flush}
 }
 
 // Run acts on the presses that are waiting.
@@ -54,6 +56,7 @@ func (c *Collector) Listen(ctx context.Context) error { return c.collect(ctx, lo
 
 // collect polls, unless another process does. It ends when no press is left.
 func (c *Collector) collect(ctx context.Context, wait time.Duration) error {
+	defer c.flush()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	bot, own := notify.OwnBot(c.home, c.in.Reload())
@@ -116,8 +119,8 @@ func (c *Collector) report(dir string, fault error) error {
 	if fault != nil {
 		text = c.in.Excerpt(fault.Error(), maxAnswer)
 	}
-	file, err := home.Load(filepath.Join(dir, "refusal.json"), format, &told)
-	if err != nil || text == told {
+	file, err := home.LoadOrRebuild(filepath.Join(dir, "refusal.json"), format, &told, c.tell.Warn)
+	if err != nil || (text == told && !file.Damaged()) {
 		return err
 	}
 	if text != "" {
