@@ -107,6 +107,17 @@ func (q *Queue[T]) Check() error {
 	return err
 }
 
+// Repeated reports whether an item is in two lanes; see [ErrRepeated].
+func (q *Queue[T]) Repeated(id string) bool {
+	return errors.Is(q.reading(func() error {
+		lane, err := q.find(id)
+		if err != nil {
+			return err
+		}
+		return q.findRepeat(entry{id, lane})
+	}), ErrRepeated)
+}
+
 // scan lists folders. Of two files with one id it keeps the one that find would.
 func (q *Queue[T]) scan(lanes []Lane) listing {
 	var l listing

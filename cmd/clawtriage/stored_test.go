@@ -132,6 +132,8 @@ func TestNewerFormatsAreRefusedUntouched(t *testing.T) {
 		{"auto logs " + done, "tasks/" + done + "/log.jsonl"},
 		{"auto inspect " + done, "tasks/" + done + "/audit.jsonl"},
 		{"debug check", "*/open/*.json"},
+		{"debug check", "installations/*/seen.json installations/*/journal.json installations/*/alerts.json"},
+		{"setup check", "installations/*/stalls.json installations/*/housekeeping.json"},
 		{"once", "installations/*/seen.json"},
 		{"once", "installations/*/journal.json"},
 		{"once", "installations/*/alerts.json installations/*/runs.json installations/*/stalls.json installations/*/housekeeping.json"},

@@ -36,6 +36,8 @@ type route struct {
 	pause time.Duration
 	next  time.Time
 
+	gaveUp string // a warning that waits until its message is no longer held
+
 	edited, editsResume time.Time
 	// unrecorded holds the ids of the messages that were sent, and that the outbox still has as waiting.
 	unrecorded []string
@@ -101,6 +103,10 @@ func (c *Courier) drain(ctx context.Context, r *route) (fault error) {
 			return cmp.Or(fault, err)
 		}
 		err = errors.Join(c.try(ctx, r, m.ID), release())
+		if r.gaveUp != "" {
+			c.warn(r.gaveUp)
+			r.gaveUp = ""
+		}
 		fault = cmp.Or(fault, err)
 		if err == nil {
 			continue
@@ -175,7 +181,8 @@ func (c *Courier) try(ctx context.Context, r *route, id string) error {
 	case Sent:
 		r.pause = 0
 	case GivenUp:
-		c.warn(fmt.Sprintf("gave up on a message to %s: %s; test it with: clawtriage setup check --notify", r.name, recorded.Reason))
+		r.gaveUp = fmt.Sprintf("gave up on a message to %s: %s; test it with: clawtriage setup check --notify",
+			r.name, recorded.Reason)
 	}
 	return nil
 }

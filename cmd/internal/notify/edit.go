@@ -104,7 +104,7 @@ func (c *Courier) edit(ctx context.Context, r *route, m Message) error {
 func (c *Courier) next(r *route) (m Message, found bool) {
 	open, _ := c.outbox.All(c.in.Name(), queue.Open, queue.Working) // Deliver names the damaged ones
 	open = slices.DeleteFunc(open, func(m Message) bool {
-		return m.Notifier != r.name || !c.outbox.routable(m) || c.wasSent(r, m)
+		return m.Notifier != r.name || !c.outbox.routable(m) || c.wasSent(r, m) || c.outbox.Repeated(m.ID)
 	})
 	i := slices.IndexFunc(open, func(m Message) bool { return m.State == Waiting })
 	if i < 0 {

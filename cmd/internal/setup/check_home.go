@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/daemon/retention"
 	"github.com/clawtriage/clawtriage/cmd/internal/gateway/postmortem"
+	"github.com/clawtriage/clawtriage/cmd/internal/gateway/stalls"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
+	"github.com/clawtriage/clawtriage/cmd/internal/notify/alert"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 )
 
@@ -29,12 +32,21 @@ func CheckHome(ctx context.Context, t Target) []Part {
 		store("outbox", notify.Open(h).Check()),
 		store("probes", postmortem.Open(h).Check()),
 		store("tasks", task.Open(h).Check()),
+		store("records", checkRecords(ctx, t)),
 		part("config", h.ConfigFault, "correct it; until then failures are only diagnosed"),
 		part("messages", notify.Open(h).CheckRecorded(),
 			"free some space or make "+h.Path("outbox")+" writable; the next run records it"),
 		part("ownership", h.CheckOwners(), h.OwnerFix()),
 		part("artifacts", intake.CheckArtifacts(t.In), "make it readable with chown or chmod; the next run reads it"),
 	}
+}
+
+// checkRecords finds those of a newer version, and their stuck locks. A damaged one is rebuilt, and needs nobody.
+func checkRecords(ctx context.Context, t Target) error {
+	_, stallsErr := stalls.Recorded(t.Home, t.In)
+	_, probesErr := postmortem.Warnings(t.Home, t.In)
+	return errors.Join(intake.Check(ctx, t.Home, t.In), alert.CheckMemory(ctx, t.Home, t.In),
+		retention.CheckMemory(t.Home, t.In), stallsErr, probesErr)
 }
 
 func store(name string, fault error) Part { return Part{Name: name, Fault: fault, store: true} }

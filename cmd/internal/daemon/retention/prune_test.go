@@ -43,7 +43,7 @@ func TestAYearLater(t *testing.T) {
 			ok(t, lease.Release(ctx, "test"))
 		}
 	}
-	ok(t, pass{h, in, time.Now().AddDate(1, 0, 0)}.incidentsAndClaims(ctx))
+	ok(t, pass{home: h, in: in, now: time.Now().AddDate(1, 0, 0)}.incidentsAndClaims(ctx))
 	// As if it had been retried since it was listed.
 	ok(t, store.Prune("open"))
 

@@ -33,6 +33,16 @@ type memory struct {
 	Stamp     string           `json:"stamp"`   // of their folder, when they were last counted
 }
 
+func load(h *home.Home, in *openclaw.Installation, m *memory, warn func(string)) (*home.Record, error) {
+	return home.LoadOrRebuild(filepath.Join(h.InstallationDir(in), "housekeeping.json"), formatVersion, m, warn)
+}
+
+// CheckMemory names a record that cannot be used or rebuilt, such as a newer version's. It writes nothing.
+func CheckMemory(h *home.Home, in *openclaw.Installation) error {
+	_, err := load(h, in, &memory{}, nil)
+	return err
+}
+
 // Run prunes daily, after a backlog, and when the retention settings change.
 // What cannot be pruned is a warning, and waits for the next pass.
 func Run(ctx context.Context, h *home.Home, in *openclaw.Installation, tell event.Tell) error {
@@ -40,7 +50,7 @@ func Run(ctx context.Context, h *home.Home, in *openclaw.Installation, tell even
 		return nil // the fault may be in how much to keep
 	}
 	var m memory
-	record, err := home.LoadOrRebuild(filepath.Join(h.InstallationDir(in), "housekeeping.json"), formatVersion, &m, tell.Warn)
+	record, err := load(h, in, &m, tell.Warn)
 	if err != nil {
 		return err
 	}

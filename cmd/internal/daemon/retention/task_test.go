@@ -29,7 +29,7 @@ func TestTasksAYearLater(t *testing.T) {
 	}
 	_, err = h.Claims.Acquire(t.Context(), claims.Request{Subject: "claimed", Resources: []string{"folder"}})
 	ok(t, err)
-	ok(t, pass{h, in, time.Now().AddDate(1, 0, 0)}.incidentsAndClaims(t.Context()))
+	ok(t, pass{home: h, in: in, now: time.Now().AddDate(1, 0, 0)}.incidentsAndClaims(t.Context()))
 	left, err := store.IDs()
 	ok(t, err)
 	for _, id := range ids {

@@ -3,6 +3,7 @@
 package intake_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -32,6 +33,8 @@ func TestDamagedRecordsStopNeitherIntakeNorAlerts(t *testing.T) {
 		e2etest.Write(recordPath(w, name), text)
 	}
 	w.Run("debug", "check") // nobody is needed
+	e2etest.Write(w.State("logs/gateway.log"), "started\n")
+	w.AddToConfig(fmt.Sprintf("logging: {file: %q},", w.State("logs/gateway.log")))
 	w.Fail(w.Captured("node-unsupported"))
 	out := w.Run("once")
 	for name, text := range damage {

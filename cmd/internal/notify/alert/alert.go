@@ -101,6 +101,13 @@ func (a *Alerter) newScan(m memory) *scan {
 	return s
 }
 
+// CheckMemory names a record of a newer version, or a process that keeps its lock. It writes nothing.
+func CheckMemory(ctx context.Context, h *home.Home, in *openclaw.Installation) error {
+	dir := h.InstallationDir(in)
+	_, err := home.LoadOrRebuild(filepath.Join(dir, "alerts.json"), format, &memory{}, nil)
+	return errors.Join(err, osutil.CheckLock(ctx, filepath.Join(dir, "alerts.lock")))
+}
+
 // Dirs lists the folders in which a change may call for a message.
 func (a *Alerter) Dirs() []string {
 	tasks := task.Open(a.home)
