@@ -87,7 +87,9 @@ func (f facts) nextRecheck(last incident.Recheck, basis string, now time.Time) i
 
 // refresh takes in what happened meanwhile.
 func (h *handoff) refresh(ctx context.Context) error {
-	view, err := h.runner.look(ctx)
+	taker := h.runner.intake()
+	taker.Tell = h.tellLater
+	view, err := taker.Run(ctx, h.runner.In.Reload())
 	if view == nil {
 		return err
 	}

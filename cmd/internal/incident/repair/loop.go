@@ -25,6 +25,10 @@ type handoff struct {
 	inc      incident.Incident // as last stored
 	progress progress
 
+	// tellLater keeps what intake finds until the claim and the hold are given back, when close calls flush.
+	tellLater event.Tell
+	flush     func()
+
 	hold   *queue.Hold
 	taken  incident.Incident // as it was when the hold was taken
 	claims []claims.Claim    // the installation's recent ones, ours aside
@@ -36,7 +40,8 @@ type handoff struct {
 
 func (r *Runner) newHandoff(view *intake.View, inc incident.Incident, checks *sharedChecks) *handoff {
 	worker := Worker{Home: r.Home, Tell: r.Tell, View: view, CLI: openclaw.CLI{In: view.In, Program: view.Program}}
-	return &handoff{Worker: worker, runner: r, store: r.store(), checks: checks, inc: inc}
+	tellLater, flush := r.Tell.Deferred()
+	return &handoff{tellLater: tellLater, flush: flush, Worker: worker, runner: r, store: r.store(), checks: checks, inc: inc}
 }
 
 // run is the repair loop: gather facts, decide, and do one step, which records what it did.
@@ -201,6 +206,7 @@ func (h *handoff) handOff(why string) error {
 
 // close gives back the claim and the hold, and tells what changed.
 func (h *handoff) close(ctx context.Context) error {
+	defer h.flush()
 	h.watch.stop()
 	var errs []error
 	if h.Lease != nil {
@@ -218,6 +224,7 @@ func (h *handoff) close(ctx context.Context) error {
 	}
 	if h.hold != nil {
 		errs = append(errs, h.hold.Release())
+		h.flush()
 		if h.inc.State != h.taken.State || h.inc.Reason != h.taken.Reason {
 			h.Tell(event.Item{Kind: event.Changed, Incident: h.inc})
 		}
