@@ -158,3 +158,19 @@ func TestAgentRunsOutOfTime(t *testing.T) {
 	w.Want(incident.Unrepaired, 1, "ran out of time")
 	w.WantClaim(claims.Released)
 }
+
+// The keeper keeps the time limit, which an owner that is suspended cannot.
+func TestTimeLimitHoldsWhileTheOwnerIsStopped(t *testing.T) {
+	t.Parallel()
+	w := e2etest.NewBroken(t, fake.Turn{Stubborn: true, Children: true, Block: true})
+	w.Configure(map[string]any{"repair.timeoutSec": 3})
+	owner := w.Start("once", "--repair")
+	tree := w.Launch(1).Tree
+	owner.Signal(syscall.SIGSTOP)
+	w.Await("the end of the agent's tree", func() bool { return e2etest.Gone(tree...) })
+	owner.Signal(syscall.SIGCONT)
+	owner.Wait(0)
+	w.Want(incident.Unrepaired, 1, "ran out of time")
+	w.WantClaim(claims.Released)
+	w.WantLaunches(1)
+}

@@ -100,9 +100,10 @@ func Run(ctx context.Context, lease *claims.Lease, spec Spec) (Result, error) {
 }
 
 // Start runs a program under a keeper. Cancelling ctx, signalling the keeper or
-// the caller's death stops the tree. With a lease, the launch is committed
-// first and the tree carries the claim's marker; with nil, the cleanup is the
-// same and nothing is recorded.
+// the caller's death stops the tree. The keeper keeps ctx's deadline itself, so
+// that it holds while the caller is suspended; ctx has then ended by the time
+// Wait returns. With a lease, the launch is committed first and the tree carries
+// the claim's marker; with nil, the cleanup is the same and nothing is recorded.
 func Start(ctx context.Context, lease *claims.Lease, spec Spec) (*Tree, error) {
 	tree, err := start(ctx, lease, spec)
 	if err != nil {
@@ -228,6 +229,9 @@ func (k *child) stopOnCancel(ctx context.Context, grace time.Duration, exited <-
 }
 
 func (k *child) handshake(ctx context.Context, lease *claims.Lease, o order) (pid int, err error) {
+	if deadline, ok := ctx.Deadline(); ok {
+		o.Limit = max(time.Until(deadline), time.Nanosecond) // a duration, as the wall clock may be set
+	}
 	orders := gob.NewEncoder(k.control)
 	if err := orders.Encode(o); err != nil {
 		return 0, k.died()
@@ -271,6 +275,9 @@ func (k *child) finish(ctx context.Context, exited chan<- struct{}) (Result, err
 	last, unproven := k.receive()
 	_ = k.cmd.Wait() // the report and the receipt say all that matters
 	close(exited)
+	if last.Expired {
+		<-ctx.Done() // it is due, but after a suspension its timer may run later than we do
+	}
 	var storeErr error
 	if k.lease != nil {
 		// Only the receipt counts, whatever the keeper said or failed to say.

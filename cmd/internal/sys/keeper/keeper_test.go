@@ -202,3 +202,35 @@ func BenchmarkRun(b *testing.B) {
 		must(Run(ctx, nil, sh(":")))
 	}
 }
+
+// lateContext has a deadline, but ends only when it is cancelled, like that of a suspended owner.
+type lateContext struct {
+	context.Context
+	deadline time.Time
+}
+
+func (c lateContext) Deadline() (time.Time, bool) { return c.deadline, true }
+
+func TestKeeperKeepsTheDeadline(t *testing.T) {
+	late, resume := context.WithCancel(ctx)
+	defer resume()
+	deadline := time.Now().Add(200 * time.Millisecond)
+	tree := must(Start(lateContext{late, deadline}, nil, sh("exec sleep 60")))
+	for syscall.Kill(tree.PID(), 0) == nil {
+		if time.Sleep(5 * time.Millisecond); time.Since(deadline) > 20*time.Second {
+			t.Fatal("the program outlived its deadline")
+		}
+	}
+	if time.Now().Before(deadline) {
+		t.Error("the program was ended early")
+	}
+	select {
+	case <-tree.done:
+		t.Error("the end was reported before the context could say why")
+	case <-time.After(50 * time.Millisecond):
+	}
+	resume()
+	if got := must(tree.Wait()); !got.Stopped || got.Signal != "SIGTERM" {
+		t.Errorf("%+v", got)
+	}
+}

@@ -1,6 +1,7 @@
 package keeper
 
 import (
+	"context"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -41,6 +42,12 @@ func keep(control io.Reader, reports io.Writer) {
 	if orders.Decode(&o) != nil {
 		return
 	}
+	limit := context.Background()
+	if o.Limit > 0 {
+		var cancel context.CancelFunc
+		limit, cancel = context.WithTimeout(limit, o.Limit)
+		defer cancel()
+	}
 	o.crashPoint("before hold")
 	signals := stopSignals(o.Foreground)
 	t, err := newTree(o)
@@ -69,12 +76,12 @@ func keep(control io.Reader, reports io.Writer) {
 		o.crashPoint("after start")
 		send(report{PID: pid}, startErr)
 		if startErr == nil {
-			ownerGone := make(chan struct{})
+			wanted, ownerGone := context.WithCancel(limit)
 			go func() {
 				_, _ = io.Copy(io.Discard, control)
-				close(ownerGone)
+				ownerGone()
 			}()
-			result, err = supervise(t, o, signals, ownerGone)
+			result, err = supervise(t, o, signals, wanted.Done())
 			o.crashPoint("after cleanup")
 		}
 	}
@@ -86,7 +93,7 @@ func keep(control io.Reader, reports io.Writer) {
 			err = o.Launch.WriteReceipt(result.Proof)
 		}
 	}
-	send(report{Result: result}, err)
+	send(report{Result: result, Expired: limit.Err() != nil}, err)
 }
 
 // crashPoint lets a test kill the process at this moment of a launch under a claim.
@@ -128,7 +135,7 @@ type exit struct {
 //	stop       ask the program to stop
 //	terminate  ask each process not yet asked to stop, and count them
 //	kill       kill what can be reached now
-func supervise(t *tree, o order, signals <-chan os.Signal, ownerGone <-chan struct{}) (Result, error) {
+func supervise(t *tree, o order, signals <-chan os.Signal, unwanted <-chan struct{}) (Result, error) {
 	result := Result{ExitCode: -1}
 	var killAt time.Time // zero while the program runs undisturbed
 	for {
@@ -162,8 +169,8 @@ func supervise(t *tree, o order, signals <-chan os.Signal, ownerGone <-chan stru
 		case <-tick:
 			continue
 		case <-signals:
-		case <-ownerGone:
-			ownerGone = nil
+		case <-unwanted: // the owner is gone, or the time is up
+			unwanted = nil
 		}
 		if killAt.IsZero() {
 			result.Stopped, killAt = true, time.Now().Add(o.Grace)

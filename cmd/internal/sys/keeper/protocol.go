@@ -17,7 +17,8 @@ import (
 //	keeper  a report: started, with the PID
 //	keeper  a report: the tree is gone, with the Result
 //
-// The end of the owner's pipe, whether closed or lost, means stop.
+// The end of the owner's pipe, whether closed or lost, means stop. So does the
+// order's time limit, since an owner that is suspended closes nothing.
 
 // keeperArg makes this binary a keeper. As an argument it is not inherited. The
 // number is the protocol's version, which matters where an upgrade can replace
@@ -29,15 +30,17 @@ type order struct {
 	Args, Env  []string
 	StopSignal syscall.Signal
 	Grace      time.Duration
+	Limit      time.Duration // from the order's arrival; zero means none
 	Foreground bool
 	Launch     *claims.Launch // nil without a lease
 }
 
 type report struct {
-	PID    int
-	Result Result
-	Error  string
-	Errno  syscall.Errno
+	PID     int
+	Result  Result
+	Expired bool // the order's Limit had passed
+	Error   string
+	Errno   syscall.Errno
 }
 
 func (r report) with(err error) report {
