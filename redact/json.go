@@ -38,6 +38,7 @@ type jsonWalker struct {
 func (w *jsonWalker) value(kind keyKind) (string, error) {
 	before := int(w.dec.InputOffset())
 	token, err := w.dec.Token()
+	after := int(w.dec.InputOffset())
 	switch t := token.(type) {
 	case json.Delim:
 		if kind < tokenKey {
@@ -49,13 +50,13 @@ func (w *jsonWalker) value(kind keyKind) (string, error) {
 		return "", w.array(kind)
 	case json.Number:
 		if kind.hidden(t.String()) {
-			w.replace(before, mark)
+			w.replace(before, after, mark)
 		}
 	case string:
 		if kind.hidden(t) {
-			w.replace(before, mark)
+			w.replace(before, after, mark)
 		} else if clean := w.r.Text(t); clean != t {
-			w.replace(before, clean)
+			w.replace(before, after, clean)
 		}
 		return t, nil
 	}
@@ -88,25 +89,94 @@ func (w *jsonWalker) object(outer keyKind) error {
 	return err
 }
 
+// An item is a string of an array, and the bytes that were read for it.
+type item struct {
+	text          string
+	before, after int
+}
+
 func (w *jsonWalker) array(outer keyKind) error {
-	for kind := outer; w.dec.More(); {
-		text, err := w.value(kind)
-		if err != nil {
+	var run []item // the strings since the last value of another type
+	for w.dec.More() {
+		before := int(w.dec.InputOffset())
+		if w.data[w.tokenStart(before)] == '"' {
+			var text string
+			if err := w.dec.Decode(&text); err != nil {
+				return err
+			}
+			run = append(run, item{text, before, int(w.dec.InputOffset())})
+			continue
+		}
+		kind := w.items(run, outer)
+		run = run[:0]
+		if _, err := w.value(kind); err != nil {
 			return err
 		}
-		if kind = outer; hasAt(text, 0, "-") && skip(text, 0, word) == len(text) { // ["--token", VALUE]
-			kind = max(outer, kindOf(text))
-		}
 	}
+	w.items(run, outer)
 	_, err := w.dec.Token()
 	return err
 }
 
-// replace puts a string in place of the token just read, which began after before.
-func (w *jsonWalker) replace(before int, text string) {
-	start := len(w.data) - len(bytes.TrimLeft(w.data[before:], " \t\r\n,:"))
-	w.out = fmt.Appendf(w.out, `%s"%s"`, w.data[w.copied:start], jsonEscape(text))
-	w.copied = int(w.dec.InputOffset())
+// items redacts neighbouring strings together, since they may be the lines of one
+// text, the words of a command, or a name and its value. It returns the kind of what follows.
+func (w *jsonWalker) items(run []item, outer keyKind) keyKind {
+	var spans []span
+	if len(run) > 1 {
+		var lines strings.Builder
+		for _, it := range run {
+			lines.WriteString(it.text + "\n")
+		}
+		spans = w.r.find(lines.String())
+	}
+	kind, start, previous := outer, 0, ""
+	for _, it := range run {
+		end := start + len(it.text)
+		var shared []span // those that the item alone would not show
+		for ; len(spans) > 0 && spans[0].start < end; spans = spans[1:] {
+			sp := spans[0]
+			if sp.with == mark && sp.end > start && (sp.from < start || sp.end > end) {
+				shared = append(shared, span{start: max(sp.start, start) - start, end: min(sp.end, end) - start, with: mark})
+			}
+			if sp.end > end {
+				break
+			}
+		}
+		clean := mark
+		if !kind.hidden(it.text) && !pair(previous, it.text) {
+			clean = w.r.Text(w.r.rewrite(it.text, shared))
+		}
+		if clean != it.text {
+			w.replace(it.before, it.after, clean)
+		}
+		if kind = outer; hasAt(it.text, 0, "-") && skip(it.text, 0, word) == len(it.text) { // ["--token", VALUE]
+			kind = max(outer, kindOf(it.text))
+		}
+		start, previous = end+1, it.text
+	}
+	return kind
+}
+
+// pair reports whether two items are a secret's name and its value, as in ["x-api-key", VALUE].
+func pair(name, value string) bool {
+	if len(name) > maxName || skip(name, 0, dotted) < len(name) || !SecretKey(name) {
+		return false
+	}
+	if scheme, rest, ok := strings.Cut(value, " "); ok && listed(scheme, schemes) {
+		value = rest
+	}
+	return label{kind: kindOf(name), mention: true}.owns(value, true)
+}
+
+// tokenStart returns where the first token after before begins.
+func (w *jsonWalker) tokenStart(before int) int {
+	return len(w.data) - len(bytes.TrimLeft(w.data[before:], " \t\r\n,:"))
+}
+
+// replace puts a string in place of the token that was read from before to after.
+func (w *jsonWalker) replace(before, after int, text string) {
+	w.out = fmt.Appendf(w.out, `%s"%s"`, w.data[w.copied:w.tokenStart(before)], jsonEscape(text))
+	w.copied = after
 }
 
 // jsonEscape returns s as it is written between the quotes of a JSON string.

@@ -12,6 +12,9 @@ type label struct {
 	quote string // around the name, with its backslashes
 	prose bool   // what follows may be the rest of a sentence
 	query bool   // it is a parameter of a URL
+
+	scheme  bool // a word such as Bearer has followed it
+	mention bool // it has no sign, and may be just a word or one of a list of names
 }
 
 // nameBefore returns the name, perhaps quoted, that ends before i.
@@ -92,7 +95,7 @@ func pairedName(s string, value int) (keyKind, int) {
 	return plainKey, value
 }
 
-// flag handles --name VALUE, ["--name", "VALUE"] and -u USER:PASSWORD.
+// flag handles --name VALUE, ["--name", "VALUE"], "--name" "VALUE" and -u USER:PASSWORD.
 func (sc *scanner) flag(start int) {
 	s := sc.s
 	if is(s, start-1, dotted) {
@@ -100,10 +103,11 @@ func (sc *scanner) flag(start int) {
 	}
 	end := skipMax(s, start, word, maxName)
 	name, value := s[start:end], skipMax(s, end, blank, 64)
-	if n := quoteLen(s, end); n > 0 && at(s, end+n) == ',' {
-		if value = skipMax(s, end+n+1, space, 64); quoteLen(s, value) == 0 {
-			return
-		}
+	if g := gapAt(s, end); g.closed && quoteLen(s, g.end) > 0 && !g.beforeKey(s) {
+		value = g.end
+	} else if g.broken || g.closed && value == end {
+		sc.apart(label{kind: kindOf(name), start: start, mention: g.closed}, end)
+		return
 	}
 	first := value + quoteLen(s, value)
 	if value == end || !is(s, end-1, alnum) || at(s, first) == '-' && oneOf(s, first+1, "-") {
@@ -154,6 +158,7 @@ func (sc *scanner) phrase(w string, start, end int) {
 	first := func() string { return s[value:skipMax(s, value, dotted|b64Sign, 128)] }
 	switch w {
 	case "Bearer", "bearer", "BEARER":
+		sc.apart(label{kind: tokenKey, start: start, scheme: true, mention: true}, end)
 		if v := first(); len(v) >= 20 || len(v) >= 6 && random(v) {
 			sc.value(label{kind: tokenKey, start: start}, value)
 		}

@@ -76,6 +76,7 @@ type span struct {
 func (r *Redactor) find(s string) []span {
 	sc := scanner{s: s}
 	sc.scan()
+	sc.behindEscapes()
 	sc.pemBlocks()
 	if r == nil || r.known == nil {
 		return merge(sc.spans)

@@ -162,7 +162,7 @@ func TestPlain(t *testing.T) {
 func TestGluedFragments(t *testing.T) {
 	secret := fake(24)
 	r := New(Options{Secrets: []string{secret}, Paths: []Path{{"/home/u", "~"}}})
-	parts := slices.Concat(tokens(), harmless, labelledForms, []string{secret, mark, "/home/u"})
+	parts := slices.Concat(tokens(), harmless, labelledForms, apartForms, []string{secret, mark, "/home/u"})
 	glue := []string{"", "", " ", "\n", `"`, `\`, "=", ":", ",", "@"}
 	rng := rand.New(rand.NewPCG(1, 2))
 	for range 5000 {
@@ -185,7 +185,7 @@ func FuzzRedact(f *testing.F) {
 	for _, seed := range append(tokens(), harmless...) {
 		f.Add(seed)
 	}
-	for _, form := range labelledForms {
+	for _, form := range slices.Concat(labelledForms, apartForms) {
 		f.Add(strings.ReplaceAll(form, "§", fake(12)))
 	}
 	secret := fake(24)
@@ -233,6 +233,7 @@ func BenchmarkRepeats(b *testing.B) {
 	for _, unit := range []string{
 		"a", "sk-", "eyJ.", "token=", "token:", `key="`, `key=\"`, "key=", "token:[", "token:\n ", "a@", "a.b@", "+1", "://", "://a:", "-", "\\",
 		"--token ", "<token>", "-----BEGIN PRIVATE KEY-----", "-----END PRIVATE KEY-----", "/home/u", "Cookie: a=b; ", "token:\n", "config set ",
+		`"token" `, `"token","`, `token\u003d`, "%25", "%20\n", "&amp;", "a a token:\n", "Bearer\n", `token:\n`,
 	} {
 		b.Run(unit, func(b *testing.B) { benchmark(b, unit) })
 	}

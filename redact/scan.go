@@ -6,8 +6,9 @@ import "strings"
 // distance, or records how far it got and ignores what starts before that. This
 // keeps the time linear.
 type scanner struct {
-	s     string
-	spans []span
+	s       string
+	spans   []span
+	escapes []escape
 
 	tokenEnd    int // of the last token
 	valueEnd    int // of the last labelled value
@@ -35,6 +36,9 @@ func (sc *scanner) scan() {
 			if n := escapeTail(s, i); n > 0 && i+n < end {
 				sc.word(shapes, i+n, end)
 			}
+			if quoteLen(s, end) > 0 {
+				sc.neighbour(end)
+			}
 			i = end
 			continue
 		}
@@ -50,6 +54,9 @@ func (sc *scanner) scan() {
 			sc.labelled(i, i+1)
 		case '%':
 			sc.percentEncoded(i)
+			sc.noteEscape(i)
+		case '\\', '&':
+			sc.noteEscape(i)
 		case '-':
 			sc.flag(i)
 		case '<':
@@ -76,6 +83,8 @@ func (sc *scanner) word(shapes *shapeIndex, start, end int) {
 		sc.nationalPhone(start)
 	case at(s, end) == ' ' || at(s, end) == '%':
 		sc.phrase(w, start, end)
+	case w == "Bearer":
+		sc.apart(label{kind: tokenKey, start: start, scheme: true, mention: true}, end)
 	}
 }
 

@@ -6,19 +6,24 @@ import "strings"
 const verdicts = "set unset missing invalid expected required not no yes none unknown unrecognized expired empty " +
 	"configured present absent ok failed error must cannot unable run use please enabled disabled unavailable mismatch revoked"
 
+// schemes are the words that come between a header's name and its secret.
+const schemes = "bearer basic token bot digest negotiate ntlm apikey key"
+
 // value hides the value that starts at i, in whatever way it is written.
 func (sc *scanner) value(l label, i int) {
 	s := sc.s
+	if is(s, i, newline) && i >= sc.valueEnd {
+		sc.below(l, i, false)
+	}
+	sc.apart(l, i)
 	switch {
-	case i < sc.valueEnd:
+	case i < sc.valueEnd, is(s, i, newline):
 	case quoteLen(s, i) > 0:
 		if n := quoteLen(s, i); !closes(s, i+n) {
 			sc.quoted(l, i)
 		}
 	case oneOf(s, i, "[{") && opensList(s, i):
 		sc.list(l, i)
-	case is(s, i, newline):
-		sc.below(l, i, false)
 	case oneOf(s, i, "|>") && is(s, skipMax(s, i+1, dash|b64Sign|digit|blank, 4), newline):
 		sc.below(l, skipMax(s, i+1, dash|b64Sign|digit|blank, 4), true)
 	default:
@@ -167,7 +172,14 @@ func (sc *scanner) below(l label, i int, block bool) {
 func (sc *scanner) bare(l label, i int) {
 	s := sc.s
 	scheme := skipMax(s, i, letter, 12)
-	if at(s, scheme) == ' ' && listed(s[i:scheme], "bearer basic token bot digest negotiate ntlm apikey key") {
+	if !is(s, scheme, dotted) && listed(s[i:scheme], schemes) {
+		l.scheme = true
+		sc.apart(l, scheme)
+		if g := gapAt(s, scheme); scheme < sc.valueEnd || g.parts() && hasAt(s, g.end+quoteLen(s, g.end), mark) {
+			return
+		}
+	}
+	if l.scheme && at(s, scheme) == ' ' {
 		i = skipMax(s, scheme, blank, 8)
 		if quoteLen(s, i) > 0 {
 			sc.quoted(l, i)
@@ -193,13 +205,19 @@ func (sc *scanner) bare(l label, i int) {
 	}
 	// A password that has a line or a string to itself may hold spaces.
 	spaces := l.kind == passwordKey && l.quote == "" && at(s, l.start) != '-' && (sc.indent(l) >= 0 || at(s, l.start-1) == '"')
+	end := valueEnd(s, i, l, spaces)
+	if sc.valueEnd = end; max(l.kind, tokenKey).hidden(s[i:end]) {
+		sc.hideBare(l, i, end)
+	}
+}
+
+// valueEnd is bareEnd, but takes in all the cookies of a list.
+func valueEnd(s string, i int, l label, spaces bool) int {
 	end := bareEnd(s, i, l, spaces)
 	for l.kind == cookieKey && hasAt(s, end, "; ") && at(s, skipMax(s, end+2, dotted, maxName)) == '=' {
 		end = bareEnd(s, end+2, l, false)
 	}
-	if sc.valueEnd = end; max(l.kind, tokenKey).hidden(s[i:end]) {
-		sc.hideBare(l, i, end)
-	}
+	return end
 }
 
 // hideBare hides a bare value. A number in JSON becomes a string, to keep it valid.

@@ -162,19 +162,49 @@ func (f Failure) FailedSteps() []Step {
 	})
 }
 
-// Rewrite replaces each text in the failure with fn's result.
+// Rewrite replaces each text in the failure with fn's result. A list of texts is
+// passed as one, an item to a line, since a secret's label may be in the item before it.
 func (f *Failure) Rewrite(fn func(string) string) {
-	eachText(reflect.ValueOf(f), func(text reflect.Value) { text.SetString(fn(text.String())) })
+	eachText(reflect.ValueOf(f), func(v reflect.Value) {
+		if items, ok := v.Interface().([]string); ok {
+			v.Set(reflect.ValueOf(rewriteItems(items, fn)))
+		} else {
+			v.SetString(fn(v.String()))
+		}
+	})
+}
+
+// rewriteItems keeps the items apart, unless fn changes the number of lines.
+func rewriteItems(items []string, fn func(string) string) []string {
+	before := strings.Join(items, "\n")
+	after := fn(before)
+	lines := strings.Split(after, "\n")
+	if len(lines) != strings.Count(before, "\n")+1 {
+		return []string{after}
+	}
+	rewritten := make([]string, len(items))
+	for i, item := range items {
+		n := strings.Count(item, "\n") + 1
+		rewritten[i], lines = strings.Join(lines[:n], "\n"), lines[n:]
+	}
+	return rewritten
 }
 
 // Text is every text in the failure, one per line.
 func (f Failure) Text() string {
 	var b strings.Builder
-	eachText(reflect.ValueOf(f), func(v reflect.Value) { b.WriteString(v.String() + "\n") })
+	eachText(reflect.ValueOf(f), func(v reflect.Value) {
+		if items, ok := v.Interface().([]string); ok {
+			b.WriteString(strings.Join(items, "\n") + "\n")
+		} else {
+			b.WriteString(v.String() + "\n")
+		}
+	})
 	return b.String()
 }
 
-// eachText walks by reflection so that a field added later cannot escape redaction.
+// eachText visits each string and list of strings. It walks by reflection so that a
+// field added later cannot escape redaction.
 func eachText(v reflect.Value, visit func(reflect.Value)) {
 	switch v.Kind() {
 	case reflect.String:
@@ -184,6 +214,10 @@ func eachText(v reflect.Value, visit func(reflect.Value)) {
 	case reflect.Pointer:
 		eachText(v.Elem(), visit)
 	case reflect.Slice:
+		if v.Type() == reflect.TypeFor[[]string]() && v.Len() > 0 {
+			visit(v)
+			return
+		}
 		for i := range v.Len() {
 			eachText(v.Index(i), visit)
 		}
