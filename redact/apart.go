@@ -23,6 +23,8 @@ func gapAt(s string, i int) gap {
 			g.end = skipSlashes(s, g.end) + 1
 		case lineBreak(s, g.end) > 0:
 			g.end, g.broken = g.end+lineBreak(s, g.end), true
+		case n > 0 && s[g.end+n-1] == '`': // Markdown lists names in these
+			return g
 		case n > 0 && !g.closed && (is(s, g.end+n, blank) || closes(s, g.end+n)):
 			g.end, g.closed = g.end+n, true
 		case at(s, g.end) == '\\' && is(s, g.end+1, newline): // a command goes on
@@ -103,7 +105,7 @@ func (sc *scanner) neighbour(end int) {
 	if !is(s, start-1, quote) {
 		return
 	}
-	if kind := kindOf(s[start:end]); kind >= tokenKey {
+	if kind := kindOf(s[start:end]); kind >= tokenKey && quoteLen(s, gapAt(s, end).end) > 0 {
 		sc.apart(label{kind: kind, start: start - 1, mention: true}, end)
 	}
 }

@@ -49,6 +49,7 @@ func TestWhatFollowsAnEmptyLabelSurvives(t *testing.T) {
 	for _, text := range []string{
 		`["token", "password", "none"]`, `Unrecognized keys: "botToken", "staleOption"`, `['OPENAI_API_KEY', 'S3_BUCKET']`,
 		`{"mode":"token","sha256":"a"}`, `{"flag":"--token","n":1}`, `option '--token' argument missing`, `"--token" "--port"`,
+		"`userToken`, `userTokenReadOnly`", `<a id="password" href=page2.html>`,
 		`["authorization", "content-type"]`, `Unexpected token \u0027\u003c\u0027`, `maxTokens\u003d4096`, "npm error token:\nnpm error code E401",
 	} {
 		checkNested(t, builtin, text, text)

@@ -58,6 +58,6 @@ func TestASecretApartFromItsLabelIsNotInTheAlert(t *testing.T) {
 	t.Parallel()
 	w := e2etest.NewScripted(t, e2etest.Finish)
 	bot, secret := w.Telegram(), "x7"+rand.Text()
-	w.Run("auto", "-vv", "bad token:\n"+secret+"\nrefused")
-	e2etest.WantText(t, strings.Join(bot.Texts(), "\n"), "bad token: [redacted] refused")
+	w.Run("auto", "-vv", `fix "--token" "`+secret+`" and token\u003d`+secret)
+	e2etest.WantText(t, strings.Join(bot.Texts(), "\n"), `fix "--token" "[redacted]" and token\u003d[redacted]`)
 }
