@@ -19,7 +19,7 @@ import (
 func TestASecretApartFromItsLabelGoesNowhere(t *testing.T) {
 	t.Parallel()
 	w := e2etest.New(t)
-	secret := "x7"+rand.Text()
+	secret := "x7" + rand.Text()
 	text := strings.ReplaceAll(`token\u003d§ "--token" "§" ['x-api-key', '§'] bad token:`+
 		"\n§\nAuthorization: Bearer\n§\nno token:\nThe registry refused", "§", secret)
 	f := openclaw.Failure{Kind: openclaw.UpdateFailure, Error: text, Result: openclaw.Result{
