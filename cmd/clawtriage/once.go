@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"maps"
+	"os"
 	"slices"
 	"sync"
 
@@ -31,7 +33,14 @@ func (a *app) onceCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			err = daemon.Once(cmd.Context(), runner, buildVersion())
+			repeats := daemon.QuietRepeats
+			if a.json || display.IsTerminal(os.Stdout) || display.IsTerminal(os.Stderr) {
+				repeats = daemon.PrintRepeats
+			}
+			err = daemon.Once(cmd.Context(), runner, buildVersion(), repeats)
+			if errors.Is(err, daemon.ErrAlreadyTold) {
+				return exitCode(1)
+			}
 			if a.json {
 				changes.print()
 			}

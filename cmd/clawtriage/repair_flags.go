@@ -45,10 +45,6 @@ func (a *app) runner(flags *repairFlags, tell event.Tell) (*repair.Runner, error
 	if err != nil {
 		return nil, err
 	}
-	// A mistyped selector would otherwise pass for an installation that never fails.
-	if a.selector.StateDir+a.selector.Profile != "" && in.Missing() != "" {
-		tell.Say(event.Warning, in.Missing())
-	}
 	runner := &repair.Runner{Home: h, In: in, Options: options, Tell: tell}
 	if options.Repair && a.screen.Attended() {
 		runner.Confirm = func(ctx context.Context, question string) bool {

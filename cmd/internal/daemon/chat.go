@@ -25,7 +25,7 @@ func WithChat(ctx context.Context, r *runner.Runner, id task.ID, tell event.Tell
 		return nil
 	}}
 	alerts := alert.New(r.Home, r.In, id, tell)
-	if err := runOnce(ctx, []duty{alertDuty(r.Home, alerts), foreground}); err != nil && ctx.Err() == nil {
+	if err := runOnce(ctx, []duty{alertDuty(r.Home, r.In, alerts), foreground}); err != nil && ctx.Err() == nil {
 		warn(err.Error())
 	}
 }

@@ -25,20 +25,24 @@ import (
 	"github.com/clawtriage/clawtriage/queue"
 )
 
-// duties lists what both once and watch do for r's installation.
+// duties lists what both once and watch do for t's installation.
 // The metrics come last, so that they show what the run left.
-func duties(r *repair.Runner, tasks *runner.Runner, version string) []duty {
+func duties(t *teller, tasks *runner.Runner, version string) []duty {
+	r := t.Runner
 	h, in, tell := r.Home, r.In, r.Tell
 	runTasks := func(ctx context.Context) error { return tasks.Run(ctx, tell) }
-	prune := func(ctx context.Context) error { return retention.Run(ctx, h, in, tell) }
+	prune := func(ctx context.Context) error {
+		retention.KeepReserve(ctx, h)
+		return retention.Run(ctx, h, in, tell)
+	}
 	alerts := alert.New(h, in, "", tell)
 	return slices.Concat(
-		repairDuties(r, alerts),
+		repairDuties(t, alerts),
 		[]duty{
 			{run: stalls.NewRecorder(h, in, tell).Run},
 			{run: unlessDiskFull(h, postmortem.New(h, in, tell).Run, skip), every: h.Config.Postmortem.Poll.Duration()},
 			{run: unlessDiskFull(h, runTasks, skip), dirs: []string{tasks.Store.LaneDir(queue.Open)}},
-			alertDuty(h, alerts),
+			alertDuty(h, in, alerts),
 			{run: func(context.Context) error { return h.ConfigError() }},
 		},
 		buttonDuties(h, in, tell),
@@ -48,20 +52,23 @@ func duties(r *repair.Runner, tasks *runner.Runner, version string) []duty {
 }
 
 // repairDuties handle the incidents. Under watch, intake also runs by itself, so that a new failure
-// is diagnosed even during a repair. On a full disk, failures are only diagnosed, as far as that fits.
-func repairDuties(r *repair.Runner, alerts *alert.Alerter) []duty {
+// is diagnosed even during a repair. Whatever keeps a repair from starting, failures are still told.
+func repairDuties(t *teller, alerts *alert.Alerter) []duty {
+	r := t.Runner
 	look := func(ctx context.Context) error {
-		r.Look(ctx)
-		return nil
+		t.takeIn(ctx)
+		return nil // handle meets the same errors
 	}
-	onlyDiagnose := func(ctx context.Context, full error) error {
-		r.Look(ctx) // what cannot be stored stays at its source
-		return incident.AllBlocked(full)
-	}
+	blocked := func(_ context.Context, full error) error { return incident.AllBlocked(full) }
+	run := unlessDiskFull(r.Home, r.Run, blocked)
 	handle := func(ctx context.Context) error {
-		err := unlessDiskFull(r.Home, r.Run, onlyDiagnose)(ctx)
-		if ctx.Err() == nil {
-			alerts.NoteRepairs(err)
+		err := run(ctx)
+		if ctx.Err() != nil {
+			return err
+		}
+		alerts.NoteRepairs(err)
+		if err != nil {
+			t.takeIn(ctx)
 		}
 		return err
 	}
@@ -73,9 +80,20 @@ func repairDuties(r *repair.Runner, alerts *alert.Alerter) []duty {
 	}
 }
 
-// alertDuty sends messages.
-func alertDuty(h *home.Home, alerts *alert.Alerter) duty {
-	d := duty{run: alerts.Run, stage: alongside, dirs: alerts.Dirs()}
+// alertDuty sends messages, from memory if they cannot be stored.
+func alertDuty(h *home.Home, in *openclaw.Installation, alerts *alert.Alerter) duty {
+	unstored := alert.NewUnstored(h, in)
+	send := func(ctx context.Context) error {
+		err := alerts.Run(ctx)
+		if retention.IsFull(err) && retention.GiveUpReserve(h) {
+			err = alerts.Run(ctx)
+		}
+		if err != nil && ctx.Err() == nil {
+			unstored.Unposted(ctx, alerts)
+		}
+		return err
+	}
+	d := duty{run: send, stage: alongside, dirs: alerts.Dirs()}
 	if notify.Enabled(h) {
 		d.every = chatInterval
 	}

@@ -40,6 +40,12 @@ const (
 	chatInterval = 5 * time.Second // when a person may be waiting
 )
 
+// The pause after a pass that fails. It doubles while they do.
+const (
+	firstPause = 10 * time.Second
+	maxPause   = 5 * time.Minute
+)
+
 // longRun is how long once must have run before watching folders is worth its cost.
 const longRun = 250 * time.Millisecond
 
@@ -67,7 +73,9 @@ func runOnce(ctx context.Context, duties []duty) error {
 				case <-whileRunning.Done():
 				case <-time.After(longRun):
 					for range d.wakeups(whileRunning) {
-						_ = d.run(ctx) // an error that lasts is reported by the final pass
+						if d.run(ctx) != nil { // an error that lasts is reported by the final pass
+							sleep(whileRunning, firstPause)
+						}
 					}
 				}
 			})
@@ -117,25 +125,31 @@ func repeatNewest(ctx context.Context, lists iter.Seq[[]duty], warn func(string)
 
 // repeat runs d under ctx, and begins no pass once current has ended.
 func (d duty) repeat(ctx, current context.Context, warn func(string)) {
-	told := ""
+	told, pause := "", firstPause
 	for range d.wakeups(current) {
 		if current.Err() != nil {
 			return
 		}
 		err := d.run(ctx)
 		if err == nil || ctx.Err() != nil {
-			told = ""
+			told, pause = "", firstPause
 			continue
 		}
-		if err.Error() != told {
-			told = err.Error()
-			warn(told)
+		if key := troubleKey(err.Error()); key != told {
+			told = key
+			warn(err.Error())
 		}
-		// Pause, because a pass that fails may have moved a file and so prompted the next.
-		select {
-		case <-current.Done():
-		case <-time.After(min(d.interval(), time.Second)):
-		}
+		// Changes do not end the pause, because a pass that fails may have moved a file itself.
+		sleep(current, pause)
+		pause = min(2*pause, maxPause)
+	}
+}
+
+// sleep waits for d, or until ctx ends.
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
 	}
 }
 

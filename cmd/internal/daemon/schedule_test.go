@@ -45,22 +45,34 @@ func TestAlongsideRunsDuringALongDutyAndAgainAfterIt(t *testing.T) {
 	}
 }
 
-func TestWatchTellsALastingFaultOnce(t *testing.T) {
-	ctx, stop := context.WithCancel(t.Context())
-	results := []error{errors.New("a"), errors.New("a"), nil, errors.New("a")}
-	var told []string
-	repeatAll(ctx, []duty{{every: time.Millisecond, run: func(context.Context) error {
-		if len(results) == 0 {
-			stop()
-			return nil
+func TestWatchTellsALastingFaultOnceAndBacksOff(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, stop := context.WithCancel(t.Context())
+		var results []error
+		for draft := range 7 {
+			results = append(results, fmt.Errorf("a .tmp-%d", draft))
 		}
-		err := results[0]
-		results = results[1:]
-		return err
-	}}}, func(fault string) { told = append(told, fault) })
-	if !slices.Equal(told, []string{"a", "a"}) {
-		t.Errorf("told %q", told)
-	}
+		results = append(results, nil, results[0])
+		var told []string
+		var gaps []int
+		last := time.Now()
+		repeatAll(ctx, []duty{{every: time.Second, run: func(context.Context) error {
+			gaps, last = append(gaps, int(time.Since(last).Seconds())), time.Now()
+			if len(results) == 0 {
+				stop()
+				return nil
+			}
+			err := results[0]
+			results = results[1:]
+			return err
+		}}}, func(fault string) { told = append(told, fault) })
+		if !slices.Equal(told, []string{"a .tmp-0", "a .tmp-0"}) {
+			t.Errorf("told %q", told)
+		}
+		if !slices.Equal(gaps[1:8], []int{10, 20, 40, 80, 160, 300, 300}) || gaps[9] != 10 {
+			t.Errorf("seconds between passes: %v", gaps)
+		}
+	})
 }
 
 func TestAPassEndsBeforeItsReplacementBegins(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
@@ -95,8 +96,10 @@ func RecordRun(h *home.Home, in *openclaw.Installation) error {
 
 // A Watcher shows other processes that watch is alive.
 type Watcher struct {
-	dir  string
-	lock *osutil.Lock // nil until it is taken
+	dir    string
+	mu     sync.Mutex
+	lock   *osutil.Lock // nil until it is taken
+	closed bool
 }
 
 // NewWatcher does no I/O.
@@ -104,8 +107,13 @@ func NewWatcher(h *home.Home, in *openclaw.Installation) *Watcher {
 	return &Watcher{dir: h.InstallationDir(in)}
 }
 
-// Run notes the time, and takes a lock that it holds until ctx ends.
-func (w *Watcher) Run(ctx context.Context) error {
+// Run notes the time, and takes a lock that it holds until Close.
+func (w *Watcher) Run(context.Context) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.closed {
+		return nil
+	}
 	r, err := readRuns(w.dir)
 	if err != nil {
 		return err
@@ -120,8 +128,14 @@ func (w *Watcher) Run(ctx context.Context) error {
 	}
 	// A reader or another watcher may hold it; then the next pass tries again.
 	w.lock, err = osutil.TryLock(filepath.Join(w.dir, watchLock))
-	if w.lock != nil {
-		context.AfterFunc(ctx, w.lock.Unlock)
-	}
 	return err
+}
+
+// Close says that the installation is no longer watched.
+func (w *Watcher) Close() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.closed = true; w.lock != nil {
+		w.lock.Unlock()
+	}
 }

@@ -36,8 +36,8 @@ func hasRoom(u *disk.UsageStat) bool {
 	return enoughBytes && enoughFiles
 }
 
-// isFull also reads the text, because bbolt does not wrap every error.
-func isFull(err error) bool {
+// IsFull reports whether err is for lack of space. It also reads the text, because bbolt does not wrap every error.
+func IsFull(err error) bool {
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 		return true
 	}

@@ -51,8 +51,11 @@ func (r *Runner) Run(ctx context.Context) error {
 }
 
 // Look only takes in what is new, and may be called while Run is at work.
-// It reports no error, because Run meets the same ones.
-func (r *Runner) Look(ctx context.Context) { _, _ = r.look(ctx) }
+// Run meets the same errors.
+func (r *Runner) Look(ctx context.Context) error {
+	_, err := r.look(ctx)
+	return err
+}
 
 func (r *Runner) store() *incident.Store { return incident.Open(r.Home) }
 

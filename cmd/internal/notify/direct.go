@@ -1,0 +1,89 @@
+package notify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/redact"
+)
+
+// unmarkedWindow covers two scheduled runs.
+const unmarkedWindow = 10 * time.Minute
+
+// A Direct sends past the outbox, for when the stores may not work. It is safe for concurrent use.
+type Direct struct {
+	access
+	mu       sync.Mutex
+	unmarked map[string]time.Time // when each message was tried for which no mark could be kept
+}
+
+// NewDirect does no I/O.
+func NewDirect(h *home.Home, in *openclaw.Installation) *Direct {
+	return &Direct{access: access{h, in}, unmarked: map[string]time.Time{}}
+}
+
+// Send gives e, without buttons, to each notifier that has not had it within the span
+// of again. Nothing waits: what a notifier does not take, the next call offers anew.
+func (d *Direct) Send(ctx context.Context, e Event, again time.Duration) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	a, marks := access{d.home, d.in.Reload()}, d.home.Marks(d.in)
+	e.Text, e.Telegram = redact.Clip(a.in.Redact(e.Text), maxText), Extras{}
+	var wg sync.WaitGroup
+	for _, n := range notifiers(d.home, false) {
+		id := messageID(e.ID, n.name)
+		if marks.Within(id, again) {
+			continue
+		}
+		// A mark that has long run out shows whether one can be kept, and a kill then loses nothing.
+		if !marks.Set(id, time.Now().Add(-2*again)) {
+			if time.Since(d.unmarked[id]) < again || !dueUnmarked(e, again, time.Now()) {
+				continue
+			}
+			d.unmarked[id] = time.Now()
+		}
+		wg.Go(func() {
+			_, err := n.send(ctx, a, Message{ID: id, Event: e})
+			if permanent, _ := Refusal(err); err == nil || permanent {
+				marks.Set(id, time.Now())
+			}
+		})
+	}
+	wg.Wait()
+}
+
+// dueUnmarked lets the clock limit the copies when nothing can be remembered. An event is sent while it
+// is new or, if it has no subject and so is always new, at the start of each span.
+func dueUnmarked(e Event, again time.Duration, now time.Time) bool {
+	if e.Subject == "" {
+		e.Time = now.Truncate(again)
+	}
+	return now.Sub(e.Time).Abs() < unmarkedWindow
+}
+
+// Unusable names each notifier whose program or credentials are missing. It uses no network and writes nothing.
+func Unusable(h *home.Home, in *openclaw.Installation) error {
+	var errs []error
+	for _, n := range notifiers(h, false) {
+		if _, err := n.prepare(access{h, in}); err != nil {
+			errs = append(errs, fmt.Errorf("no alert can reach you through notify.%s: %s. Mend it in %s",
+				n.name, in.Excerpt(err.Error(), maxReason), h.Path("config.json5")))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Posted reports whether the outbox has an event for every notifier.
+func (o *Outbox) Posted(e Event) bool {
+	for _, n := range notifiers(o.home, false) {
+		if _, err := o.Get(messageID(e.ID, n.name)); err != nil {
+			return false
+		}
+	}
+	return true
+}
