@@ -53,7 +53,9 @@ func TestWatcherIsSeen(t *testing.T) {
 	if Read(h, in).Watching {
 		t.Error("watching before any watcher")
 	}
-	if err := NewWatcher(h, in).Run(t.Context()); err != nil {
+	watcher := NewWatcher(h, in)
+	defer watcher.Close()
+	if err := watcher.Run(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	if p := Read(h, in); !p.Watching || p.LastRun.IsZero() {

@@ -64,8 +64,8 @@ func (u *Unstored) Unposted(ctx context.Context, a *Alerter) {
 	if _, err := home.Load(a.path, format, &m); err != nil || m.Since.IsZero() {
 		m = memory{Since: time.Now().Add(-history)}
 	}
-	s := scan{
-		in: u.in.Reload(), now: time.Now().UTC(), before: m,
+	s := scan{ // it does not wait for checks, which may never run
+		in: u.in.Reload(), now: time.Now().UTC().Add(firstChecks), before: m,
 		cursors: map[incident.ID]time.Time{}, told: map[string]bool{},
 	}
 	_ = s.read(ctx, u.home) // what it could read is told
