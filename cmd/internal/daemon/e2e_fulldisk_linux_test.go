@@ -36,7 +36,7 @@ func wantToldOnce(t *testing.T, w *e2etest.World, bot *notifytest.Telegram, fill
 	fill()
 	failForSpace(w)
 	e2etest.WantText(t, w.Start("once", "--repair").Wait(1), "an update failed", "disk-full", w.Own()+" is full")
-	e2etest.WantAlerts(t, bot, "Cause: disk-full", w.Own()+" is full")
+	e2etest.WantAlerts(t, bot, "Cause: disk-full", ".clawtriage is full")
 	for range 2 {
 		fill()
 		wantQuietFailure(w, "once", "--repair")

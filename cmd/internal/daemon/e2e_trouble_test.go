@@ -92,7 +92,7 @@ func TestNoHeartbeatForAMissingStateFolder(t *testing.T) {
 	bot, beats := monitored(w, map[string]any{})
 	e2etest.WantText(t, w.Start("once", "--profile", "wrok").Wait(1), ".openclaw-wrok does not exist")
 	wantQuietFailure(w, "once", "--profile", "wrok")
-	e2etest.WantAlerts(t, bot, ".openclaw-wrok does not exist")
+	e2etest.WantAlerts(t, bot, "does not exist: select")
 	wantBeats(t, beats, 0)
 	e2etest.WantText(t, w.Start("debug", "check", "--profile", "wrok").Wait(1), "does not exist")
 	e2etest.WantText(t, w.Start("setup", "check", "--profile", "wrok").Wait(1), "state folder was not found")
