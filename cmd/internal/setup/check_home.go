@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
 	"github.com/clawtriage/clawtriage/cmd/internal/daemon/retention"
 	"github.com/clawtriage/clawtriage/cmd/internal/gateway/postmortem"
 	"github.com/clawtriage/clawtriage/cmd/internal/gateway/stalls"
@@ -20,6 +21,8 @@ type Part struct {
 	Fault error  // nil if it needs nobody
 	Fix   string // what to do about a fault; the fault of a store says that itself
 	store bool
+	// scheduled is set if setup check has findings of its own for it, made with the scheduled run's environment.
+	scheduled bool
 }
 
 // CheckHome is the one list of what can need a person in our own home, which both
@@ -38,6 +41,7 @@ func CheckHome(ctx context.Context, t Target) []Part {
 			"free some space or make "+h.Path("outbox")+" writable; the next run records it"),
 		part("ownership", h.CheckOwners(), h.OwnerFix()),
 		part("artifacts", intake.CheckArtifacts(t.In), "make it readable with chown or chmod; the next run reads it"),
+		{Name: "alerts", Fault: daemon.Unreached(h, t.In), scheduled: true},
 	}
 }
 
@@ -61,7 +65,7 @@ func homeFindings(ctx context.Context, t Target) []Finding {
 		switch {
 		case p.store:
 			stores = errors.Join(stores, p.Fault)
-		case p.Fault != nil:
+		case p.Fault != nil && !p.scheduled:
 			others = append(others, findingOf(p.Name, "", p.Fault, p.Fix))
 		}
 	}

@@ -35,7 +35,7 @@ func Unstored(ctx context.Context, h *home.Home, in *openclaw.Installation) (inc
 		m.raiseNewest(id)
 	}
 	for _, id := range slices.Backward(m.order) {
-		inc = incident.New(id, in.StateDir, m.groups[id][0].time)
+		inc = incident.New(id, in.Name(), m.groups[id][0].time)
 		if !m.isStored(id) && !j.Newest.Supersedes(inc) {
 			m.absorb(&inc)
 			return inc, true
