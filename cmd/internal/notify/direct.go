@@ -12,14 +12,19 @@ import (
 	"github.com/clawtriage/clawtriage/redact"
 )
 
-// unmarkedWindow covers two scheduled runs.
-const unmarkedWindow = 10 * time.Minute
+const (
+	// unmarkedWindow covers two scheduled runs.
+	unmarkedWindow = 10 * time.Minute
+	// directRest is how long a notifier that failed is left alone, since each try may hang until its limit.
+	directRest = time.Minute
+)
 
 // A Direct sends past the outbox, for when the stores may not work. It is safe for concurrent use.
 type Direct struct {
 	access
 	mu       sync.Mutex
 	unmarked map[string]time.Time // when each message was tried for which no mark could be kept
+	failed   sync.Map             // when each notifier, by Name, last failed
 }
 
 // NewDirect does no I/O.
@@ -28,7 +33,7 @@ func NewDirect(h *home.Home, in *openclaw.Installation) *Direct {
 }
 
 // Send gives e, without buttons, to each notifier that has not had it within the span
-// of again. Nothing waits: what a notifier does not take, the next call offers anew.
+// of again. Nothing waits: what a notifier does not take, a later call offers anew.
 func (d *Direct) Send(ctx context.Context, e Event, again time.Duration) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -37,7 +42,7 @@ func (d *Direct) Send(ctx context.Context, e Event, again time.Duration) {
 	var wg sync.WaitGroup
 	for _, n := range notifiers(d.home, false) {
 		id := messageID(e.ID, n.name)
-		if marks.Within(id, again) {
+		if d.resting(n.name) || marks.Within(id, again) {
 			continue
 		}
 		// A mark that has long run out shows whether one can be kept, and a kill then loses nothing.
@@ -51,10 +56,17 @@ func (d *Direct) Send(ctx context.Context, e Event, again time.Duration) {
 			_, err := n.send(ctx, a, Message{ID: id, Event: e})
 			if permanent, _ := Refusal(err); err == nil || permanent {
 				marks.Set(id, time.Now())
+			} else {
+				d.failed.Store(n.name, time.Now())
 			}
 		})
 	}
 	wg.Wait()
+}
+
+func (d *Direct) resting(name Name) bool {
+	failed, ok := d.failed.Load(name)
+	return ok && time.Since(failed.(time.Time)) < directRest
 }
 
 // dueUnmarked lets the clock limit the copies when nothing can be remembered. An event is sent while it

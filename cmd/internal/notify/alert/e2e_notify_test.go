@@ -97,12 +97,13 @@ func TestCommandNotifier(t *testing.T) {
 func TestAlertSurvivesAKillAndABrokenOutbox(t *testing.T) {
 	t.Parallel()
 	w := e2etest.NewBroken(t)
-	w.Configure(map[string]any{"notify.command": []string{"/bin/sh", "-c", `: >"$0"; exec /bin/sleep 60`, w.Fake("sending")}})
+	w.Configure(map[string]any{"notify.command": []string{"/bin/sh", "-c", "exit 1"}}) // so it cannot go from memory
 	outbox := w.Home(".clawtriage/outbox")
 	e2etest.Write(outbox, "")
 	e2etest.WantText(t, w.Start("once").Wait(1), "send alerts")
 	e2etest.Must(0, os.Remove(outbox))
 
+	w.Configure(map[string]any{"notify.command": []string{"/bin/sh", "-c", `: >"$0"; exec /bin/sleep 60`, w.Fake("sending")}})
 	p := w.Start("once")
 	w.Await("the send", func() bool { return e2etest.Exists(w.Fake("sending")) })
 	p.Signal(os.Kill)
