@@ -124,6 +124,7 @@ func TestOpenClawsBotIsNeverPolled(t *testing.T) {
 	_ = check.Cmd.Wait() // other findings decide the exit code
 	e2etest.WantText(t, check.Output(), "counts as borrowed")
 
+	e2etest.Must(0, os.Mkdir(w.Home(".openclaw-other"), 0o700))
 	w.Run("once", "--profile", "other")
 	e2etest.Must(0, os.Remove(w.Config()))
 	w.Run("once")

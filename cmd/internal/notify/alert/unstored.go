@@ -64,11 +64,9 @@ func (u *Unstored) Unposted(ctx context.Context, a *Alerter) {
 	if _, err := home.Load(a.path, format, &m); err != nil || m.Since.IsZero() {
 		m = memory{Since: time.Now().Add(-history)}
 	}
-	s := scan{ // it does not wait for checks, which may never run
-		in: u.in.Reload(), now: time.Now().UTC().Add(firstChecks), before: m,
-		cursors: map[incident.ID]time.Time{}, told: map[string]bool{},
-	}
-	_ = s.read(ctx, u.home) // what it could read is told
+	s := a.newScan(m)
+	s.now = s.now.Add(firstChecks) // it does not wait for checks, which may never run
+	_ = s.read(ctx, u.home)        // what it could read is told
 	for _, e := range slices.Concat(m.Pending, s.events) {
 		if !notify.Open(u.home).Posted(e) {
 			u.send(ctx, e)
