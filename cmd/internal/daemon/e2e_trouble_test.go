@@ -80,6 +80,7 @@ func TestWatchTellsAFailureThatItCannotFile(t *testing.T) {
 	e2etest.Write(w.Own("incidents"), "") // a file, which not even root can write into
 	p := w.Start("watch")
 	w.AwaitMessage(bot, "trouble of its own")
+	w.AwaitOutput(p, "level=ERROR")
 	p.Signal(syscall.SIGTERM)
 	e2etest.WantText(t, p.Wait(0), "an update failed", w.Own("incidents"))
 	e2etest.WantAlerts(t, bot, "Cause: invalid-config", w.Own("incidents")[len(w.Home()):])
