@@ -117,12 +117,12 @@ func TestNoHeartbeatWithoutTheNotifiersProgram(t *testing.T) {
 func TestWatchFollowsTheStateFoldersSymlink(t *testing.T) {
 	t.Parallel()
 	w := e2etest.New(t)
-	bot, beats := monitored(w, map[string]any{})
+	bot := w.Telegram()
 	e2etest.Must(0, os.Rename(w.State(), w.Home("old")))
 	e2etest.Must(0, os.CopyFS(w.Home("new"), os.DirFS(w.Home("old"))))
 	e2etest.Must(0, os.Symlink("old", w.State()))
 	w.Start("watch")
-	w.Await("the first heartbeat", func() bool { return beats.Load() > 0 })
+	w.Await("the first poll", func() bool { polls, _ := bot.Polls(); return polls > 0 })
 
 	e2etest.Must(0, os.Symlink("new", w.Home("link")))
 	e2etest.Must(0, os.Rename(w.Home("link"), w.State()))
