@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 const (
@@ -21,7 +22,7 @@ func KeepReserve(ctx context.Context, h *home.Home) {
 	if info, err := os.Stat(path); err == nil && info.Size() == reserveBytes {
 		return
 	}
-	if u, err := usage(ctx, h.Dir); err == nil && u.Total > 0 && (!hasRoom(u) || u.Free < neededBytes+2*reserveBytes) {
+	if u, err := osutil.DiskUsage(ctx, h.Dir); err == nil && u.Total > 0 && (!hasRoom(u) || u.Free < neededBytes+2*reserveBytes) {
 		return
 	}
 	filling := make([]byte, reserveBytes)

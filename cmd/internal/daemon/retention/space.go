@@ -4,14 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"path/filepath"
 	"strings"
 	"syscall"
 
 	"github.com/shirou/gopsutil/v3/disk"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // What a repair needs to record its claim, its attempt and the proof of cleanup.
@@ -22,7 +21,7 @@ const (
 
 // CheckSpace returns an error if the home's disk is known to be too full to record a launch.
 func CheckSpace(ctx context.Context, h *home.Home) error {
-	if u, err := usage(ctx, h.Dir); err != nil || hasRoom(u) {
+	if u, err := osutil.DiskUsage(ctx, h.Dir); err != nil || hasRoom(u) {
 		return nil
 	}
 	return fmt.Errorf("the disk that holds %s is full, so nothing is started. "+
@@ -42,13 +41,4 @@ func IsFull(err error) bool {
 		return true
 	}
 	return err != nil && strings.Contains(err.Error(), syscall.ENOSPC.Error())
-}
-
-// usage measures the disk that dir is on, or will be on.
-func usage(ctx context.Context, dir string) (*disk.UsageStat, error) {
-	u, err := disk.UsageWithContext(ctx, dir)
-	if parent := filepath.Dir(dir); errors.Is(err, fs.ErrNotExist) && parent != dir {
-		return usage(ctx, parent)
-	}
-	return u, err
 }
