@@ -96,12 +96,17 @@ linters:
           files: ["${config-path}/cmd/internal/home/**", "!$test"]
           deny: *program
           allow: [*sys, *openclaw, *agent, *config, &home github.com/clawtriage/clawtriage/cmd/internal/home]
+        layer-3-snapshot:
+          list-mode: lax
+          files: ["${config-path}/cmd/internal/snapshot/**", "!$test"]
+          deny: *program
+          allow: [*sys, *openclaw, *config, *home, &snapshot github.com/clawtriage/clawtriage/cmd/internal/snapshot]
         layer-4-incident:
           list-mode: lax
           files: ["${config-path}/cmd/internal/incident/**", "!$test"]
           deny: *program
           allow: [
-            *sys, *openclaw, *agent, *config, *home,
+            *sys, *openclaw, *agent, *config, *home, *snapshot,
             &event github.com/clawtriage/clawtriage/cmd/internal/event,
             &incident github.com/clawtriage/clawtriage/cmd/internal/incident,
           ]
@@ -110,20 +115,20 @@ linters:
           files: ["${config-path}/cmd/internal/task/**", "!$test"]
           deny: *program
           allow: [
-            *sys, *openclaw, *agent, *config, *home, *event,
+            *sys, *openclaw, *agent, *config, *home, *snapshot, *event,
             &task github.com/clawtriage/clawtriage/cmd/internal/task,
           ]
         layer-4-event:
           list-mode: lax
           files: ["${config-path}/cmd/internal/event/**", "!$test"]
           deny: *program
-          allow: [*sys, *openclaw, *agent, *config, *home, *incident, *event]
+          allow: [*sys, *openclaw, *agent, *config, *home, *snapshot, *incident, *event]
         layer-5-gateway:
           list-mode: lax
           files: ["${config-path}/cmd/internal/gateway/**", "!$test"]
           deny: *program
           allow: [
-            *sys, *openclaw, *agent, *config, *home, *incident, *task, *event,
+            *sys, *openclaw, *agent, *config, *home, *snapshot, *incident, *task, *event,
             &gateway github.com/clawtriage/clawtriage/cmd/internal/gateway,
           ]
         layer-6-notify:
@@ -131,7 +136,7 @@ linters:
           files: ["${config-path}/cmd/internal/notify/**", "!$test"]
           deny: *program
           allow: [
-            *sys, *openclaw, *agent, *config, *home, *incident, *task, *event, *gateway,
+            *sys, *openclaw, *agent, *config, *home, *snapshot, *incident, *task, *event, *gateway,
             &notify github.com/clawtriage/clawtriage/cmd/internal/notify,
           ]
         layer-7-daemon:
@@ -139,7 +144,7 @@ linters:
           files: ["${config-path}/cmd/internal/daemon/**", "!$test"]
           deny: *program
           allow: [
-            *sys, *openclaw, *agent, *config, *home, *incident, *task, *event, *gateway, *notify,
+            *sys, *openclaw, *agent, *config, *home, *snapshot, *incident, *task, *event, *gateway, *notify,
             &daemon github.com/clawtriage/clawtriage/cmd/internal/daemon,
           ]
         layer-8-setup:
@@ -147,7 +152,7 @@ linters:
           files: ["${config-path}/cmd/internal/setup/**", "!$test"]
           deny: *program
           allow: [
-            *sys, *openclaw, *agent, *config, *home, *incident, *task, *event, *gateway, *notify, *daemon,
+            *sys, *openclaw, *agent, *config, *home, *snapshot, *incident, *task, *event, *gateway, *notify, *daemon,
             &setup github.com/clawtriage/clawtriage/cmd/internal/setup,
           ]
         layer-8-cli:
@@ -155,7 +160,7 @@ linters:
           files: ["${config-path}/cmd/internal/cli/**", "!$test"]
           deny: *program
           allow: [
-            *sys, *openclaw, *agent, *config, *home, *incident, *task, *event, *gateway, *notify, *daemon,
+            *sys, *openclaw, *agent, *config, *home, *snapshot, *incident, *task, *event, *gateway, *notify, *daemon,
             &cli github.com/clawtriage/clawtriage/cmd/internal/cli,
           ]
 

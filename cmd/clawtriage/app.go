@@ -70,6 +70,7 @@ func (a *app) selection(h *home.Home) openclaw.Selector {
 	selector := a.selector
 	selector.CLI, selector.Node = cmp.Or(selector.CLI, h.Config.OpenClaw.Path), h.Config.OpenClaw.Node
 	selector.Secrets, selector.KnownAs = h.Secrets, h.KnownAs
+	selector.Commands = openclaw.Commands(h.Config.Gateway)
 	return selector
 }
 

@@ -19,6 +19,7 @@ type repairFlags struct {
 
 func (f *repairFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
+	flags.BoolVar(&f.options.Restore, "restore", false, "keep snapshots, and put back what broke; offline, with no agent")
 	flags.BoolVar(&f.options.Repair, "repair", false, "run safe remedies and then an agent, which spends your tokens")
 	flags.BoolVar(&f.options.Grant, "grant", false, "give the agent the permissions that a repair needs")
 	flags.StringVar(&f.agent, "agent", "", "`name` of the agent: claude, codex, opencode, pi or embedded")
@@ -45,6 +46,7 @@ func (a *app) runner(flags *repairFlags, tell event.Tell) (*repair.Runner, error
 	if err != nil {
 		return nil, err
 	}
+	options.Restore = options.Restore || h.Config.Restore.Enabled
 	runner := &repair.Runner{Home: h, In: in, Options: options, Tell: tell}
 	if options.Repair && a.screen.Attended() {
 		runner.Confirm = func(ctx context.Context, question string) bool {

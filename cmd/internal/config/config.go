@@ -36,6 +36,8 @@ type Config struct {
 		Stall     Seconds `json:"stallSec"`
 		ToolStall Seconds `json:"toolStallSec"`
 	} `json:"turns"`
+	Restore    Restore    `json:"restore"`
+	Gateway    Gateway    `json:"gateway"`
 	Triage     Triage     `json:"triage"`
 	Heartbeat  Heartbeat  `json:"heartbeat"`
 	Postmortem Postmortem `json:"postmortem"`
@@ -93,6 +95,7 @@ func defaults() Config {
 	c.Repair.Grace = 30
 	c.Repair.Confirm = 30
 	c.Repair.Remedies = true
+	c.Restore.Settle = 600
 	c.Postmortem = defaultPostmortem()
 	c.Retention = Retention{Days: 90, Count: 1000}
 	c.Turns.Stall = Seconds(agent.DefaultStall.Seconds())
@@ -107,6 +110,8 @@ func (c Config) validate() error {
 		c.Postmortem.validate(),
 		c.Notify.validate(),
 		c.Retention.validate(),
+		c.Restore.validate(),
+		c.Gateway.validate(),
 		c.Metrics.validate(),
 		c.Checks.Timeout.within("checks.timeoutSec", day),
 		c.Checks.Outage.within("checks.outageSec", day),

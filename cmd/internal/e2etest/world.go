@@ -147,7 +147,7 @@ func ByLedger(w *World, self openclawtest.Process) func() {
 }
 
 // UnitFile is the Gateway's systemd unit, within the home.
-const UnitFile = ".config/systemd/user/openclaw-gateway.service"
+const UnitFile = fake.UnitFile
 
 // Service gives the Gateway a systemd unit in a state, and has it serve a version; "" is down.
 func (w *World) Service(state, serving string) {

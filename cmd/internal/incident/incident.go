@@ -106,6 +106,32 @@ type Attempt struct {
 	Turn       *agent.Result `json:"turn,omitempty"`
 	ConfigCopy string        `json:"configCopy,omitempty"`
 	ConfigDiff string        `json:"configDiff,omitempty"`
+	Restores   []Restore     `json:"restores,omitempty"` // those that stand, oldest first
+	// Advice is what the user may want to do after it, in sentences.
+	Advice []string `json:"advice,omitempty"`
+	// LackedConsent means that only going back with the state was left, and restore.state was off.
+	LackedConsent bool `json:"lackedConsent,omitempty"`
+}
+
+// A Restore is what an attempt put back from a snapshot.
+type Restore struct {
+	ID       string   `json:"id"`
+	Snapshot string   `json:"snapshot,omitempty"` // "" for OpenClaw's own copies
+	Summary  string   `json:"summary"`
+	SetAside []string `json:"setAside,omitempty"`
+	// From and To are set if the version went back.
+	From string `json:"from,omitempty"`
+	To   string `json:"to,omitempty"`
+}
+
+// WentBack returns the restore of the last attempt that took the version back, or nil.
+func (inc Incident) WentBack() *Restore {
+	if last := inc.LastAttempt(); last != nil {
+		if i := slices.IndexFunc(last.Restores, func(r Restore) bool { return r.From != "" }); i >= 0 {
+			return &last.Restores[i]
+		}
+	}
+	return nil
 }
 
 // A Remedy is one safe command that an attempt ran.

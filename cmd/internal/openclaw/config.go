@@ -31,10 +31,11 @@ type Config struct {
 	// parser is stricter than OpenClaw's, so it does not prove the config broken.
 	Err error
 
-	tree   any               // includes merged, variables expanded
-	texts  []string          // the config, its includes and the .env files, as written
-	dotenv map[string]string // from .env files and the config's env section
-	env    osutil.Env
+	includes []string          // the files that it includes
+	tree     any               // includes merged, variables expanded
+	texts    []string          // the config, its includes and the .env files, as written
+	dotenv   map[string]string // from .env files and the config's env section
+	env      osutil.Env
 }
 
 // Config reads the installation's config. A missing file is an empty config.
@@ -52,9 +53,8 @@ func (c *Config) Variable(name string) string { return cmp.Or(c.env.Get(name), c
 
 func (in *Installation) readConfig() *Config {
 	c := &Config{env: in.Env, dotenv: map[string]string{}}
-	roots := append(filepath.SplitList(in.Env.Get("OPENCLAW_INCLUDE_ROOTS")), filepath.Dir(in.ConfigPath))
 	if exists(in.ConfigPath) {
-		c.tree = c.load(in.ConfigPath, roots, nil)
+		c.tree = c.load(in.ConfigPath, in.includeRoots(), nil)
 	}
 
 	// Weakest first.
@@ -69,10 +69,9 @@ func (in *Installation) readConfig() *Config {
 			}
 		}
 	}
-	if in.StateDir == osutil.Resolve(filepath.Join(in.Home, ".openclaw")) {
-		c.loadDotenv(filepath.Join(in.Home, ".config", "openclaw", "gateway.env"))
+	for _, path := range in.EnvFiles() {
+		c.loadDotenv(path)
 	}
-	c.loadDotenv(filepath.Join(in.StateDir, ".env"))
 
 	c.tree = c.expand(c.tree)
 	return c
@@ -144,6 +143,9 @@ func (c *Config) include(node any, roots, chain []string) any {
 			if path, err := includePath(fmt.Sprint(entry), roots, chain); err != nil {
 				c.Err = errors.Join(c.Err, err)
 			} else {
+				if !slices.Contains(c.includes, path) {
+					c.includes = append(c.includes, path)
+				}
 				merged = merge(merged, c.load(path, roots, chain))
 			}
 		}

@@ -104,21 +104,34 @@ var ErrNotReady = errors.New("not ready")
 
 // Ready returns nil if the Gateway says that it is ready.
 func (g Gateway) Ready(ctx context.Context) error {
+	_, err := g.uptime(ctx)
+	return err
+}
+
+// Answers reports whether a Gateway is there, ready or not.
+func (g Gateway) Answers(ctx context.Context) bool {
+	err := g.Ready(ctx)
+	return err == nil || errors.Is(err, ErrNotReady)
+}
+
+// uptime is Ready, with how long the Gateway says that it has been up.
+func (g Gateway) uptime(ctx context.Context) (time.Duration, error) {
 	var answer struct {
-		Ready   *bool
-		Failing []string
+		UptimeMs float64
+		Ready    *bool
+		Failing  []string
 	}
 	switch err := g.get(ctx, "/readyz", &answer); {
 	case err != nil:
-		return err
+		return 0, err
 	case answer.Ready == nil:
-		return g.foreign()
+		return 0, g.foreign()
 	case !*answer.Ready && len(answer.Failing) > 0:
-		return fmt.Errorf("%w: %s", ErrNotReady, strings.Join(answer.Failing, ", "))
+		return 0, fmt.Errorf("%w: %s", ErrNotReady, strings.Join(answer.Failing, ", "))
 	case !*answer.Ready:
-		return ErrNotReady
+		return 0, ErrNotReady
 	}
-	return nil
+	return time.Duration(answer.UptimeMs) * time.Millisecond, nil
 }
 
 // Version asks the running Gateway for its version. It is "" if the Gateway does not tell.

@@ -1,5 +1,5 @@
 // Package openclaw holds all that is known of OpenClaw's files, databases,
-// service and CLI. It never writes to an installation.
+// service and CLI. It writes no file of an installation.
 package openclaw
 
 import (
@@ -22,6 +22,7 @@ import (
 type Selector struct {
 	StateDir, Profile string
 	CLI, Node         string
+	Commands          Commands
 	// Secrets, if set, names more values for the installation's redactor to remove.
 	Secrets func(*Installation) []string
 	// KnownAs, if set, returns the name that the installation in stateDir already has. The likely

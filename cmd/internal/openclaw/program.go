@@ -67,8 +67,8 @@ func (in *Installation) Locate(last Program) Program {
 	return p
 }
 
-// program picks the entry script and the Node out of the service's command line.
-func (s *Service) program() (cli, node string) {
+// Runs picks the entry script and the Node out of the service's command line. Either may be "".
+func (s *Service) Runs() (cli, node string) {
 	for _, arg := range s.Args {
 		switch name := strings.TrimSuffix(filepath.Base(arg), ".exe"); {
 		case !filepath.IsAbs(arg):
@@ -78,6 +78,12 @@ func (s *Service) program() (cli, node string) {
 			cli = arg
 		}
 	}
+	return cli, node
+}
+
+// program is Runs, with the launcher in place of its script.
+func (s *Service) program() (cli, node string) {
+	cli, node = s.Runs()
 	if root := packageRoot(cli); isScript(cli) && root != "" {
 		// The launcher is better: an agent can call it by name.
 		if launcher := lookPath("openclaw", []string{filepath.Join(root, "..", "..", "..", "bin")}); packageRoot(launcher) == root {
@@ -165,6 +171,11 @@ type Package struct {
 		Node string `json:"node"`
 	} `json:"engines"`
 	Dependencies map[string]string `json:"dependencies"`
+	Optional     map[string]string `json:"optionalDependencies"`
+	Peers        map[string]string `json:"peerDependencies"`
+	OpenClaw     struct {
+		Schemas Schemas `json:"schemaVersions"`
+	} `json:"openclaw"`
 }
 
 // Package reads the program's package.json. It is empty if that cannot be read.

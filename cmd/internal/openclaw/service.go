@@ -2,15 +2,11 @@ package openclaw
 
 import (
 	"cmp"
-	"context"
 	"encoding/xml"
-	"fmt"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
@@ -33,13 +29,15 @@ type Service struct {
 	Path    string // the file that defines it
 	Args    []string
 	Env     osutil.Env // with what its environment files hold
+
+	files []string // its drop-ins and environment files
 }
 
 // Service returns the Gateway's service definition, or nil if it has none.
 func (in *Installation) Service() *Service { return in.service() }
 
-func (in *Installation) readService() *Service {
-	var candidates []Service
+// serviceCandidates lists the names that the service may have, the current one first.
+func (in *Installation) serviceCandidates() (candidates []Service) {
 	switch runtime.GOOS {
 	case "darwin":
 		label := cmp.Or(in.Env.Get("OPENCLAW_LAUNCHD_LABEL"), "ai.openclaw."+cmp.Or(in.Profile, "gateway"))
@@ -54,7 +52,19 @@ func (in *Installation) readService() *Service {
 			candidates = append(candidates, Service{Manager: Systemd, Name: unit, Path: path})
 		}
 	}
-	for _, s := range candidates {
+	return candidates
+}
+
+// lostService is the service that the installation would have, if its definition is gone. Otherwise it is nil.
+func (in *Installation) lostService() *Service {
+	if s := in.serviceCandidates()[0]; !present(s.Path) && in.servedBy(s) {
+		return &s
+	}
+	return nil
+}
+
+func (in *Installation) readService() *Service {
+	for _, s := range in.serviceCandidates() {
 		text, err := osutil.ReadText(s.Path, maxConfigFile)
 		if err != nil {
 			continue
@@ -64,6 +74,7 @@ func (in *Installation) readService() *Service {
 		for _, path := range dropIns {
 			if text, err := osutil.ReadText(path, maxConfigFile); err == nil {
 				s.parse(string(text), in.Home)
+				s.files = append(s.files, path)
 			}
 		}
 		if in.servedBy(s) {
@@ -118,6 +129,7 @@ func (s *Service) parse(text, home string) {
 
 // loadEnv adds the variables in a file, if it can be read.
 func (s *Service) loadEnv(path string) {
+	s.files = append(s.files, path)
 	text, _ := osutil.ReadText(path, maxConfigFile)
 	for name, value := range parseDotenv(string(text)) {
 		s.Env = s.Env.With(name, value)
@@ -172,37 +184,4 @@ func words(line string, backslashEscapes bool) []string {
 		found[i] = unquote.Replace(word)
 	}
 	return found
-}
-
-// ServiceStopped asks the service manager whether the Gateway was told to stop,
-// as opposed to running, starting or having failed. known is false if no
-// manager answers.
-func (c CLI) ServiceStopped(ctx context.Context) (stopped, known bool) {
-	s := c.In.Service()
-	if s == nil {
-		return false, false
-	}
-	var argv []string
-	switch s.Manager {
-	case Systemd:
-		argv = []string{"systemctl", "--user", "is-active", s.Name}
-	case Launchd:
-		argv = []string{"launchctl", "print", fmt.Sprintf("gui/%d/%s", os.Getuid(), s.Name)}
-	default:
-		return false, s.Manager == TaskScheduler // it cannot tell a stop from a failure
-	}
-	if argv[0] = c.LookPath(argv[0]); argv[0] == "" {
-		return false, false
-	}
-	out, err := c.Exec(ctx, nil, 10*time.Second, time.Second, argv)
-	if err != nil {
-		return false, false
-	}
-	if s.Manager == Launchd {
-		unloaded := strings.Contains(string(out.Stderr), "Could not find service") // stopping unloads the job
-		return unloaded, unloaded || out.ExitCode == 0
-	}
-	state := strings.TrimSpace(string(out.Stdout))
-	known = slices.Contains([]string{"active", "activating", "deactivating", "reloading", "failed", "inactive"}, state)
-	return state == "inactive", known
 }

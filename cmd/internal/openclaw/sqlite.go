@@ -67,9 +67,12 @@ func readDatabase(ctx context.Context, path string, read func(*sql.DB) error) er
 	return errChanging
 }
 
+func fileURL(path, options string) string {
+	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options}).String()
+}
+
 func query(ctx context.Context, path, options string, read func(*sql.DB) error) error {
-	dsn := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options}
-	db, err := sql.Open("sqlite", dsn.String())
+	db, err := sql.Open("sqlite", fileURL(path, options))
 	if err != nil {
 		return err
 	}

@@ -28,6 +28,10 @@ const (
 	// Without CoreChunk the CLI cannot load. Without GatewayChunk only the Gateway cannot start.
 	CoreChunk    = "dist/paths-DehQwyE0.mjs"
 	GatewayChunk = "dist/gateway.mjs"
+	chunkText    = "export {};\n"
+
+	// Schema is the newest that the package can read of the state database.
+	Schema = 18
 )
 
 // A Stage is the files that a test and its fakes share. The installation's health follows them.
@@ -61,16 +65,18 @@ func (s Stage) version() string {
 
 // Install writes a whole package.
 func (s Stage) Install(version string) {
-	write(s.Pkg("package.json"), fmt.Sprintf(`{"name":"openclaw","version":%q,"bin":{"openclaw":"openclaw.mjs"},"engines":{"node":">=22"}}`, version))
+	write(s.Pkg("package.json"), fmt.Sprintf(`{"name":"openclaw","version":%q,"bin":{"openclaw":"openclaw.mjs"},`+
+		`"engines":{"node":">=22"},"openclaw":{"schemaVersions":{"state":%d,"agent":23}}}`, version, Schema))
 	write(s.Pkg("openclaw.mjs"), "#!/usr/bin/env node\n")
 	write(s.Pkg("dist/postinstall-inventory.json"), fmt.Sprintf("[%q,%q]", CoreChunk, GatewayChunk))
-	write(s.Pkg(CoreChunk), "")
-	write(s.Pkg(GatewayChunk), "")
+	write(s.Pkg(CoreChunk), chunkText)
+	write(s.Pkg(GatewayChunk), chunkText)
 }
 
 func (s Stage) ConfigInvalid() bool {
 	text := read(s.Config())
-	return strings.Contains(text, StaleKey) || strings.Contains(text, BadKey)
+	cutShort := strings.Count(text, "{") > strings.Count(text, "}")
+	return cutShort || strings.Contains(text, StaleKey) || strings.Contains(text, BadKey)
 }
 
 func (s Stage) DropFromConfig(line string) {
@@ -130,7 +136,7 @@ func fakeOpenClaw(s Stage, args []string) {
 		s.idle(s.Fake("never"))
 	case is("--version"):
 		fmt.Print(s.Replay("version.txt"))
-	case !exists(s.Pkg(CoreChunk)):
+	case !s.loads(CoreChunk):
 		exitWith(s.Replay("missing-chunk.txt"))
 	case is("doctor --lint") && exists(s.Fake("lint-cannot-run")):
 		os.Exit(2)
@@ -149,11 +155,16 @@ func fakeOpenClaw(s Stage, args []string) {
 		s.logChange("openclaw", args)
 	case is("gateway restart"):
 		s.logChange("openclaw", args)
-		if s.ConfigInvalid() || !exists(s.Pkg(GatewayChunk)) {
+		if !s.gatewayStarts() {
 			exitWith("the Gateway did not start")
 		}
-		write(s.Fake("service"), "active")
-		write(s.Fake("gateway"), s.version())
+		s.StartGateway()
+	case is("plugins disable -- "), is("plugins enable -- "):
+		s.logChange("openclaw", args)
+		s.DropFromConfig(Disabled(args[3]))
+		if args[1] == "disable" {
+			write(s.Config(), strings.Replace(read(s.Config()), "{\n", "{\n"+Disabled(args[3]), 1))
+		}
 	default:
 		exitWith(fmt.Sprintf("the fake openclaw does not know %q", args))
 	}
@@ -163,16 +174,6 @@ func fakeNPM() {
 	s := currentStage()
 	s.logChange("npm", os.Args[1:])
 	s.Install(strings.TrimPrefix(os.Args[len(os.Args)-1], "openclaw@"))
-}
-
-func fakeSystemctl() {
-	state := read(currentStage().Fake("service"))
-	if len(os.Args) < 3 || os.Args[2] != "is-active" || state == "" {
-		exitWith("Failed to connect to bus: No medium found")
-	}
-	if fmt.Println(state); state != "active" {
-		os.Exit(3)
-	}
 }
 
 // ServeGateway answers the Gateway's probes.

@@ -68,9 +68,7 @@ func (i Intake) Patrol(ctx context.Context, v *View) error {
 			}
 		}
 		if failure.Error != "" && !i.alreadyKnown(v, failing) {
-			name := now.UTC().Format(time.RFC3339Nano)
-			source := incident.Source{Kind: incident.FromPatrol, Name: name}
-			found = &sighting{failure: failure, source: source, time: now, key: "outage " + name}
+			found = new(outage(failure, now))
 		}
 	}
 	if after == before || ctx.Err() != nil {
@@ -85,6 +83,19 @@ func (i Intake) Patrol(ctx context.Context, v *View) error {
 		}
 	})
 	return err
+}
+
+func outage(failure openclaw.Failure, now time.Time) sighting {
+	name := now.UTC().Format(time.RFC3339Nano)
+	source := incident.Source{Kind: incident.FromPatrol, Name: name}
+	return sighting{failure: failure, source: source, time: now, key: "outage " + name}
+}
+
+// File makes an incident of checks that fail, for a user who asks for a repair.
+func (i Intake) File(ctx context.Context, v *View, failing check.Report) (incident.ID, error) {
+	found := outage(failing.Failure(), time.Now())
+	_, err := i.withPass(ctx, v.In, func(p *pass) { p.see(found) })
+	return incident.NewID(v.In.Name(), found.key), err
 }
 
 // undisturbed is false while an update or a repair may explain what is seen.
@@ -102,6 +113,9 @@ func (i Intake) undisturbed(ctx context.Context, v *View) bool {
 func (i Intake) alreadyKnown(v *View, failing check.Name) bool {
 	open, _ := incident.Open(i.Home).Unsettled(v.In.Name()) // the handoff reports a damaged item
 	return slices.ContainsFunc(open, func(inc incident.Incident) bool {
-		return inc.Report == nil || inc.Report.Of(failing).Status == check.Fail
+		// One that passed since its attempt has none left for a new outage.
+		last := inc.LastAttempt()
+		recovered := inc.State == incident.HandedOff && !inc.MayAttempt() && last.Checked
+		return inc.Report == nil || (inc.Report.Of(failing).Status == check.Fail && !recovered)
 	})
 }

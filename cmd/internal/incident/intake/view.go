@@ -115,26 +115,33 @@ func (v *View) DiagnoseReport(r check.Report) (d cause.Diagnosis, ok bool) {
 
 // Gateway says whether the Gateway is meant to be running.
 func (v *View) Gateway(ctx context.Context) check.Expectation {
-	return check.Expect(v.In, v.LastBoot, v.unreadable, func() []check.Span {
-		var spans []check.Span
-		for _, run := range v.Runs {
-			span := check.Span{From: run.Started, To: run.Finished}
-			if span.To.IsZero() {
-				// The updater records its progress, stops the Gateway, and may die before it records more.
-				span.To = run.Updated.Add(time.Minute)
-			}
+	return check.Expect(v.In, check.History{
+		Last: v.LastBoot, Unreadable: v.unreadable,
+		Work:    func() []check.Span { return v.workSpans(ctx) },
+		Service: func() openclaw.ServiceState { return v.In.Unchecked(v.Program).ServiceState(ctx) },
+	})
+}
+
+// workSpans are the times in which an update or one of our attempts may have stopped the Gateway.
+func (v *View) workSpans(ctx context.Context) []check.Span {
+	var spans []check.Span
+	for _, run := range v.Runs {
+		span := check.Span{From: run.Started, To: run.Finished}
+		if span.To.IsZero() {
+			// The updater records its progress, stops the Gateway, and may die before it records more.
+			span.To = run.Updated.Add(time.Minute)
+		}
+		spans = append(spans, span)
+	}
+	// Unreadable claims leave the Gateway stopped, which is the safe side.
+	held, _ := v.claims.List(ctx, v.LastBoot.Ended.Add(-24*time.Hour))
+	for _, c := range held {
+		span, ok := attemptSpan(c)
+		if ok && c.Installation == v.In.Name() && c.History[len(c.History)-1].Reason != StoppedByOperator {
 			spans = append(spans, span)
 		}
-		// Unreadable claims leave the Gateway stopped, which is the safe side.
-		held, _ := v.claims.List(ctx, v.LastBoot.Ended.Add(-24*time.Hour))
-		for _, c := range held {
-			span, ok := attemptSpan(c)
-			if ok && c.Installation == v.In.Name() && c.History[len(c.History)-1].Reason != StoppedByOperator {
-				spans = append(spans, span)
-			}
-		}
-		return spans
-	})
+	}
+	return spans
 }
 
 // attemptSpan is when a claim's attempt was at work. Without a receipt or a

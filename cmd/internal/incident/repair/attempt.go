@@ -103,18 +103,21 @@ func (h *handoff) note(what string) {
 }
 
 // endAttempt records the verdict. Only checks that ran after the last change can say repaired.
-func (h *handoff) endAttempt(why string) error {
-	h.note(why)
+func (h *handoff) endAttempt(why reason, f facts) error {
+	h.note(f.explain(why))
+	if err := h.recordRestores(); err != nil {
+		return err
+	}
 	how, checked := strings.Join(h.notes, "; "), !h.progress.unchecked
 	return h.change(func(inc *incident.Incident) error {
 		last := inc.LastAttempt()
 		last.Ended, last.Checked = time.Now().UTC(), checked
-		last.ConfigDiff = h.configDiff(last.ConfigCopy)
+		last.ConfigDiff, last.LackedConsent = h.View.In.ConfigDiff(last.ConfigCopy), why == stateNeedsConsent
 		switch {
 		case !checked:
 			inc.Recheck.Basis = ""
 			return inc.Apply(incident.Fail, how+"; it is checked on the next run")
-		case inc.Report.Status() == check.Pass:
+		case inc.Report.Status() == check.Pass && !h.progress.configEmptied:
 			return inc.Apply(incident.Pass, inc.HealthSummary()+" ("+how+")")
 		}
 		return inc.Apply(incident.Fail, how+"; "+inc.Report.Summary())

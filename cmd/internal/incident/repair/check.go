@@ -26,6 +26,7 @@ func (h *handoff) runChecks(ctx context.Context, f facts) error {
 		*h.checks = sharedChecks{basis: f.basis}
 	}
 	req := h.CheckRequest(ctx, h.inc)
+	h.restoreFacts = nil
 	req.Memo, h.progress.sharedChecks = &h.checks.memo, h.checks.memo.Used()
 	if err := h.checkAndSave(ctx, req, f); err != nil || f.claim != granted {
 		return err
@@ -39,8 +40,9 @@ func (h *handoff) checkAgain(ctx context.Context, f facts) error {
 	if err := h.refresh(ctx); err != nil {
 		return err
 	}
+	h.restoreFacts = nil
 	req := h.RecheckRequest(ctx, h.inc, h.inc.LastAttempt().Version)
-	if f.gateway = h.gatewayFacts(ctx); f.mayBeStarting && whyNoRestart(f) == none {
+	if f.gateway = h.attemptGatewayFacts(ctx, nil); f.mayBeStarting && whyNoRestart(f) == none {
 		req.Patience = min(startupTime, req.Limit)
 	}
 	return h.checkAndSave(ctx, req, f)
@@ -49,14 +51,22 @@ func (h *handoff) checkAgain(ctx context.Context, f facts) error {
 // checkAndSave stores the report and the prompt, and notes when to look again.
 func (h *handoff) checkAndSave(ctx context.Context, req check.Request, f facts) error {
 	v, basis := h.View, h.View.Basis()
-	if boot := v.LastBoot; boot != nil && boot.Starting() && req.Patience == 0 {
+	switch boot := v.LastBoot; {
+	case req.Patience > 0, len(f.fixes) > 0 && !f.mayBeStarting: // a fix has waited already
+	case req.Gateway.Starting:
+		req.Patience = min(startupTime, req.Limit)
+	case boot != nil && boot.Starting():
 		req.Patience = min(startupTime-time.Since(boot.Started).Abs(), req.Limit)
+	}
+	if f.options.Restore {
+		// Bring the Gateway back first, and run the slow checks after.
+		req.Quick, req.Steady = f.mayFix() && !f.fullChecks, h.steadyTime(ctx)
 	}
 	report, err := h.Check(ctx, req)
 	if err != nil {
 		return err
 	}
-	stopped := h.gatewayFacts(ctx).staysStopped
+	stopped := h.attemptGatewayFacts(ctx, nil).staysStopped
 	prompt := incident.Prompt{In: v.In, Program: v.Program, NoRestart: f.options.NoRestart, Stopped: stopped}
 	err = h.change(func(inc *incident.Incident) (err error) {
 		inc.Report, inc.Update = &report, completion(*inc, report.Version, v.Runs)
@@ -65,7 +75,7 @@ func (h *handoff) checkAndSave(ctx context.Context, req check.Request, f facts) 
 		return err
 	})
 	if err == nil {
-		h.progress.checked, h.progress.unchecked = true, false
+		h.progress.checked, h.progress.unchecked, h.progress.fullChecks = true, false, false
 	}
 	return err
 }
@@ -76,7 +86,7 @@ func (f facts) nextRecheck(last incident.Recheck, basis string, now time.Time) i
 	if last.Basis == basis {
 		next.Count = last.Count + 1
 	}
-	if f.options.Repair {
+	if f.options.changes() {
 		next.Terms = f.settingsHash
 	}
 	if blocker := f.blocker(); blocker != nil {
@@ -99,6 +109,9 @@ func (h *handoff) refresh(ctx context.Context) error {
 
 // completion says whether the intended version, or a later one, is installed.
 func completion(inc incident.Incident, installed string, runs []openclaw.Run) incident.Completion {
+	if back := inc.WentBack(); back != nil && installed == back.To && inc.Target == "" {
+		return incident.Incomplete
+	}
 	if inc.Failure.Kind != openclaw.UpdateFailure {
 		return ""
 	}

@@ -20,6 +20,7 @@ type step struct {
 	action action
 	reason reason
 	remedy cause.Remedy // for runRemedy
+	fix    fix          // for runFix
 }
 
 type action string
@@ -31,12 +32,15 @@ const (
 	copyAttempts action = "copy attempts from the claims"
 	adoptAttempt action = "adopt a dead worker's attempt"
 	requeue      action = "requeue"
+	retry        action = "allow another attempt"
 	takeClaim    action = "take the claim"
 	runChecks    action = "run the checks"
+	checkFully   action = "run the slow checks too"
 	findAgent    action = "find an agent"
 	askUser      action = "ask the user"
 	reserve      action = "keep other homes off"
 	beginAttempt action = "begin the attempt"
+	runFix       action = "run a step of --restore"
 	runRemedy    action = "run a remedy"
 	runAgent     action = "run the agent"
 	checkAgain   action = "check again"
@@ -113,7 +117,9 @@ func decideBeforeChecks(f facts) step {
 		return do(requeue).because(diedBeforeAttempt)
 	case f.isSuperseded():
 		return do(supersede).because(newerFailure)
-	case f.wantsRepair() && whyForbidden(f) == none && f.blocker() == nil:
+	case f.gainedConsent():
+		return do(retry).because(consentGiven)
+	case f.wantsRepair() && whyForbidden(f) == none && (f.options.Restore || whyNoRepair(f) == none) && f.blocker() == nil:
 		return do(requeue).because(offeredForRepair)
 	case f.isBusy() && f.inc.State == incident.Queued:
 		return do(wait).because(othersAtWork)
@@ -137,7 +143,7 @@ func decideWithoutClaim(f facts) step {
 		return do(resolve)
 	case unrepaired && !f.passes():
 		return do(leave) // its reason, how the attempt ended, still stands
-	case why == none, wasOfferedRepair && !f.options.Repair && !f.passes():
+	case why == none, wasOfferedRepair && !f.options.changes() && !f.passes():
 		return do(leave) // keep the reason that a run with --repair gave
 	}
 	return do(handOff).because(why)
@@ -145,8 +151,8 @@ func decideWithoutClaim(f facts) step {
 
 // decideWithClaim judges fresh checks, and begins the attempt if one is allowed.
 func decideWithClaim(f facts) step {
-	why := whyNoAttempt(f)
-	needsAgent := nextRemedy(f) == ""
+	why, next := whyNoAttempt(f), nextFix(f)
+	needsAgent := next.kind == noFix && nextRemedy(f) == ""
 	switch {
 	case f.isBusy():
 		return do(wait).because(othersAtWork)
@@ -154,26 +160,32 @@ func decideWithClaim(f facts) step {
 		return do(resolve)
 	case f.isSuperseded():
 		return do(supersede).because(newerFailure)
+	case f.inc.Report.Quick && (why != none || next.kind == noFix || next.kind == measureAll):
+		return do(checkFully)
 	case why != none:
 		return do(handOff).because(why)
 	case f.copyFault != "":
 		return do(handOff).because(configNotCopied)
+	case next.kind != noFix: // nobody is asked about an agent until the fixes have failed
 	case f.agent == notAsked && (needsAgent || f.needsConsent()):
 		return do(findAgent)
 	case f.agent == refused && needsAgent:
 		return do(handOff).because(noAgent)
 	case f.agent == granted && f.needsConsent():
 		return do(askUser)
-	case f.reservation == notAsked:
+	}
+	switch f.reservation {
+	case notAsked:
 		return do(reserve)
-	case f.reservation == refused:
+	case refused:
 		return do(handOff).because(notReserved)
 	}
 	return do(beginAttempt)
 }
 
-// decideInAttempt runs the remedies and then, if a check still fails, one agent.
+// decideInAttempt runs the fixes, the remedies and then, if a check still fails, one agent.
 func decideInAttempt(f facts) step {
+	next := nextFix(f)
 	switch {
 	case f.stopping && f.attempt == attemptRunning:
 		return do(endAttempt).because(toldToStop)
@@ -186,10 +198,19 @@ func decideInAttempt(f facts) step {
 	case f.ranAgent && canRun(f, cause.GatewayRestart):
 		// An agent may have mended the fault and had no way to restart the Gateway.
 		return step{action: runRemedy, remedy: cause.GatewayRestart}
-	case f.ranAgent, f.inc.Report.Status() != check.Fail:
+	case f.inc.Report.Quick && (f.ranAgent || next.kind == noFix || next.kind == measureAll):
+		return do(checkFully)
+	case f.ranAgent, f.inc.Report.Status() != check.Fail && !f.configEmptied:
 		return do(endAttempt)
 	case f.isBusy():
 		return do(endAttempt).because(stoppedForOthers)
+	case next.kind != noFix:
+		return step{action: runFix, fix: next}
+	case f.leftStopped && f.mayStart() && !f.configEmptied && !f.hasTried(fix{kind: startGateway}):
+		// Its service manager goes on trying, as it did before we came.
+		return step{action: runFix, fix: fix{kind: startGateway}}
+	case whyOnlyFixes(f) != none:
+		return do(endAttempt).because(whyOnlyFixes(f))
 	case nextRemedy(f) != "":
 		return step{action: runRemedy, remedy: nextRemedy(f)}
 	case whyNotOurs(f) != none:
@@ -219,14 +240,31 @@ func whyNoAttempt(f facts) reason {
 		return updaterMayBeAtWork
 	case f.passes():
 		return checksPass
-	case !f.options.Repair:
+	case !f.options.changes():
 		return repairNotAsked
 	case whyForbidden(f) != none:
 		return whyForbidden(f)
-	case f.inc.Report.Status() == check.Unknown:
+	case nextFix(f).kind != noFix:
+		return none
+	case f.inc.Report.Status() == check.Unknown && (f.options.Restore || whyNoRepair(f) == none):
 		return noKnownFault
+	case whyOnlyFixes(f) != none:
+		return whyOnlyFixes(f)
 	}
 	return whyNotOurs(f)
+}
+
+// whyOnlyFixes says why no remedy or agent may follow the fixes.
+func whyOnlyFixes(f facts) reason {
+	switch {
+	case whyLeftToUser(f) != none:
+		return whyLeftToUser(f)
+	case !f.options.Repair:
+		return whyNoFix(f)
+	case f.attempt != noAttempt && len(f.fixes) == 0:
+		return none // the attempt began on these terms
+	}
+	return whyNoRepair(f)
 }
 
 // whyForbidden says what rules out an attempt whatever the checks say.
@@ -242,6 +280,20 @@ func whyForbidden(f facts) reason {
 		return insideAgent
 	case f.supervised:
 		return externalSupervisor
+	case f.recentAttempts() >= maxAttempts:
+		return tooManyAttempts
+	case f.faultyConfig:
+		return ownConfigFaulty
+	case !f.pausedUntil.IsZero():
+		return paused
+	}
+	return none
+}
+
+// whyNoRepair says what in the failure itself rules out remedies and an agent.
+// The fixes need only a failing check: they mend what differs now, whatever caused it.
+func whyNoRepair(f facts) reason {
+	switch {
 	case f.inc.Failure.Refusal() != "":
 		return updaterRefused
 	case f.inc.Diagnosis.Who == cause.Person:
@@ -250,10 +302,6 @@ func whyForbidden(f facts) reason {
 		return tooOld
 	case f.inc.Time.Sub(f.now) >= attemptWindow:
 		return datedAhead
-	case f.recentAttempts() >= maxAttempts:
-		return tooManyAttempts
-	case f.faultyConfig:
-		return ownConfigFaulty
 	}
 	return none
 }
@@ -309,10 +357,11 @@ func canRun(f facts, remedy cause.Remedy) bool {
 		return f.reinstall != nil
 	case f.inc.Report.Of(check.CLI).Status != check.Pass:
 		return false
+	case remedy == cause.DoctorFix && f.options.Restore:
+		return f.fails(check.Doctor) // it does not rewrite a config that lints clean
 	case remedy == cause.GatewayRestart:
-		down := f.fails(check.Gateway) || f.fails(check.RPC)
 		// A Gateway cannot start on a config that Doctor rejects.
-		return down && !f.fails(check.Doctor) && whyNoRestart(f) == none
+		return f.isDown() && !f.fails(check.Doctor) && whyNoRestart(f) == none
 	}
 	return true
 }

@@ -15,6 +15,7 @@ import (
 // facts are all that decide knows.
 type facts struct {
 	progress
+	restoreFacts
 	now     time.Time
 	inc     incident.Incident
 	newest  intake.Newest
@@ -22,13 +23,15 @@ type facts struct {
 
 	basis         string // of the installation; see intake.View.Basis
 	settingsHash  string
-	blockerLifted bool   // the claim that was last in its way is gone
-	useRemedies   bool   // repair.remedies
-	faultyConfig  bool   // our own config has a fault, so a limit may be missing
-	canAsk        bool   // someone is at the terminal
-	insideAgent   string // the variable which shows that an agent started us
-	supervised    bool   // an external supervisor manages the installation
-	stopping      bool   // clawtriage was told to stop
+	blockerLifted bool      // the claim that was last in its way is gone
+	useRemedies   bool      // repair.remedies
+	faultyConfig  bool      // our own config has a fault, so a limit may be missing
+	stateConsent  bool      // restore.state
+	pausedUntil   time.Time // zero unless the user paused us
+	canAsk        bool      // someone is at the terminal
+	insideAgent   string    // the variable which shows that an agent started us
+	supervised    bool      // an external supervisor manages the installation
+	stopping      bool      // clawtriage was told to stop
 
 	// Gathered once the incident is due.
 	claims  []claims.Claim // the installation's recent ones, ours aside
@@ -47,6 +50,8 @@ type progress struct {
 	checked              bool
 	sharedChecks         bool // they reused commands that ran for another incident
 
+	fullChecks bool // the next checks may not end early
+
 	reservation  answer // against other homes
 	reserveFault string
 
@@ -60,6 +65,21 @@ type progress struct {
 	unchecked      bool // something ran since the last checks
 	mayBeStarting  bool // and it may have started the Gateway
 	serviceStopped bool // someone stopped the Gateway during the attempt
+
+	fixes         []fix // of --restore, those tried
+	guessed       fix   // the one that is undone if the Gateway still fails
+	configEmptied bool  // by Doctor
+	leftStopped   bool  // we stopped the Gateway, and have not started it
+}
+
+// askFullChecks has the checks run again, to the end.
+func (p *progress) askFullChecks() {
+	p.fullChecks = true
+	if p.attempt == noAttempt {
+		p.checked = false
+	} else {
+		p.markChanged(false)
+	}
 }
 
 // An answer is how a request for something ended.
@@ -93,7 +113,7 @@ const (
 func (f facts) isDue() bool {
 	last := f.inc.Recheck
 	switch {
-	case !f.inc.NeedsUser(), f.isSuperseded(), last.Basis != f.basis, f.blockerLifted:
+	case !f.inc.NeedsUser(), f.isSuperseded(), last.Basis != f.basis, f.blockerLifted, f.gainedConsent():
 		return true
 	case f.now.Sub(last.Last).Abs() >= min(firstRecheck<<min(last.Count, 8), lastRecheck):
 		return true
@@ -103,7 +123,7 @@ func (f facts) isDue() bool {
 
 // wantsRepair reports a handed-off incident that has an attempt left, in a run that may make it.
 func (f facts) wantsRepair() bool {
-	return f.options.Repair && f.inc.State == incident.HandedOff && f.inc.MayAttempt()
+	return f.options.changes() && f.inc.State == incident.HandedOff && f.inc.MayAttempt()
 }
 
 func (f facts) isSuperseded() bool { return f.newest.Supersedes(f.inc) }

@@ -9,7 +9,9 @@ import (
 
 	"github.com/clawtriage/clawtriage/claims"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 )
 
 // gather collects the facts. Idle runs call it, so it reads nothing for an incident that is not due.
@@ -22,7 +24,10 @@ func (h *handoff) gather(ctx context.Context) (facts, error) {
 	if r := h.inc.Requested; r != nil {
 		f.options.Repair, f.options.Grant = true, f.options.Grant || r.Grant
 	}
-	f.faultyConfig = h.Home.ConfigFault != nil
+	f.faultyConfig, f.stateConsent = h.Home.ConfigFault != nil, h.Home.Config.Restore.State
+	if f.options.changes() && !f.options.ByHand {
+		f.pausedUntil = incident.PausedUntil(h.Home, in)
+	}
 	f.insideAgent, _ = agent.Inside(in.Env.Get)
 	f.settingsHash = h.repairSettingsHash(f)
 	if f.wantsRepair() && h.inc.Recheck.Blocker != "" && !f.isDue() {
@@ -37,10 +42,14 @@ func (h *handoff) gather(ctx context.Context) (facts, error) {
 			return f, err
 		}
 	}
-	f.claims, f.supervised = h.claims, in.ExternallySupervised()
+	f.claims, f.supervised = h.claims, in.ExternallySupervised() && !in.Commands().IsSet()
 	f.updater = h.View.Program.Busy(ctx, h.View.Runs, f.now)
 	if f.checked {
-		f.gateway = h.gatewayFacts(ctx)
+		fails := h.inc.Report.Status() == check.Fail || f.configEmptied
+		if fails && f.mayFix() && !f.unchecked && !f.isBusy() {
+			f.restoreFacts = h.gatherRestore(ctx)
+		}
+		f.gateway = h.attemptGatewayFacts(ctx, f.diff)
 		f.shown = h.View.Diagnose(h.inc.Report.Failure(), h.inc.Target)
 		f.missingFiles = h.inc.Report.Host.MissingFiles() || f.shown.Cause == cause.MissingModule
 		if repair.Reinstall && f.missingFiles {
@@ -54,6 +63,7 @@ func (h *handoff) gather(ctx context.Context) (facts, error) {
 // repairSettingsHash changes when a repair that was not possible may have become so.
 func (h *handoff) repairSettingsHash(f facts) string {
 	settings := fmt.Append(nil, f.options, h.Home.Config.Repair, h.View.In.Env.Get("PATH"), f.insideAgent)
+	settings = fmt.Append(settings, f.stateConsent, f.pausedUntil.IsZero(), h.Home.Config.Gateway)
 	if f.faultyConfig {
 		settings = append(settings, ownConfigFaulty...)
 	}

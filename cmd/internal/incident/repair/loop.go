@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/clawtriage/clawtriage/claims"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
@@ -11,7 +12,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
-	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 	"github.com/clawtriage/clawtriage/queue"
 )
 
@@ -36,12 +37,19 @@ type handoff struct {
 	agent  agent.Agent
 	notes  []string      // what the attempt did, for the incident's reason
 	watch  *serviceWatch // while the attempt runs programs
+
+	restoreFacts    *restoreFacts      // as of the last checks
+	changed         time.Time          // when a fix last changed a file
+	damaged         []snapshot.ID      // found so while unpacking
+	disabled        []string           // the plugins that the attempt turned off
+	guessedRestores []snapshot.Restore // what undoGuess takes back, newest first
 }
 
 func (r *Runner) newHandoff(view *intake.View, inc incident.Incident, checks *sharedChecks) *handoff {
-	worker := Worker{Home: r.Home, Tell: r.Tell, View: view, CLI: openclaw.CLI{In: view.In, Program: view.Program}}
 	tellLater, flush := r.Tell.Deferred()
-	return &handoff{tellLater: tellLater, flush: flush, Worker: worker, runner: r, store: r.store(), checks: checks, inc: inc}
+	return &handoff{
+		Worker: *r.newWorker(view), runner: r, store: r.store(), checks: checks, inc: inc, tellLater: tellLater, flush: flush,
+	}
 }
 
 // run is the repair loop: gather facts, decide, and do one step, which records what it did.
@@ -77,10 +85,15 @@ func (h *handoff) do(ctx context.Context, s step, f facts) error {
 		})
 	case requeue:
 		return h.apply(incident.Requeue, why)
+	case retry:
+		return h.apply(incident.Retry, why)
 	case takeClaim:
 		return h.takeClaim(ctx)
 	case runChecks:
 		return h.runChecks(ctx, f)
+	case checkFully:
+		h.progress.askFullChecks()
+		return nil
 	case reserve:
 		return h.reserve(ctx)
 	case beginAttempt:
@@ -89,11 +102,11 @@ func (h *handoff) do(ctx context.Context, s step, f facts) error {
 		h.progress.attempt = attemptCut
 		h.progress.markChanged(true)
 		h.note(why)
-		return nil
-	case findAgent, askUser, runRemedy, runAgent, checkAgain:
+		return h.recordRestores()
+	case findAgent, askUser, runFix, runRemedy, runAgent, checkAgain:
 		return h.duringAttempt(ctx, func(ctx context.Context) error { return h.work(ctx, s, f) })
 	case endAttempt:
-		return h.endAttempt(why)
+		return h.endAttempt(s.reason, f)
 	case judgeAttempt:
 		return h.judgeAttempt()
 	case resolve:
@@ -113,6 +126,8 @@ func (h *handoff) work(ctx context.Context, s step, f facts) error {
 		return h.findAgent(ctx, f)
 	case askUser:
 		return h.askUser(ctx, f)
+	case runFix:
+		return h.runFix(ctx, s.fix, f)
 	case runRemedy:
 		return h.runRemedy(ctx, s.remedy, f)
 	case runAgent:

@@ -22,7 +22,7 @@ const (
 	blockedByClaim     reason = "once nothing of it is running, lift it with: clawtriage debug release"
 	updaterMayBeAtWork reason = "OpenClaw's own updater may be at work"
 	checksPass         reason = "the checks pass"
-	repairNotAsked     reason = "no repair was asked for (--repair)"
+	repairNotAsked     reason = "no repair was asked for (--restore or --repair)"
 	noKnownFault       reason = "no check is known to fail"
 	recordLost         reason = "what was done about it before is not known, as a record was lost; allow an attempt with: clawtriage retry"
 	attemptSpent       reason = "it has had its attempt; allow another with: clawtriage retry"
@@ -43,6 +43,23 @@ const (
 	declinedAgent      reason = "you declined the agent"
 	toldToStop         reason = "clawtriage was told to stop"
 	stoppedForOthers   reason = "went no further"
+
+	paused              reason = "clawtriage is paused"
+	consentGiven        reason = "restore.state was turned on"
+	looksUninstalled    reason = "OpenClaw seems to have been uninstalled; if you did not mean that, run: clawtriage restore"
+	serviceLooksRemoved reason = "its service seems to have been uninstalled; if you did not mean that, run: clawtriage restore"
+	undoneByUser        reason = "you undid the last restore; to restore again, run: clawtriage restore"
+	cannotStop          reason = "a restore would have to restart the Gateway"
+	machineAtFault      reason = "which no restore would mend"
+	packageShared       reason = "the version cannot go back"
+	codeNotKept         reason = "the snapshot could not hold the code; to get it back"
+	copiesUnreadable    reason = "no snapshot could be used"
+	noSnapshot          reason = "there is no snapshot to restore; --repair would try an agent"
+	nothingToPutBack    reason = "nothing else in the snapshot would help; --repair would try an agent"
+	stateNotKept        reason = "the state would have to go back, and there is no snapshot of it"
+	stateNeedsConsent   reason = "restore.state is off"
+	stateTooOld         reason = "the snapshot is over two days old"
+	stateWasUsed        reason = "a newer version has been serving since the snapshot"
 
 	restartForbidden    reason = "--no-restart forbids that"
 	stoppedDuringRepair reason = intake.StoppedByOperator
@@ -80,7 +97,20 @@ func (f facts) explain(why reason) string {
 		return fmt.Sprintf("this installation has had %d attempts in 24 hours", f.recentAttempts())
 	case checksNeedPerson:
 		return fmt.Sprintf("the checks show %s, %s", f.shown.Cause, why)
-	case cannotRestart:
+	case paused:
+		return fmt.Sprintf("%s until %s; end that with: clawtriage resume", why, f.pausedUntil.Local().Format("2006-01-02 15:04"))
+	case machineAtFault:
+		return fmt.Sprintf("the machine shows %s, %s", f.hostFault(), why)
+	case packageShared:
+		return fmt.Sprintf("%s: %s", why, f.diff.Shared)
+	case codeNotKept:
+		return fmt.Sprintf("%s: %s", why, f.diff.Snapshot.CodeCommand())
+	case copiesUnreadable:
+		return string(why) + prefixed(": ", f.copyError)
+	case stateNeedsConsent, stateTooOld, stateWasUsed:
+		return fmt.Sprintf("the state would have to go back, and %s. That would set aside %s. To do it, run: %s",
+			why, f.diff.WouldSetAside(f.diff.StateAtFault()), f.diff.StateCommand())
+	case cannotRestart, cannotStop:
 		return fmt.Sprintf("%s, and %s", why, f.explain(whyNoRestart(f)))
 	case configNotCopied:
 		return fmt.Sprintf("%s: %s", why, f.copyFault)

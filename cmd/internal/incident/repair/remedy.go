@@ -69,12 +69,20 @@ func (p *progress) willRun(mayStartGateway bool) {
 
 // runRemedy returns an error only if the attempt cannot go on.
 func (h *handoff) runRemedy(ctx context.Context, remedy cause.Remedy, f facts) error {
+	if remedy == cause.GatewayRestart && h.View.In.Commands().IsSet() {
+		return h.runFix(ctx, fix{kind: startGateway}, f)
+	}
 	h.progress.willRun(remedy == cause.GatewayRestart)
 	h.progress.tried = append(h.progress.tried, remedy)
 	h.progress.agent = notAsked // a remedy may change which agent can run
+	_, err := h.runCommand(ctx, h.command(remedy, f), f.mustLeaveService())
+	return err
+}
 
-	c, cli := h.command(remedy, f), h.CLI
-	cli.LeaveService = f.mustLeaveService()
+// runCommand runs and records a command. It returns an error only if the attempt cannot go on.
+func (h *handoff) runCommand(ctx context.Context, c command, leaveService bool) (worked bool, err error) {
+	cli := h.CLI
+	cli.LeaveService = leaveService
 	h.Tell.Say(event.Progress, "Running "+c.label+"...")
 	out, err := cli.Exec(ctx, h.Lease, remedyLimit, h.Home.Config.Repair.Grace.Duration(), c.argv)
 	done := incident.Remedy{Command: c.label}
@@ -88,14 +96,18 @@ func (h *handoff) runRemedy(ctx context.Context, remedy cause.Remedy, f facts) e
 	if done.Fault != "" {
 		what += ", which failed"
 	}
-	h.note(what)
 	if ctx.Err() == nil && !isUnproven(err) {
 		err = nil
 	}
-	return errors.Join(err, h.change(func(inc *incident.Incident) error {
+	return done.Fault == "", errors.Join(err, h.recordRemedy(done, what))
+}
+
+func (h *handoff) recordRemedy(done incident.Remedy, what string) error {
+	h.note(what)
+	return h.change(func(inc *incident.Incident) error {
 		last := inc.LastAttempt()
 		last.Remedies = append(last.Remedies, done)
 		inc.Note(what)
 		return nil
-	}))
+	})
 }

@@ -22,10 +22,16 @@ import (
 // Options are the user's handoff flags.
 type Options struct {
 	Repair    bool
+	Restore   bool
 	Grant     bool
 	NoRestart bool
 	Agent     agent.Name // "" leaves the choice to config, then to what is installed
+	// ByHand means that the user asked just now, which overrides a pause and any doubt about what they meant.
+	ByHand bool
 }
+
+// changes reports whether the options allow an attempt.
+func (o Options) changes() bool { return o.Repair || o.Restore }
 
 // A Runner handles the incidents of one installation.
 type Runner struct {
@@ -46,8 +52,17 @@ func (r *Runner) Run(ctx context.Context) error {
 	if view == nil || reclaimErr != nil {
 		return incident.AllBlocked(errors.Join(reclaimErr, intakeErr))
 	}
-	// The patrol comes last so that it can see which outages an incident already covers.
-	return errors.Join(intakeErr, r.drain(ctx, view), r.patrol(ctx, view), ctx.Err())
+	finished, err := r.finishRestore(ctx, view)
+	if finished {
+		view, intakeErr = r.look(ctx)
+	}
+	if view == nil || err != nil {
+		return incident.AllBlocked(errors.Join(err, intakeErr))
+	}
+	// The patrol follows the incidents, so that it can see which outages they already cover.
+	view, drainErr := r.drain(ctx, view)
+	view, patrolErr := r.patrol(ctx, view)
+	return errors.Join(intakeErr, drainErr, patrolErr, r.keepSnapshot(ctx, view), ctx.Err())
 }
 
 // Look only takes in what is new, and may be called while Run is at work.
@@ -68,6 +83,17 @@ func (r *Runner) look(ctx context.Context) (*intake.View, error) {
 	return r.intake().Run(ctx, r.In.Reload())
 }
 
+// lookQuietly is look for a command that is about something else. The next once or watch prints the diagnoses.
+func (r *Runner) lookQuietly(ctx context.Context) (*intake.View, error) {
+	quiet := r.intake()
+	quiet.Tell, quiet.Quiet = func(event.Item) {}, true
+	return quiet.Run(ctx, r.In.Reload())
+}
+
+func (r *Runner) newWorker(view *intake.View) *Worker {
+	return &Worker{Home: r.Home, Tell: r.Tell, View: view, CLI: openclaw.CLI{In: view.In, Program: view.Program}}
+}
+
 func (r *Runner) reclaim(ctx context.Context) error {
 	changed, err := r.Home.Claims.Reclaim(ctx)
 	for _, c := range changed {
@@ -76,17 +102,18 @@ func (r *Runner) reclaim(ctx context.Context) error {
 	return err
 }
 
-func (r *Runner) patrol(ctx context.Context, view *intake.View) error {
+func (r *Runner) patrol(ctx context.Context, view *intake.View) (*intake.View, error) {
 	found := false
 	patrol := r.intake()
 	patrol.Tell = func(item event.Item) { found = true; r.Tell(item) }
 	if err := patrol.Patrol(ctx, view); err != nil || !found {
-		return err
+		return view, err
 	}
 	return r.drain(ctx, view)
 }
 
-func (r *Runner) drain(ctx context.Context, view *intake.View) error {
+// drain handles the open incidents, and returns the view as they left it.
+func (r *Runner) drain(ctx context.Context, view *intake.View) (*intake.View, error) {
 	open, err := r.store().Unsettled(r.In.Name())
 	errs := []error{err}
 	// A cut attempt is settled before another may begin.
@@ -95,13 +122,13 @@ func (r *Runner) drain(ctx context.Context, view *intake.View) error {
 	for _, inc := range open {
 		// A claim of ours that the store would not take back would pass for another's work.
 		if err := r.Home.RetryReleases(ctx); err != nil || ctx.Err() != nil {
-			return errors.Join(append(errs, incident.AllBlocked(err))...)
+			return view, errors.Join(append(errs, incident.AllBlocked(err))...)
 		}
 		h := r.newHandoff(view, inc, &checks)
 		errs = append(errs, incident.Blocked(inc.ID, h.run(ctx)))
 		view = h.View
 	}
-	return errors.Join(errs...)
+	return view, errors.Join(errs...)
 }
 
 // rank puts working incidents first, then the failures that say most about the installation.

@@ -3,12 +3,16 @@ package repair
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
 
 var errServiceStopped = errors.New(intake.StoppedByOperator)
@@ -23,13 +27,37 @@ const (
 type gatewayFacts struct {
 	expected     check.Expectation
 	managed      bool // a service manager answers for it
+	answers      bool // ready or not
 	staysStopped bool // it was stopped on purpose, be it while it ran or after it crashed
 }
 
-func (h *handoff) gatewayFacts(ctx context.Context) gatewayFacts {
-	g := gatewayFacts{expected: h.View.Gateway(ctx)}
-	g.staysStopped, g.managed = h.CLI.ServiceStopped(ctx)
-	if last := h.View.LastBoot; last != nil && last.StoppedCleanly() {
+// expectGateway says whether the Gateway is meant to run. Where no service manager can tell, the incident may.
+func (w *Worker) expectGateway(ctx context.Context, inc incident.Incident) check.Expectation {
+	in, expected := w.View.In, w.View.Gateway(ctx)
+	if expected.Running || in.Gateway().Remote || !stoppedForUpdate(inc, w.View.LastBoot) {
+		return expected
+	}
+	newest, _ := w.Snapshots().Find("") // with none, no service is known to be lost
+	if in.Commands().IsSet() || (in.Service() == nil && newest.Has(snapshot.Definition)) {
+		return check.Expectation{Running: true}
+	}
+	return expected
+}
+
+// attemptGatewayFacts allows for a stop of our own, and for a service that a fix will put back.
+func (h *handoff) attemptGatewayFacts(ctx context.Context, d *snapshot.Difference) gatewayFacts {
+	g := h.gatewayFacts(ctx, h.inc)
+	comesBack := g.expected.Running && slices.ContainsFunc(d.ServiceDamage(), snapshot.Change.IsLostService)
+	if h.progress.leftStopped || comesBack {
+		g.expected, g.managed, g.staysStopped = check.Expectation{Running: true}, true, false
+	}
+	return g
+}
+
+func (w *Worker) gatewayFacts(ctx context.Context, inc incident.Incident) gatewayFacts {
+	g := gatewayFacts{expected: w.expectGateway(ctx, inc), answers: w.View.In.Gateway().Answers(ctx)}
+	g.staysStopped, g.managed = w.View.In.Unchecked(w.View.Program).ServiceStopped(ctx)
+	if last := w.View.LastBoot; last != nil && last.StoppedCleanly() {
 		// An update or a repair that stops the service leaves a clean stop behind too.
 		g.staysStopped = g.expected.Stopped
 	}
@@ -38,9 +66,10 @@ func (h *handoff) gatewayFacts(ctx context.Context) gatewayFacts {
 
 // A serviceWatch ends its context with errServiceStopped if someone stops the Gateway's service.
 type serviceWatch struct {
-	ctx    context.Context
-	cancel context.CancelCauseFunc
-	poller sync.WaitGroup
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	poller  sync.WaitGroup
+	ownStop atomic.Bool // the attempt itself has stopped the service
 }
 
 func watchService(ctx context.Context, cli openclaw.CLI) *serviceWatch {
@@ -62,7 +91,7 @@ func (w *serviceWatch) poll(cli openclaw.CLI, wasStopped bool) {
 		switch stopped, known := cli.ServiceStopped(w.ctx); {
 		case known && !stopped:
 			seen, wasStopped = 0, false
-		case !known || wasStopped || openclaw.InMaintenance(w.ctx):
+		case !known || wasStopped || w.ownStop.Load() || openclaw.InMaintenance(w.ctx):
 			seen = 0
 		default:
 			seen++

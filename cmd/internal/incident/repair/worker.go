@@ -3,8 +3,10 @@ package repair
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/clawtriage/clawtriage/claims"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
@@ -15,6 +17,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
 
 // A Worker claims an installation, checks it and runs an agent on it, for a repair and for triage alike.
@@ -50,12 +53,55 @@ func (w *Worker) Release(ctx context.Context, reason string) error {
 	return w.Home.Release(ctx, w.Lease, reason)
 }
 
+// errUpdating means that OpenClaw's own updater or triage is at work.
+var errUpdating = errors.New("wait for it to end")
+
+func (w *Worker) requireNoUpdate(ctx context.Context) error {
+	state, _ := w.View.In.ReadState(ctx) // its lease is read in any case
+	if busy := w.View.Program.Busy(ctx, state.Runs, time.Now()); busy != nil && busy.Live {
+		return fmt.Errorf("%s; %w", busy.Reason, errUpdating)
+	}
+	return nil
+}
+
+// withClaim does work under the claim, unless OpenClaw is updating.
+func (w *Worker) withClaim(ctx context.Context, subject string, work func() error) error {
+	if err := w.requireNoUpdate(ctx); err != nil {
+		return err
+	}
+	if err := w.Claim(ctx, subject, 0); err != nil {
+		if conflict, ok := errors.AsType[*claims.ConflictError](err); ok && !conflict.Live() {
+			return fmt.Errorf("%w; %s %s", err, blockedByClaim, conflict.Claim.ID)
+		}
+		return err
+	}
+	return errors.Join(work(), w.Release(ctx, subject+" ended"))
+}
+
+// Snapshots is the installation's store.
+func (w *Worker) Snapshots() *snapshot.Store {
+	store := snapshot.Open(w.Home, w.View.In)
+	store.Progress = func(text string) { w.Tell.Say(event.Progress, w.View.In.Redact(text)) }
+	return store
+}
+
+// Control stops and starts the Gateway, under the claim.
+func (w *Worker) Control() openclaw.Control {
+	return openclaw.Control{CLI: w.CLI, Lease: w.Lease, Patience: w.Home.Config.Checks.Timeout.Duration()}
+}
+
+// steadyTime is how long a Gateway that has been crashing must stay up to pass.
+func (w *Worker) steadyTime(ctx context.Context) time.Duration {
+	state, _ := w.View.In.ReadState(ctx) // a database that cannot be read records no crash
+	return min(state.CrashesAfter(time.Now()), w.Home.Config.Checks.Timeout.Duration())
+}
+
 // CheckRequest says what the checks of an incident must measure.
 func (w *Worker) CheckRequest(ctx context.Context, inc incident.Incident) check.Request {
 	v := w.View
 	update := completion(inc, v.Program.Package().Version, v.Runs)
 	return check.Request{
-		In: v.In, Program: v.Program, Limit: w.Home.Config.Checks.Timeout.Duration(), Gateway: v.Gateway(ctx),
+		In: v.In, Program: v.Program, Limit: w.Home.Config.Checks.Timeout.Duration(), Gateway: w.expectGateway(ctx, inc),
 		Cause: inc.Diagnosis.Cause, Since: inc.Time, Pending: update != "" && update != incident.Complete,
 	}
 }
@@ -68,6 +114,9 @@ func (w *Worker) RecheckRequest(ctx context.Context, inc incident.Incident, bega
 	req.Floor = cmp.Or(inc.Baseline, began)
 	if order, ok := openclaw.CompareVersions(began, req.Floor); ok && order < 0 {
 		req.Floor = began
+	}
+	if back := inc.WentBack(); back != nil {
+		req.Floor = back.To
 	}
 	if inc.Report != nil && inc.Report.Of(check.Gateway).Status == check.Fail && !req.Gateway.Running {
 		// Removing its service, or calling it remote, does not mend a Gateway.

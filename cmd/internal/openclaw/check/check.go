@@ -25,6 +25,10 @@ type Request struct {
 	Gateway Expectation
 	// Patience is how long a Gateway that may be starting gets to become ready.
 	Patience time.Duration
+	// Steady is how long the Gateway must stay up, when it has been crashing after its start.
+	Steady time.Duration
+	// Quick ends the checks early if the Gateway is down, before Doctor has run.
+	Quick bool
 	// Floor, if set, is the oldest version that may be installed.
 	Floor string
 	// Cause is the diagnosed cause, if any, and Since when its failure began.
@@ -77,6 +81,11 @@ func measure(ctx context.Context, req Request, survey bool) Survey {
 		return Survey{Report: c.report, CLI: c.cli, Status: none, Health: none}
 	}
 
+	if req.Quick && req.Gateway.Running && !req.Gateway.Unsure {
+		if down := c.cli.AwaitReady(ctx, req.Patience); down != nil {
+			return c.measureQuickly(ctx, down)
+		}
+	}
 	memo := cmp.Or(req.Memo, &Memo{})
 	launch := memo.start(ctx, c)
 	c.cli, c.report.Version = launch.cli, cmp.Or(launch.version, c.report.Version)
@@ -100,6 +109,17 @@ func measure(ctx context.Context, req Request, survey bool) Survey {
 	c.checkCause()
 	s.Report, s.CLI = c.report, c.cli
 	return s
+}
+
+// measureQuickly reports a Gateway that is down, with what can be learnt in a second.
+func (c *checker) measureQuickly(ctx context.Context, down error) Survey {
+	c.report.Quick = true
+	launch := c.launch(ctx)
+	if launch.started.Status == Fail {
+		c.add(CLI, Fail, launch.started.Detail)
+	}
+	c.add(Gateway, Fail, down.Error())
+	return Survey{Report: c.report, CLI: launch.cli}
 }
 
 func (c *checker) add(name Name, status Status, detail string) {

@@ -61,7 +61,9 @@ func (c *checker) launchWith(ctx context.Context, node string) launch {
 		defer cancelLint()
 		return cli.Run(lintCtx, c.Limit, "doctor", "--lint", "--json")
 	})
-	go lint() //nolint:errcheck // a later call collects the result
+	if !c.report.Quick {
+		go lint() //nolint:errcheck // a later call collects the result
+	}
 
 	l := launch{cli: cli, lint: lint}
 	var wg sync.WaitGroup

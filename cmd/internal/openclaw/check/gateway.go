@@ -18,7 +18,9 @@ type Expectation struct {
 	Stopped bool
 	// Unsure means that its history could not be read.
 	Unsure bool
-	Why    string // why it is not meant to run
+	// Starting means that its process runs, and has yet to record its start.
+	Starting bool
+	Why      string // why it is not meant to run
 }
 
 // A Span is a time in which an update or a claim may have stopped the Gateway.
@@ -29,23 +31,36 @@ func (s Span) Holds(t time.Time) bool {
 	return !t.Before(s.From) && (s.To.IsZero() || !t.After(s.To))
 }
 
-// Expect decides from the last boot, if any, whether the Gateway is meant to
-// run. work is only called when that boot ended in a clean stop.
-func Expect(in *openclaw.Installation, last *openclaw.Boot, unreadable bool, work func() []Span) Expectation {
+// A History is what tells whether the Gateway is meant to run. The functions are called only when needed.
+type History struct {
+	Last       *openclaw.Boot
+	Unreadable bool // so Last may be out of date
+	Work       func() []Span
+	Service    func() openclaw.ServiceState
+}
+
+// Expect decides whether the Gateway is meant to run.
+func Expect(in *openclaw.Installation, h History) Expectation {
+	last, hasCommands := h.Last, in.Commands().IsSet()
 	switch {
-	case last == nil && in.Service() == nil && !unreadable:
+	case last == nil && in.Service() == nil && !hasCommands && !h.Unreadable:
 		return Expectation{Why: "it has no service and no recorded start"}
 	case in.Gateway().Remote:
 		return Expectation{Why: "it runs on another machine"}
-	case unreadable:
-		return Expectation{Running: true, Unsure: true}
+	case h.Unreadable:
+		wasRunning := hasCommands && (last == nil || !last.StoppedCleanly())
+		return Expectation{Running: true, Unsure: !wasRunning && !h.Service().IsWanted()}
 	case last == nil || !last.StoppedCleanly():
 		return Expectation{Running: true}
 	}
-	for _, span := range work() {
+	for _, span := range h.Work() {
 		if span.Holds(last.Ended) {
 			return Expectation{Running: true}
 		}
+	}
+	// A restart leaves a clean stop too, and a start that dies early leaves no record after it.
+	if state := h.Service(); state.IsWanted() {
+		return Expectation{Running: true, Starting: state == openclaw.Running}
 	}
 	return Expectation{Stopped: true, Why: "it was stopped on purpose"}
 }
@@ -93,23 +108,16 @@ func (c *checker) gatewayHealthy(ctx context.Context, installed string) bool {
 	return installed != "" && gateway.Ready(ctx) == nil && gateway.Version(ctx) == installed && c.health().Err == nil
 }
 
-const pollReady = 500 * time.Millisecond
-
 func (c *checker) checkGateway(ctx context.Context) {
 	if !c.Gateway.Running {
 		c.add(Gateway, Skipped, c.Gateway.Why)
 		c.report.Stopped = c.Gateway.Stopped
 		return
 	}
+	err := c.cli.AwaitReady(ctx, c.Patience)
 	gateway := c.In.Gateway()
-	err := gateway.Ready(ctx)
-	for deadline := time.Now().Add(c.Patience); err != nil && time.Now().Before(deadline) && ctx.Err() == nil; {
-		select {
-		case <-ctx.Done():
-		case <-time.After(pollReady):
-			gateway = c.In.Gateway()
-			err = gateway.Ready(ctx)
-		}
+	if err == nil && c.Steady > 0 {
+		err = gateway.StaysReady(ctx, c.Steady)
 	}
 	switch {
 	case err != nil && c.Gateway.Unsure && !errors.Is(err, openclaw.ErrNotReady):
@@ -146,6 +154,9 @@ func (c *checker) checkGateway(ctx context.Context) {
 		c.add(Gateway, Fail, fmt.Sprintf("version-mismatch: the Gateway runs %s, but %s is installed", serving, installed))
 	default:
 		c.add(Gateway, Pass, "ready on "+serving)
+	}
+	if c.Steady > 0 && gateway.Ready(ctx) != nil {
+		rpc = &Check{Status: Fail, Detail: "the Gateway went down while it was being checked"}
 	}
 	if rpc != nil {
 		c.add(RPC, rpc.Status, rpc.Detail)

@@ -39,6 +39,12 @@ type manifest struct {
 	OptionalDependencies map[string]string
 }
 
+// IsWhole reports whether a package has every script and dependency that it lists.
+func IsWhole(ctx context.Context, in *openclaw.Installation, p openclaw.Program) bool {
+	files := inspectFiles(ctx, in, p)
+	return files != nil && files.MissingCount == 0
+}
+
 func inspectFiles(ctx context.Context, in *openclaw.Installation, p openclaw.Program) *Files {
 	if p.Root == "" {
 		return nil

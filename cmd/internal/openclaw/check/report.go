@@ -51,6 +51,7 @@ type Report struct {
 	Findings    []openclaw.Finding `json:"findings,omitempty"` // worst first
 	Host        Host               `json:"host,omitzero"`
 	Stopped     bool               `json:"stopped,omitempty"` // the Gateway was stopped on purpose, so it was not checked
+	Quick       bool               `json:"quick,omitempty"`   // it was down, and the slow checks were left for later
 }
 
 // Status is Fail if any check fails, else Unknown if any is unknown, else Pass.

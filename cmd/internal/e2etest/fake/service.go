@@ -1,0 +1,116 @@
+//go:build unix
+
+package fake
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// UnitFile is the Gateway's systemd unit, within the home.
+const UnitFile = ".config/systemd/user/openclaw-gateway.service"
+
+// Crash, in GatewayChunk or in an enabled plugin's index.js, makes the Gateway die as it starts.
+const Crash = "throw new Error('boom');\n"
+
+// Disabled is the line of the config that turns a plugin off. The config can hold one.
+func Disabled(id string) string {
+	return fmt.Sprintf("  plugins: { entries: { %q: { enabled: false } } },\n", id)
+}
+
+// loads reports whether Node could import a chunk.
+func (s Stage) loads(chunk string) bool {
+	return exists(s.Pkg(chunk)) && !strings.Contains(read(s.Pkg(chunk)), "\x00")
+}
+
+// stateOpens reads the database's header, so a test must leave no schema in a WAL.
+func (s Stage) stateOpens() bool {
+	const schemaOffset = 60
+	header := read(s.State("state/openclaw.sqlite"))
+	if header == "" {
+		return true
+	}
+	var manifest struct {
+		OpenClaw struct{ SchemaVersions struct{ State uint32 } }
+	}
+	_ = json.Unmarshal([]byte(read(s.Pkg("package.json"))), &manifest) // a broken package reads nothing
+	return strings.HasPrefix(header, "SQLite format 3\x00") && len(header) >= schemaOffset+4 &&
+		binary.BigEndian.Uint32([]byte(header[schemaOffset:])) <= manifest.OpenClaw.SchemaVersions.State
+}
+
+// pluginCrashes also writes the record that the real Gateway leaves, whose stack names a copy of the plugin.
+func (s Stage) pluginCrashes() bool {
+	for _, script := range must(filepath.Glob(s.State("extensions/*/index.js"))) {
+		id := filepath.Base(filepath.Dir(script))
+		if !strings.Contains(read(script), Crash) || strings.Contains(read(s.Config()), Disabled(id)) {
+			continue
+		}
+		copied := s.State("tmp/plugin-captures/0/captures/build/package-0/node_modules", id, "index.js")
+		stack := "Error: boom\n    at Timeout._onTimeout (file://" + copied + ":1:121)"
+		name := fmt.Sprintf("openclaw-stability-%d-uncaught_exception.json", time.Now().UnixNano())
+		write(s.State("logs/stability", name), fmt.Sprintf(`{"version":1,"error":{"message":"boom","stack":%q}}`, stack))
+		return true
+	}
+	return false
+}
+
+func (s Stage) gatewayStarts() bool {
+	codeRuns := s.loads(CoreChunk) && s.loads(GatewayChunk) && !strings.Contains(read(s.Pkg(GatewayChunk)), Crash)
+	return codeRuns && !s.ConfigInvalid() && s.stateOpens() && !s.pluginCrashes()
+}
+
+// unitRuns reports whether the Node and the script that the unit names exist.
+func (s Stage) unitRuns() bool {
+	_, rest, _ := strings.Cut(read(s.Home(UnitFile)), "ExecStart=")
+	command := strings.Fields(rest)
+	return len(command) >= 2 && exists(command[0]) && exists(command[1])
+}
+
+// StartGateway does what systemd would: the Gateway serves, or the service has failed.
+func (s Stage) StartGateway() {
+	state, serving := "failed", ""
+	if s.gatewayStarts() && (s.unitRuns() || !exists(s.Home(UnitFile))) {
+		state, serving = "active", s.version()
+	}
+	write(s.Fake("gateway"), serving)
+	write(s.Fake("service"), state)
+}
+
+func fakeSystemctl() {
+	s, args := currentStage(), os.Args[1:]
+	state := read(s.Fake("service"))
+	if len(args) < 2 || args[0] != "--user" || state == "" {
+		exitWith("Failed to connect to bus: No medium found")
+	}
+	isOurs := len(args) == 3 && args[2] == filepath.Base(UnitFile)
+	isLoaded := isOurs && (exists(s.Home(UnitFile)) || state == "active")
+	switch verb := args[1]; {
+	case verb == "is-active":
+		if fmt.Println(state); state != "active" {
+			os.Exit(3)
+		}
+	case verb == "daemon-reload":
+	case !isLoaded:
+		exitWith(fmt.Sprintf("Failed to %s: Unit %s not loaded.", verb, args[len(args)-1]))
+	case verb == "reset-failed" && state == "failed":
+		write(s.Fake("service"), "inactive")
+	case verb == "reset-failed":
+	case verb == "stop":
+		s.logChange("systemctl", args[1:2])
+		write(s.Fake("gateway"), "")
+		if state != "failed" {
+			write(s.Fake("service"), "inactive")
+		}
+	case verb == "start":
+		if s.logChange("systemctl", args[1:2]); state != "active" {
+			s.StartGateway()
+		}
+	default:
+		exitWith(fmt.Sprintf("the fake systemctl does not know %q", args))
+	}
+}

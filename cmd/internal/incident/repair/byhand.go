@@ -1,0 +1,101 @@
+package repair
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
+)
+
+// begin does what every run does first, for a command that the user is waiting on.
+func (r *Runner) begin(ctx context.Context) (*Worker, error) {
+	if err := r.reclaim(ctx); err != nil {
+		return nil, err
+	}
+	view, err := r.lookQuietly(ctx)
+	if view == nil {
+		return nil, err
+	}
+	return r.newWorker(view), nil // a fault of one source is for once and watch to report
+}
+
+// Snapshot takes a snapshot now, which is kept until the user removes it.
+func (r *Runner) Snapshot(ctx context.Context) (snap snapshot.Snapshot, err error) {
+	w, err := r.begin(ctx)
+	if err != nil {
+		return snap, err
+	}
+	err = w.withClaim(ctx, "snapshot", func() (err error) {
+		snap, err = w.TakeSnapshot(ctx, true)
+		return err
+	})
+	return snap, err
+}
+
+// RemoveSnapshot deletes the snapshot whose id begins with prefix.
+func (r *Runner) RemoveSnapshot(ctx context.Context, prefix string) (id snapshot.ID, err error) {
+	w := r.newWorker(intake.Blank(r.Home, r.In))
+	err = w.withClaim(ctx, "snapshot", func() (err error) {
+		if w.Snapshots().Unfinished() {
+			return errors.New("a restore has yet to be finished, and may need it; run: clawtriage once")
+		}
+		id, err = w.Snapshots().Remove(prefix)
+		return err
+	})
+	return id, err
+}
+
+// RepairNow makes one attempt at an incident, as a retry and a run would. With no id it takes the newest
+// open incident of the last day, or else makes one of the checks. If they pass, it returns only their report.
+func (r *Runner) RepairNow(ctx context.Context, id incident.ID) (inc incident.Incident, report check.Report, err error) {
+	w, err := r.begin(ctx)
+	if err != nil {
+		return inc, report, err
+	}
+	finished, err := r.finishRestore(ctx, w.View)
+	if err == nil && finished {
+		w, err = r.begin(ctx)
+	}
+	if err != nil {
+		return inc, report, err
+	}
+	if id == "" {
+		open, _ := r.store().Unsettled(r.In.Name()) // a damaged one must not stand in the way
+		open = slices.DeleteFunc(open, func(inc incident.Incident) bool {
+			return !inc.State.Open() || time.Since(inc.Time).Abs() >= attemptWindow
+		})
+		if len(open) > 0 {
+			id = open[0].ID
+		}
+	}
+	if id == "" {
+		req := w.CheckRequest(ctx, incident.Incident{})
+		req.Quick, req.Steady = true, w.steadyTime(ctx)
+		if report, err = w.Check(ctx, req); err != nil || report.Status() != check.Fail {
+			return inc, report, err
+		}
+		if id, err = r.intake().File(ctx, w.View, report); err != nil {
+			return inc, report, err
+		}
+	}
+	if inc, err = r.store().Get(string(id)); err == nil && inc.Installation != r.In.Name() {
+		err = fmt.Errorf("incident %s is of %s: select that with --state-dir", id, inc.Installation)
+	}
+	if err == nil && inc.State != incident.Working {
+		inc, err = r.store().Steer(id, incident.Retry, "the operator asked for a repair")
+	}
+	if err != nil {
+		return inc, report, err
+	}
+	h := r.newHandoff(w.View, inc, &sharedChecks{})
+	if err = h.run(ctx); h.inc.Report != nil {
+		report = *h.inc.Report
+	}
+	return h.inc, report, err
+}

@@ -1,0 +1,147 @@
+package repair
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
+)
+
+// A RestoreRequest is the flags of the restore command.
+type RestoreRequest struct {
+	Snapshot string // the start of an id; "" is the newest
+	Only     []snapshot.Part
+	State    bool
+	Undo     bool
+}
+
+// A Preview is what a restore by hand would do.
+type Preview struct {
+	// Plan is nil if there is nothing to put back.
+	Plan *snapshot.Restore
+	// These are empty for an undo.
+	Difference  *snapshot.Difference
+	Changes     []snapshot.Change // those that the plan reverses
+	ConfigEdits string            // that it sets aside, as a redacted diff
+	// CodeCommand brings back code that differs, and that the snapshot does not hold.
+	CodeCommand string
+}
+
+// A RestoreResult is how a restore by hand ended. Plan.Step says what became of the files.
+type RestoreResult struct {
+	Preview
+	Declined bool
+	// Report is the checks afterwards. It is nil unless the restore is done.
+	Report *check.Report
+}
+
+// PreviewRestore says what Restore would do. It writes nothing.
+func (r *Runner) PreviewRestore(ctx context.Context, req RestoreRequest) (Preview, error) {
+	view, err := intake.Look(r.Home, r.In)
+	if err != nil {
+		view = intake.Blank(r.Home, r.In)
+	}
+	return r.newWorker(view).preview(ctx, req)
+}
+
+// Restore puts back what differs from a snapshot, or undoes a restore, if confirm allows it. It then runs the checks.
+func (r *Runner) Restore(ctx context.Context, req RestoreRequest, confirm func(Preview) bool) (result RestoreResult, err error) {
+	w, err := r.begin(ctx)
+	if err != nil {
+		return result, err
+	}
+	refresh := func() {
+		if view, _ := r.lookQuietly(ctx); view != nil { // a fault of one source is for once and watch to report
+			w.View, w.CLI = view, view.In.Unchecked(view.Program)
+		}
+	}
+	err = w.withClaim(ctx, "restore", func() (err error) {
+		if err := errors.Join(w.Reserve(ctx), ctx.Err()); err != nil {
+			return err
+		}
+		if err := w.resumeRestore(ctx); err != nil {
+			return err
+		}
+		refresh()
+		if result.Preview, err = w.preview(ctx, req); err != nil || result.Plan == nil {
+			return err
+		}
+		if result.Declined = !confirm(result.Preview); result.Declined {
+			return nil
+		}
+		if err := w.requireNoUpdate(ctx); err != nil {
+			return err
+		}
+		plan := result.Plan
+		plan.Claim = w.Lease.ID()
+		err = w.Snapshots().Restore(ctx, plan, w.Control())
+		if plan.Step != snapshot.Done || ctx.Err() != nil {
+			return errors.Join(err, ctx.Err())
+		}
+		if _, failedToRun := errors.AsType[*openclaw.CommandError](err); !failedToRun && !w.Snapshots().Unfinished() {
+			err = nil // the checks say how the Gateway is
+		}
+		refresh()
+		request := w.CheckRequest(ctx, incident.Incident{})
+		if request.Steady = w.steadyTime(ctx); plan.Start {
+			request.Gateway = check.Expectation{Running: true}
+		}
+		report, checkErr := w.Check(ctx, request)
+		if checkErr == nil {
+			result.Report = &report
+		}
+		return errors.Join(err, checkErr)
+	})
+	return result, err
+}
+
+func (w *Worker) preview(ctx context.Context, req RestoreRequest) (p Preview, err error) {
+	store := w.Snapshots()
+	if req.Undo {
+		if p.Plan, err = store.PlanUndo(); err == nil {
+			p.Plan.ByHand, p.Plan.Start = true, w.wantsStart(ctx, nil)
+		}
+		return p, err
+	}
+	snap, err := store.Find(req.Snapshot)
+	if err != nil {
+		return p, err
+	}
+	d, err := store.Compare(ctx, snap, w.View.Program, w.View.In.Unchecked(w.View.Program).Node)
+	if err != nil {
+		return p, err
+	}
+	p.Difference = d
+	wantsCode := len(req.Only) == 0 || slices.Contains(req.Only, snapshot.Code)
+	if wantsCode && (d.OtherBuild || !check.IsWhole(ctx, w.View.In, w.View.Program)) {
+		p.CodeCommand = snap.CodeCommand()
+	}
+	if p.Changes, err = d.Choose(req.State, req.Only...); err != nil || len(p.Changes) == 0 {
+		return p, err
+	}
+	if p.Plan, err = store.Plan(d, p.Changes); err != nil {
+		return p, err
+	}
+	fits := !d.TooOld || p.Plan.Has(snapshot.State) || p.Plan.After.Version != p.Plan.Before.Version
+	// Code that has yet to go back by hand would migrate the state again.
+	awaitsCode := p.CodeCommand != "" && p.Plan.Has(snapshot.State)
+	p.Plan.ByHand, p.Plan.Start = true, fits && !awaitsCode && w.wantsStart(ctx, p.Changes)
+	if p.Plan.Has(snapshot.Config) {
+		p.ConfigEdits, err = store.ConfigEdits(snap)
+	}
+	return p, err
+}
+
+// wantsStart reports whether the Gateway should run after a restore by hand: it was not stopped on purpose.
+func (w *Worker) wantsStart(ctx context.Context, changes []snapshot.Change) bool {
+	if slices.ContainsFunc(changes, snapshot.Change.IsLostService) {
+		return true
+	}
+	g := w.gatewayFacts(ctx, incident.Incident{})
+	return g.managed && (g.answers || (g.expected.Running && !g.staysStopped))
+}

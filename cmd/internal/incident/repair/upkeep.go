@@ -1,0 +1,206 @@
+package repair
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/event"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
+)
+
+const (
+	// refreshAfter is the age at which a snapshot is taken again for its state.
+	refreshAfter = 24 * time.Hour
+	// retrySnapshot is how long an unchanged installation waits after a snapshot was refused.
+	retrySnapshot = time.Hour
+	// maxServedBoots bounds what is remembered of a newer version's starts.
+	maxServedBoots = 20
+)
+
+// errChecksFail means that the installation is not known to work, so it is not worth keeping.
+var errChecksFail = errors.New("no snapshot was taken, as the checks do not pass")
+
+// mayChange reports whether an unattended run may do more than diagnose.
+func (r *Runner) mayChange() bool {
+	return r.Home.ConfigFault == nil && (r.Options.ByHand || incident.PausedUntil(r.Home, r.In).IsZero())
+}
+
+// keepSnapshot takes a snapshot when one is due. An idle run reads one record and starts nothing.
+func (r *Runner) keepSnapshot(ctx context.Context, view *intake.View) error {
+	if !r.Options.Restore || view.Program.CLI == "" || ctx.Err() != nil {
+		return nil
+	}
+	w := r.newWorker(view)
+	u, record, err := w.Snapshots().Upkeep()
+	if err != nil {
+		return err
+	}
+	stamp, now := snapshot.Stamp(view.In, view.Program), time.Now().UTC()
+	if u.Stamp == stamp && now.Sub(u.Taken).Abs() < refreshAfter && w.Snapshots().Exists(u.Newest) {
+		return nil
+	}
+	if u.Seen != stamp {
+		u.Seen, u.ReadySince, u.Tried = stamp, time.Time{}, time.Time{}
+	}
+	delay, detail := r.awaitSettled(ctx, view, &u, now)
+	switch {
+	case delay != "":
+		setDelay(&u, delay, detail)
+	case now.Sub(u.Tried).Abs() < retrySnapshot, !r.mayChange():
+	default:
+		err := w.withClaim(ctx, "snapshot", func() error {
+			snap, err := w.TakeSnapshot(ctx, false)
+			if err == nil && snap.Version != u.Version {
+				w.Tell.Say(event.Progress, fmt.Sprintf("Took snapshot %s of OpenClaw %s.", snap.ID, snap.Version))
+			}
+			return err
+		})
+		if _, othersAtWork := errors.AsType[*claims.ConflictError](err); err == nil || othersAtWork ||
+			errors.Is(err, errUpdating) || ctx.Err() != nil {
+			return nil
+		}
+		u.Tried = now
+		if isNew := setDelay(&u, delayOf(err), view.In.Excerpt(err.Error(), 400)); isNew && u.Delay != snapshot.ChecksFail {
+			r.Tell.Say(event.Warning, "no snapshot was taken: "+u.Detail)
+		}
+	}
+	return record.Save(u)
+}
+
+// awaitSettled says why the Gateway has not been ready for long enough, or returns "". It notes a newer version that serves.
+func (r *Runner) awaitSettled(ctx context.Context, view *intake.View, u *snapshot.Upkeep, now time.Time) (snapshot.Delay, string) {
+	gateway, settle := view.In.Gateway(), r.Home.Config.Restore.Settle.Duration()
+	if gateway.Ready(ctx) != nil {
+		u.ReadySince = time.Time{}
+		// A version that has never run must not take the place of one that has.
+		expected := view.Gateway(ctx)
+		if settle == 0 && !expected.Running && (!expected.Stopped || u.Newest == "") {
+			return "", ""
+		}
+		return snapshot.NotReady, "the Gateway is not ready" + prefixed(": ", expected.Why)
+	}
+	boot := cmp.Or(view.LastBoot, &openclaw.Boot{})
+	if order, ok := openclaw.CompareVersions(gateway.Version(ctx), u.Version); ok && order > 0 {
+		if !slices.Contains(u.ServedBoots, boot.ID) {
+			u.ServedBoots = append(u.ServedBoots[max(0, len(u.ServedBoots)-maxServedBoots):], boot.ID)
+		}
+	}
+	if u.ReadySince.IsZero() || u.ReadySince.After(now) || boot.Started.After(u.ReadySince) {
+		u.ReadySince = now
+	}
+	// The daily refresh of an unchanged installation has waited once already.
+	if due := u.ReadySince.Add(settle); now.Before(due) && u.Stamp != u.Seen {
+		return snapshot.Settling, "one is taken if the Gateway stays ready until " + due.Local().Format("2006-01-02 15:04")
+	}
+	return "", ""
+}
+
+func prefixed(prefix, text string) string {
+	if text == "" {
+		return ""
+	}
+	return prefix + text
+}
+
+func setDelay(u *snapshot.Upkeep, delay snapshot.Delay, detail string) (isNew bool) {
+	if isNew = u.Delay != delay; isNew {
+		u.DelaySince = time.Now().UTC()
+	}
+	u.Delay, u.Detail = delay, detail
+	return isNew
+}
+
+func delayOf(err error) snapshot.Delay {
+	switch {
+	case errors.Is(err, snapshot.ErrNoRoom):
+		return snapshot.NoRoom
+	case errors.Is(err, errChecksFail):
+		return snapshot.ChecksFail
+	}
+	return snapshot.CouldNotRun
+}
+
+// TakeSnapshot takes a snapshot if every check passes. It needs the claim, but no running Gateway.
+func (w *Worker) TakeSnapshot(ctx context.Context, byHand bool) (snapshot.Snapshot, error) {
+	v := w.View
+	before := snapshot.Stamp(v.In, v.Program)
+	req := w.CheckRequest(ctx, incident.Incident{})
+	req.Steady = w.steadyTime(ctx)
+	report, err := w.Check(ctx, req)
+	switch {
+	case err != nil:
+	case report.Status() != check.Pass:
+		worst := report.With(report.Status())[0]
+		err = fmt.Errorf("%w: %s: %s", errChecksFail, worst.Name, worst.Detail)
+	case report.Host.MissingFiles():
+		err = fmt.Errorf("%w: the package lacks %s", errChecksFail, report.Host.Files.Missing[0])
+	case snapshot.Stamp(v.In.Reload(), v.Program) != before:
+		err = errors.New("no snapshot was taken, as the installation changed while it was being checked")
+	default:
+		err = w.requireNoUpdate(ctx)
+	}
+	if err != nil {
+		return snapshot.Snapshot{}, err
+	}
+	return w.CopyNow(ctx, byHand)
+}
+
+// CopyNow takes a snapshot without a check, for a caller that has just seen the installation work.
+func (w *Worker) CopyNow(ctx context.Context, byHand bool) (snapshot.Snapshot, error) {
+	store, stamp := w.Snapshots(), snapshot.Stamp(w.View.In, w.View.Program)
+	snap, err := store.Take(ctx, w.View.Program, byHand)
+	if snap.ID == "" {
+		return snap, err
+	}
+	_, record, recordErr := store.Upkeep()
+	if recordErr == nil {
+		recordErr = record.Save(snapshot.Upkeep{Newest: snap.ID, Version: snap.Version, Stamp: stamp, Taken: snap.Taken})
+	}
+	return snap, errors.Join(err, recordErr)
+}
+
+// finishRestore goes on with a restore that was killed. The user asked for it, so any run does.
+func (r *Runner) finishRestore(ctx context.Context, view *intake.View) (finished bool, err error) {
+	w := r.newWorker(view)
+	if !w.Snapshots().Unfinished() || !r.mayChange() {
+		return false, nil
+	}
+	err = w.withClaim(ctx, "restore", func() error { return w.resumeRestore(ctx) })
+	if conflict, ok := errors.AsType[*claims.ConflictError](err); (ok && conflict.Live()) || errors.Is(err, errUpdating) {
+		return false, nil
+	}
+	if err != nil {
+		err = fmt.Errorf("a restore was interrupted, and could not be finished: %w", err)
+	}
+	return true, err
+}
+
+// resumeRestore needs the claim.
+func (w *Worker) resumeRestore(ctx context.Context) error {
+	if !w.Snapshots().Unfinished() {
+		return nil
+	}
+	if err := w.Reserve(ctx); err != nil {
+		return err
+	}
+	r, err := w.Snapshots().Resume(ctx, w.Control())
+	switch {
+	case r != nil && r.Step == snapshot.Done:
+		w.Tell.Say(event.Remark, "Finished a restore that was interrupted: "+w.View.In.Redact(r.Summary()))
+		if !w.Snapshots().Unfinished() {
+			return nil // the checks say how the Gateway is
+		}
+	case r != nil && err == nil:
+		w.Tell.Say(event.Remark, fmt.Sprintf("Restore %s was interrupted, and has been taken back.", r.ID))
+	}
+	return err
+}

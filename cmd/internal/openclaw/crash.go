@@ -1,0 +1,107 @@
+package openclaw
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
+)
+
+const (
+	maxStabilityFile = 8 << 20
+	// crashMemory is how long a crash makes the next start suspect.
+	crashMemory = 15 * time.Minute
+)
+
+// LastCrash is the error and stack of the Gateway's newest crash or failed start, if that
+// came after since. It is not yet redacted.
+func (in *Installation) LastCrash(since time.Time) string {
+	for _, path := range slices.Backward(in.StabilityFiles()) {
+		if info, err := os.Stat(path); err != nil || info.ModTime().Before(since) {
+			break
+		}
+		var record struct {
+			Error struct{ Message, Stack string }
+		}
+		text, err := osutil.ReadText(path, maxStabilityFile)
+		if err == nil && json.Unmarshal(text, &record) == nil && record.Error.Message+record.Error.Stack != "" {
+			return record.Error.Message + "\n" + record.Error.Stack
+		}
+	}
+	return ""
+}
+
+// NamedIn reports whether an error points at the plugin: by a file of it, which OpenClaw may run from a copy, or by its id.
+func (p Plugin) NamedIn(text string) bool {
+	text = strings.ReplaceAll(text, `\`, "/")
+	marks := []string{
+		"/extensions/" + p.ID + "/", `plugin "` + p.ID + `"`, "plugin " + p.ID + " ", "plugin " + p.ID + ":",
+		"[plugins] " + p.ID + " ", "plugin-errors: " + p.ID + ":",
+	}
+	if strings.Contains(text, "/plugin-captures/") || strings.Contains(text, "/npm/projects/") {
+		marks = append(marks, "/node_modules/"+p.ID+"/", "/node_modules/"+p.Package+"/")
+	}
+	return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(text, mark) })
+}
+
+// Blames reports whether the updater named a plugin as what failed.
+func (f Failure) Blames(plugin string) bool {
+	return slices.ContainsFunc(f.FailedSteps(), func(s Step) bool {
+		return slices.ContainsFunc(s.FailureFacts, func(fact Fact) bool { return fact.PluginID == plugin })
+	})
+}
+
+// lifeOf is at most how long the boot at index i lasted, if it died early. Otherwise it is 0.
+func (s State) lifeOf(i int) time.Duration {
+	if b := s.Boots[i]; i > 0 && b.Outcome == "" && s.Boots[i-1].Started.Sub(b.Started) < stableAfter {
+		return s.Boots[i-1].Started.Sub(b.Started)
+	}
+	return 0
+}
+
+// CrashesAfter is how long the Gateway must last to outlive its recent crashes. It is 0 if there were none.
+func (s State) CrashesAfter(now time.Time) (life time.Duration) {
+	for i, b := range s.Boots {
+		// The gap to the next start is longer than the life, so the shortest is the best measure.
+		if gap := s.lifeOf(i); gap > 0 && now.Sub(b.Started) < crashMemory && (life == 0 || gap < life) {
+			life = gap
+		}
+	}
+	return life
+}
+
+// DiedEarly reports whether a boot is known to have crashed within minutes.
+func (s State) DiedEarly(id string) bool {
+	i := slices.IndexFunc(s.Boots, func(b Boot) bool { return b.ID == id })
+	return i >= 0 && s.lifeOf(i) > 0
+}
+
+// ServedSince reports a boot after t that lasted for minutes and then stopped in good order.
+func (s State) ServedSince(t time.Time) bool {
+	return slices.ContainsFunc(s.Boots, func(b Boot) bool {
+		return b.Started.After(t) && b.Outcome != "startup_failed" && b.Ended.Sub(b.Started) >= stableAfter
+	})
+}
+
+// StaysReady watches a ready Gateway until it has been up for life, and fails if it goes down or starts anew.
+func (g Gateway) StaysReady(ctx context.Context, life time.Duration) (err error) {
+	var last time.Duration
+	poll(ctx, life, func() bool {
+		var uptime time.Duration
+		if uptime, err = g.uptime(ctx); err == nil && uptime < last {
+			err = errors.New("it has started anew")
+		}
+		last = uptime
+		return err != nil || uptime >= life
+	})
+	if err != nil {
+		return fmt.Errorf("the Gateway did not stay up: %w", err)
+	}
+	return nil
+}

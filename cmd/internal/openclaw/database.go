@@ -1,0 +1,102 @@
+package openclaw
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"modernc.org/sqlite"
+)
+
+// A DatabaseKind names a family of databases that share a schema.
+type DatabaseKind string
+
+// The databases whose schema a release declares. Those of plugins have no kind.
+const (
+	StateDatabase DatabaseKind = "state"
+	AgentDatabase DatabaseKind = "agent"
+)
+
+// Schemas are the newest schema of each kind that a release can read.
+type Schemas map[DatabaseKind]int
+
+// A Database is one SQLite database of an installation.
+type Database struct {
+	Path string
+	Kind DatabaseKind
+}
+
+// ErrCorrupt means that SQLite finds a database damaged.
+var ErrCorrupt = errors.New("the database is damaged")
+
+// CoreDatabases lists the state database and each agent's, as far as they exist.
+func (in *Installation) CoreDatabases() (all []Database) {
+	if exists(in.StatePath()) {
+		all = append(all, Database{in.StatePath(), StateDatabase})
+	}
+	dirs, _ := filepath.Glob(filepath.Join(escapeGlob(in.StateDir), "agents", "*", "agent"))
+	for _, dir := range append(dirs, in.AgentDirs()...) {
+		if db := (Database{filepath.Join(dir, "openclaw-agent.sqlite"), AgentDatabase}); exists(db.Path) && !slices.Contains(all, db) {
+			all = append(all, db)
+		}
+	}
+	return all
+}
+
+// Stamp changes whenever the database does.
+func (d Database) Stamp() string { return databaseStamp(d.Path) }
+
+// Schema reads the database's schema version. The error may match ErrCorrupt or fs.ErrNotExist.
+func (d Database) Schema(ctx context.Context) (schema int, err error) {
+	err = d.read(ctx, func(db *sql.DB) error { return db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&schema) })
+	return schema, err
+}
+
+// Verify reads every page. The error may match ErrCorrupt or fs.ErrNotExist.
+func (d Database) Verify(ctx context.Context) error {
+	return d.read(ctx, func(db *sql.DB) error {
+		var verdict string
+		if err := db.QueryRowContext(ctx, "PRAGMA quick_check(1)").Scan(&verdict); err != nil || verdict == "ok" {
+			return err
+		}
+		return ErrCorrupt // the verdict may quote a row
+	})
+}
+
+// CopyTo writes the database as of one moment, with what its WAL holds, to a file that needs no WAL.
+func (d Database) CopyTo(ctx context.Context, path string) error {
+	return d.read(ctx, func(db *sql.DB) error {
+		_ = os.Remove(path) // an earlier try's
+		conn, err := db.Conn(ctx)
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		return conn.Raw(func(driver any) error {
+			backup, err := driver.(interface {
+				NewBackup(string) (*sqlite.Backup, error)
+			}).NewBackup(fileURL(path, ""))
+			if err != nil {
+				return err
+			}
+			_, err = backup.Step(-1) // all pages, in one read transaction
+			return errors.Join(err, backup.Finish())
+		})
+	})
+}
+
+func (d Database) read(ctx context.Context, read func(*sql.DB) error) error {
+	const corrupt, notADatabase = 11, 26 // SQLite's primary result codes
+	err := readDatabase(ctx, d.Path, read)
+	if e, ok := errors.AsType[*sqlite.Error](err); ok && slices.Contains([]int{corrupt, notADatabase}, e.Code()&0xff) {
+		err = ErrCorrupt
+	}
+	if err != nil {
+		return fmt.Errorf("read %s: %w", d.Path, err)
+	}
+	return nil
+}

@@ -1,0 +1,174 @@
+package openclaw
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
+)
+
+// notState names what the top of the state folder holds beside stored data: code, downloads and the user's own writing.
+var notState = []string{
+	".clawtriage", "backups", "bin", "browser", "canvas", "completions", "dev", "extensions", "git", "hooks", "lib",
+	"npm", "npm-runtime", "plugin-skills", "sandbox", "sandboxes", "service-env", "skills", "tools", "update-reports",
+}
+
+// neverState names the folders that hold no stored data, at any depth.
+var neverState = []string{".cache", ".git", ".tmp", "cache", "logs", "media", "node_modules", "tmp"}
+
+// transientEndings mark the files that mean nothing without the process that made them.
+var transientEndings = []string{".lock", ".lock.sqlite", ".log", ".pid", ".sock", ".tmp", "-wal", "-shm", "-journal"}
+
+// credentialNames mark the files and folders whose older copy may hold a key that no longer works.
+var credentialNames = []string{"credentials", "identity", "devices", "secrets", "auth", "oauth"}
+
+type agentEntry struct{ Workspace, AgentDir string }
+
+func (in *Installation) agentEntries() []agentEntry {
+	var config struct {
+		Agents struct {
+			Defaults agentEntry
+			Entries  map[string]agentEntry
+			List     []agentEntry
+		}
+	}
+	in.Config().Decode(&config)
+	a := config.Agents
+	return slices.Concat([]agentEntry{a.Defaults}, slices.Collect(maps.Values(a.Entries)), a.List)
+}
+
+// AgentDirs lists the agents' folders that the config names. They may lie outside the state folder.
+func (in *Installation) AgentDirs() (dirs []string) {
+	for _, entry := range in.agentEntries() {
+		if entry.AgentDir != "" {
+			dirs = append(dirs, osutil.Absolute(entry.AgentDir, in.Home))
+		}
+	}
+	return dirs
+}
+
+// InWorkspace reports whether path belongs to an agent's workspace. A workspace
+// that holds the whole state folder, such as the user's home, claims nothing in it.
+func (in *Installation) InWorkspace(path string) bool {
+	if rel, err := filepath.Rel(in.StateDir, path); err == nil && strings.HasPrefix(rel, "workspace") {
+		return true
+	}
+	return slices.ContainsFunc(append(in.agentEntries(), agentEntry{Workspace: in.Workspace}), func(e agentEntry) bool {
+		workspace := osutil.Absolute(e.Workspace, in.Home)
+		return Within(workspace, path) && !Within(workspace, in.StateDir)
+	})
+}
+
+// StateFiles lists every database, and the other stored files by their paths within the state folder.
+// It leaves out the config, and the files and folders in skip.
+func (in *Installation) StateFiles(skip ...string) (databases []Database, others []string, err error) {
+	databases = in.CoreDatabases()
+	skip = slices.Concat(skip, in.ConfigFiles(), in.EnvFiles())
+	err = filepath.WalkDir(in.StateDir, func(path string, d fs.DirEntry, err error) error {
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil // the Gateway is at work
+		}
+		if path == in.StateDir {
+			return err
+		}
+		name, top := d.Name(), filepath.Dir(path) == in.StateDir
+		leftOut := slices.Contains(skip, path) || (top && slices.Contains(notState, name)) ||
+			strings.HasPrefix(name, ".clawtriage-")
+		hasEnding := func(ending string) bool { return strings.HasSuffix(name, ending) }
+		switch {
+		case d.IsDir() && (leftOut || slices.Contains(neverState, name) || in.InWorkspace(path)):
+			return fs.SkipDir
+		case err != nil:
+			return err
+		case !d.Type().IsRegular(), leftOut, slices.ContainsFunc(transientEndings, hasEnding):
+		case strings.HasPrefix(path, in.ConfigPath+"."): // OpenClaw's copies of the config
+		case slices.ContainsFunc(databases, func(db Database) bool { return osutil.Resolve(db.Path) == path }):
+		case hasEnding(".sqlite") || hasEnding(".sqlite3") || hasEnding(".db"):
+			databases = append(databases, Database{Path: path})
+		default:
+			others = append(others, path[len(in.StateDir)+1:])
+		}
+		return nil
+	})
+	return databases, others, err
+}
+
+// IsCredential reports whether a path within the state folder holds keys or pairings.
+func IsCredential(rel string) bool {
+	return slices.ContainsFunc(strings.Split(filepath.ToSlash(rel), "/"), func(name string) bool {
+		isNamed := func(word string) bool { return strings.HasPrefix(name, word) }
+		return slices.ContainsFunc(credentialNames, isNamed) || filepath.Ext(name) == ".key"
+	})
+}
+
+// ConfigFiles lists the config, and then the files that it includes.
+func (in *Installation) ConfigFiles() []string {
+	return append([]string{in.ConfigPath}, in.Config().includes...)
+}
+
+// ConfigDirs lists the folders that may hold the config, its includes and its .env files.
+func (in *Installation) ConfigDirs() []string {
+	return append(in.includeRoots(), in.StateDir, filepath.Join(in.Home, ".config", "openclaw"))
+}
+
+func (in *Installation) includeRoots() []string {
+	return append(filepath.SplitList(in.Env.Get("OPENCLAW_INCLUDE_ROOTS")), filepath.Dir(in.ConfigPath))
+}
+
+// EnvFiles lists where the config's variables may be, weakest first.
+func (in *Installation) EnvFiles() []string {
+	own := filepath.Join(in.StateDir, ".env")
+	if in.StateDir == osutil.Resolve(filepath.Join(in.Home, ".openclaw")) {
+		return []string{filepath.Join(in.Home, ".config", "openclaw", "gateway.env"), own}
+	}
+	return []string{own}
+}
+
+// ConfigBackups lists the copies that OpenClaw keeps of its config, best first. They need not exist.
+func (in *Installation) ConfigBackups() []string {
+	return []string{in.ConfigPath + ".last-good", in.ConfigPath + ".bak"}
+}
+
+// OtherProfiles lists the user's other installations that run the package at one of roots.
+// One with no service runs whichever openclaw is on PATH, and so counts.
+func (in *Installation) OtherProfiles(roots ...string) (others []*Installation) {
+	dirs, _ := filepath.Glob(filepath.Join(escapeGlob(in.Home), ".openclaw-*"))
+	for _, dir := range append(dirs, filepath.Join(in.Home, ".openclaw")) {
+		other, err := Select(Selector{StateDir: dir}, osutil.Env{"HOME=" + in.Home})
+		if err != nil || other.StateDir == in.StateDir || !exists(other.ConfigPath) {
+			continue
+		}
+		root := ""
+		if s := other.Service(); s != nil {
+			cli, _ := s.program()
+			root = packageRoot(cli)
+		}
+		if root == "" || slices.Contains(roots, root) {
+			others = append(others, other)
+		}
+	}
+	return others
+}
+
+// Leftovers lists the folders that a package manager or the updater moved aside, or staged, beside the package.
+func (p Program) Leftovers() (dirs []string) {
+	entries, _ := os.ReadDir(filepath.Dir(p.Root))
+	for _, e := range entries {
+		if name := e.Name(); p.Root != "" && (strings.HasPrefix(name, ".openclaw") || strings.HasPrefix(name, "openclaw.")) {
+			dirs = append(dirs, filepath.Join(filepath.Dir(p.Root), name))
+		}
+	}
+	return dirs
+}
+
+// Backups lists the earlier packages that the updater has kept.
+func (p Program) Backups() []string {
+	return slices.DeleteFunc(p.Leftovers(), func(dir string) bool {
+		return !strings.HasPrefix(filepath.Base(dir), ".openclaw.package-backup-")
+	})
+}

@@ -1,0 +1,67 @@
+package openclaw
+
+import (
+	"encoding/json"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
+)
+
+// A Plugin is one that the user installed, as opposed to one that comes with the package.
+type Plugin struct {
+	ID      string
+	Dir     string
+	Package string // its name on npm
+}
+
+// PluginDirs lists the folders that OpenClaw installs plugins in, one folder for each.
+func (in *Installation) PluginDirs() []string {
+	return []string{
+		filepath.Join(in.StateDir, "extensions"), filepath.Join(in.StateDir, "npm", "projects"), filepath.Join(in.StateDir, "git"),
+	}
+}
+
+// Plugins lists the installed plugins. A linked one is the user's own work, and is left out.
+func (in *Installation) Plugins() (all []Plugin) {
+	for _, parent := range in.PluginDirs() {
+		entries, _ := os.ReadDir(parent)
+		for _, e := range entries {
+			if dir := filepath.Join(parent, e.Name()); e.IsDir() && !strings.HasPrefix(e.Name(), ".") {
+				all = append(all, readPlugin(dir))
+			}
+		}
+	}
+	return all
+}
+
+// readPlugin reads the manifest in dir, in a git clone there, or in the package that an npm project there installs.
+func readPlugin(dir string) Plugin {
+	places := []string{dir, filepath.Join(dir, "repo")}
+	for _, name := range slices.Sorted(maps.Keys(Program{Root: dir}.Package().Dependencies)) {
+		places = append(places, filepath.Join(dir, "node_modules", name))
+	}
+	for _, place := range places {
+		var manifest struct{ ID string }
+		text, err := osutil.ReadText(filepath.Join(place, "openclaw.plugin.json"), maxConfigFile)
+		if err == nil && json.Unmarshal(text, &manifest) == nil && manifest.ID != "" {
+			return Plugin{ID: manifest.ID, Dir: dir, Package: Program{Root: place}.Package().Name}
+		}
+	}
+	return Plugin{ID: filepath.Base(dir), Dir: dir}
+}
+
+// PluginDisabled reports whether the config turns a plugin off.
+func (c *Config) PluginDisabled(id string) bool {
+	var config struct {
+		Plugins struct {
+			Entries map[string]struct{ Enabled *bool }
+		}
+	}
+	c.Decode(&config)
+	enabled := config.Plugins.Entries[id].Enabled
+	return enabled != nil && !*enabled
+}

@@ -1,0 +1,79 @@
+package snapshot
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+)
+
+// compareDefinition works out the definition to put back: the snapshot's,
+// with the variables of the present one and a Node that exists.
+func (c comparer) compareDefinition(change *Change) error {
+	stored, err := c.readText(change.Item)
+	if err != nil {
+		return err
+	}
+	was, service := c.Snapshot.Service, c.in.Service()
+	live, err := os.ReadFile(change.root)
+	text := was.Manager.KeepVariables(string(stored), string(live))
+	if !exists(was.Node) && was.Node != "" && c.node != "" {
+		text = was.Manager.ReplacePath(text, was.Node, c.node)
+	}
+	switch {
+	case !present(change.root) && service != nil: // it was installed again under another name
+	case !present(change.root):
+		change.Fault = Missing
+	case err != nil || service == nil || len(service.Args) == 0:
+		change.Fault = Damaged
+	case text != string(live) && string(stored) != string(live):
+		script, _ := service.Runs()
+		change.Fault, c.argsDiffer = Edited, script != was.Script
+	}
+	change.text = []byte(text)
+	return nil
+}
+
+// serviceFileFault never asks for a file to be replaced, since a newer one holds newer variables.
+// One that is gone comes back if the definition needs it, or is gone too.
+func (c comparer) serviceFileFault(item Item, path string) Fault {
+	if service := c.in.Service(); !present(path) && (service == nil || service.Needs(item.Path)) {
+		return Missing
+	}
+	return ""
+}
+
+// findStaleService mends a definition whose program is gone by changing only that path. It needs no snapshot.
+func (c comparer) findStaleService() {
+	service := c.in.Service()
+	if service == nil {
+		return
+	}
+	item := newItem(Definition, service.Path)
+	live, err := os.ReadFile(item.Real)
+	if err != nil {
+		return
+	}
+	text, was := string(live), c.Snapshot.Service
+	replace := func(gone string, candidates ...string) {
+		if i := slices.IndexFunc(candidates, exists); gone != "" && i >= 0 {
+			text = service.Manager.ReplacePath(text, gone, candidates[i])
+		}
+	}
+	node, script := service.Gone()
+	replace(node, was.Node, c.node)
+	// A script inside the package comes back with the package.
+	if c.program.Root != "" && !openclaw.Within(c.program.Root, script) {
+		replace(script, filepath.Join(c.program.Root, "dist", filepath.Base(script)), was.Script)
+	}
+	if text != string(live) {
+		c.Changes = slices.DeleteFunc(c.Changes, func(other Change) bool { return other.Item.Kind == Definition })
+		c.Changes = append(c.Changes, Change{Item: item, Fault: Stale, root: item.Real, paths: []string{whole}, text: []byte(text)})
+	}
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

@@ -1,0 +1,247 @@
+package snapshot
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
+)
+
+// A Fault says how an item differs from its copy.
+type Fault string
+
+// The ways to differ.
+const (
+	Missing  Fault = "missing"
+	Damaged  Fault = "damaged"
+	Edited   Fault = "changed"  // perhaps on purpose
+	Replaced Fault = "replaced" // by another build
+	Stale    Fault = "stale"    // a service that names a program which is gone
+	Migrated Fault = "migrated" // a database that the snapshot's version cannot read
+)
+
+// A Change is an item that differs from its copy.
+type Change struct {
+	Item  Item
+	Fault Fault
+
+	root  string   // where the item belongs now
+	paths []string // within it, those to put back
+	text  []byte   // what to put there in place of the copy
+	// refusal says why it cannot be put back.
+	refusal error
+}
+
+// A Difference is how an installation differs from a snapshot. Its methods choose changes to reverse.
+type Difference struct {
+	Snapshot Snapshot
+	Changes  []Change
+	// Installed is the version that is there now, or "" if no package can be read.
+	Installed string
+	// OtherBuild means that this is not the snapshot's code, or not in its place.
+	OtherBuild bool
+	// NewPlugins are the enabled plugins that were installed since.
+	NewPlugins []string
+	// TooOld means that the installed code cannot read the present state, and must not be started.
+	TooOld bool
+	// Shared says which other profile would break if the snapshot's version came back, or is "".
+	Shared string
+
+	configTooNew bool   // the snapshot's version refuses the present config
+	argsDiffer   bool   // the service runs another command than it did
+	root         string // of the installed package
+	reads        openclaw.Schemas
+}
+
+func (d *Difference) where(keep func(Change) bool) []Change {
+	if d == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(d.Changes), func(c Change) bool { return !keep(c) })
+}
+
+func (c Change) isPackage() bool { return c.Item.Kind.Part() == Code && c.Item.Kind != Plugin }
+
+func (c Change) isBroken() bool { return c.Fault == Missing || c.Fault == Damaged }
+
+// PackageDamage is what is missing or damaged in the snapshot's own build. A package that
+// cannot be read may have been a newer one, so a config that only a newer one accepts goes too.
+func (d *Difference) PackageDamage() []Change {
+	return d.where(func(c Change) bool {
+		if c.Item.Kind == ConfigFile {
+			return d.Installed == "" && d.configTooNew && d.Snapshot.Has(Package)
+		}
+		return c.isPackage() && c.isBroken() && !d.OtherBuild
+	})
+}
+
+// ServiceDamage is a definition that is lost or stale, with the files that it lacks.
+func (d *Difference) ServiceDamage() []Change {
+	return d.where(func(c Change) bool { return c.Item.Kind.Part() == Service && c.Fault != Edited })
+}
+
+// IsLostService reports a definition that is gone, or defines nothing.
+func (c Change) IsLostService() bool { return c.Item.Kind == Definition && c.isBroken() }
+
+// LostService returns the definition, and the link that enabled it, if they are gone. Either may be "".
+func (d *Difference) LostService() (definition, link string) {
+	for _, c := range d.where(func(c Change) bool { return c.Fault == Missing }) {
+		if c.Item.Kind == Definition {
+			definition = c.Item.Path
+		} else if isEnableLink(c.Item.Path) {
+			link = c.Item.Path
+		}
+	}
+	return definition, link
+}
+
+func isEnableLink(path string) bool { return filepath.Ext(filepath.Dir(path)) == ".wants" }
+
+// ServiceEdits is a definition that was changed in more than its variables.
+func (d *Difference) ServiceEdits() []Change {
+	return d.where(func(c Change) bool { return c.Item.Kind == Definition && c.Fault == Edited })
+}
+
+// Config is the config and its includes, and an .env file only if it is gone: a newer one holds newer keys.
+func (d *Difference) Config() []Change {
+	return d.where(func(c Change) bool {
+		return c.Item.Kind == ConfigFile || (c.Item.Kind == EnvFile && c.Fault == Missing)
+	})
+}
+
+// Plugins are those of the snapshot whose files differ. With ids, only those.
+func (d *Difference) Plugins(ids ...string) []Change {
+	return d.where(func(c Change) bool {
+		return c.Item.Kind == Plugin && (len(ids) == 0 || slices.Contains(ids, c.Item.Plugin))
+	})
+}
+
+// Version is all that must go back for the snapshot's version to run, the state aside.
+// It is empty if that version is installed, or the snapshot has no copy of it.
+func (d *Difference) Version() []Change {
+	if d == nil || !d.OtherBuild || !d.Snapshot.Has(Package) {
+		return nil
+	}
+	return d.where(func(c Change) bool {
+		switch c.Item.Kind {
+		case Plugin: // an update brings the plugins along; one that is gone was removed
+			return c.Fault != Missing
+		case ConfigFile:
+			return d.configTooNew
+		case Definition:
+			return c.Fault == Edited && d.argsDiffer
+		}
+		return c.isPackage()
+	})
+}
+
+// BrokenDatabases are OpenClaw's own databases that are missing or damaged.
+func (d *Difference) BrokenDatabases() []Change {
+	return d.where(func(c Change) bool { return c.Item.Database != "" && c.isBroken() })
+}
+
+// UnreadableState is the state that must go back for the snapshot's version to read it.
+// After a migration that includes the state files, which the migration may have moved.
+func (d *Difference) UnreadableState() []Change {
+	migrated := len(d.where(func(c Change) bool { return c.Fault == Migrated })) > 0
+	return d.where(func(c Change) bool {
+		return c.Fault == Migrated || (c.Item.Database != "" && c.Fault == Damaged) || (migrated && c.Item.Kind == StateFiles)
+	})
+}
+
+// StateAtFault is the least of the state that going back with it sets aside.
+func (d *Difference) StateAtFault() []Change {
+	if state := d.UnreadableState(); len(state) > 0 {
+		return state
+	}
+	return d.BrokenDatabases()
+}
+
+// Choose is what a restore by hand reverses: all that differs in the parts given, or in
+// all parts if none is. The state goes back only with withState, and then as little as will do.
+func (d *Difference) Choose(withState bool, parts ...Part) ([]Change, error) {
+	wants := func(p Part) bool { return len(parts) == 0 || slices.Contains(parts, p) }
+	if slices.Contains(parts, State) && !withState {
+		return nil, errors.New("going back with the state sets aside what OpenClaw stored since: add --state")
+	}
+	chosen := d.where(func(c Change) bool { return c.Item.Kind.Part() != State && wants(c.Item.Kind.Part()) })
+	state := d.UnreadableState()
+	changesVersion := wants(Code) && (len(d.Version()) > 0 || (d.Installed == "" && d.Snapshot.Has(Package)))
+	switch {
+	case changesVersion && d.Shared != "":
+		return nil, fmt.Errorf("%s cannot come back: %s", d.Snapshot.Version, d.Shared)
+	case changesVersion && len(state) > 0 && (!withState || !wants(State)):
+		return nil, fmt.Errorf("%s cannot read the present state. To go back with it, and set aside %s, run: %s",
+			d.Snapshot.Version, d.WouldSetAside(state), d.StateCommand())
+	case changesVersion && d.configTooNew && !wants(Config):
+		return nil, fmt.Errorf("%s refuses a config that a newer version wrote: restore without --only", d.Snapshot.Version)
+	case !withState || !wants(State):
+		return chosen, nil
+	case len(d.StateAtFault()) > 0:
+		return append(chosen, d.StateAtFault()...), nil
+	}
+	return append(chosen, d.where(func(c Change) bool { return c.Item.Kind.Part() == State })...), nil
+}
+
+// StateCommand is the one command that goes back with the state.
+func (d *Difference) StateCommand() string {
+	return strings.Join(strings.Fields("clawtriage restore "+string(d.Snapshot.ID)+" --state"), " ")
+}
+
+// WouldSetAside says what reversing changes to the state would set aside.
+func (d *Difference) WouldSetAside(changes []Change) string {
+	var names []string
+	for _, c := range changes {
+		names = append(names, c.Name())
+	}
+	return fmt.Sprintf("what OpenClaw stored since %s in %s",
+		d.Snapshot.Taken.Local().Format("2006-01-02 15:04"), strings.Join(names, ", "))
+}
+
+// CodeCommand is how to get the snapshot's code back by hand. It is "" if the snapshot holds the code.
+func (s Snapshot) CodeCommand() string {
+	switch p := s.Program; {
+	case s.Has(Package) || s.Version == "":
+		return ""
+	case p.Manager() == openclaw.Git:
+		revision := s.Commit
+		if revision == "" {
+			revision = "v" + s.Version
+		}
+		return shell.Join("cd", p.Root) + " && " + shell.Join("git", "checkout", revision) + " && pnpm install && pnpm build"
+	case p.Reinstall(s.Version) != nil:
+		return shell.Join(p.Reinstall(s.Version)...) + "  # as the package's owner, or redeploy the image"
+	}
+	return fmt.Sprintf("# install OpenClaw %s the way you installed it", s.Version)
+}
+
+// Name says in a few words what the change is to. It holds no content.
+func (c Change) Name() string {
+	count := func(noun string) string {
+		if len(c.paths) == 1 {
+			return "1 " + noun
+		}
+		return fmt.Sprintf("%d %ss", len(c.paths), noun)
+	}
+	switch kind := c.Item.Kind; {
+	case kind == Package && slices.Contains(c.paths, whole):
+		return "the package"
+	case kind == Package:
+		return count("file") + " of the package"
+	case kind == Dependencies:
+		return count("file") + " of its dependencies"
+	case kind == StateFiles:
+		return count("state file")
+	case kind == Plugin:
+		return "the plugin " + c.Item.Plugin
+	case kind == Launcher:
+		return "the launcher " + filepath.Base(c.Item.Path)
+	case c.Item.Database == openclaw.AgentDatabase:
+		return "the database of the agent " + filepath.Base(filepath.Dir(filepath.Dir(c.Item.Path)))
+	}
+	return filepath.Base(c.Item.Path)
+}

@@ -1,0 +1,77 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
+)
+
+// closeTime is how long a process gets to let go of a database. Our own other runs read one for a moment.
+const closeTime = 3 * time.Second
+
+// guard refuses a swap that would replace a database in use, or leave old code on newer state.
+// It runs with the Gateway stopped, and judges the files as they are, whatever the plan assumed.
+func (s *Store) guard(ctx context.Context, r *Restore) error {
+	// Where each of OpenClaw's databases will come from; "" if it will be gone.
+	after := map[openclaw.Database]string{}
+	for _, db := range s.in.CoreDatabases() {
+		db.Path = osutil.Resolve(db.Path)
+		after[db] = db.Path
+	}
+	for _, m := range r.Moves {
+		if m.Kind != Database || m.isDone() {
+			continue
+		}
+		if err := awaitClosed(ctx, m.Target); err != nil {
+			return err
+		}
+		if m.Database != "" {
+			after[openclaw.Database{Path: m.Target, Kind: m.Database}] = m.Staged
+		}
+	}
+	newCode := r.After.Version != "" && r.After.Version != r.Before.Version
+	mayBeOlder := newCode && !isNewer(r.After.Version, r.Before.Version)
+	if !newCode && !r.Has(State) {
+		return nil
+	}
+	for db, source := range after {
+		schema, err := openclaw.Database{Path: source}.Schema(ctx)
+		reads, declared := r.After.Reads[db.Kind]
+		switch {
+		case source == "", errors.Is(err, fs.ErrNotExist):
+		case err == nil && declared && schema > reads:
+			return fmt.Errorf("OpenClaw %s reads schema %d, and %s would have %d, so nothing was restored",
+				r.After.Version, reads, db.Path, schema)
+		case mayBeOlder && (err != nil || !declared):
+			return fmt.Errorf("nothing shows that OpenClaw %s can read %s, so nothing was restored", r.After.Version, db.Path)
+		}
+	}
+	if mayBeOlder {
+		if who := s.whoElseBreaks(ctx, r.After.Version, r.After.Reads, r.After.Root, r.Before.Root); who != "" {
+			return fmt.Errorf("%s cannot come back: %s", r.After.Version, who)
+		}
+	}
+	return nil
+}
+
+func awaitClosed(ctx context.Context, path string) error {
+	for deadline := time.Now().Add(closeTime); ; {
+		pid, open := osutil.OpenedBy(path)
+		switch {
+		case !open:
+			return nil
+		case time.Now().After(deadline):
+			return fmt.Errorf("pid %d has %s open, so nothing was restored; stop that process and try again", pid, path)
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(closeTime / 30):
+		}
+	}
+}

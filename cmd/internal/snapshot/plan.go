@@ -1,0 +1,118 @@
+package snapshot
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+func newRestore() *Restore {
+	now := time.Now()
+	id := now.Format("20060102-150405-") + strings.ToLower(rand.Text()[:4])
+	return &Restore{ID: RestoreID(id), Step: Staging, Started: now.UTC()}
+}
+
+// Plan works out the restore that reverses changes. It writes nothing.
+func (s *Store) Plan(d *Difference, changes []Change) (*Restore, error) {
+	snap, r := d.Snapshot, newRestore()
+	r.Snapshot, r.Source = snap.ID, snap.Source()
+	r.Before = Build{Version: d.Installed, Root: d.root, Reads: d.reads}
+	r.After = r.Before
+	for _, c := range changes {
+		if c.refusal != nil {
+			return nil, c.refusal
+		}
+		if c.Item.Kind == Package {
+			r.After = Build{Version: snap.Version, Root: snap.Program.Root, Reads: snap.Reads}
+		}
+		for _, path := range c.paths {
+			target, err := s.target(c.Item, c.root, path)
+			if err != nil {
+				return nil, err
+			}
+			if !slices.ContainsFunc(r.Moves, func(m Move) bool { return m.Target == target }) {
+				r.Moves = append(r.Moves, Move{
+					Kind: c.Item.Kind, Database: c.Item.Database, Target: target, Whole: path == whole,
+					Tree: c.Item.Tree, Path: path, Text: c.text,
+				})
+			}
+		}
+		if !slices.Contains(r.What, c.Name()) {
+			r.What = append(r.What, c.Name())
+		}
+	}
+	// At no moment may the older code lie beside the newer state: a reboot would start it.
+	order := []Part{State, Config, Service, Code}
+	if isNewer(r.After.Version, r.Before.Version) {
+		slices.Reverse(order)
+	}
+	slices.SortStableFunc(r.Moves, func(a, b Move) int {
+		return cmp.Compare(slices.Index(order, a.Kind.Part()), slices.Index(order, b.Kind.Part()))
+	})
+	return r, nil
+}
+
+// place gives each move its staged and aside paths, on the file system of its target:
+// in our home if a rename can reach that, and otherwise in a hidden folder beside the target.
+func (s *Store) place(r *Restore) error {
+	own := filepath.Join(s.asideDir, string(r.ID))
+	if err := os.MkdirAll(own, 0o700); err != nil {
+		return err
+	}
+	r.Folders = []string{own}
+	folderOf := map[string]string{}
+	for i := range r.Moves {
+		m := &r.Moves[i]
+		parent := existingParent(m.Target)
+		if folderOf[parent] == "" {
+			folder, err := r.reachableFolder(parent)
+			if err != nil {
+				return err
+			}
+			folderOf[parent] = folder
+		}
+		name := fmt.Sprintf("%d-%s", i+1, filepath.Base(m.Target))
+		m.Aside = filepath.Join(folderOf[parent], string(m.Kind.Part()), name)
+		if m.Tree != "" || m.Text != nil {
+			m.Staged = filepath.Join(folderOf[parent], stagedDir, name)
+		}
+	}
+	return nil
+}
+
+const stagedDir = "staged"
+
+// reachableFolder finds a folder from which a rename reaches dir, by trying: only that sees through bind mounts.
+func (r *Restore) reachableFolder(dir string) (string, error) {
+	beside := filepath.Join(dir, ".clawtriage-"+string(r.ID))
+	for _, folder := range r.Folders {
+		probe := filepath.Join(folder, "probe")
+		if err := os.Mkdir(probe, 0o700); err != nil {
+			return "", err
+		}
+		if os.Rename(probe, beside) == nil {
+			return folder, os.Remove(beside)
+		}
+		if err := os.Remove(probe); err != nil {
+			return "", err
+		}
+	}
+	if err := os.Mkdir(beside, 0o700); err != nil {
+		return "", fmt.Errorf("%s cannot be written, so nothing was restored: %w", dir, errors.Unwrap(err))
+	}
+	r.Folders = append(r.Folders, beside)
+	return beside, nil
+}
+
+func existingParent(path string) string {
+	for path = filepath.Dir(path); !present(path) && path != filepath.Dir(path); {
+		path = filepath.Dir(path)
+	}
+	return path
+}

@@ -1,0 +1,77 @@
+package snapshot
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/clawtriage/clawtriage/boot/crashpoint"
+)
+
+// keptPackages is how many replaced packages stay. Nothing else that was set aside is ever pruned.
+const keptPackages = 2
+
+// expired lists the snapshots beyond those that are kept: the newest, the
+// newest of the version before, and any taken by hand. all is newest first.
+func expired(all []Snapshot) (ids []ID) {
+	before := slices.IndexFunc(all, func(s Snapshot) bool { return s.Version != all[0].Version })
+	for i, snap := range all {
+		if i != 0 && i != before && !snap.ByHand {
+			ids = append(ids, snap.ID)
+		}
+	}
+	return ids
+}
+
+// prune removes the expired snapshots, now that newest is stored.
+func (s *Store) prune(newest Snapshot) error {
+	all, _ := s.List() // one that cannot be read stays
+	// A clock that was set back must not make the new one look old.
+	all = slices.DeleteFunc(all, func(snap Snapshot) bool { return snap.ID == newest.ID })
+	for _, id := range expired(append([]Snapshot{newest}, all...)) {
+		crashpoint.At("before remove", s.manifestPath(id))
+		if err := os.Remove(s.manifestPath(id)); err != nil {
+			return err
+		}
+	}
+	return s.removeUnusedTrees()
+}
+
+// removeUnusedTrees also removes the drafts that a killed run left.
+func (s *Store) removeUnusedTrees() error {
+	all, err := s.List()
+	if err != nil || s.Unfinished() {
+		return nil //nolint:nilerr // any tree may be needed; List reports the fault to the user
+	}
+	used := treesOf(all)
+	entries, err := os.ReadDir(s.Path("trees"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, e := range entries {
+		if !used[treeID(e.Name())] {
+			err = errors.Join(err, os.RemoveAll(s.Path("trees", e.Name())))
+		}
+	}
+	return err
+}
+
+// prunePackages removes all but the latest replaced packages. A failure only costs space.
+func (s *Store) prunePackages() {
+	history, _ := s.History()
+	kept := 0
+	for _, r := range history {
+		for _, m := range r.Moves {
+			if m.Kind != Package || !m.Whole || !present(m.Aside) {
+				continue
+			}
+			if kept++; kept > keptPackages {
+				// Undo must never find half a package under the recorded name.
+				if pruned := m.Aside + ".pruned"; os.Rename(m.Aside, pruned) == nil {
+					_ = os.RemoveAll(pruned)
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,201 @@
+package snapshot
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/fsm"
+)
+
+// A RestoreID names a restore, and the folder of what it set aside.
+type RestoreID string
+
+// A Step is where a restore stands.
+type Step string
+
+// The steps of a restore. The installation's files change only while it is swapping.
+const (
+	Staging   Step = "staging"
+	Stopping  Step = "stopping"
+	Swapping  Step = "swapping"
+	Starting  Step = "starting"
+	Done      Step = "done"
+	Abandoned Step = "abandoned" // no file was changed
+	Failed    Step = "failed"    // some were; another restore then takes them back
+)
+
+type event string
+
+const (
+	onStaged  event = "verified"
+	onStopped event = "stopped"
+	onSwapped event = "swapped"
+	onStarted event = "started"
+	onFault   event = "fault"
+)
+
+type rule = fsm.Rule[Step, event]
+
+var table = fsm.New(Staging,
+	rule{From: []Step{Staging}, On: onStaged, To: Stopping},
+	rule{From: []Step{Stopping}, On: onStopped, To: Swapping},
+	rule{From: []Step{Swapping}, On: onSwapped, To: Starting},
+	rule{From: []Step{Starting}, On: onStarted, To: Done},
+	rule{From: []Step{Staging, Stopping}, On: onFault, To: Abandoned},
+	rule{From: []Step{Swapping}, On: onFault, To: Failed},
+)
+
+// Mermaid draws a restore's state machine.
+func Mermaid() string { return table.Mermaid() }
+
+// A Restore is the record of one swap, complete before the swap begins.
+type Restore struct {
+	ID      RestoreID `json:"id"`
+	Step    Step      `json:"step"`
+	Started time.Time `json:"started"`
+	Claim   claims.ID `json:"claim"`
+	Runs    int       `json:"runs"` // that have worked on it
+
+	Snapshot ID          `json:"snapshot,omitempty"`
+	Source   string      `json:"source,omitempty"` // the snapshot, in words
+	Undoes   []RestoreID `json:"undoes,omitempty"`
+	// TakesBack marks the undo of a restore that failed halfway. It cannot be given up.
+	TakesBack bool     `json:"takesBack,omitempty"`
+	ByHand    bool     `json:"byHand,omitempty"`
+	What      []string `json:"what"` // is put back
+	// Start says whether the Gateway is started afterwards.
+	Start bool `json:"start,omitempty"`
+
+	Before  Build    `json:"before"`
+	After   Build    `json:"after"`
+	Moves   []Move   `json:"moves"`
+	Folders []string `json:"folders"` // that hold what is staged and set aside
+}
+
+// A Build is the code on one side of a restore. Its version is "" if the package could not be read.
+type Build struct {
+	Version string           `json:"version,omitempty"`
+	Root    string           `json:"root,omitempty"`
+	Reads   openclaw.Schemas `json:"reads,omitempty"`
+}
+
+// A Move replaces one file or folder: Target goes to Aside, and Staged to Target.
+type Move struct {
+	Kind     Kind                  `json:"kind"`
+	Database openclaw.DatabaseKind `json:"database,omitempty"`
+	Target   string                `json:"target"`
+	Staged   string                `json:"staged,omitempty"` // "" if nothing takes its place
+	Aside    string                `json:"aside"`
+	Whole    bool                  `json:"whole,omitempty"` // the item, rather than a path in it
+	Kept     bool                  `json:"kept,omitempty"`  // there was something to set aside
+
+	// What is staged is a path of a tree, or a text. An undo has neither.
+	Tree treeID `json:"tree,omitempty"`
+	Path string `json:"path,omitempty"`
+	Text []byte `json:"text,omitempty"`
+}
+
+func (r *Restore) apply(on event) (err error) {
+	r.Step, err = table.Next(r.Step, on)
+	return err
+}
+
+// WentBack reports whether the restore replaced the package by an older version.
+func (r Restore) WentBack() bool { return isNewer(r.Before.Version, r.After.Version) }
+
+// Has reports whether the restore touches a part.
+func (r Restore) Has(part Part) bool {
+	return slices.ContainsFunc(r.Moves, func(m Move) bool { return m.Kind.Part() == part })
+}
+
+// SetAside lists the folders that hold what the restore replaced.
+func (r Restore) SetAside() []string {
+	return slices.DeleteFunc(slices.Clone(r.Folders), func(dir string) bool {
+		return !slices.ContainsFunc(r.Moves, func(m Move) bool { return m.Kept && holds(dir, m.Aside) })
+	})
+}
+
+// Summary says what was put back, and from when.
+func (r Restore) Summary() string {
+	what := strings.Join(r.What, ", ")
+	if len(r.Undoes) > 0 {
+		return "undid the restore of " + what
+	}
+	summary := fmt.Sprintf("put back %s from %s", what, r.Source)
+	if r.WentBack() {
+		summary = fmt.Sprintf("went back from %s to %s: %s", r.Before.Version, r.After.Version, summary)
+	}
+	return summary
+}
+
+// Advice says what was set aside, how to undo it, and what the user may still have to do.
+func (r Restore) Advice() (lines []string) {
+	if dirs := r.SetAside(); len(dirs) > 0 {
+		lines = append(lines, "What it replaced is set aside in "+strings.Join(dirs, " and ")+".")
+	}
+	if len(r.Undoes) > 0 {
+		return lines
+	}
+	lines = append(lines, "To undo it: clawtriage restore --undo")
+	if r.Has(State) {
+		lines = append(lines, "Stored data went back: a channel such as WhatsApp may need linking again, "+
+			"a queued message may be sent twice, and approvals may be pending again.")
+	}
+	if r.WentBack() {
+		lines = append(lines, fmt.Sprintf("To keep OpenClaw from installing %s again: "+
+			"openclaw config set update.auto.enabled false", r.Before.Version))
+	}
+	return lines
+}
+
+func (s *Store) journalPath() string { return s.Path("restoring.json") }
+
+// Unfinished reports a restore that was begun and has not ended. It is cheap.
+func (s *Store) Unfinished() bool { return present(s.journalPath()) }
+
+func saveRestore(path string, r *Restore) error {
+	record, err := home.Load(path, formatVersion, new(Restore))
+	if err != nil {
+		return err
+	}
+	return record.Save(r)
+}
+
+// History lists the restores that changed the installation, newest first.
+func (s *Store) History() ([]Restore, error) {
+	names, err := s.names("restores")
+	var all []Restore
+	for _, name := range names {
+		var r Restore
+		_, loadErr := home.Load(s.Path("restores", name+".json"), formatVersion, &r)
+		if err = errors.Join(err, loadErr); loadErr == nil {
+			all = append(all, r)
+		}
+	}
+	slices.SortFunc(all, func(a, b Restore) int { return b.Started.Compare(a.Started) })
+	return all, err
+}
+
+// RolledBack counts the restores that went back from a version, and were not undone.
+func RolledBack(history []Restore, version string) (times int) {
+	for _, r := range Standing(history) {
+		if r.WentBack() && r.Before.Version == version {
+			times++
+		}
+	}
+	return times
+}
+
+// Standing lists the finished restores that are no undo and were not undone, newest first.
+func Standing(history []Restore) []Restore {
+	return slices.DeleteFunc(slices.Clone(history), func(r Restore) bool {
+		undone := slices.ContainsFunc(history, func(u Restore) bool { return u.Step == Done && slices.Contains(u.Undoes, r.ID) })
+		return r.Step != Done || len(r.Undoes) > 0 || undone
+	})
+}

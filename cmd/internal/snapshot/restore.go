@@ -1,0 +1,233 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/clawtriage/clawtriage/boot/crashpoint"
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
+)
+
+// maxRuns bounds the runs that may die in a restore before it has changed anything.
+const maxRuns = 3
+
+// A Gateway is stopped for a swap, and started after it.
+type Gateway interface {
+	// Stop returns once it has stopped, and will stay so.
+	Stop(context.Context) error
+	// Start returns an error if it did not become ready.
+	Start(context.Context) error
+	Ready(context.Context) error
+}
+
+// Restore carries out a plan. Afterwards r.Step says what became of the files: all are in place if
+// it is Done, and otherwise as they were. An error beside Done is the Gateway's, which did not start.
+// If the process dies, [Store.Resume] goes on from where it was.
+func (s *Store) Restore(ctx context.Context, r *Restore, gateway Gateway) error {
+	if s.Unfinished() {
+		return errors.New("another restore has yet to be finished")
+	}
+	if err := s.place(r); err != nil {
+		return errors.Join(err, s.abandon(r))
+	}
+	return s.run(ctx, r, gateway)
+}
+
+// Resume finishes a restore that was killed or, failing that, takes it back. It returns nil if there is none.
+func (s *Store) Resume(ctx context.Context, gateway Gateway) (*Restore, error) {
+	r := &Restore{}
+	if _, err := home.Load(s.journalPath(), formatVersion, r); err != nil || r.ID == "" {
+		return nil, err
+	}
+	untouched := r.Step == Staging || r.Step == Stopping
+	switch {
+	case r.Step == Failed:
+		return r, s.takeBack(ctx, r, gateway)
+	case untouched && !r.ByHand && gateway.Ready(ctx) == nil && s.changedSince(r):
+		return r, s.abandon(r) // someone has mended it meanwhile
+	case untouched && r.Runs >= maxRuns:
+		err := fmt.Errorf("restore %s was interrupted %d times, and is given up", r.ID, r.Runs)
+		return r, errors.Join(err, s.giveUp(ctx, r, gateway))
+	}
+	return r, s.run(ctx, r, gateway)
+}
+
+// changedSince reports whether anything that a restore would replace was written after it began.
+func (s *Store) changedSince(r *Restore) bool {
+	for _, m := range r.Moves {
+		if info, err := os.Lstat(m.Target); err == nil && info.ModTime().After(r.Started) {
+			return true
+		}
+	}
+	return false
+}
+
+// advance records a step before the work of the next begins.
+func (s *Store) advance(r *Restore, on event) error {
+	next := *r
+	if err := next.apply(on); err != nil {
+		return err
+	}
+	if err := saveRestore(s.journalPath(), &next); err != nil {
+		return err
+	}
+	r.Step = next.Step
+	return nil
+}
+
+func (s *Store) run(ctx context.Context, r *Restore, gateway Gateway) error {
+	r.Runs++
+	err := saveRestore(s.journalPath(), r)
+	if r.Step == Staging {
+		s.say("Unpacking %s...", strings.Join(r.What, ", "))
+		if err == nil {
+			err = s.stage(ctx, r)
+		}
+		if err = errors.Join(err, ctx.Err()); err == nil {
+			err = s.advance(r, onStaged)
+		}
+		if err != nil {
+			return errors.Join(err, s.abandon(r))
+		}
+	}
+	// From the stop on, an interrupt must not leave the Gateway down.
+	steady := context.WithoutCancel(ctx)
+	if r.Step == Stopping || r.Step == Swapping {
+		if err := s.swap(steady, r, gateway); err != nil {
+			return errors.Join(err, s.giveUp(ctx, r, gateway))
+		}
+		// On a full disk this may go unrecorded, and the next run then finds every move made.
+		if s.advance(r, onSwapped) != nil {
+			_ = r.apply(onSwapped) // the table allows it
+		}
+	}
+	startErr := s.start(ctx, r, gateway)
+	if err := r.apply(onStarted); err != nil {
+		return err
+	}
+	return errors.Join(startErr, s.finish(r))
+}
+
+func (s *Store) swap(ctx context.Context, r *Restore, gateway Gateway) error {
+	s.say("Stopping the Gateway...")
+	if err := gateway.Stop(ctx); err != nil {
+		return fmt.Errorf("the Gateway could not be stopped, so nothing was restored: %w", err)
+	}
+	if err := s.guard(ctx, r); err != nil {
+		return err
+	}
+	if r.Step == Stopping {
+		if err := r.checkStaged(); err != nil {
+			return err
+		}
+		if err := s.advance(r, onStopped); err != nil {
+			return err
+		}
+	}
+	for i, m := range r.Moves {
+		if !m.isDone() {
+			if err := m.do(); err != nil {
+				return err
+			}
+		}
+		r.Moves[i].Kept = present(m.Aside)
+	}
+	return nil
+}
+
+// checkStaged makes sure that a staged file which is gone can only mean a move that was made.
+func (r *Restore) checkStaged() error {
+	for _, m := range r.Moves {
+		if m.Staged != "" && !present(m.Staged) {
+			return fmt.Errorf("%s has gone, so nothing was restored", m.Staged)
+		}
+	}
+	return nil
+}
+
+func (s *Store) start(ctx context.Context, r *Restore, gateway Gateway) error {
+	if !r.Start {
+		return nil
+	}
+	s.say("Starting the Gateway...")
+	return gateway.Start(ctx)
+}
+
+// giveUp leaves the installation as the restore found it.
+func (s *Store) giveUp(ctx context.Context, r *Restore, gateway Gateway) error {
+	switch r.Step {
+	case Staging:
+		return s.abandon(r)
+	case Stopping:
+		_ = s.start(ctx, r, gateway) // it may well have been failing; the checks that follow say so
+		return s.abandon(r)
+	}
+	if r.TakesBack {
+		return fmt.Errorf("restore %s is half done, and the next run tries again; its record is %s", r.ID, s.journalPath())
+	}
+	if err := s.advance(r, onFault); err != nil {
+		return err
+	}
+	return s.takeBack(ctx, r, gateway)
+}
+
+// takeBack undoes the moves that a failed restore made.
+func (s *Store) takeBack(ctx context.Context, failed *Restore, gateway Gateway) error {
+	undo := inverse([]Restore{*failed})
+	undo.Claim, undo.Start, undo.TakesBack = failed.Claim, failed.Start, true
+	undo.After.Reads = nil // it is what was there, and must come back even if it did not fit
+	undo.Before = undo.After
+	if err := errors.Join(s.place(undo), undo.apply(onStaged), undo.apply(onStopped), saveRestore(s.historyPath(failed), failed)); err != nil {
+		return err
+	}
+	// This replaces the failed restore's record, in one step.
+	err := s.run(ctx, undo, gateway)
+	if undo.Step == Done {
+		return failed.removeStaged()
+	}
+	return err
+}
+
+// abandon ends a restore that changed nothing. It needs no free space.
+func (s *Store) abandon(r *Restore) error {
+	err := errors.Join(r.apply(onFault), s.removeJournal(r))
+	if err == nil {
+		err = r.removeStaged()
+	}
+	r.removeEmptyFolders()
+	return err
+}
+
+func (s *Store) historyPath(r *Restore) string { return s.Path("restores", string(r.ID)+".json") }
+
+func (s *Store) finish(r *Restore) error {
+	if err := errors.Join(r.removeStaged(), saveRestore(s.historyPath(r), r)); err != nil {
+		return err
+	}
+	r.removeEmptyFolders()
+	s.prunePackages()
+	return s.removeJournal(r)
+}
+
+// removeJournal removes the record of the restore under way, if that is r's.
+func (s *Store) removeJournal(r *Restore) error {
+	var stored Restore
+	if _, err := home.Load(s.journalPath(), formatVersion, &stored); err != nil || stored.ID != r.ID {
+		return err
+	}
+	crashpoint.At("before remove", s.journalPath())
+	return os.Remove(s.journalPath())
+}
+
+func (r *Restore) removeEmptyFolders() {
+	for _, folder := range r.Folders {
+		for _, part := range allParts {
+			_ = os.Remove(filepath.Join(folder, string(part))) // fails unless it is empty
+		}
+		_ = os.Remove(folder)
+	}
+}

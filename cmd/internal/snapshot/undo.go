@@ -1,0 +1,53 @@
+package snapshot
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// PlanUndo works out the restore that takes back the latest one that still stands,
+// with the others of the same repair. It writes nothing.
+func (s *Store) PlanUndo() (*Restore, error) {
+	history, err := s.History()
+	if err != nil {
+		return nil, err
+	}
+	open := Standing(history)
+	if len(open) == 0 {
+		return nil, errors.New("there is no restore to undo")
+	}
+	claim := open[0].Claim
+	return PlanUndo(slices.DeleteFunc(open, func(r Restore) bool { return r.Claim != claim })...)
+}
+
+// PlanUndo works out the restore that takes back some that are done, given newest first.
+func PlanUndo(restores ...Restore) (*Restore, error) {
+	for _, r := range restores {
+		for _, m := range r.Moves {
+			if m.Kept && !present(m.Aside) {
+				return nil, fmt.Errorf("restore %s cannot be undone: %s has been removed", r.ID, m.Aside)
+			}
+		}
+	}
+	return inverse(restores), nil
+}
+
+// inverse reverses the moves that restores made, last first. What is in their place now is set aside in turn.
+func inverse(restores []Restore) *Restore {
+	undo := newRestore()
+	undo.Before, undo.After = restores[0].After, restores[len(restores)-1].Before
+	for _, r := range restores {
+		undo.Undoes, undo.What = append(undo.Undoes, r.ID), append(undo.What, r.What...)
+		for _, m := range slices.Backward(r.Moves) {
+			back := Move{Kind: m.Kind, Database: m.Database, Target: m.Target, Whole: m.Whole}
+			if present(m.Aside) {
+				back.Staged = m.Aside
+			}
+			if back.Staged != "" || (m.Staged != "" && !present(m.Staged)) {
+				undo.Moves = append(undo.Moves, back)
+			}
+		}
+	}
+	return undo
+}

@@ -1,0 +1,49 @@
+package snapshot
+
+import (
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
+)
+
+// A Delay says why no snapshot of the installation as it is now has been taken.
+type Delay string
+
+// The reasons.
+const (
+	NotReady    Delay = "not-ready"     // the Gateway is down or stopped
+	Settling    Delay = "settling"      // it has not been ready for long enough
+	ChecksFail  Delay = "checks-fail"   // or are unknown
+	NoRoom      Delay = "no-room"       // it would leave too little free
+	CouldNotRun Delay = "could-not-run" // copying failed
+)
+
+// Upkeep is what unattended runs remember between snapshots, so that an idle one reads nothing else.
+type Upkeep struct {
+	// Newest is the last snapshot taken, and Stamp the installation's then.
+	Newest  ID        `json:"newest,omitempty"`
+	Version string    `json:"version,omitempty"`
+	Stamp   string    `json:"stamp,omitempty"`
+	Taken   time.Time `json:"taken,omitzero"`
+
+	// Seen is the stamp that awaits a snapshot. The Gateway has been ready with it since ReadySince.
+	Seen       string    `json:"seen,omitempty"`
+	ReadySince time.Time `json:"readySince,omitzero"`
+	Tried      time.Time `json:"tried,omitzero"`
+
+	Delay      Delay     `json:"delay,omitempty"`
+	Detail     string    `json:"detail,omitempty"`    // the delay, in words
+	DelaySince time.Time `json:"delaySince,omitzero"` // the start of an unbroken series of this delay
+
+	// ServedBoots are the starts in which a version newer than the snapshot's was seen serving.
+	ServedBoots []string `json:"servedBoots,omitempty"`
+}
+
+// Upkeep reads the record, and returns it with the means to save it. A damaged one starts afresh.
+func (s *Store) Upkeep() (u Upkeep, record *home.Record, err error) {
+	record, err = home.LoadOrRebuild(s.Path("upkeep.json"), formatVersion, &u, nil)
+	return u, record, err
+}
+
+// Exists reports whether a snapshot is stored. It is cheap.
+func (s *Store) Exists(id ID) bool { return id != "" && present(s.manifestPath(id)) }
