@@ -4,8 +4,10 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,12 +19,17 @@ import (
 // needs no free block. It is kept in the home or, if that takes no file, in the system's temp folder.
 type Marks struct{ home, temp, prefix string }
 
-// Marks returns those of one installation. It does no I/O.
-func (h *Home) Marks(in *openclaw.Installation) Marks {
+// Marks returns those of what one installation told past the outbox. It does no I/O.
+func (h *Home) Marks(in *openclaw.Installation) Marks { return h.marks("told", h.InstallationDir(in)) }
+
+// SentMarks returns those of the messages that went, and that the outbox could not record. It does no I/O.
+func (h *Home) SentMarks() Marks { return h.marks("sent", h.Dir) }
+
+func (h *Home) marks(kind, owner string) Marks {
 	return Marks{
 		home:   h.Dir,
 		temp:   filepath.Join(os.TempDir(), fmt.Sprint("clawtriage-", os.Geteuid())),
-		prefix: fmt.Sprintf(".told-%.6x-", sha256.Sum256([]byte(h.InstallationDir(in)))),
+		prefix: fmt.Sprintf(".%s-%.6x-", kind, sha256.Sum256([]byte(owner))),
 	}
 }
 
@@ -50,11 +57,39 @@ func (m Marks) Within(key string, span time.Duration) bool {
 
 // Set gives key a time, and reports whether any place would keep it.
 func (m Marks) Set(key string, t time.Time) bool {
-	if touch(filepath.Join(m.home, m.name(key)), t) == nil {
-		return true
+	return touch(filepath.Join(m.home, m.name(key)), t) == nil ||
+		m.makeTemp() && touch(filepath.Join(m.temp, m.name(key)), t) == nil
+}
+
+// Add marks key for Has, and reports whether any place would keep it. On a disk
+// that has run out of files, the mark is a further name for one of the spare files.
+func (m Marks) Add(key string, spare ...string) bool {
+	return m.Set(key, time.Now()) || slices.ContainsFunc(spare, func(file string) bool {
+		return os.Link(file, filepath.Join(m.home, m.name(key))) == nil
+	})
+}
+
+// Has reports whether key is marked, at whatever time.
+func (m Marks) Has(key string) bool { return m.Within(key, math.MaxInt64) }
+
+// Remove removes key's mark, if it can.
+func (m Marks) Remove(key string) {
+	for _, dir := range m.dirs() {
+		_ = os.Remove(filepath.Join(dir, m.name(key)))
 	}
+}
+
+// TryLock is osutil.TryLock for a lock that the home cannot hold.
+func (m Marks) TryLock(key string) (*osutil.Lock, error) {
+	if !m.makeTemp() {
+		return nil, fmt.Errorf("%s is not a folder of our own", m.temp)
+	}
+	return osutil.TryLock(filepath.Join(m.temp, "lock"+m.name(key)))
+}
+
+func (m Marks) makeTemp() bool {
 	_ = os.Mkdir(m.temp, 0o700) // it may exist
-	return osutil.Private(m.temp) && touch(filepath.Join(m.temp, m.name(key)), t) == nil
+	return osutil.Private(m.temp)
 }
 
 func touch(path string, t time.Time) error {

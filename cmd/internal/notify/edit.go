@@ -44,7 +44,7 @@ func (o *Outbox) revise(eventID string, change func(*Message) (changed bool)) er
 		if !exists {
 			return fs.ErrNotExist
 		}
-		if o.marked(*m) { // writing it would wipe the mark
+		if o.marked(*m) { // its receipt is lost, so it cannot be edited
 			return nil
 		}
 		if !m.Final && change(m) {

@@ -67,7 +67,8 @@ func TestAMessageThatCannotBeRecordedGoesOnce(t *testing.T) {
 			w.Run("once")
 			var status struct{ Messages []notify.Message }
 			w.Decode(&status, "status")
-			marks := e2etest.Must(filepath.Glob(filepath.Join(w.Temp(), "clawtriage-sent-*")))
+			marks := e2etest.Must(filepath.Glob(filepath.Join(w.Temp(), "*", ".sent-*")))
+			marks = append(marks, e2etest.Must(filepath.Glob(w.Own(".sent-*")))...)
 			if showing(bot, "Cause: invalid-config") != 1 || len(status.Messages)+len(marks) > 0 {
 				t.Errorf("sent %q, and left %+v and %q", bot.Texts(), status.Messages, marks)
 			}

@@ -1,57 +1,28 @@
 package notify
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/queue"
 )
 
-// A message that was sent, and whose record cannot be written, is marked so that no later run
-// sends it again. The mark is the date of its file, which takes no space and no writable folder.
-// On a read-only disk it is an empty file in the system's temp folder.
+func (m Message) markKey() string { return fmt.Sprint(m.ID, m.Posted.UnixNano()) }
 
-// markDate is one that no file has by chance.
-var markDate = time.Date(2001, 2, 3, 4, 5, 6, 0, time.UTC)
-
-func (o *Outbox) files(m Message) []string {
-	name := m.ID + ".json"
-	return []string{filepath.Join(o.LaneDir(queue.Open), name), filepath.Join(o.LaneDir(queue.Working), name)}
-}
-
-func (o *Outbox) tempFile(purpose, key string) string {
-	sum := sha256.Sum256([]byte(o.home.Dir + "\x00" + key))
-	return filepath.Join(os.TempDir(), fmt.Sprintf("clawtriage-%s-%.10x", purpose, sum))
-}
-
-func (o *Outbox) tempMark(m Message) string {
-	return o.tempFile("sent", fmt.Sprint(m.ID, m.Posted.UnixNano()))
-}
-
+// mark keeps later runs from sending a message that went, and whose record cannot be written.
 func (o *Outbox) mark(m Message) error {
-	for _, path := range o.files(m) {
-		if os.Chtimes(path, time.Time{}, markDate) == nil {
-			return nil
-		}
+	file := func(lane queue.Lane) string { return filepath.Join(o.LaneDir(lane), m.ID+".json") }
+	if !o.home.SentMarks().Add(m.markKey(), file(queue.Open), file(queue.Working)) {
+		return errors.New("it may be sent again, since neither the home nor the temp folder takes a file")
 	}
-	f, err := os.OpenFile(o.tempMark(m), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
-	if err != nil {
-		return fmt.Errorf("a message that was sent may be sent again: %w", err)
-	}
-	return f.Close()
+	return nil
 }
 
 func (o *Outbox) marked(m Message) bool {
-	return m.State == Waiting && (osutil.Private(o.tempMark(m)) || slices.ContainsFunc(o.files(m), func(path string) bool {
-		info, err := os.Stat(path)
-		return err == nil && info.ModTime().Equal(markDate)
-	}))
+	return m.State == Waiting && o.home.SentMarks().Has(m.markKey())
 }
 
 // recordMarked records the marked messages as sent. Their receipts are lost, so they are never edited.
@@ -71,7 +42,7 @@ func (o *Outbox) recordMarked(open []Message) (fault error) {
 			fault = unrecorded(m, err)
 			continue
 		}
-		_ = os.Remove(o.tempMark(m)) // there is rarely one
+		o.home.SentMarks().Remove(m.markKey())
 	}
 	return fault
 }
@@ -99,9 +70,8 @@ func (o *Outbox) hold(m Message) (release func() error, err error) {
 	if errors.Is(fault, queue.ErrHeld) || m.State != Waiting {
 		return nil, fault
 	}
-	path := o.tempFile("lock", string(m.Notifier))
-	lock, err := osutil.TryLock(path)
-	if lock == nil && err == nil && osutil.Private(path) {
+	lock, err := o.home.SentMarks().TryLock(string(m.Notifier))
+	if lock == nil && err == nil {
 		return nil, queue.ErrHeld
 	}
 	return func() error {
