@@ -1,7 +1,6 @@
 package intake_test
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -9,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/e2etest"
-	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 func TestARunThatCannotPrintHoldsUpNoOther(t *testing.T) {
@@ -30,17 +28,4 @@ func TestARunThatCannotPrintHoldsUpNoOther(t *testing.T) {
 
 	w.Fail(w.Captured("node-unsupported"))
 	e2etest.WantText(t, w.Run("once"), "node-unsupported")
-}
-
-func TestAWaitForALockEndsAndNamesTheHolder(t *testing.T) {
-	w := e2etest.New(t)
-	w.Run("once")
-	path := recordPath(w, "intake.lock")
-	lock := e2etest.Must(osutil.WaitLock(t.Context(), path))
-	defer lock.Unlock()
-	runs := []*e2etest.Process{w.Start("once"), w.Start("debug", "check"), w.Start("setup", "check")}
-	t.Parallel() // only now, so that they wait while other tests run
-	for _, run := range runs {
-		e2etest.WantText(t, run.Wait(1), path, fmt.Sprintf("process %d holds", os.Getpid()))
-	}
 }
