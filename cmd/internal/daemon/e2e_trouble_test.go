@@ -99,6 +99,18 @@ func TestNoHeartbeatForAMissingStateFolder(t *testing.T) {
 	e2etest.WantText(t, w.Start("setup", "check", "--profile", "wrok").Wait(1), "state folder was not found")
 }
 
+func TestSomeoneWhoOnlyRunsTasksNeedsNoStateFolder(t *testing.T) {
+	t.Parallel()
+	w := e2etest.New(t)
+	e2etest.Must(0, os.RemoveAll(w.State()))
+	w.Quiet("once")
+	link := filepath.Join(w.Dir, "link")
+	e2etest.Must(0, os.Symlink(w.Home(), link))
+	w.Env = w.Env.With("HOME", link)
+	w.Quiet("once")
+	w.Run("debug", "check")
+}
+
 func TestNoHeartbeatWithoutTheNotifiersProgram(t *testing.T) {
 	t.Parallel()
 	w := e2etest.New(t)

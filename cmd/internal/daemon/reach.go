@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
@@ -14,7 +13,7 @@ import (
 // Unreached says why a failure would not reach the user though every workflow succeeds. It writes nothing.
 func Unreached(h *home.Home, in *openclaw.Installation) error {
 	// Someone who only runs tasks needs no OpenClaw.
-	relied := notify.Enabled(h) || h.Config.Heartbeat.URL.Given() || in.StateDir != filepath.Join(in.Home, ".openclaw")
+	relied := notify.Enabled(h) || h.Config.Heartbeat.URL.Given() || !in.IsDefault()
 	var missing error
 	if text := in.Missing(); text != "" && relied {
 		missing = errors.New(text)

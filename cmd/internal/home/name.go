@@ -21,19 +21,23 @@ func (h *Home) KnownAs(stateDir string, likely []string) string {
 	if h.knows(stateDir) {
 		return stateDir
 	}
-	folders, _ := os.ReadDir(h.Path("installations")) // a new home has none
-	var names []string
-	for _, folder := range folders {
-		if name, err := os.ReadFile(h.Path("installations", folder.Name(), nameFile)); err == nil {
-			names = append(names, string(name))
-		}
-	}
-	for _, name := range append(names, likely...) {
+	for _, name := range append(h.Names(), likely...) {
 		if h.knows(name) && osutil.Resolve(name) == stateDir {
 			return name
 		}
 	}
 	return stateDir
+}
+
+// Names lists those that RecordName recorded.
+func (h *Home) Names() (names []string) {
+	folders, _ := os.ReadDir(h.Path("installations")) // a new home has none
+	for _, folder := range folders {
+		if name, err := os.ReadFile(h.Path("installations", folder.Name(), nameFile)); err == nil {
+			names = append(names, string(name))
+		}
+	}
+	return names
 }
 
 // RecordName lets KnownAs find the installation after a move, by whichever path it is then selected.

@@ -41,11 +41,15 @@ type Installation struct {
 	Env        osutil.Env // our own environment
 
 	name     string
+	given    paths // before symlinks are resolved
+	standard bool  // the state folder is the default one
 	selector Selector
 	config   func() *Config
 	service  func() *Service
 	redactor func() *redact.Redactor
 }
+
+type paths struct{ state, config, workspace string }
 
 var profileName = lazyregexp.MustCompile(`^(?i)[a-z0-9][a-z0-9_-]{0,63}$`)
 
@@ -80,6 +84,7 @@ func Select(sel Selector, env osutil.Env) (*Installation, error) {
 		profile = cmp.Or(profile, name)
 	}
 	config = cmp.Or(config, findConfig(state))
+	workspace = osutil.Absolute(cmp.Or(workspace, filepath.Join(state, "workspace")), home)
 
 	sel.CLI, sel.Node = osutil.Absolute(sel.CLI, userHome), osutil.Absolute(sel.Node, userHome)
 	in := &Installation{
@@ -87,10 +92,12 @@ func Select(sel Selector, env osutil.Env) (*Installation, error) {
 		StateDir: osutil.Resolve(state),
 		// The file's own name stays: includes and backups are relative to it.
 		ConfigPath: filepath.Join(osutil.Resolve(filepath.Dir(config)), filepath.Base(config)),
-		Workspace:  osutil.Resolve(osutil.Absolute(cmp.Or(workspace, filepath.Join(state, "workspace")), home)),
+		Workspace:  osutil.Resolve(workspace),
 		Profile:    profile,
 		Env:        env,
 		selector:   sel,
+		given:      paths{state, config, workspace},
+		standard:   osutil.Resolve(state) == osutil.Resolve(filepath.Join(home, ".openclaw")),
 	}
 	if sel.KnownAs != nil {
 		likely := append(linkChain(state), linkChain(filepath.Join(home, ".openclaw"+suffix(profile)))...)
@@ -154,11 +161,28 @@ func (in *Installation) WithConfig(path string) *Installation {
 
 // Selectors are the NAME=value entries that pin a child to this installation.
 func (in *Installation) Selectors() osutil.Env {
+	return paths{in.StateDir, in.ConfigPath, in.Workspace}.variables(in.Profile)
+}
+
+// LastingSelectors are Selectors with their symlinks kept, so that a later run goes where those then lead.
+func (in *Installation) LastingSelectors() osutil.Env { return in.given.variables(in.Profile) }
+
+func (p paths) variables(profile string) osutil.Env {
 	return osutil.Env{
-		"OPENCLAW_STATE_DIR=" + in.StateDir,
-		"OPENCLAW_CONFIG_PATH=" + in.ConfigPath,
-		"OPENCLAW_WORKSPACE_DIR=" + in.Workspace,
-	}.With("OPENCLAW_PROFILE", in.Profile)
+		"OPENCLAW_STATE_DIR=" + p.state,
+		"OPENCLAW_CONFIG_PATH=" + p.config,
+		"OPENCLAW_WORKSPACE_DIR=" + p.workspace,
+	}.With("OPENCLAW_PROFILE", profile)
+}
+
+// IsDefault reports whether the state folder is the one that OpenClaw uses unless it is told otherwise.
+func (in *Installation) IsDefault() bool { return in.standard }
+
+// Named returns the installation under another name, which leads to the records kept under that.
+func (in *Installation) Named(name string) *Installation {
+	other := *in
+	other.name = name
+	return other.Reload()
 }
 
 // ExternallySupervised reports whether something else manages updates and restarts.

@@ -59,6 +59,10 @@ func Check(ctx context.Context, t Target, o CheckOptions) ([]Finding, error) {
 		return nil, err
 	}
 	c := checker{Target: t, job: job, runs: liveness.Read(t.Home, t.In)}
+	if other := t.scheduled(); other.In != t.In {
+		entry := liveness.Read(t.Home, other.In)
+		c.runs.Scheduler, c.runs.Scheduled = entry.Scheduler, entry.Scheduled
+	}
 	// A Windows task, or a watcher that setup did not start, is taken to share our environment.
 	if job.Binary == "" && !c.runs.Watching && runtime.GOOS != "windows" {
 		if job, err = NewJob(t.Home, t.In, nil); err != nil {

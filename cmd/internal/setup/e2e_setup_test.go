@@ -200,3 +200,35 @@ func TestSetupCheckKeepsAWebhookSecret(t *testing.T) {
 		t.Errorf("want the refusal without the secret:\n%s", out)
 	}
 }
+
+func TestAnEntryFollowsTheStateFoldersSymlink(t *testing.T) {
+	t.Parallel()
+	w := cronWorld(t)
+	w.Uninstall("claude", "codex")
+	e2etest.Must(0, os.Rename(w.State(), w.Home("template")))
+	point := func(name string) {
+		e2etest.Must(0, os.CopyFS(w.Home(name), os.DirFS(w.Home("template"))))
+		e2etest.Must(0, os.RemoveAll(w.State()))
+		e2etest.Must(0, os.Symlink(name, w.State()))
+	}
+	point("first")
+	w.Run("setup", "cron")
+	point("second")
+	w.Fail(w.Captured("invalid-config"))
+	cmd := exec.CommandContext(t.Context(), "/bin/sh", "-c", strings.TrimPrefix(crontab(w), "*/5 * * * * "))
+	cmd.Env = w.Env // for the fakes
+	e2etest.WantText(t, string(e2etest.Must(cmd.CombinedOutput())), "an update failed")
+	if f := findings(w, 0)["schedule"]; f.Status != setup.OK {
+		t.Errorf("schedule = %+v", f)
+	}
+
+	w.Run("setup", "--no-restart")
+	if strings.Count(crontab(w), "# clawtriage-") != 1 {
+		t.Fatalf("want one entry in:\n%s", crontab(w))
+	}
+	point("third")
+	e2etest.WantText(t, w.Run("setup", "--remove"), "Removed")
+	if crontab(w) != "" {
+		t.Errorf("left %s", crontab(w))
+	}
+}

@@ -40,7 +40,7 @@ func NewJob(h *home.Home, in *openclaw.Installation, flags []string) (Job, error
 	if err != nil {
 		return Job{}, err
 	}
-	env := append(osutil.Env{"HOME=" + in.Home, home.Variable + "=" + h.Dir}, in.Selectors()...)
+	env := append(osutil.Env{"HOME=" + in.Home, home.Variable + "=" + h.Dir}, in.LastingSelectors()...)
 	for _, name := range copiedVariables {
 		env = env.With(name, in.Env.Get(name))
 	}

@@ -19,7 +19,7 @@ func (schtasks) where() string        { return "Task Scheduler" }
 func (schtasks) every() time.Duration { return 5 * time.Minute }
 
 func (t schtasks) text(job Job) (string, error) {
-	argv := append(job.argv("once"), "--state-dir", t.In.StateDir)
+	argv := append(job.argv("once"), "--state-dir", job.stateDir())
 	for i, arg := range argv {
 		if strings.ContainsAny(arg, `%"&|<>^`) {
 			return "", fmt.Errorf("cmd.exe would misread %q: add the task in Task Scheduler's window", arg)

@@ -10,7 +10,8 @@ import (
 
 func TestTaskCommand(t *testing.T) {
 	target := Target{&home.Home{}, &openclaw.Installation{StateDir: `C:\oc`}}
-	got, err := target.Print(TaskScheduler, Job{Binary: `C:\My Tools\clawtriage.exe`, Flags: []string{"--repair"}})
+	job := Job{Binary: `C:\My Tools\clawtriage.exe`, Flags: []string{"--repair"}, Env: []string{`OPENCLAW_STATE_DIR=C:\oc`}}
+	got, err := target.Print(TaskScheduler, job)
 	if want := ` /SC MINUTE /MO 5 /TR "\"C:\My Tools\clawtriage.exe\" once --repair --state-dir C:\oc"` + "\n"; err != nil || !strings.HasSuffix(got.Text, want) {
 		t.Errorf("got %q, %v; want it to end in %q", got.Text, err, want)
 	}

@@ -83,7 +83,7 @@ func (t Target) file(name string) string { return filepath.Join(t.Home.Installat
 
 // Pick returns the scheduler already in use, or else the best one here.
 func (t Target) Pick(ctx context.Context) Scheduler {
-	switch current := t.current(); {
+	switch current := t.scheduled().current(); {
 	case current != "":
 		return current
 	case runtime.GOOS == "windows":
@@ -119,8 +119,12 @@ func (t Target) Install(ctx context.Context, s Scheduler, job Job) (Result, erro
 	if result.Changed, err = t.entry(s).install(ctx, job); err != nil {
 		return result, err
 	}
-	if err := errors.Join(record.Save(job), liveness.Expect(t.Home, t.In, string(s), t.entry(s).every())); err != nil {
+	err = errors.Join(record.Save(job), t.Home.RecordName(t.In), liveness.Expect(t.Home, t.In, string(s), t.entry(s).every()))
+	if err != nil {
 		return result, err
+	}
+	if old, err := t.removeInherited(ctx, func(Scheduler) bool { return true }); err != nil {
+		return result, fmt.Errorf("%s is set up, but an earlier entry remains in %s (%w): run setup again", s, old.Where, err)
 	}
 	if previous != "" && previous != s {
 		if _, err := t.entry(previous).remove(ctx); err != nil {
@@ -132,6 +136,15 @@ func (t Target) Install(ctx context.Context, s Scheduler, job Job) (Result, erro
 
 // Remove undoes Install. Incidents and settings stay.
 func (t Target) Remove(ctx context.Context, s Scheduler) (Result, error) {
+	old, oldErr := t.removeInherited(ctx, func(other Scheduler) bool { return other == s })
+	result, err := t.removeOwn(ctx, s)
+	if old.Changed && !result.Changed {
+		result = old
+	}
+	return result, errors.Join(err, oldErr)
+}
+
+func (t Target) removeOwn(ctx context.Context, s Scheduler) (Result, error) {
 	changed, err := t.entry(s).remove(ctx)
 	if err == nil && cmp.Or(t.current(), s) == s {
 		_, err = removeFile(t.file("job.json"))
@@ -141,7 +154,9 @@ func (t Target) Remove(ctx context.Context, s Scheduler) (Result, error) {
 }
 
 // Installed returns the job that Install set up. Its Binary is "" if there is none.
-func (t Target) Installed() (job Job, err error) {
+func (t Target) Installed() (Job, error) { return t.scheduled().ownJob() }
+
+func (t Target) ownJob() (job Job, err error) {
 	_, err = home.Load(t.file("job.json"), jobVersion, &job)
 	return job, err
 }
