@@ -27,7 +27,7 @@ func TestOwnDiskFull(t *testing.T) {
 	// Rising levels stop the run at one write after another.
 	for _, kib := range []int64{0, 4, 8, 12, 16, 32, 64, 128, 252, 0} {
 		leave(kib)
-		r := h.clawtriage("once", "--repair", "--grant")
+		r := h.clawtriage("once", "--repair", "--grant", "--json") // without --json, only the first run names the trouble
 		if r.exit != 1 || !strings.Contains(r.stderr, fmt.Sprintf("the disk that holds %s is full", own)) {
 			t.Fatalf("with %d KiB free: %s", kib, r)
 		}
