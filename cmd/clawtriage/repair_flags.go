@@ -55,3 +55,12 @@ func (a *app) runner(flags *repairFlags, tell event.Tell) (*repair.Runner, error
 	}
 	return runner, nil
 }
+
+// runnerByHand is for a command that the user is waiting on, and that launches no agent.
+func (a *app) runnerByHand(need access) (*repair.Runner, error) {
+	h, in, err := a.open(need)
+	if err != nil {
+		return nil, err
+	}
+	return &repair.Runner{Home: h, In: in, Options: repair.Options{ByHand: true}, Tell: a.tellByHand}, nil
+}

@@ -52,3 +52,19 @@ func (s *Screen) Confirm(ctx context.Context, question string, wait time.Duratio
 		}
 	}
 }
+
+// Ask asks for consent, and waits for it. Only y says yes.
+func (s *Screen) Ask(ctx context.Context, question string) bool {
+	lines := typed()
+	for len(lines) > 0 {
+		<-lines // typed before the question
+	}
+	s.Note("%s [y/N]", question)
+	select {
+	case <-ctx.Done():
+		return false
+	case line := <-lines:
+		answer := strings.ToLower(strings.TrimSpace(line))
+		return answer == "y" || answer == "yes"
+	}
+}

@@ -52,8 +52,9 @@ func (r *Runner) RemoveSnapshot(ctx context.Context, prefix string) (id snapshot
 }
 
 // RepairNow makes one attempt at an incident, as a retry and a run would. With no id it takes the newest
-// open incident of the last day, or else makes one of the checks. If they pass, it returns only their report.
-func (r *Runner) RepairNow(ctx context.Context, id incident.ID) (inc incident.Incident, report check.Report, err error) {
+// open incident of the last day, or else makes one of the checks. If none fails, it returns only their report.
+// The report is nil if the checks did not get to run.
+func (r *Runner) RepairNow(ctx context.Context, id incident.ID) (inc incident.Incident, report *check.Report, err error) {
 	w, err := r.begin(ctx)
 	if err != nil {
 		return inc, report, err
@@ -77,10 +78,18 @@ func (r *Runner) RepairNow(ctx context.Context, id incident.ID) (inc incident.In
 	if id == "" {
 		req := w.CheckRequest(ctx, incident.Incident{})
 		req.Quick, req.Steady = true, w.steadyTime(ctx)
-		if report, err = w.Check(ctx, req); err != nil || report.Status() != check.Fail {
-			return inc, report, err
+		found, err := w.Check(ctx, req)
+		if err == nil && found.Quick && found.Status() != check.Fail {
+			req.Quick = false
+			found, err = w.Check(ctx, req)
 		}
-		if id, err = r.intake().File(ctx, w.View, report); err != nil {
+		if err != nil {
+			return inc, nil, err
+		}
+		if found.Status() != check.Fail {
+			return inc, &found, nil
+		}
+		if id, err = r.intake().File(ctx, w.View, found); err != nil {
 			return inc, report, err
 		}
 	}
@@ -93,9 +102,9 @@ func (r *Runner) RepairNow(ctx context.Context, id incident.ID) (inc incident.In
 	if err != nil {
 		return inc, report, err
 	}
-	h := r.newHandoff(w.View, inc, &sharedChecks{})
-	if err = h.run(ctx); h.inc.Report != nil {
-		report = *h.inc.Report
+	h, began := r.newHandoff(w.View, inc, &sharedChecks{}), time.Now()
+	if err = h.run(ctx); h.inc.Report != nil && !h.inc.Report.Time.Before(began) {
+		report = h.inc.Report
 	}
 	return h.inc, report, err
 }

@@ -36,7 +36,7 @@ type Preview struct {
 type RestoreResult struct {
 	Preview
 	Declined bool
-	// Report is the checks afterwards. It is nil unless the restore is done.
+	// Report is the checks afterwards. It is nil unless the restore is done, or there was nothing to put back.
 	Report *check.Report
 }
 
@@ -50,6 +50,7 @@ func (r *Runner) PreviewRestore(ctx context.Context, req RestoreRequest) (Previe
 }
 
 // Restore puts back what differs from a snapshot, or undoes a restore, if confirm allows it. It then runs the checks.
+// confirm sees a preview with no plan too.
 func (r *Runner) Restore(ctx context.Context, req RestoreRequest, confirm func(Preview) bool) (result RestoreResult, err error) {
 	w, err := r.begin(ctx)
 	if err != nil {
@@ -68,11 +69,15 @@ func (r *Runner) Restore(ctx context.Context, req RestoreRequest, confirm func(P
 			return err
 		}
 		refresh()
-		if result.Preview, err = w.preview(ctx, req); err != nil || result.Plan == nil {
+		if result.Preview, err = w.preview(ctx, req); err != nil {
 			return err
 		}
 		if result.Declined = !confirm(result.Preview); result.Declined {
 			return nil
+		}
+		if result.Plan == nil {
+			result.Report, err = w.checkRestored(ctx, false)
+			return err
 		}
 		if err := w.requireNoUpdate(ctx); err != nil {
 			return err
@@ -87,17 +92,23 @@ func (r *Runner) Restore(ctx context.Context, req RestoreRequest, confirm func(P
 			err = nil // the checks say how the Gateway is
 		}
 		refresh()
-		request := w.CheckRequest(ctx, incident.Incident{})
-		if request.Steady = w.steadyTime(ctx); plan.Start {
-			request.Gateway = check.Expectation{Running: true}
-		}
-		report, checkErr := w.Check(ctx, request)
-		if checkErr == nil {
-			result.Report = &report
-		}
+		var checkErr error
+		result.Report, checkErr = w.checkRestored(ctx, plan.Start)
 		return errors.Join(err, checkErr)
 	})
 	return result, err
+}
+
+func (w *Worker) checkRestored(ctx context.Context, started bool) (*check.Report, error) {
+	request := w.CheckRequest(ctx, incident.Incident{})
+	if request.Steady = w.steadyTime(ctx); started {
+		request.Gateway = check.Expectation{Running: true}
+	}
+	report, err := w.Check(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	return &report, nil
 }
 
 func (w *Worker) preview(ctx context.Context, req RestoreRequest) (p Preview, err error) {

@@ -1,0 +1,75 @@
+package display
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
+)
+
+// A Snapshot is a snapshot as JSON lists it.
+type Snapshot struct {
+	ID          snapshot.ID     `json:"id"`
+	Version     string          `json:"version"`
+	Taken       time.Time       `json:"taken"`
+	ByHand      bool            `json:"byHand"`
+	Parts       []snapshot.Part `json:"parts"`
+	StoredBytes int64           `json:"storedBytes"` // including what it shares with others
+	LeftOut     []string        `json:"leftOut"`
+}
+
+// DescribeSnapshot measures a snapshot of store.
+func DescribeSnapshot(store *snapshot.Store, snap snapshot.Snapshot) Snapshot {
+	return Snapshot{
+		ID: snap.ID, Version: snap.Version, Taken: snap.Taken, ByHand: snap.ByHand, Parts: List(snap.Parts()),
+		StoredBytes: store.Stored(snap), LeftOut: List(snap.LeftOut),
+	}
+}
+
+func (snap Snapshot) parts() string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(snap.Parts), "[]"), " ", ", ")
+}
+
+// SnapshotTaken prints a new snapshot, and what it lacks.
+func (s *Screen) SnapshotTaken(snap Snapshot) {
+	var f Fields
+	f.Add("Left out", snap.LeftOut...)
+	s.Section(fmt.Sprintf("Took snapshot %s of OpenClaw %s: %s (%s).",
+		snap.ID, snap.Version, snap.parts(), size(snap.StoredBytes)), f)
+}
+
+// Snapshots prints one line for each snapshot, and the disk that they take together.
+func (s *Screen) Snapshots(all []Snapshot, stored int64) {
+	rows := [][]string{{"ID", "VERSION", "TAKEN", "AGE", "PARTS", "SIZE", "KEPT"}}
+	for _, snap := range all {
+		kept := "until replaced"
+		if snap.ByHand {
+			kept = "until removed"
+		}
+		rows = append(rows, []string{
+			string(snap.ID), snap.Version, Time(snap.Taken), age(snap.Taken), snap.parts(),
+			size(snap.StoredBytes), kept,
+		})
+	}
+	s.Table(rows)
+	if len(all) > 1 {
+		s.Say("Together they take %s: what they share is stored once.", size(stored))
+	}
+}
+
+// age is the time since t, in one unit.
+func age(t time.Time) string {
+	switch d := max(0, time.Since(t)); {
+	case d < time.Hour:
+		return fmt.Sprintf("%dm", d/time.Minute)
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%dh", d/time.Hour)
+	default:
+		return fmt.Sprintf("%dd", d/(24*time.Hour))
+	}
+}
+
+func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
