@@ -37,6 +37,7 @@ type Config struct {
 		ToolStall Seconds `json:"toolStallSec"`
 	} `json:"turns"`
 	Restore    Restore    `json:"restore"`
+	Update     Update     `json:"update"`
 	Gateway    Gateway    `json:"gateway"`
 	Triage     Triage     `json:"triage"`
 	Heartbeat  Heartbeat  `json:"heartbeat"`
@@ -96,6 +97,7 @@ func defaults() Config {
 	c.Repair.Confirm = 30
 	c.Repair.Remedies = true
 	c.Restore.Settle = 600
+	c.Update.Prove = 60
 	c.Postmortem = defaultPostmortem()
 	c.Retention = Retention{Days: 90, Count: 1000}
 	c.Turns.Stall = Seconds(agent.DefaultStall.Seconds())
@@ -111,6 +113,7 @@ func (c Config) validate() error {
 		c.Notify.validate(),
 		c.Retention.validate(),
 		c.Restore.validate(),
+		c.Update.validate(),
 		c.Gateway.validate(),
 		c.Metrics.validate(),
 		c.Checks.Timeout.within("checks.timeoutSec", day),

@@ -20,6 +20,19 @@ func (r Restore) validate() error {
 	return nil
 }
 
+// Update is the update command's settings.
+type Update struct {
+	Prove Seconds `json:"proveSec"`
+	Retry bool    `json:"retry"` // try a version again that was rolled back
+}
+
+func (u Update) validate() error {
+	if u.Prove < 0 || u.Prove > day {
+		return fmt.Errorf("update.proveSec must be from 0 to %.0f", float64(day))
+	}
+	return nil
+}
+
 // Gateway holds the commands for a Gateway that OpenClaw's own service does not run.
 type Gateway struct {
 	Start []string `json:"start"`

@@ -17,6 +17,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/repair"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/update"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify/alert"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify/buttons"
@@ -60,7 +61,14 @@ func repairDuties(t *teller, alerts *alert.Alerter) []duty {
 		return nil // handle meets the same errors
 	}
 	blocked := func(_ context.Context, full error) error { return incident.AllBlocked(full) }
-	run := unlessDiskFull(r.Home, r.Run, blocked)
+	// An interrupted update comes first: to a repair, its half-done work would look like damage.
+	finishAndRun := func(ctx context.Context) error {
+		if err := update.Finish(ctx, r); err != nil {
+			return incident.AllBlocked(err)
+		}
+		return r.Run(ctx)
+	}
+	run := unlessDiskFull(r.Home, finishAndRun, blocked)
 	handle := func(ctx context.Context) error {
 		err := run(ctx)
 		if ctx.Err() != nil {

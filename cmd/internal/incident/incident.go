@@ -74,6 +74,7 @@ const (
 	FromNotice   SourceKind = "notification"
 	FromBoots    SourceKind = "boots"
 	FromPatrol   SourceKind = "patrol"
+	FromUpdate   SourceKind = "update" // our own update command
 )
 
 // A Source is one record of the failure.
@@ -186,6 +187,16 @@ func (inc *Incident) Apply(event Event, reason string) error {
 	return nil
 }
 
+// Recover records a repair that was made and proven before the incident was filed.
+func (inc *Incident) Recover(reason string) error {
+	for _, event := range []Event{Requeue, Start} {
+		if next, err := table.Next(inc.State, event); err == nil {
+			inc.State = next
+		}
+	}
+	return inc.Apply(Pass, reason)
+}
+
 // SetReason changes the reason without changing the state.
 func (inc *Incident) SetReason(reason string) {
 	if inc.Reason != reason {
@@ -211,6 +222,11 @@ func (inc Incident) LastAttempt() *Attempt {
 		return nil
 	}
 	return &inc.Attempts[len(inc.Attempts)-1]
+}
+
+// IsOwnUpdate reports the failure of an update that clawtriage ran.
+func (inc Incident) IsOwnUpdate() bool {
+	return slices.ContainsFunc(inc.Sources, func(s Source) bool { return s.Kind == FromUpdate })
 }
 
 // Copies counts the failure's artifacts. One known only from another source has one copy.

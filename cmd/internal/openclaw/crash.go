@@ -89,6 +89,12 @@ func (s State) ServedSince(t time.Time) bool {
 	})
 }
 
+// HasServed reports that the Gateway is ready on a version, and has been for minutes.
+func (g Gateway) HasServed(ctx context.Context, version string) bool {
+	uptime, err := g.uptime(ctx)
+	return err == nil && uptime >= stableAfter && g.Version(ctx) == version
+}
+
 // StaysReady watches a ready Gateway until it has been up for life, and fails if it goes down or starts anew.
 func (g Gateway) StaysReady(ctx context.Context, life time.Duration) (err error) {
 	var last time.Duration

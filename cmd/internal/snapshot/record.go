@@ -69,6 +69,8 @@ type Restore struct {
 	TakesBack bool     `json:"takesBack,omitempty"`
 	ByHand    bool     `json:"byHand,omitempty"`
 	What      []string `json:"what"` // is put back
+	// Blameless means that the version went back through no fault of its own.
+	Blameless bool `json:"blameless,omitempty"`
 	// Start says whether the Gateway is started afterwards.
 	Start bool `json:"start,omitempty"`
 
@@ -185,7 +187,7 @@ func (s *Store) History() ([]Restore, error) {
 // RolledBack counts the restores that went back from a version, and were not undone.
 func RolledBack(history []Restore, version string) (times int) {
 	for _, r := range Standing(history) {
-		if r.WentBack() && r.Before.Version == version {
+		if r.WentBack() && r.Before.Version == version && !r.Blameless {
 			times++
 		}
 	}

@@ -32,6 +32,10 @@ type pass struct {
 	now     time.Time
 	lost    losses
 
+	// update is the incident of an update of our own, which all failures since updateBegan join.
+	update      incident.ID
+	updateBegan time.Time
+
 	sightings []sighting
 	// warnings are told once the journal has recorded that they were.
 	warnings []string
@@ -55,6 +59,25 @@ type sighting struct {
 // writes nothing. The view is usable even beside an error, unless it is nil.
 func (i Intake) Run(ctx context.Context, in *openclaw.Installation) (*View, error) {
 	return i.withPass(ctx, in, func(p *pass) { p.scan(ctx) })
+}
+
+// FileUpdate is Run, with the failure of an update that we ran. Whatever else has failed since it began joins that.
+func (i Intake) FileUpdate(ctx context.Context, in *openclaw.Installation, f openclaw.Failure, began time.Time) (incident.ID, error) {
+	name := began.UTC().Format(time.RFC3339Nano)
+	s := sighting{failure: f, source: incident.Source{Kind: incident.FromUpdate, Name: name}, time: began, key: "update " + name}
+	if f.Result.RunID != "" {
+		s.key = "run " + f.Result.RunID
+	}
+	id := incident.NewID(in.Name(), s.key)
+	view, err := i.withPass(ctx, in, func(p *pass) {
+		p.update, p.updateBegan = id, began
+		p.see(s)
+		p.scan(ctx)
+	})
+	if view == nil {
+		return "", err
+	}
+	return id, nil // a fault of another source is for the next run to report
 }
 
 func (p *pass) scan(ctx context.Context) {

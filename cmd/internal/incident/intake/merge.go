@@ -105,7 +105,10 @@ func (m *merger) place(s sighting) {
 			m.journal.Aliases[id] = host
 		}
 	}
-	if host := m.journal.Aliases[id]; m.isStored(host) {
+	if m.update != "" && id != m.update && !m.isStored(id) && !s.time.Before(m.updateBegan) {
+		m.journal.Aliases[id] = m.update
+	}
+	if host := m.journal.Aliases[id]; m.isStored(host) || (host != "" && host == m.update) {
 		id, s.source.Joined = host, true
 	}
 	if m.forgetAgain(id, s) {
@@ -255,6 +258,10 @@ func (m *merger) absorb(inc *incident.Incident) (fuller bool) {
 		})
 		isArtifact := s.source.Kind == incident.FromArtifact
 		better := (isArtifact && !hasArtifact) || (isArtifact == hasArtifact && len(s.failure.Text()) > len(inc.Failure.Text()))
+		// Our own account of an update has the new version's error, which the updater's lacks.
+		if isOurs := s.source.Kind == incident.FromUpdate; isOurs || inc.IsOwnUpdate() {
+			better = isOurs
+		}
 		if better {
 			inc.Failure, fuller = s.failure, true
 		}

@@ -13,8 +13,8 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
 
-// begin does what every run does first, for a command that the user is waiting on.
-func (r *Runner) begin(ctx context.Context) (*Worker, error) {
+// Begin does what every run does first, for a command that the user is waiting on.
+func (r *Runner) Begin(ctx context.Context) (*Worker, error) {
 	if err := r.reclaim(ctx); err != nil {
 		return nil, err
 	}
@@ -27,11 +27,11 @@ func (r *Runner) begin(ctx context.Context) (*Worker, error) {
 
 // Snapshot takes a snapshot now, which is kept until the user removes it.
 func (r *Runner) Snapshot(ctx context.Context) (snap snapshot.Snapshot, err error) {
-	w, err := r.begin(ctx)
+	w, err := r.Begin(ctx)
 	if err != nil {
 		return snap, err
 	}
-	err = w.withClaim(ctx, "snapshot", func() (err error) {
+	err = w.WithClaim(ctx, "snapshot", func() (err error) {
 		snap, err = w.TakeSnapshot(ctx, true)
 		return err
 	})
@@ -41,7 +41,7 @@ func (r *Runner) Snapshot(ctx context.Context) (snap snapshot.Snapshot, err erro
 // RemoveSnapshot deletes the snapshot whose id begins with prefix.
 func (r *Runner) RemoveSnapshot(ctx context.Context, prefix string) (id snapshot.ID, err error) {
 	w := r.newWorker(intake.Blank(r.Home, r.In))
-	err = w.withClaim(ctx, "snapshot", func() (err error) {
+	err = w.WithClaim(ctx, "snapshot", func() (err error) {
 		if w.Snapshots().Unfinished() {
 			return errors.New("a restore has yet to be finished, and may need it; run: clawtriage once")
 		}
@@ -55,13 +55,13 @@ func (r *Runner) RemoveSnapshot(ctx context.Context, prefix string) (id snapshot
 // open incident of the last day, or else makes one of the checks. If none fails, it returns only their report.
 // The report is nil if the checks did not get to run.
 func (r *Runner) RepairNow(ctx context.Context, id incident.ID) (inc incident.Incident, report *check.Report, err error) {
-	w, err := r.begin(ctx)
+	w, err := r.Begin(ctx)
 	if err != nil {
 		return inc, report, err
 	}
 	finished, err := r.finishRestore(ctx, w.View)
 	if err == nil && finished {
-		w, err = r.begin(ctx)
+		w, err = r.Begin(ctx)
 	}
 	if err != nil {
 		return inc, report, err

@@ -52,23 +52,18 @@ func (r *Runner) PreviewRestore(ctx context.Context, req RestoreRequest) (Previe
 // Restore puts back what differs from a snapshot, or undoes a restore, if confirm allows it. It then runs the checks.
 // confirm sees a preview with no plan too.
 func (r *Runner) Restore(ctx context.Context, req RestoreRequest, confirm func(Preview) bool) (result RestoreResult, err error) {
-	w, err := r.begin(ctx)
+	w, err := r.Begin(ctx)
 	if err != nil {
 		return result, err
 	}
-	refresh := func() {
-		if view, _ := r.lookQuietly(ctx); view != nil { // a fault of one source is for once and watch to report
-			w.View, w.CLI = view, view.In.Unchecked(view.Program)
-		}
-	}
-	err = w.withClaim(ctx, "restore", func() (err error) {
+	err = w.WithClaim(ctx, "restore", func() (err error) {
 		if err := errors.Join(w.Reserve(ctx), ctx.Err()); err != nil {
 			return err
 		}
-		if err := w.resumeRestore(ctx); err != nil {
+		if err := w.ResumeRestore(ctx); err != nil {
 			return err
 		}
-		refresh()
+		w.Refresh(ctx)
 		if result.Preview, err = w.preview(ctx, req); err != nil {
 			return err
 		}
@@ -79,7 +74,7 @@ func (r *Runner) Restore(ctx context.Context, req RestoreRequest, confirm func(P
 			result.Report, err = w.checkRestored(ctx, false)
 			return err
 		}
-		if err := w.requireNoUpdate(ctx); err != nil {
+		if err := w.RequireNoUpdate(ctx); err != nil {
 			return err
 		}
 		plan := result.Plan
@@ -91,7 +86,7 @@ func (r *Runner) Restore(ctx context.Context, req RestoreRequest, confirm func(P
 		if _, failedToRun := errors.AsType[*openclaw.CommandError](err); !failedToRun && !w.Snapshots().Unfinished() {
 			err = nil // the checks say how the Gateway is
 		}
-		refresh()
+		w.Refresh(ctx)
 		var checkErr error
 		result.Report, checkErr = w.checkRestored(ctx, plan.Start)
 		return errors.Join(err, checkErr)

@@ -10,8 +10,8 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
 
-// maxStateAge is the oldest state that goes back unattended.
-const maxStateAge = 48 * time.Hour
+// MaxStateAge is the oldest state that goes back unattended.
+const MaxStateAge = 48 * time.Hour
 
 // A fix is one step of --restore: offline, with no model, and losing nothing.
 type fix struct {
@@ -212,7 +212,7 @@ func whyStateStays(f facts) reason {
 		return stateNotKept
 	case !f.stateConsent:
 		return stateNeedsConsent
-	case f.now.Sub(f.diff.Snapshot.Taken).Abs() >= maxStateAge:
+	case f.now.Sub(f.diff.Snapshot.Taken).Abs() >= MaxStateAge:
 		return stateTooOld
 	case f.newerServed:
 		return stateWasUsed

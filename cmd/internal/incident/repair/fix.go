@@ -198,31 +198,30 @@ func (h *handoff) recordRestores() error {
 	history, _ := h.Snapshots().History() // the restore itself reports a record that it could not write
 	return h.change(func(inc *incident.Incident) error {
 		last := inc.LastAttempt()
-		last.Restores, last.Advice = nil, nil
-		for _, r := range slices.Backward(snapshot.Standing(history)) {
-			if r.Claim != last.Claim {
-				continue
-			}
-			done := incident.Restore{
-				ID: string(r.ID), Snapshot: string(r.Snapshot), Summary: h.View.In.Redact(r.Summary()), SetAside: r.SetAside(),
-			}
-			advice := r.Advice()
-			if r.WentBack() {
-				done.From, done.To = r.Before.Version, r.After.Version
-				if times := snapshot.RolledBack(history, done.From); times > 1 {
-					advice = append(advice, fmt.Sprintf("%s has now been rolled back %d times.", done.From, times))
-				}
-			}
-			last.Restores = append(last.Restores, done)
-			for _, line := range advice {
-				if !slices.Contains(last.Advice, line) {
-					last.Advice = append(last.Advice, line)
-				}
-			}
-		}
+		ours := slices.DeleteFunc(snapshot.Standing(history), func(r snapshot.Restore) bool { return r.Claim != last.Claim })
+		last.Restores, last.Advice = h.Describe(ours, history)
 		for _, id := range h.disabled {
 			last.Advice = append(last.Advice, "To turn the plugin on again: "+shell.Join("openclaw", "plugins", "enable", id))
 		}
 		return nil
 	})
+}
+
+// Describe words restores, given newest first, for an attempt's record.
+func (w *Worker) Describe(restores, history []snapshot.Restore) (all []incident.Restore, advice []string) {
+	for _, r := range slices.Backward(restores) {
+		done := incident.Restore{
+			ID: string(r.ID), Snapshot: string(r.Snapshot), Summary: w.View.In.Redact(r.Summary()), SetAside: r.SetAside(),
+		}
+		lines := r.Advice()
+		if r.WentBack() {
+			done.From, done.To = r.Before.Version, r.After.Version
+			if times := snapshot.RolledBack(history, done.From); times > 1 {
+				lines = append(lines, fmt.Sprintf("%s has now been rolled back %d times.", done.From, times))
+			}
+		}
+		all = append(all, done)
+		advice = append(advice, slices.DeleteFunc(lines, func(line string) bool { return slices.Contains(advice, line) })...)
+	}
+	return all, advice
 }

@@ -48,10 +48,9 @@ func (h *handoff) gatherRestore(ctx context.Context) restoreFacts {
 		f.copyError = h.View.In.Excerpt(err.Error(), 400)
 	}
 	if f.diff != nil {
-		state, _ := h.View.In.ReadState(ctx) // a damaged database holds no evidence
 		f.configUnreadable = h.View.In.Config().Err != nil && len(f.diff.Config()) > 0
 		f.crashCause, f.namedPlugins = h.readCrash(f.diff.Snapshot)
-		f.newerServed = h.newerHasServed(f.diff, state)
+		f.newerServed = h.NewerHasServed(ctx, f.diff)
 		f.uninstalled, f.serviceRemoved = h.looksUninstalled(), h.serviceLooksRemoved(f.diff)
 		f.restoreUndone = h.userUndidRestore(f.diff.Snapshot)
 	}
@@ -105,15 +104,19 @@ func (h *handoff) readCrash(snap snapshot.Snapshot) (cause.ID, []string) {
 	return h.View.Diagnose(openclaw.Failure{Error: in.Redact(crash)}, "").Cause, named
 }
 
-// newerHasServed reports that a version newer than the snapshot's has run for a while, so users have relied on its state.
-func (h *handoff) newerHasServed(d *snapshot.Difference, state openclaw.State) bool {
-	upkeep, _, _ := h.Snapshots().Upkeep() // if it cannot be read, the Gateway's own history still can
+// NewerHasServed reports that a version newer than the snapshot's has run for a while, so users have relied on its state.
+func (w *Worker) NewerHasServed(ctx context.Context, d *snapshot.Difference) bool {
+	state, _ := w.View.In.ReadState(ctx)   // a damaged database holds no evidence
+	upkeep, _, _ := w.Snapshots().Upkeep() // if it cannot be read, the Gateway's own history still can
 	if slices.ContainsFunc(upkeep.ServedBoots, func(id string) bool { return !state.DiedEarly(id) }) {
 		return true
 	}
 	order, ok := openclaw.CompareVersions(d.Installed, d.Snapshot.Version)
-	installed := modTime(h.View.Program.Root)
-	return ok && order > 0 && installed.After(d.Snapshot.Taken) && state.ServedSince(installed)
+	installed := modTime(w.View.Program.Root)
+	if !ok || order <= 0 || !installed.After(d.Snapshot.Taken) {
+		return false
+	}
+	return state.ServedSince(installed) || w.View.In.Gateway().HasServed(ctx, d.Installed)
 }
 
 func modTime(path string) time.Time {

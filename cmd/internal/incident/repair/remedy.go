@@ -3,7 +3,6 @@ package repair
 import (
 	"context"
 	"errors"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -43,18 +42,11 @@ func (h *handoff) command(remedy cause.Remedy, f facts) command {
 // reinstallCommand installs the same version again, through the manager that owns it. It is nil if there is no way.
 func (h *handoff) reinstallCommand() *command {
 	argv := h.View.Program.Reinstall(h.View.Version)
-	if argv == nil {
+	found := h.CLI.ManagerArgv(argv...)
+	if found == nil {
 		return nil
 	}
-	label := h.View.In.Redact(shell.Join(argv...))
-	if argv[0] = h.CLI.LookPath(argv[0]); argv[0] == "" {
-		return nil
-	}
-	if filepath.Ext(argv[0]) == ".cmd" {
-		npm := filepath.Join(filepath.Dir(argv[0]), "node_modules", "npm", "bin", "npm-cli.js")
-		argv = append([]string{h.CLI.Node, npm}, argv[1:]...)
-	}
-	return &command{label: label, argv: argv}
+	return &command{label: h.View.In.Redact(shell.Join(argv...)), argv: found}
 }
 
 // mustLeaveService reports that nothing we run may start the Gateway, as Doctor otherwise would.

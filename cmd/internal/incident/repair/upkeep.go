@@ -29,8 +29,8 @@ const (
 // errChecksFail means that the installation is not known to work, so it is not worth keeping.
 var errChecksFail = errors.New("no snapshot was taken, as the checks do not pass")
 
-// mayChange reports whether an unattended run may do more than diagnose.
-func (r *Runner) mayChange() bool {
+// MayChange reports whether an unattended run may do more than diagnose.
+func (r *Runner) MayChange() bool {
 	return r.Home.ConfigFault == nil && (r.Options.ByHand || incident.PausedUntil(r.Home, r.In).IsZero())
 }
 
@@ -55,17 +55,16 @@ func (r *Runner) keepSnapshot(ctx context.Context, view *intake.View) error {
 	switch {
 	case delay != "":
 		setDelay(&u, delay, detail)
-	case now.Sub(u.Tried).Abs() < retrySnapshot, !r.mayChange():
+	case now.Sub(u.Tried).Abs() < retrySnapshot, !r.MayChange():
 	default:
-		err := w.withClaim(ctx, "snapshot", func() error {
+		err := w.WithClaim(ctx, "snapshot", func() error {
 			snap, err := w.TakeSnapshot(ctx, false)
 			if err == nil && snap.Version != u.Version {
 				w.Tell.Say(event.Progress, fmt.Sprintf("Took snapshot %s of OpenClaw %s.", snap.ID, snap.Version))
 			}
 			return err
 		})
-		if _, othersAtWork := errors.AsType[*claims.ConflictError](err); err == nil || othersAtWork ||
-			errors.Is(err, errUpdating) || ctx.Err() != nil {
+		if err == nil || IsOthersWork(err) || ctx.Err() != nil {
 			return nil
 		}
 		u.Tried = now
@@ -146,7 +145,7 @@ func (w *Worker) TakeSnapshot(ctx context.Context, byHand bool) (snapshot.Snapsh
 	case snapshot.Stamp(v.In.Reload(), v.Program) != before:
 		err = errors.New("no snapshot was taken, as the installation changed while it was being checked")
 	default:
-		err = w.requireNoUpdate(ctx)
+		err = w.RequireNoUpdate(ctx)
 	}
 	if err != nil {
 		return snapshot.Snapshot{}, err
@@ -171,10 +170,10 @@ func (w *Worker) CopyNow(ctx context.Context, byHand bool) (snapshot.Snapshot, e
 // finishRestore goes on with a restore that was killed. The user asked for it, so any run does.
 func (r *Runner) finishRestore(ctx context.Context, view *intake.View) (finished bool, err error) {
 	w := r.newWorker(view)
-	if !w.Snapshots().Unfinished() || !r.mayChange() {
+	if !w.Snapshots().Unfinished() || !r.MayChange() {
 		return false, nil
 	}
-	err = w.withClaim(ctx, "restore", func() error { return w.resumeRestore(ctx) })
+	err = w.WithClaim(ctx, "restore", func() error { return w.ResumeRestore(ctx) })
 	if conflict, ok := errors.AsType[*claims.ConflictError](err); (ok && conflict.Live()) || errors.Is(err, errUpdating) {
 		return false, nil
 	}
@@ -184,8 +183,8 @@ func (r *Runner) finishRestore(ctx context.Context, view *intake.View) (finished
 	return true, err
 }
 
-// resumeRestore needs the claim.
-func (w *Worker) resumeRestore(ctx context.Context) error {
+// ResumeRestore finishes a restore that was killed, if there is one. It needs the claim.
+func (w *Worker) ResumeRestore(ctx context.Context) error {
 	if !w.Snapshots().Unfinished() {
 		return nil
 	}

@@ -56,7 +56,26 @@ func (w *Worker) Release(ctx context.Context, reason string) error {
 // errUpdating means that OpenClaw's own updater or triage is at work.
 var errUpdating = errors.New("wait for it to end")
 
-func (w *Worker) requireNoUpdate(ctx context.Context) error {
+// IsOthersWork reports an error that says only that a claim, or OpenClaw's own updater, is in the way.
+func IsOthersWork(err error) bool {
+	_, conflicts := errors.AsType[*claims.ConflictError](err)
+	return conflicts || errors.Is(err, errUpdating)
+}
+
+// Refresh takes in what has happened since the view was taken. The next once or watch prints any diagnosis.
+func (w *Worker) Refresh(ctx context.Context) {
+	quiet := intake.Intake{Home: w.Home, Tell: func(event.Item) {}, Quiet: true}
+	view, _ := quiet.Run(ctx, w.View.In.Reload()) // a fault of one source is for once and watch to report
+	if view == nil {
+		view = new(*w.View)
+		view.In = w.View.In.Reload()
+		view.Program = view.In.Locate(w.View.Program)
+	}
+	w.View, w.CLI.In, w.CLI.Program = view, view.In, view.Program
+}
+
+// RequireNoUpdate fails while OpenClaw's own updater is verifiably at work.
+func (w *Worker) RequireNoUpdate(ctx context.Context) error {
 	state, _ := w.View.In.ReadState(ctx) // its lease is read in any case
 	if busy := w.View.Program.Busy(ctx, state.Runs, time.Now()); busy != nil && busy.Live {
 		return fmt.Errorf("%s; %w", busy.Reason, errUpdating)
@@ -64,9 +83,9 @@ func (w *Worker) requireNoUpdate(ctx context.Context) error {
 	return nil
 }
 
-// withClaim does work under the claim, unless OpenClaw is updating.
-func (w *Worker) withClaim(ctx context.Context, subject string, work func() error) error {
-	if err := w.requireNoUpdate(ctx); err != nil {
+// WithClaim does work under the claim, unless OpenClaw is updating.
+func (w *Worker) WithClaim(ctx context.Context, subject string, work func() error) error {
+	if err := w.RequireNoUpdate(ctx); err != nil {
 		return err
 	}
 	if err := w.Claim(ctx, subject, 0); err != nil {

@@ -1,0 +1,106 @@
+package update
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/event"
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
+)
+
+const maxFault = 4 << 10
+
+// noteFault keeps why the update failed, with the new version's own error, before going back removes the evidence.
+func (j *job) noteFault(ctx context.Context, err error, report *check.Report) {
+	j.Refresh(ctx)
+	in := j.View.In
+	texts := []string{in.LastCrash(j.u.Launched)}
+	if boot := j.View.LastBoot; boot != nil && boot.Started.After(j.u.Launched) {
+		texts = append(texts, boot.Fault)
+	}
+	texts = slices.DeleteFunc(append(texts, err.Error()), func(text string) bool { return text == "" })
+	j.u.Fault = in.Excerpt(strings.Join(texts, "\n"), maxFault)
+
+	failure := j.failure()
+	if report != nil {
+		failure.Result.Steps = report.Failure().Result.Steps
+	}
+	d := j.View.Diagnose(failure, j.u.To)
+	if j.u.Interrupted && d.Cause == cause.Unknown {
+		d = j.View.Diagnose(openclaw.Failure{Result: openclaw.Result{Reason: openclaw.ReasonAbandoned}}, j.u.To)
+	}
+	j.u.Diagnosis = &d
+}
+
+func (j *job) failure() openclaw.Failure {
+	return openclaw.Failure{Kind: openclaw.UpdateFailure, Error: j.u.Fault, Result: openclaw.Result{
+		Status: "error", Mode: string(j.View.Program.Manager()), RunID: j.u.RunID,
+		Before: openclaw.Build{Version: j.u.From}, After: openclaw.Build{Version: j.u.To},
+	}}
+}
+
+// fileIncident makes one incident of an update that was launched and failed. What OpenClaw
+// recorded of the same run joins it, and so do the crashes that it caused. It may be repeated.
+func (j *job) fileIncident(ctx context.Context) error {
+	if j.u.State.Succeeded() || j.u.Launched.IsZero() {
+		return nil
+	}
+	taker := intake.Intake{Home: j.Home, Tell: func(event.Item) {}}
+	id, err := taker.FileUpdate(ctx, j.View.In.Reload(), j.failure(), j.u.Launched)
+	if id == "" {
+		return err
+	}
+	j.u.Incident = id
+	history, _ := j.Snapshots().History() // a record that cannot be read was reported when it was written
+	restores := slices.DeleteFunc(snapshot.Standing(history), func(r snapshot.Restore) bool {
+		return r.Started.Before(j.u.Launched)
+	})
+	attempt := incident.Attempt{Claim: j.Lease.ID(), Started: j.u.Launched, Ended: j.u.Ended, Version: j.u.From, Checked: true}
+	attempt.Restores, attempt.Advice = j.Describe(restores, history)
+	j.u.Advice = attempt.Advice
+
+	_, err = incident.Open(j.Home).Change(id, func(inc *incident.Incident) error {
+		if !inc.State.Open() {
+			return nil
+		}
+		inc.Target, inc.Baseline, inc.Update, inc.Untold = j.u.To, j.u.From, incident.Incomplete, false
+		if j.u.Diagnosis != nil && (j.u.Diagnosis.Cause != cause.Unknown || inc.Diagnosis.Cause == "") {
+			inc.Diagnosis = *j.u.Diagnosis
+		}
+		j.u.Diagnosis = &inc.Diagnosis
+		if j.u.State != RolledBack {
+			inc.SetReason(j.u.Reason) // the next once or watch takes it up, with its attempt unspent
+			return nil
+		}
+		inc.Report, inc.Attempts = j.report, append(inc.Attempts, attempt)
+		return inc.Recover(j.u.Reason)
+	})
+	return errors.Join(err, j.closeOthers())
+}
+
+// closeOthers closes the crash loops and outages that a watcher filed while the update was at work.
+func (j *job) closeOthers() error {
+	if j.u.Incident == "" {
+		return nil
+	}
+	store := incident.Open(j.Home)
+	open, _ := store.Unsettled(j.View.In.Name()) // once and watch report a damaged one
+	var errs []error
+	for _, inc := range open {
+		if inc.ID != j.u.Incident && !inc.Time.Before(j.u.Launched) {
+			_, err := store.Change(inc.ID, func(inc *incident.Incident) error {
+				return inc.Apply(incident.Supersede, "part of the update in incident "+string(j.u.Incident))
+			})
+			errs = append(errs, home.DropRefusal(err))
+		}
+	}
+	return errors.Join(errs...)
+}

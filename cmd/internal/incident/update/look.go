@@ -1,0 +1,256 @@
+package update
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/Masterminds/semver/v3"
+	"github.com/dustin/go-humanize"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/event"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
+)
+
+const (
+	maxReason = 600
+	// The real package is under 600 MB. The updater stages a copy and keeps the old one, and going back unpacks a third.
+	packageRoom = 2 << 30
+	// A snapshot of it is under 200 MB, and must leave 1 GiB.
+	snapshotRoom = 1<<30 + 256<<20
+	tempRoom     = 256 << 20
+)
+
+// A refusal is what stands in the way of an update.
+type refusal struct {
+	cause cause.ID // "" leaves it to the text
+	text  string
+}
+
+func (r *refusal) Error() string { return r.text }
+
+func refuse(id cause.ID, format string, args ...any) error {
+	return &refusal{id, fmt.Sprintf(format, args...)}
+}
+
+// refused ends an update that has changed nothing.
+func (j *job) refused(ctx context.Context, err error) (result, error) {
+	if ctx.Err() != nil && j.u.State == Looking || isUnproven(err) {
+		return "", errors.Join(err, ctx.Err())
+	}
+	text := j.View.In.Excerpt(err.Error(), maxReason)
+	d := j.View.Diagnose(openclaw.Failure{Kind: openclaw.UpdateFailure, Error: text}, j.u.To)
+	if named, ok := errors.AsType[*refusal](err); ok && named.cause != d.Cause {
+		d = cause.Diagnosis{Cause: cmp.Or(named.cause, cause.Unknown), Summary: text}
+	}
+	j.u.Reason = text
+	if d.Cause != cause.Unknown {
+		j.u.Diagnosis = &d
+	}
+	return onFault, nil
+}
+
+// look finds the target and whatever is in its way. It changes nothing.
+func (j *job) look(ctx context.Context) (result, error) {
+	j.u.From = j.View.Program.Package().Version
+	if err := j.checkKind(ctx); err != nil {
+		return j.refused(ctx, err)
+	}
+	name := cmp.Or(j.options.To, j.View.In.Config().Updates().Tag())
+	j.say("Asking the registry for %s...", name)
+	j.CLI = j.View.In.Unchecked(j.View.Program)
+	target, err := j.CLI.FindRelease(ctx, name, j.Home.Config.Checks.Timeout.Duration())
+	if err != nil {
+		return j.refused(ctx, err)
+	}
+	j.u.To = target.Version
+	if j.u.Reason = j.whyCurrent(); j.u.Reason != "" {
+		return onNothingNew, nil
+	}
+	if err := cmp.Or(j.checkFolders(ctx), j.checkSchemas(ctx, target)); err != nil {
+		return j.refused(ctx, err)
+	}
+	report, err := j.measureBefore(ctx)
+	if err == nil {
+		err = j.checkNode(ctx, target, report.NodeVersion)
+	}
+	if err == nil {
+		err = j.chooseWay()
+	}
+	switch {
+	case err != nil:
+		return j.refused(ctx, err)
+	case j.options.Check:
+		j.u.Reason = fmt.Sprintf("nothing is in the way of %s", j.u.To)
+		return onCheckOnly, nil
+	case j.options.Confirm != nil && !j.options.Confirm(j.u):
+		j.u.Reason, j.declined = "you declined", true
+		return onFault, nil
+	}
+	return onDone, nil
+}
+
+// checkKind refuses an installation that could not be brought back, or from which we would not come back.
+func (j *job) checkKind(ctx context.Context) error {
+	in, program := j.View.In, j.View.Program
+	switch {
+	case program.CLI == "":
+		return refuse("", "openclaw was not found; name it with --openclaw PATH")
+	case j.u.From == "":
+		return refuse(cause.MissingModule, "the installed package cannot be read; mend it first with: clawtriage repair")
+	case in.InsideGateway(ctx, j.View.LastBoot):
+		return refuse(cause.ServiceOwnership, "this runs inside the Gateway, and would end with it; run it from a shell or cron")
+	case in.ExternallySupervised():
+		return refuse(cause.ServiceOwnership, "an external supervisor manages this installation; update it there")
+	case program.Manager() == openclaw.Git, in.Config().Updates().Channel == "dev":
+		return refuse("", "a snapshot cannot hold a git checkout, so there would be no way back; use: openclaw update")
+	case !osutil.Writable(filepath.Dir(program.Root)), !osutil.Writable(program.Root):
+		return refuse(cause.PermissionDenied, "%s cannot be written, so it can be neither updated nor restored; "+
+			"update it as its owner, or redeploy the image", program.Root)
+	}
+	return nil
+}
+
+// whyCurrent says why the target calls for no update, or returns "".
+func (j *job) whyCurrent() string {
+	from, to := j.u.From, j.u.To
+	named := j.options.To == to
+	restores, _ := j.Snapshots().History() // one that cannot be read names no version
+	wasRolledBack := slices.Contains(j.history.Skipped, to) || snapshot.RolledBack(restores, to) > 0
+	switch order, _ := openclaw.CompareVersions(to, from); {
+	case to == from:
+		return from + " is installed"
+	case order < 0 && !named:
+		return fmt.Sprintf("%s is installed, which is newer than %s", from, to)
+	case wasRolledBack && !named && !j.Home.Config.Update.Retry:
+		return fmt.Sprintf("%s was rolled back, so %s stays; to try it again: clawtriage update --to %s", to, from, to)
+	}
+	return ""
+}
+
+func (j *job) checkFolders(ctx context.Context) error {
+	in, program := j.View.In, j.View.Program
+	dirs := []string{in.StateDir, filepath.Dir(in.ConfigPath)}
+	for _, launcher := range program.Launchers() {
+		dirs = append(dirs, filepath.Dir(launcher))
+	}
+	for _, dir := range dirs {
+		if !osutil.Writable(dir) {
+			return refuse(cause.PermissionDenied, "%s cannot be written", dir)
+		}
+	}
+	var state uint64
+	for _, db := range in.CoreDatabases() {
+		if info, err := os.Stat(db.Path); err == nil {
+			state += uint64(info.Size())
+		}
+	}
+	for _, need := range []struct {
+		dir   string
+		bytes uint64
+	}{{program.Root, packageRoom}, {j.Home.Dir, snapshotRoom + 2*state}, {in.StateDir, tempRoom + state}, {os.TempDir(), tempRoom}} {
+		if u, err := osutil.DiskUsage(ctx, need.dir); err == nil && u.Total > 0 && u.Free < need.bytes {
+			return refuse(cause.DiskFull, "not enough space: the disk of %s has %s free, and needs %s",
+				need.dir, humanize.IBytes(u.Free), humanize.IBytes(need.bytes))
+		}
+	}
+	return nil
+}
+
+// checkSchemas keeps old code off newer state.
+func (j *job) checkSchemas(ctx context.Context, target openclaw.Package) error {
+	if order, _ := openclaw.CompareVersions(target.Version, j.u.From); order >= 0 {
+		return nil
+	}
+	for _, db := range j.View.In.CoreDatabases() {
+		schema, err := db.Schema(ctx)
+		if reads, declared := target.OpenClaw.Schemas[db.Kind]; err != nil || !declared || schema > reads {
+			return refuse(cause.SchemaNewer, "nothing shows that %s can read %s; go back with: clawtriage restore ID --state",
+				target.Version, db.Path)
+		}
+	}
+	return nil
+}
+
+// measureBefore runs the checks, and notes what works now, since it must work afterwards.
+func (j *job) measureBefore(ctx context.Context) (check.Report, error) {
+	j.say("Checking the installation...")
+	in := j.View.In
+	stamp, req := snapshot.Stamp(in, j.View.Program), j.CheckRequest(ctx, incident.Incident{})
+	survey := check.RunSurvey(ctx, req)
+	report := survey.Report
+	j.CLI = survey.CLI
+	if status := report.Status(); status != check.Pass {
+		worst := report.With(status)[0]
+		d, _ := j.View.DiagnoseReport(report)
+		return report, refuse(d.Cause, "the checks do not pass (%s: %s); mend that first with: clawtriage repair",
+			worst.Name, worst.Detail)
+	}
+	if report.Host.MissingFiles() {
+		return report, refuse(cause.MissingModule, "the package lacks %s", report.Host.Files.Missing[0])
+	}
+	j.u.Running, j.u.Stamp = in.Gateway().Answers(ctx), stamp
+	if _, managed := j.CLI.ServiceStopped(ctx); j.u.Running && !managed {
+		return report, refuse(cause.ServiceOwnership, "the Gateway runs with no service manager that answers, so it "+
+			"could not be restarted; stop it first, or set gateway.start and gateway.stop")
+	}
+	j.u.Working = survey.Health.Working(in)
+	if boot := j.View.LastBoot; boot != nil {
+		j.u.Boot = boot.ID
+	}
+	return report, nil
+}
+
+// checkNode judges the Node of the command line and that of the service, which may differ.
+func (j *job) checkNode(ctx context.Context, target openclaw.Package, cliNode string) error {
+	wanted, err := semver.NewConstraint(target.Engines.Node)
+	if err != nil {
+		return nil //nolint:nilerr // the release names no range that we can read, so the proof decides
+	}
+	versions := []string{cliNode}
+	if service := j.View.In.Service(); service != nil {
+		if _, node := service.Runs(); node != "" && osutil.Resolve(node) != osutil.Resolve(j.CLI.Node) {
+			out, _ := j.CLI.Exec(ctx, nil, time.Minute, time.Second, []string{node, "--version"}) // no answer is no version
+			versions = append(versions, out.Version())
+		}
+	}
+	for _, version := range versions {
+		if v, err := semver.NewVersion(version); err == nil && !wanted.Check(v) {
+			return refuse(cause.NodeUnsupported, "%s needs Node %s, and this is %s; install a newer Node, for the service too",
+				target.Version, target.Engines.Node, version)
+		}
+	}
+	return nil
+}
+
+// chooseWay takes the direct hop if the user asked for it, or the installed updater is known to fail.
+func (j *job) chooseWay() error {
+	defect := j.View.Program.UpdaterDefect()
+	past, _ := incident.Open(j.Home).All(j.View.In.Name()) // one that cannot be read names no defect
+	if slices.ContainsFunc(past, func(inc incident.Incident) bool {
+		return inc.Diagnosis.Cause == cause.UpdaterDefect && inc.Baseline == j.u.From
+	}) {
+		defect = cmp.Or(defect, "it has hit one of its own bugs here before")
+	}
+	canInstall := j.CLI.ManagerArgv(j.View.Program.Reinstall(j.u.To)...) != nil
+	switch {
+	case j.options.Direct && !canInstall:
+		return refuse("", "--direct needs the package manager that owns %s, and none was found on PATH", j.View.Program.Root)
+	case !j.options.Direct && defect != "" && canInstall:
+		j.Tell.Say(event.Remark, fmt.Sprintf("Installing directly, without the updater of %s: %s.", j.u.From, defect))
+		j.u.Direct = true
+	default:
+		j.u.Direct = j.options.Direct
+	}
+	return nil
+}

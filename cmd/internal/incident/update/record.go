@@ -1,0 +1,129 @@
+package update
+
+import (
+	"path/filepath"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
+	"github.com/clawtriage/clawtriage/fsm"
+)
+
+const formatVersion = 1
+
+// A State is a step of an update or, at its end, its outcome.
+type State string
+
+// The steps.
+const (
+	Looking     State = "looking"
+	Preparing   State = "preparing" // the snapshot and the download; the installation is untouched
+	Installing  State = "installing"
+	Proving     State = "proving"
+	GoingBack   State = "going-back"
+	ProvingBack State = "proving-old"
+)
+
+// The outcomes.
+const (
+	Updated    State = "updated"
+	Current    State = "current"
+	Ready      State = "ready"
+	Refused    State = "refused"
+	RolledBack State = "rolled-back"
+	Failed     State = "failed"
+)
+
+// Succeeded reports an outcome that exits 0.
+func (s State) Succeeded() bool { return s == Updated || s == Current || s == Ready }
+
+func (s State) isOver() bool { return s.Succeeded() || s == Refused || s == RolledBack || s == Failed }
+
+// A result is how a step ended.
+type result string
+
+const (
+	onNothingNew result = "nothing newer"
+	onCheckOnly  result = "only a check"
+	onDone       result = "done"
+	onFault      result = "fault"
+	onUntouched  result = "nothing had changed"
+)
+
+type rule = fsm.Rule[State, result]
+
+var table = fsm.New(Looking,
+	rule{From: []State{Looking}, On: onNothingNew, To: Current},
+	rule{From: []State{Looking}, On: onCheckOnly, To: Ready},
+	rule{From: []State{Looking}, On: onDone, To: Preparing},
+	rule{From: []State{Preparing}, On: onDone, To: Installing},
+	rule{From: []State{Looking, Preparing}, On: onFault, To: Refused},
+	rule{From: []State{Installing}, On: onDone, To: Proving},
+	rule{From: []State{Installing}, On: onUntouched, To: Refused},
+	rule{From: []State{Proving}, On: onDone, To: Updated},
+	rule{From: []State{Installing, Proving}, On: onFault, To: GoingBack},
+	rule{From: []State{GoingBack}, On: onDone, To: ProvingBack},
+	rule{From: []State{ProvingBack}, On: onDone, To: RolledBack},
+	rule{From: []State{GoingBack, ProvingBack}, On: onFault, To: Failed},
+)
+
+// Mermaid draws an update's state machine.
+func Mermaid() string { return table.Mermaid() }
+
+// An Update is one run of the command, stored before each step. Its text is redacted.
+type Update struct {
+	State   State     `json:"state"`
+	Reason  string    `json:"reason,omitempty"`
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended,omitzero"`
+	From    string    `json:"from,omitempty"`
+	To      string    `json:"to,omitempty"`
+	Direct  bool      `json:"direct,omitempty"`
+
+	// What the installation was like before.
+	Running  bool        `json:"running,omitempty"`
+	Working  []string    `json:"working,omitempty"` // plugins and channels
+	Boot     string      `json:"boot,omitempty"`
+	Stamp    string      `json:"stamp,omitempty"`
+	Snapshot snapshot.ID `json:"snapshot,omitempty"`
+
+	Launched time.Time `json:"launched,omitzero"` // when the installing began
+	RunID    string    `json:"runId,omitempty"`   // in OpenClaw's ledger
+	// Interrupted means that it ended early through no fault of the release.
+	Interrupted bool `json:"interrupted,omitempty"`
+	// Fault is what went wrong, in the words of whatever failed.
+	Fault     string           `json:"fault,omitempty"`
+	Diagnosis *cause.Diagnosis `json:"diagnosis,omitempty"`
+	Incident  incident.ID      `json:"incident,omitempty"`
+	Advice    []string         `json:"advice,omitempty"`
+}
+
+// A History is what is kept of an installation's updates.
+type History struct {
+	// Last is the newest update that changed something or was refused. It is unfinished if its state is a step.
+	Last *Update `json:"last,omitempty"`
+	// Skipped are the versions that were rolled back.
+	Skipped []string `json:"skipped,omitempty"`
+}
+
+// Unfinished reports an update that is running, or was interrupted.
+func (h History) Unfinished() bool { return h.Last != nil && !h.Last.State.isOver() }
+
+func historyPath(h *home.Home, in *openclaw.Installation) string {
+	return filepath.Join(h.InstallationDir(in), "updates.json")
+}
+
+// ReadHistory reads the installation's updates. A damaged record counts as none: the snapshot it names is still there.
+func ReadHistory(h *home.Home, in *openclaw.Installation) (History, error) {
+	history, _, err := loadHistory(h, in, nil)
+	return history, err
+}
+
+func loadHistory(h *home.Home, in *openclaw.Installation, warn func(string)) (History, *home.Record, error) {
+	var history History
+	record, err := home.LoadOrRebuild(historyPath(h, in), formatVersion, &history, warn)
+	return history, record, err
+}

@@ -1,0 +1,174 @@
+package openclaw
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/shirou/gopsutil/v3/process"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
+)
+
+var releaseName = lazyregexp.MustCompile(`^[0-9A-Za-z][0-9A-Za-z._-]{0,63}$`)
+
+// CheckReleaseName accepts a version or a tag, and refuses what a package manager would take for a path, range or flag.
+func CheckReleaseName(name string) error {
+	isPartial := name != "" && name[0] >= '0' && name[0] <= '9' && !exactVersion.MatchString(name)
+	if !releaseName.MatchString(name) || isPartial {
+		return fmt.Errorf("%q is neither a version, such as 2026.9.6, nor a tag, such as latest", name)
+	}
+	return nil
+}
+
+// UpdateSettings are what the config says of updates.
+type UpdateSettings struct {
+	Channel string
+	Auto    struct{ Enabled bool }
+}
+
+// Updates reads the config's update section.
+func (c *Config) Updates() UpdateSettings {
+	var config struct{ Update UpdateSettings }
+	c.Decode(&config)
+	return config.Update
+}
+
+// Tag is the registry's tag for the channel.
+func (u UpdateSettings) Tag() string {
+	if u.Channel == "" || u.Channel == "stable" {
+		return "latest"
+	}
+	return u.Channel
+}
+
+// ManagerArgv finds the package manager that a command line begins with. It is nil if that is not on PATH.
+func (c CLI) ManagerArgv(argv ...string) []string {
+	if len(argv) == 0 {
+		return nil
+	}
+	path := c.LookPath(argv[0])
+	switch {
+	case path == "":
+		return nil
+	case filepath.Ext(path) == ".cmd" && argv[0] == "npm":
+		return append([]string{c.Node, filepath.Join(filepath.Dir(path), "node_modules", "npm", "bin", "npm-cli.js")}, argv[1:]...)
+	}
+	return append([]string{path}, argv[1:]...)
+}
+
+// FindRelease asks the user's registry for a version or tag. The error quotes the package manager.
+func (c CLI) FindRelease(ctx context.Context, name string, limit time.Duration) (Package, error) {
+	var argv []string
+	for _, manager := range []string{"npm", "pnpm"} {
+		if argv == nil {
+			argv = c.ManagerArgv(manager, "view", "openclaw@"+name, "--json")
+		}
+	}
+	if argv == nil {
+		return Package{}, errors.New("npm: command not found")
+	}
+	// Left to itself, npm spends over a minute on a registry that is down.
+	patient := *c.In
+	patient.Env = c.In.Env.With("npm_config_fetch_retries", "1").With("npm_config_fetch_retry_mintimeout", "2000")
+	c.In = &patient
+	out, err := c.Exec(ctx, nil, limit, time.Second, argv)
+	if err != nil {
+		return Package{}, fmt.Errorf("the registry timed out: %w", err)
+	}
+	if out.ExitCode != 0 {
+		return Package{}, errors.New(cmp.Or(strings.TrimSpace(string(out.Stderr)), out.Complaint()))
+	}
+	// npm 12 prints a list even of one version.
+	list := []Package{{}}
+	if json.Unmarshal(out.Stdout, &list) != nil {
+		list = []Package{{}}
+		_ = json.Unmarshal(out.Stdout, &list[0]) // a mistyped detail costs only that detail
+	}
+	if len(list) == 0 || !exactVersion.MatchString(list[len(list)-1].Version) {
+		return Package{}, fmt.Errorf("no matching version found for openclaw@%s", name)
+	}
+	return list[len(list)-1], nil
+}
+
+// Download is the command that fetches and verifies a version without installing it, or nil if the manager has none.
+func (p Program) Download(version string) []string {
+	switch p.Manager() {
+	case NPM:
+		return []string{"npm", "cache", "add", "openclaw@" + version}
+	case PNPM:
+		return []string{"pnpm", "store", "add", "openclaw@" + version}
+	}
+	return nil
+}
+
+// UpdaterDefect names a known fault that the installed updater would meet on any hop, or returns "".
+func (p Program) UpdaterDefect() string {
+	switch version := p.Package().Version; {
+	case version == "2026.9.3" || version == "2026.9.4":
+		return "its checks give up after 300 seconds, whatever the timeout"
+	case version == "2026.7.1" && p.Manager() == PNPM:
+		return "it can mistake another installation for this one"
+	case runtime.GOOS == "windows" && p.Manager() == Bun:
+		return "it refuses bun on Windows"
+	}
+	return ""
+}
+
+// InsideGateway reports whether this process would end with the Gateway, whose latest start is last.
+func (in *Installation) InsideGateway(ctx context.Context, last *Boot) bool {
+	if in.Env.Get("OPENCLAW_SERVICE_KIND") == "gateway" {
+		return true
+	}
+	if groups, err := os.ReadFile("/proc/self/cgroup"); err == nil && in.Service() != nil {
+		if strings.Contains(string(groups), "/"+in.Service().Name) {
+			return true
+		}
+	}
+	p, err := process.NewProcessWithContext(ctx, int32(os.Getppid()))
+	for ; err == nil && last != nil && last.Starting(); p, err = p.ParentWithContext(ctx) {
+		if int(p.Pid) == last.PID || p.Pid <= 1 {
+			return int(p.Pid) == last.PID
+		}
+	}
+	return false
+}
+
+// Working lists, from the answer of AskHealth, the channels that run and the user's plugins that are loaded.
+// A plugin that came with the package counts only if the config names it: a release may drop the others.
+func (a Answer) Working(in *Installation) (names []string) {
+	var health struct {
+		Plugins struct {
+			Loaded              []string
+			Errors, Unavailable []pluginState
+		}
+		Channels map[string]struct{ Running, Connected *bool }
+	}
+	_ = json.Unmarshal(a.JSON, &health) // a mistyped detail costs only that detail
+	var config struct {
+		Plugins struct{ Entries map[string]json.RawMessage }
+	}
+	in.Config().Decode(&config)
+	installed, failing := in.Plugins(), append(health.Plugins.Errors, health.Plugins.Unavailable...)
+	for _, id := range health.Plugins.Loaded {
+		isUsers := config.Plugins.Entries[id] != nil || slices.ContainsFunc(installed, func(p Plugin) bool { return p.ID == id })
+		if isUsers && !slices.ContainsFunc(failing, func(p pluginState) bool { return p.ID == id }) {
+			names = append(names, "plugin "+id)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(health.Channels)) {
+		if c := health.Channels[id]; isTrue(c.Running) && (c.Connected == nil || *c.Connected) {
+			names = append(names, "channel "+id)
+		}
+	}
+	return names
+}
