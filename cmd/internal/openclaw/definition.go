@@ -57,51 +57,67 @@ func (s *Service) Gone() (node, script string) {
 	return node, script
 }
 
+// The parts of a definition that hold its command line, which is the second of three groups, and its variables.
+var (
+	commandBlocks = map[ServiceManager]*lazyregexp.Regexp{
+		Systemd:       lazyregexp.MustCompile(`(?m)^([ \t]*ExecStart[ \t]*=)((?:.*\\\r?\n)*.*)()`),
+		TaskScheduler: lazyregexp.MustCompile(`()(.+)()`),
+		Launchd:       lazyregexp.MustCompile(`(<string>)([^<]*)(</string>)`),
+	}
+	variableBlocks = map[ServiceManager]*lazyregexp.Regexp{
+		Systemd:       lazyregexp.MustCompile(`(?m)^[ \t]*Environment(?:File)?[ \t]*=(?:.*\\\r?\n)*.*\n`),
+		TaskScheduler: lazyregexp.MustCompile(`(?m)^set .*\n`),
+		Launchd:       lazyregexp.MustCompile(`(?s)<key>EnvironmentVariables</key>\s*<dict>.*?</dict>`),
+	}
+)
+
 // ReplacePath returns a definition's text with another path in its command line.
 func (m ServiceManager) ReplacePath(text, from, to string) string {
+	if commandBlocks[m] == nil {
+		return text
+	}
+	return commandBlocks[m].ReplaceAllStringFunc(text, func(block string) string {
+		parts := commandBlocks[m].FindStringSubmatch(block)
+		return parts[1] + m.replaceWord(parts[2], from, to) + parts[3]
+	})
+}
+
+func (m ServiceManager) replaceWord(command, from, to string) string {
 	if m == Launchd {
-		return strings.ReplaceAll(text, ">"+html.EscapeString(from)+"<", ">"+html.EscapeString(to)+"<")
+		if html.UnescapeString(command) == from {
+			return html.EscapeString(to)
+		}
+		return command
 	}
 	word, escape := plainWord, strings.NewReplacer("%", "%%")
 	if m == Systemd {
 		word, escape = escapedWord, strings.NewReplacer("%", "%%", `\`, `\\`, `"`, `\"`)
 	}
 	replacement := escape.Replace(to)
-	if strings.ContainsAny(replacement, " \t\"'") {
+	if strings.ContainsAny(replacement, " \t\"'&()^") {
 		replacement = `"` + replacement + `"`
 	}
-	var out strings.Builder
-	for line := range strings.Lines(text) {
-		command, isCommand := strings.CutPrefix(line, "ExecStart=")
-		if isCommand {
-			out.WriteString("ExecStart=")
+	return word.ReplaceAllStringFunc(command, func(arg string) string {
+		if words(strings.ReplaceAll(arg, "%%", "%"), m == Systemd)[0] == from {
+			return replacement
 		}
-		if isCommand || m == TaskScheduler {
-			command = word.ReplaceAllStringFunc(command, func(arg string) string {
-				if words(strings.ReplaceAll(arg, "%%", "%"), m == Systemd)[0] == from {
-					return replacement
-				}
-				return arg
-			})
-		}
-		out.WriteString(command)
-	}
-	return out.String()
-}
-
-var variableBlocks = map[ServiceManager]*lazyregexp.Regexp{
-	Systemd:       lazyregexp.MustCompile(`(?m)^Environment(?:File)?=.*\n`),
-	TaskScheduler: lazyregexp.MustCompile(`(?m)^set .*\n`),
-	Launchd:       lazyregexp.MustCompile(`(?s)<key>EnvironmentVariables</key>\s*<dict>.*?</dict>`),
+		return arg
+	})
 }
 
 var variablesFollow = map[ServiceManager]string{Systemd: "[Service]\n", TaskScheduler: "\n", Launchd: "<dict>"}
 
 // KeepVariables returns the older definition with the variables of the newer one, if that has any.
 func (m ServiceManager) KeepVariables(older, newer string) string {
-	variables := strings.Join(variableBlocks[m].FindAllString(newer, -1), "")
+	if variableBlocks[m] == nil {
+		return older
+	}
+	variables := strings.Join(variableBlocks[m].FindAllString(newer+"\n", -1), "")
 	if variables == "" {
 		return older
+	}
+	if m != Launchd && !strings.HasSuffix(older, "\n") {
+		older += "\n"
 	}
 	placed := false
 	merged := variableBlocks[m].ReplaceAllStringFunc(older, func(string) string {

@@ -1,0 +1,62 @@
+package openclaw
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+func jobPlist(node, variables string) string {
+	return "<plist><dict>" + variables + "<key>ProgramArguments</key><array><string>" + node +
+		"</string><string>/old/node.js</string></array></dict></plist>"
+}
+
+func TestReplacePathChangesOnlyTheCommand(t *testing.T) {
+	for _, tc := range []struct {
+		manager              ServiceManager
+		from, to, text, want string
+	}{
+		{Systemd, "/old/node", "/new/node",
+			"ExecStart=/old/node /old/node.js gateway\nEnvironment=N= /old/node\n",
+			"ExecStart=/new/node /old/node.js gateway\nEnvironment=N= /old/node\n"},
+		{Systemd, "/o ld%/node", `/n ew%\/node`, `ExecStart="/o ld%%/node" a.js`, `ExecStart="/n ew%%\\/node" a.js`},
+		{Systemd, "/old/node", "/new/node", "  ExecStart = /old/node a.js\n", "  ExecStart = /new/node a.js\n"},
+		{Systemd, "/old/a.js", "/new/a.js", "ExecStart=/node \\\n  /old/a.js\n", "ExecStart=/node \\\n  /new/a.js\n"},
+		{Launchd, "/old/node", "/R&D/node", jobPlist("/old/node", ""), jobPlist("/R&amp;D/node", "")},
+		{Launchd, "/o'ld/node", "/new/node", jobPlist("/o&apos;ld/node", ""), jobPlist("/new/node", "")},
+		{TaskScheduler, `C:\old\node.exe`, `C:\Program Files\node.exe`,
+			"@echo off\r\nC:\\old\\node.exe a.js gateway\r\n", "@echo off\r\n\"C:\\Program Files\\node.exe\" a.js gateway\r\n"},
+		{TaskScheduler, `C:\o ld\node.exe`, `C:\R&D%\node.exe`, `"C:\o ld\node.exe" a.js gateway`, `"C:\R&D%%\node.exe" a.js gateway`},
+	} {
+		if got := tc.manager.ReplacePath(tc.text, tc.from, tc.to); got != tc.want {
+			t.Errorf("%s: got %q, want %q", tc.manager, got, tc.want)
+		}
+	}
+}
+
+func TestKeepVariablesTakesTheOlderCommandAndTheNewerVariables(t *testing.T) {
+	dict := func(value string) string {
+		return "<key>EnvironmentVariables</key>\n<dict><key>TOKEN</key><string>" + value + "</string></dict>"
+	}
+	const oldUnit, newUnit = "[Service]\nExecStart=/old\n", "[Service]\nExecStart=/new\n"
+	for _, tc := range []struct {
+		manager            ServiceManager
+		older, newer, want string
+	}{
+		{Systemd, oldUnit + "Environment=TOKEN=old\nEnvironment=GONE=1\n", newUnit + "Environment=TOKEN=$1\n", "TOKEN=$1"},
+		{Systemd, oldUnit + "[Install]\n", newUnit + "Environment=TOKEN=new\n", "TOKEN=new"},
+		{Systemd, oldUnit + "Environment=TOKEN=old\n", "", "TOKEN=old"},
+		{Systemd, oldUnit + "Environment=TOKEN=old", newUnit + " Environment = TOKEN=new", "TOKEN=new"},
+		{Systemd, oldUnit, newUnit + "Environment=A=1 \\\n  TOKEN=new\n", "A=1 TOKEN=new"},
+		{Launchd, jobPlist("/old", dict("old")), jobPlist("/new", dict("new")), "TOKEN=new"},
+		{Launchd, jobPlist("/old", ""), jobPlist("/new", dict("new")), "TOKEN=new"},
+		{Launchd, jobPlist("/old", dict("old")), "<plist><dict>", "TOKEN=old"},
+		{TaskScheduler, "@echo off\r\nset TOKEN=old\r\n/old gateway\r\n", "set \"TOKEN=new\"\r\n/new gateway\r\n", "TOKEN=new"},
+		{TaskScheduler, "@echo off\r\n/old gateway\r\n", "set TOKEN=new\r\n/new gateway\r\n", "TOKEN=new"},
+	} {
+		merged, s := tc.manager.KeepVariables(tc.older, tc.newer), Service{Manager: tc.manager}
+		if s.parse(merged, ""); !slices.Contains(s.Args, "/old") || strings.Join(s.Env, " ") != tc.want {
+			t.Errorf("%s runs %q with %q, want %s:\n%s", tc.manager, s.Args, s.Env, tc.want, merged)
+		}
+	}
+}
