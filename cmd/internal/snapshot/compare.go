@@ -63,7 +63,7 @@ func isNewer(version, than string) bool {
 
 func (c comparer) compareItem(ctx context.Context, item Item) (err error) {
 	change := Change{Item: item, paths: []string{whole}}
-	if change.root, change.refusal = c.locate(item); change.refusal != nil {
+	if change.root, change.refusal = c.locate(item, c.program); change.refusal != nil {
 		change.root = item.Path // reading through the symlink does no harm
 	}
 	switch item.Kind {

@@ -23,7 +23,7 @@ func (s *Store) guard(ctx context.Context, r *Restore) error {
 		db.Path = osutil.Resolve(db.Path)
 		after[db] = db.Path
 	}
-	for _, m := range r.Moves {
+	for _, m := range r.pending() {
 		if m.Kind != Database || m.isDone() {
 			continue
 		}
@@ -55,6 +55,15 @@ func (s *Store) guard(ctx context.Context, r *Restore) error {
 		if who := s.whoElseBreaks(ctx, r.After.Version, r.After.Reads, r.After.Root, r.Before.Root); who != "" {
 			return fmt.Errorf("%s cannot come back: %s", r.After.Version, who)
 		}
+	}
+	return nil
+}
+
+// checkBuild refuses code or state that was chosen for another version than is installed now.
+func (r *Restore) checkBuild() error {
+	installed := openclaw.Program{Root: r.Before.Root}.Package().Version
+	if installed != "" && installed != r.Before.Version && (r.Has(Code) || r.Has(State)) {
+		return fmt.Errorf("OpenClaw %s has been installed since, so nothing was changed", installed)
 	}
 	return nil
 }

@@ -122,10 +122,10 @@ func (r *packReader) copyTo(w io.Writer, offset, size int64) error {
 			return err
 		}
 		start := offset % blockSize
-		if start >= int64(len(r.plain)) {
+		if start < 0 || start >= int64(len(r.plain)) {
 			return ErrDamaged
 		}
-		n, err := w.Write(r.plain[start:min(start+size, int64(len(r.plain)))])
+		n, err := w.Write(r.plain[start:][:min(size, int64(len(r.plain))-start)])
 		if err != nil {
 			return err
 		}

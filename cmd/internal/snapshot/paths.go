@@ -40,13 +40,13 @@ func (s *Store) mayHold(part Part, path string) bool {
 
 // locate says where an item belongs now. A symlink that led there when the snapshot was taken
 // is followed. One that has appeared since is replaced if it is the item, and refused if it leads out.
-func (s *Store) locate(item Item) (string, error) {
+func (s *Store) locate(item Item, installed openclaw.Program) (string, error) {
 	parent := osutil.Resolve(filepath.Dir(item.Path))
 	leaf := filepath.Join(parent, filepath.Base(item.Path))
 	part := item.Kind.Part()
 	switch {
 	case part == Code && item.Kind != Plugin:
-		if leaf == item.Real && isCode(item) {
+		if leaf == item.Real && (isCode(item) || (item.Kind == Package && leaf == installed.Root)) {
 			return leaf, nil
 		}
 	case item.Kind == StateFiles:
@@ -62,7 +62,8 @@ func (s *Store) locate(item Item) (string, error) {
 
 // isCode reports whether an item has a name that OpenClaw's code may have. Each dependency is judged by target.
 func isCode(item Item) bool {
-	return item.Kind != Launcher || strings.HasPrefix(filepath.Base(item.Path), "openclaw")
+	isNamed := strings.HasPrefix(filepath.Base(item.Path), "openclaw")
+	return item.Kind == Dependencies || (isNamed && (item.Kind == Package || item.Kind == Launcher))
 }
 
 // target says where one path of an item at root belongs. No symlink may lie on the way to it.
@@ -71,7 +72,8 @@ func (s *Store) target(item Item, root, path string) (string, error) {
 	parent := filepath.Dir(target)
 	leaves := !filepath.IsLocal(path) || osutil.Resolve(parent) != parent
 	notCode := item.Kind == Dependencies && !slices.Contains(strings.Split(filepath.ToSlash(target), "/"), "node_modules")
-	if leaves || notCode || (item.Kind.Part() == State && s.in.InWorkspace(target)) {
+	inWorkspace := (item.Kind.Part() == State || item.Kind == Plugin) && s.in.InWorkspace(target)
+	if leaves || notCode || inWorkspace {
 		return "", outside(item.Kind.Part(), target)
 	}
 	return target, nil

@@ -78,7 +78,7 @@ func (s *Store) place(r *Restore) error {
 			folderOf[parent] = folder
 		}
 		name := fmt.Sprintf("%d-%s", i+1, filepath.Base(m.Target))
-		m.Aside = filepath.Join(folderOf[parent], string(m.Kind.Part()), name)
+		m.Aside = cmp.Or(m.Aside, filepath.Join(folderOf[parent], string(m.Kind.Part()), name))
 		if m.Tree != "" || m.Text != nil {
 			m.Staged = filepath.Join(folderOf[parent], stagedDir, name)
 		}

@@ -1,14 +1,12 @@
 package snapshot
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/clawtriage/clawtriage/claims"
-	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/fsm"
 )
@@ -119,8 +117,15 @@ func (r Restore) Has(part Part) bool {
 // SetAside lists the folders that hold what the restore replaced.
 func (r Restore) SetAside() []string {
 	return slices.DeleteFunc(slices.Clone(r.Folders), func(dir string) bool {
-		return !slices.ContainsFunc(r.Moves, func(m Move) bool { return m.Kept && holds(dir, m.Aside) })
+		return !slices.ContainsFunc(r.Moves, func(m Move) bool { return holds(dir, m.Aside) && (m.Kept || m.keptJournal()) })
 	})
+}
+
+func (r Restore) whereAside() string {
+	if dirs := r.SetAside(); len(dirs) > 0 {
+		return "What it replaced is set aside in " + strings.Join(dirs, " and ") + "."
+	}
+	return "It set nothing aside."
 }
 
 // Summary says what was put back, and from when.
@@ -138,8 +143,8 @@ func (r Restore) Summary() string {
 
 // Advice says what was set aside, how to undo it, and what the user may still have to do.
 func (r Restore) Advice() (lines []string) {
-	if dirs := r.SetAside(); len(dirs) > 0 {
-		lines = append(lines, "What it replaced is set aside in "+strings.Join(dirs, " and ")+".")
+	if len(r.SetAside()) > 0 {
+		lines = append(lines, r.whereAside())
 	}
 	if len(r.Undoes) > 0 {
 		return lines
@@ -154,50 +159,4 @@ func (r Restore) Advice() (lines []string) {
 			"openclaw config set update.auto.enabled false", r.Before.Version))
 	}
 	return lines
-}
-
-func (s *Store) journalPath() string { return s.Path("restoring.json") }
-
-// Unfinished reports a restore that was begun and has not ended. It is cheap.
-func (s *Store) Unfinished() bool { return present(s.journalPath()) }
-
-func saveRestore(path string, r *Restore) error {
-	record, err := home.Load(path, formatVersion, new(Restore))
-	if err != nil {
-		return err
-	}
-	return record.Save(r)
-}
-
-// History lists the restores that changed the installation, newest first.
-func (s *Store) History() ([]Restore, error) {
-	names, err := s.names("restores")
-	var all []Restore
-	for _, name := range names {
-		var r Restore
-		_, loadErr := home.Load(s.Path("restores", name+".json"), formatVersion, &r)
-		if err = errors.Join(err, loadErr); loadErr == nil {
-			all = append(all, r)
-		}
-	}
-	slices.SortFunc(all, func(a, b Restore) int { return b.Started.Compare(a.Started) })
-	return all, err
-}
-
-// RolledBack counts the restores that went back from a version, and were not undone.
-func RolledBack(history []Restore, version string) (times int) {
-	for _, r := range Standing(history) {
-		if r.WentBack() && r.Before.Version == version && !r.Blameless {
-			times++
-		}
-	}
-	return times
-}
-
-// Standing lists the finished restores that are no undo and were not undone, newest first.
-func Standing(history []Restore) []Restore {
-	return slices.DeleteFunc(slices.Clone(history), func(r Restore) bool {
-		undone := slices.ContainsFunc(history, func(u Restore) bool { return u.Step == Done && slices.Contains(u.Undoes, r.ID) })
-		return r.Step != Done || len(r.Undoes) > 0 || undone
-	})
 }

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/clawtriage/clawtriage/boot/crashpoint"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 )
 
@@ -121,19 +120,21 @@ func (s *Store) swap(ctx context.Context, r *Restore, gateway Gateway) error {
 		return err
 	}
 	if r.Step == Stopping {
-		if err := r.checkStaged(); err != nil {
+		if err := errors.Join(r.checkStaged(), r.checkBuild()); err != nil {
 			return err
 		}
 		if err := s.advance(r, onStopped); err != nil {
 			return err
 		}
 	}
-	for i, m := range r.Moves {
+	for _, m := range r.pending() {
 		if !m.isDone() {
 			if err := m.do(); err != nil {
 				return err
 			}
 		}
+	}
+	for i, m := range r.Moves {
 		r.Moves[i].Kept = present(m.Aside)
 	}
 	return nil
@@ -157,53 +158,6 @@ func (s *Store) start(ctx context.Context, r *Restore, gateway Gateway) error {
 	return gateway.Start(ctx)
 }
 
-// giveUp leaves the installation as the restore found it.
-func (s *Store) giveUp(ctx context.Context, r *Restore, gateway Gateway) error {
-	switch r.Step {
-	case Staging:
-		return s.abandon(r)
-	case Stopping:
-		_ = s.start(ctx, r, gateway) // it may well have been failing; the checks that follow say so
-		return s.abandon(r)
-	}
-	if r.TakesBack {
-		return fmt.Errorf("restore %s is half done, and the next run tries again; its record is %s", r.ID, s.journalPath())
-	}
-	if err := s.advance(r, onFault); err != nil {
-		return err
-	}
-	return s.takeBack(ctx, r, gateway)
-}
-
-// takeBack undoes the moves that a failed restore made.
-func (s *Store) takeBack(ctx context.Context, failed *Restore, gateway Gateway) error {
-	undo := inverse([]Restore{*failed})
-	undo.Claim, undo.Start, undo.TakesBack = failed.Claim, failed.Start, true
-	undo.After.Reads = nil // it is what was there, and must come back even if it did not fit
-	undo.Before = undo.After
-	if err := errors.Join(s.place(undo), undo.apply(onStaged), undo.apply(onStopped), saveRestore(s.historyPath(failed), failed)); err != nil {
-		return err
-	}
-	// This replaces the failed restore's record, in one step.
-	err := s.run(ctx, undo, gateway)
-	if undo.Step == Done {
-		return failed.removeStaged()
-	}
-	return err
-}
-
-// abandon ends a restore that changed nothing. It needs no free space.
-func (s *Store) abandon(r *Restore) error {
-	err := errors.Join(r.apply(onFault), s.removeJournal(r))
-	if err == nil {
-		err = r.removeStaged()
-	}
-	r.removeEmptyFolders()
-	return err
-}
-
-func (s *Store) historyPath(r *Restore) string { return s.Path("restores", string(r.ID)+".json") }
-
 func (s *Store) finish(r *Restore) error {
 	if err := errors.Join(r.removeStaged(), saveRestore(s.historyPath(r), r)); err != nil {
 		return err
@@ -211,16 +165,6 @@ func (s *Store) finish(r *Restore) error {
 	r.removeEmptyFolders()
 	s.prunePackages()
 	return s.removeJournal(r)
-}
-
-// removeJournal removes the record of the restore under way, if that is r's.
-func (s *Store) removeJournal(r *Restore) error {
-	var stored Restore
-	if _, err := home.Load(s.journalPath(), formatVersion, &stored); err != nil || stored.ID != r.ID {
-		return err
-	}
-	crashpoint.At("before remove", s.journalPath())
-	return os.Remove(s.journalPath())
 }
 
 func (r *Restore) removeEmptyFolders() {

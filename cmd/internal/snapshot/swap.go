@@ -26,6 +26,23 @@ func (m Move) isDone() bool {
 	return !present(m.Staged)
 }
 
+// pending lists the moves that have yet to be made. They are made in order, so none
+// lies before a staged file that has gone, whatever has appeared at its target since.
+func (r *Restore) pending() []Move {
+	moves := r.Moves
+	for i, m := range r.Moves {
+		if m.Staged != "" && m.isDone() {
+			moves = r.Moves[i+1:]
+		}
+	}
+	return moves
+}
+
+// keptJournal reports that a journal was set aside, which may be all that was left of a database.
+func (m Move) keptJournal() bool {
+	return m.Kind == Database && slices.ContainsFunc(journals, func(journal string) bool { return present(m.Aside + journal) })
+}
+
 // do makes a move. It never deletes or overwrites what is at the target.
 func (m Move) do() error {
 	parent := filepath.Dir(m.Target)

@@ -54,12 +54,21 @@ func (x index) id() treeID {
 
 // isContained reports that no entry leaves the tree, by its name or through a symlink of the tree.
 func (x index) isContained() bool {
-	folders := map[string]bool{}
+	isFolder := map[string]bool{} // of each path so far
 	for _, e := range x.Entries {
-		if !filepath.IsLocal(e.Path) || e.Path != filepath.Clean(e.Path) || (!e.Member && !folders[filepath.Dir(e.Path)]) {
+		if !filepath.IsLocal(e.Path) || e.Path != filepath.Clean(e.Path) {
 			return false
 		}
-		folders[e.Path] = e.Mode.IsDir()
+		if !e.Member && !isFolder[filepath.Dir(e.Path)] {
+			return false
+		}
+		for above := e.Path; e.Member && above != whole; {
+			above = filepath.Dir(above)
+			if _, listed := isFolder[above]; listed {
+				return false
+			}
+		}
+		isFolder[e.Path] = e.Mode.IsDir()
 	}
 	return true
 }

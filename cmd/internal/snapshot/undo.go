@@ -30,7 +30,12 @@ func PlanUndo(restores ...Restore) (*Restore, error) {
 			}
 		}
 	}
-	return inverse(restores), nil
+	undo := inverse(restores)
+	if err := undo.checkBuild(); err != nil {
+		last := restores[0]
+		return nil, fmt.Errorf("restore %s cannot be undone: %w. %s", last.ID, err, last.whereAside())
+	}
+	return undo, nil
 }
 
 // inverse reverses the moves that restores made, last first. What is in their place now is set aside in turn.
@@ -44,7 +49,11 @@ func inverse(restores []Restore) *Restore {
 			if present(m.Aside) {
 				back.Staged = m.Aside
 			}
-			if back.Staged != "" || (m.Staged != "" && !present(m.Staged)) {
+			wasPlaced := m.Staged != "" && !present(m.Staged)
+			if wasPlaced && len(r.Undoes) > 0 {
+				back.Aside = m.Staged // where the next undo will look for it
+			}
+			if back.Staged != "" || wasPlaced {
 				undo.Moves = append(undo.Moves, back)
 			}
 		}

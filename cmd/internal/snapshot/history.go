@@ -1,0 +1,68 @@
+package snapshot
+
+import (
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/clawtriage/clawtriage/boot/crashpoint"
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
+)
+
+func (s *Store) journalPath() string { return s.Path("restoring.json") }
+
+// Unfinished reports a restore that was begun and has not ended. It is cheap.
+func (s *Store) Unfinished() bool { return present(s.journalPath()) }
+
+func saveRestore(path string, r *Restore) error {
+	record, err := home.Load(path, formatVersion, new(Restore))
+	if err != nil {
+		return err
+	}
+	return record.Save(r)
+}
+
+func (s *Store) historyPath(r *Restore) string { return s.Path("restores", string(r.ID)+".json") }
+
+// removeJournal removes the record of the restore under way, if that is r's.
+func (s *Store) removeJournal(r *Restore) error {
+	var stored Restore
+	if _, err := home.Load(s.journalPath(), formatVersion, &stored); err != nil || stored.ID != r.ID {
+		return err
+	}
+	crashpoint.At("before remove", s.journalPath())
+	return os.Remove(s.journalPath())
+}
+
+// History lists the restores that changed the installation, newest first.
+func (s *Store) History() ([]Restore, error) {
+	names, err := s.names("restores")
+	var all []Restore
+	for _, name := range names {
+		var r Restore
+		_, loadErr := home.Load(s.Path("restores", name+".json"), formatVersion, &r)
+		if err = errors.Join(err, loadErr); loadErr == nil {
+			all = append(all, r)
+		}
+	}
+	slices.SortFunc(all, func(a, b Restore) int { return b.Started.Compare(a.Started) })
+	return all, err
+}
+
+// RolledBack counts the restores that went back from a version, and were not undone.
+func RolledBack(history []Restore, version string) (times int) {
+	for _, r := range Standing(history) {
+		if r.WentBack() && r.Before.Version == version && !r.Blameless {
+			times++
+		}
+	}
+	return times
+}
+
+// Standing lists the finished restores that are no undo and were not undone, newest first.
+func Standing(history []Restore) []Restore {
+	return slices.DeleteFunc(slices.Clone(history), func(r Restore) bool {
+		undone := slices.ContainsFunc(history, func(u Restore) bool { return u.Step == Done && slices.Contains(u.Undoes, r.ID) })
+		return r.Step != Done || len(r.Undoes) > 0 || undone
+	})
+}
