@@ -36,6 +36,14 @@ const (
 	UpdaterDefect     ID = "updater-defect"
 	RestartUnhealthy  ID = "restart-unhealthy"
 	Unknown           ID = "unknown"
+
+	BadRelease                ID = "bad-release"
+	ServiceNotLoaded          ID = "service-not-loaded"
+	ServiceManagerUnavailable ID = "service-manager-unavailable"
+	MissingTool               ID = "missing-tool"
+	SecretMissing             ID = "secret-missing"
+	AuthMismatch              ID = "auth-mismatch"
+	VersionUnavailable        ID = "version-unavailable"
 )
 
 // Who says who must act.
@@ -61,12 +69,14 @@ const (
 
 // An Install is what the next steps must fit. Any field may be empty.
 type Install struct {
-	Manager openclaw.PackageManager
-	Profile string
-	Prefix  string // npm's prefix
-	Root    string // the package root, or the checkout
-	Version string // the installed version
-	Target  string // the intended version
+	Manager  openclaw.PackageManager
+	Profile  string
+	Prefix   string // npm's prefix
+	Root     string // the package root, or the checkout
+	Version  string // the installed version
+	Target   string // the intended version
+	Previous string // the version that was installed before
+	Snapshot bool   // whether clawtriage restore has a snapshot to go back to
 }
 
 // A Diagnosis says why a failure happened and what to do about it.
@@ -89,6 +99,9 @@ func All() []ID {
 	}
 	return ids
 }
+
+// IsSpecific reports whether the cause says why, and not only that something failed.
+func (id ID) IsSpecific() bool { return id != RestartUnhealthy && id.row().id != Unknown }
 
 // Remedies lists what may mend the cause unattended, in the order to try.
 func (id ID) Remedies() []Remedy { return slices.Clone(id.row().remedies) }

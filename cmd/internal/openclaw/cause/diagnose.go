@@ -7,49 +7,171 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 )
 
+// A Source is one account of a failure, already redacted: a record, or else free text.
+type Source struct {
+	Failure *openclaw.Failure
+	Text    string
+}
+
 // Diagnose names the cause of f, which must already be redacted.
 func Diagnose(f openclaw.Failure, in Install) Diagnosis {
-	rec := read(f)
-	r, clue := rec.match()
-	evidence := []string{clue}
-	if clue == "" && len(rec.passages) > 0 {
-		if first := rec.passages[0]; first.name != recoveryPassage && first.text != f.Result.Reason {
-			evidence[0] = quote(strings.Join(strings.Fields(first.text), " "), 0)
+	return Explain([]Source{{Failure: &f}}, in)
+}
+
+// DiagnoseText names the cause of the last failure in a log, a stack trace, terminal output or any other
+// text, which must already be redacted. The cause is Unknown if the text shows none.
+func DiagnoseText(text string, in Install) Diagnosis { return Explain([]Source{{Text: text}}, in) }
+
+// Explain names the cause from the source that is surest of it. Among equals that is the last.
+func Explain(sources []Source, in Install) Diagnosis {
+	best := finding{row: Unknown.row()}
+	for _, s := range sources {
+		var f finding
+		if s.Failure != nil {
+			f = examineRecord(*s.Failure, in)
+		} else {
+			f = examineText(s.Text, in)
+		}
+		if f.rank() >= best.rank() {
+			best = f
 		}
 	}
-	if f.Result.Reason != "" {
-		evidence = append(evidence, quote("reason: "+f.Result.Reason, 0))
+	evidence := []string{}
+	for _, line := range best.evidence {
+		if line != "" && !slices.ContainsFunc(evidence, func(have string) bool { return strings.Contains(have, line) }) {
+			evidence = append(evidence, line)
+		}
 	}
-	return Diagnosis{
-		Cause:    r.id,
-		Summary:  r.summary,
-		Evidence: slices.DeleteFunc(evidence, func(s string) bool { return s == "" }),
-		Next:     in.complete(f).steps(r.next, rec.update),
-		Who:      r.who,
-	}
+	r := best.row
+	return Diagnosis{Cause: r.id, Summary: r.summary, Evidence: evidence, Next: best.advice.steps(r.next), Who: r.who}
 }
 
-// match returns the row that fits best, and the words that decided it unless
-// they are the failure's reason.
-func (rec record) match() (*row, string) {
-	if r, clue := rec.byText(said); r != nil {
-		return r, clue
-	}
-	if r, clue := rec.byCode(rec.codes, func(r *row) []string { return r.codes }); r != nil {
-		return r, clue
-	}
-	if r, clue := rec.byText(hinted); r != nil {
-		return r, clue
-	}
-	if r, clue := rec.byCode(rec.phases, func(r *row) []string { return r.phases }); r != nil {
-		return r, clue
-	}
-	return Unknown.row(), ""
+// A basis is what a finding rests on, the weakest first.
+type basis int
+
+const (
+	onNothing basis = iota
+	onAside         // a warning or note in free text
+	onPhase
+	onHint
+	onCode
+	onPhrase
+)
+
+// A finding is what one source shows.
+type finding struct {
+	row      *row
+	basis    basis
+	evidence []string
+	advice   advice
+	ofRecord bool
 }
 
-func said(r *row, p passage) int { return p.sieve.find(p.search, r.says) }
+// rank orders findings: a specific cause first, then by basis, then a record before text.
+func (f finding) rank() int {
+	rank := 0
+	switch {
+	case f.row.id.IsSpecific():
+		rank = 2 + 2*int(f.basis)
+	case f.row.id == RestartUnhealthy:
+		rank = 2
+	}
+	if f.ofRecord {
+		rank++
+	}
+	return rank
+}
 
-func hinted(r *row, p passage) int {
+func examineRecord(failure openclaw.Failure, in Install) finding {
+	rec := read(failure)
+	f := rec.match()
+	if len(f.evidence) == 0 && len(rec.passages) > 0 {
+		first := rec.passages[0]
+		if f.advice.text = first.text; first.name != recoveryPassage && first.text != failure.Result.Reason {
+			f.evidence = []string{quote(strings.Join(strings.Fields(first.text), " "), 0)}
+		}
+	}
+	if reason := failure.Result.Reason; reason != "" {
+		f.evidence = append(f.evidence, quote("reason: "+reason, 0))
+	}
+	f.ofRecord, f.advice.Install, f.advice.update, f.advice.doctorFailed = true, in, rec.update, rec.doctorFailed
+	f.advice.learn(failure.Result)
+	return f
+}
+
+// match returns the row that fits best. It has no evidence if the failure's reason decided.
+func (rec record) match() finding {
+	if f, ok := rec.byText(onPhrase); ok {
+		return f
+	}
+	if f, ok := rec.byCode(onCode, rec.codes); ok {
+		return f
+	}
+	if f, ok := rec.byText(onHint); ok {
+		return f
+	}
+	f, _ := rec.byCode(onPhase, rec.phases)
+	return f
+}
+
+func (rec record) byText(b basis) (finding, bool) {
+	for _, p := range rec.passages {
+		if f, ok := bestRow(b, rec.update, p); ok {
+			return f, true
+		}
+	}
+	return finding{}, false
+}
+
+func (rec record) byCode(b basis, codes []string) (finding, bool) {
+	for n, code := range codes {
+		if r := rowOfCode(b, rec.update, code); r != nil {
+			f := finding{row: r, basis: b}
+			if n > 0 && rec.update {
+				f.evidence = []string{quote("failed: "+code, 0)}
+			}
+			return f, true
+		}
+	}
+	return finding{row: Unknown.row()}, false
+}
+
+// rowOfCode returns the first row that has code among its codes, or for onPhase its phases.
+func rowOfCode(b basis, update bool, code string) *row {
+	for i := range table {
+		r := &table[i]
+		codes := r.codes
+		if b == onPhase {
+			codes = r.phases
+		}
+		if (update || !r.updateOnly) && hasCode(codes, code) {
+			return r
+		}
+	}
+	return nil
+}
+
+// bestRow returns the first row that one of the passages says, or for onHint hints at.
+func bestRow(b basis, update bool, passages ...passage) (finding, bool) {
+	for i := range table {
+		r := &table[i]
+		for _, p := range passages {
+			if r.updateOnly && (!update || p.ofGateway) {
+				continue
+			}
+			if at := r.locate(b, p); at >= 0 {
+				r = r.orPlugin(p, at)
+				return finding{row: r, basis: b, evidence: r.quotes(p, at), advice: advice{text: p.fromLine(at)}}, true
+			}
+		}
+	}
+	return finding{}, false
+}
+
+func (r *row) locate(b basis, p passage) int {
+	if b != onHint {
+		return p.sieve.find(p.search, r.says)
+	}
 	at := p.sieve.find(p.search, r.hints)
 	if at < 0 || p.name == recoveryPassage || find(p.search, r.unless) >= 0 || find(p.name, r.unless) >= 0 {
 		return -1
@@ -57,31 +179,46 @@ func hinted(r *row, p passage) int {
 	return at
 }
 
-func (rec record) byText(locate func(*row, passage) int) (*row, string) {
-	for _, p := range rec.passages {
-		for i := range table {
-			if r := &table[i]; rec.update || !r.updateOnly {
-				if at := locate(r, p); at >= 0 {
-					return r, quote(p.text, at)
-				}
-			}
-		}
-	}
-	return nil, ""
+// pluginFolders are where plugins are installed, apart from those that come with OpenClaw.
+var pluginFolders = []string{
+	".openclaw/extensions/", ".openclaw/npm/", "state_dir/extensions/", "state_dir/npm/", "/npm/projects/", "/plugin-captures/",
 }
 
-func (rec record) byCode(codes []string, of func(*row) []string) (*row, string) {
-	for n, code := range codes {
-		for i := range table {
-			r := &table[i]
-			if (r.updateOnly && !rec.update) || !hasCode(of(r), code) {
-				continue
+// orPlugin lays a fault in code on an installed plugin, if the code is that plugin's.
+func (r *row) orPlugin(p passage, at int) *row {
+	if r.id != BadRelease && r.id != MissingModule {
+		return r
+	}
+	text := strings.ReplaceAll(strings.ReplaceAll(p.search, `\\`, "/"), `\`, "/")
+	ownFileMissing := r.id == MissingModule && index(p.search[at:], "cannot find module*/openclaw/dist/*imported from") == 0
+	if !ownFileMissing && (find(text, pluginFolders) >= 0 || find(text, []string{"failed during register"}) >= 0) {
+		return PluginFailure.row()
+	}
+	return r
+}
+
+// fromLine is the passage's text, turned so that it begins with the line that holds offset at.
+func (p passage) fromLine(at int) string {
+	start := strings.LastIndexByte(p.text[:at], '\n') + 1
+	return p.text[start:] + "\n" + p.text[:start]
+}
+
+// quotes returns the line that matched, the line that names what is at fault, and the item under a heading.
+func (r *row) quotes(p passage, at int) []string {
+	quotes := []string{quote(p.text, at)}
+	text := p.fromLine(at)
+	for _, step := range r.next {
+		if kind := subjectKind(step); kind != "" && kind != "package" {
+			if name, at := locateSubject(kind, text); name != "" && !strings.Contains(quotes[0], name) {
+				quotes = append(quotes, quote(text, at))
 			}
-			if n == 0 || !rec.update {
-				return r, ""
-			}
-			return r, quote("failed: "+code, 0)
+			break
 		}
 	}
-	return nil, ""
+	if !strings.HasPrefix(quotes[0], "- ") && len(quotes) == 1 {
+		if _, item, ok := strings.Cut(p.text[at:], "\n- "); ok && !strings.Contains(p.search[at:], "require stack") {
+			quotes = append(quotes, quote("- "+item, 0))
+		}
+	}
+	return quotes
 }

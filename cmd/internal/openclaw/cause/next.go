@@ -23,40 +23,97 @@ func firstVersion(texts ...string) string {
 	return ""
 }
 
-// complete fills the gaps from the failure, which may supply nothing but a
-// known package manager and exact versions.
-func (in Install) complete(f openclaw.Failure) Install {
-	r := f.Result
-	managers := []openclaw.PackageManager{openclaw.NPM, openclaw.PNPM, openclaw.Bun, openclaw.Git}
-	if mode := openclaw.PackageManager(r.Mode); in.Manager == "" && slices.Contains(managers, mode) {
-		in.Manager = mode
-	}
-	in.Version = firstVersion(in.Version, r.After.Version, r.Before.Version)
-	in.Target = firstVersion(in.Target)
-	if order, ok := openclaw.CompareVersions(r.After.Version, r.Before.Version); in.Target == "" && ok && order > 0 {
-		in.Target = firstVersion(r.After.Version)
-	}
-	return in
+// An advice is what the next steps depend on.
+type advice struct {
+	Install
+	update       bool   // only a failed update is retried
+	doctorFailed bool   // so it is not advised again
+	migrated     bool   // the state is past what the version before can read
+	text         string // that decided, from which the subjects are taken
 }
 
-// steps expands a row's next steps. Only a failed update is retried.
-func (in Install) steps(templates []string, update bool) []string {
+// learn fills the gaps from a failure's result, which may supply nothing but a
+// known package manager and exact versions.
+func (a *advice) learn(r openclaw.Result) {
+	managers := []openclaw.PackageManager{openclaw.NPM, openclaw.PNPM, openclaw.Bun, openclaw.Git}
+	if mode := openclaw.PackageManager(r.Mode); a.Manager == "" && slices.Contains(managers, mode) {
+		a.Manager = mode
+	}
+	a.Version = firstVersion(a.Version, r.After.Version, r.Before.Version)
+	a.Target, a.Previous = firstVersion(a.Target), firstVersion(a.Previous)
+	if order, ok := openclaw.CompareVersions(r.After.Version, r.Before.Version); ok && order > 0 {
+		a.Target, a.Previous = firstVersion(a.Target, r.After.Version), firstVersion(a.Previous, r.Before.Version)
+	}
+	a.migrated = r.Reason == migratedReason || (r.Recovery != nil && r.Recovery.Reason == migratedReason)
+}
+
+const migratedReason = "state-migrated-no-rollback"
+
+// steps expands a row's next steps. A step is left out if it does not apply, or if the text does not name its <subject>.
+func (a advice) steps(templates []string) []string {
 	steps := []string{}
-	for _, template := range templates {
-		if !update && strings.HasPrefix(template, "{retry") {
+	for _, step := range templates {
+		if !a.update && strings.HasPrefix(step, "{retry") {
 			continue
 		}
-		if open := strings.LastIndexByte(template, '{'); open >= 0 {
-			name, rest, _ := strings.Cut(template[open+1:], "}")
-			command := in.expand(name)
-			if strings.HasPrefix(command, "#") {
-				rest = ""
-			}
-			template = strings.TrimRight(template[:open]+command, " ") + rest
+		if a.doctorFailed && step == "{openclaw} doctor --fix" {
+			step = "# Doctor has just failed on this, so running it again will not help until the fault above is gone."
 		}
-		steps = append(steps, template)
+		step = fillSubject(step, a.text)
+		if rest, ok := strings.CutPrefix(step, "{"); ok {
+			name, rest, _ := strings.Cut(rest, "}")
+			if step = a.expand(name); step != "" && step[0] != '#' {
+				step += rest
+			}
+		} else if before, rest, ok := strings.Cut(step, " {root or nothing}"); ok {
+			step = strings.TrimRight(before+" "+a.expand("root or nothing"), " ") + rest
+		}
+		if step != "" {
+			steps = append(steps, step)
+		}
 	}
 	return steps
+}
+
+// goBack is the way to the version before, or "" if none is known to be safe.
+func (a advice) goBack() string {
+	switch {
+	case a.Snapshot:
+		return a.expand("restore") + "  # goes back to the last snapshot that worked, and asks first"
+	case a.Previous == "" || a.Previous == a.Version || a.Manager == openclaw.Git || a.migrated:
+		return ""
+	}
+	return a.install(a.Previous) + "  # goes back a version, unless the state has been migrated since"
+}
+
+// expand is like Install.expand, for the names that depend on the failure too. "" leaves the step out.
+func (a advice) expand(name string) string {
+	switch name {
+	case "restore":
+		if a.Snapshot {
+			return a.cli("clawtriage") + " restore"
+		}
+		return ""
+	case "go back":
+		return a.goBack()
+	case "go back or ask":
+		if a.migrated && !a.Snapshot {
+			return "# The state has been migrated, so go back only together with a backup of it."
+		}
+		return cmp.Or(a.goBack(), "# Install the version that last worked, with the package manager that installed this one.")
+	case "install writer":
+		if version := firstVersion(subject("writer", a.text)); version != "" && a.Manager != openclaw.Git {
+			return a.install(version)
+		}
+		return ""
+	case "accept capabilities":
+		if plugin := subject("plugin", a.text); plugin != "" && strings.Contains(a.text, "consent") {
+			return a.cli("openclaw") + " " + shell.Join("plugins", "enable", plugin, "--accept-capabilities") +
+				"  # only if you trust it with them"
+		}
+		return ""
+	}
+	return a.Install.expand(name)
 }
 
 // expand returns what {name} stands for: the start of a command line, or a

@@ -22,6 +22,8 @@ type passage struct {
 	text   string
 	search string // text made searchable, with the same offsets
 	sieve  *sieve // of search
+	// ofGateway marks a line that a running Gateway logged, which cannot be why an update failed.
+	ofGateway bool
 }
 
 func newPassage(name string, lines ...string) passage {
@@ -32,10 +34,11 @@ func newPassage(name string, lines ...string) passage {
 
 // A record is a failure arranged for matching. Each list has the first failure first.
 type record struct {
-	update   bool
-	passages []passage
-	codes    []string // the reason, then the codes of facts
-	phases   []string // the codes, then the names of steps, then the kind
+	update       bool
+	passages     []passage
+	codes        []string // the reason, then the codes of facts
+	phases       []string // the codes, then the names of steps, then the kind
+	doctorFailed bool
 }
 
 func read(f openclaw.Failure) record {
@@ -54,6 +57,7 @@ func read(f openclaw.Failure) record {
 		}
 		r.passages = append(r.passages, stepPassage(step, f))
 		names = append(names, step.Name)
+		r.doctorFailed = r.doctorFailed || (r.update && isDoctorFix(step.Name))
 		// npm exits with the errno that stopped it, which survives any cut.
 		installs := hasCode([]string{"global update*", "package-install*"}, step.Name)
 		if installs && f.Result.Mode == string(openclaw.NPM) && step.ExitCode != nil {
@@ -91,6 +95,12 @@ func read(f openclaw.Failure) record {
 	}
 	r.phases = slices.Concat(r.codes, names, []string{string(f.Kind)})
 	return r
+}
+
+// isDoctorFix reports a step in which Doctor tried to repair.
+func isDoctorFix(step string) bool {
+	step = strings.ToLower(step)
+	return strings.Contains(step, "doctor") && !strings.Contains(step, "lint")
 }
 
 // recoveryPassage names a passage from the recovery, whose hints do not count.
@@ -153,14 +163,14 @@ func endsAtCap(text string) bool {
 
 // How much of a line a quote keeps around the match, in bytes.
 const (
-	quoteBefore = 70
-	quoteAfter  = 150
+	quoteBefore = 110
+	quoteAfter  = 210
 )
 
 // quote returns the words around offset at, on one line.
 func quote(text string, at int) string {
 	before := text[strings.LastIndexByte(text[:at], '\n')+1 : at]
-	if i := strings.LastIndex(before, ". "); i >= 0 {
+	if i := strings.LastIndex(before, ". "); i >= 0 && len(before) > quoteBefore {
 		before = before[i+2:]
 	}
 	if len(before) > quoteBefore {

@@ -20,7 +20,7 @@ type row struct {
 
 	updateOnly bool // it cannot be why a Gateway is down
 
-	next     []string // see Install.expand for the {names}
+	next     []string // see advice.steps for {names} and <subject>
 	remedies []Remedy
 }
 
@@ -58,6 +58,7 @@ var table = []row{
 		hints:  []string{"errno -28"},
 		phases: []string{"npm exit 228"},
 		next: []string{
+			"df -h <path>  # the write that failed",
 			`df -h "${TMPDIR:-/tmp}" ~ {root or nothing}  # find the full disk`,
 			"# Free some space, or point TMPDIR at a disk with room. Only you can choose what to delete.",
 			"{retry}",
@@ -99,6 +100,8 @@ var table = []row{
 		next: []string{
 			"{openclaw} --version",
 			"which -a openclaw  # look for a second, older install",
+			"{install writer}  # the version that wrote it",
+			"{openclaw} gateway install --force  # if the service still runs the older install",
 			"# Run a build at least as new as the one that wrote the state, or restore a verified backup.",
 			"# Never edit schema markers or replace the database.",
 		},
@@ -119,11 +122,15 @@ var table = []row{
 			"command not found: node", `node": executable file not found`, "node' is not recognized",
 			`node"' is not recognized`, "spawn node enoent", "node: error while loading shared",
 			"node: *version `glibc",
+			"failed to locate executable*/node:", "spawning */node:", "node.js v*or newer is required",
+			"node: bad option", "is not allowed in node_options", "invalid regular expression flags",
+			"node:module' does not provide", "node:util' does not provide", "dyld*library not loaded",
 		},
 		codes: []string{"node-runtime-*", "preflight-node-runtime-incompatible"},
 		next: []string{
 			"node --version",
 			"# Install a Node that OpenClaw supports, and select it for the Gateway service as well as for your shell.",
+			"{openclaw} gateway install --force  # with that Node first on PATH, so that the service runs it",
 			"{openclaw} gateway status --deep  # shows the Node that the service runs",
 			"{retry by launcher}",
 		},
@@ -143,9 +150,11 @@ var table = []row{
 		},
 		next: []string{
 			"{openclaw} gateway stop",
+			"ls -l <path>*  # the damaged database",
 			"# Copy the damaged database with its -wal and -shm files before anything else touches it.",
 			"{openclaw} doctor --lint --json  # names the database and its repair",
 			"# Use the repair that Doctor names, or restore a verified backup.",
+			"{restore}  # shows what a snapshot can put back, and asks",
 		},
 	},
 	{
@@ -159,10 +168,14 @@ var table = []row{
 			"eperm*unlink*.node", "eperm*unlink*.dll", "eperm*unlink*.exe",
 		},
 		// ENOTEMPTY on Linux and macOS and EBUSY on Windows, as npm numbers them.
-		hints:  []string{"errno -39", "errno -66", "errno -4082"},
+		hints: []string{
+			"errno -39", "errno -66", "errno -4082",
+			"npm*code eexist", "file exists: *openclaw",
+		},
 		phases: []string{"npm exit 217", "npm exit 190", "npm exit 4294963214"},
 		next: []string{
 			"{openclaw} update status --json  # make sure that no update is running",
+			"ls -ld <path>  # what is in the way",
 			"{list leftovers}  # look for leftover .openclaw folders",
 			"# Move a leftover folder aside. If a file is busy, stop the Gateway through its service.",
 			"{retry}",
@@ -178,11 +191,15 @@ var table = []row{
 			"insufficient permission for adding", "dubious ownership", "sqlite_readonly", "write a readonly database",
 			"accessdenied", "permissiondenied", "permissions to access this file",
 		},
-		codes:  []string{"global-install-permission-denied"},
-		hints:  []string{"permission denied", "access is denied", "not writable", "no write access", "errno -13"},
+		codes: []string{"global-install-permission-denied"},
+		hints: []string{
+			"permission denied", "access is denied", "not writable", "no write access", "errno -13",
+			"unable to open database file", "sqlite_cantopen", "suspicious ownership", "insecure permissions",
+		},
 		unless: []string{"publickey", "schtasks", "systemctl", "launchctl"},
 		phases: []string{"npm exit 243"},
 		next: []string{
+			"ls -ld <path>  # the path that was refused",
 			"{list owners}  # see who owns the install",
 			"# Have the owner grant write access to the one folder named, or install under a prefix that you own.",
 			"# Do not run the updater with sudo or chown a shared prefix recursively. In a container, redeploy the image.",
@@ -199,11 +216,40 @@ var table = []row{
 			"only one usage of each socket", "portinuse",
 		},
 		next: []string{
+			"lsof -nP -iTCP:<port> -sTCP:LISTEN",
 			"{openclaw} gateway status --deep  # names the listener and its version",
 			"{openclaw} gateway restart  # only if the listener is a stale Gateway",
 			"# If it is the new, healthy Gateway, do nothing. If it is another program, stop it or change gateway.port.",
 		},
 		remedies: []Remedy{GatewayRestart},
+	},
+	{
+		id:      ServiceManagerUnavailable,
+		summary: "The service manager cannot be reached: systemd's user bus, or launchd's domain for this user.",
+		who:     Person,
+		says: []string{
+			"failed to connect to bus", "failed to connect to user scope bus",
+			"failed to connect to system scope bus", "user-bus-unavailable", "systemctl --user unavailable",
+			"systemctl is-enabled unavailable", "systemctl not available", "systemd user services are unavailable",
+			"systemd user services unavailable", "systemd user services are required",
+			"systemd user services are not reachable", "not been booted with systemd",
+			"failed to get d-bus connection", "xdg_runtime_dir not defined", "user session bus is unavailable",
+			"domain does not support specified action", "could not find domain for", "requires a logged-in macos gui",
+			"no usable gui session", "bootstrap failed: 125", "spawn systemctl enoent",
+			"systemctl: command not found", "systemctl: not found", "schtasks unavailable",
+			"task scheduler service is not",
+		},
+		codes: []string{
+			"service-manager-unavailable", "systemd-user-bus-unavailable", "launchd-gui-domain-unavailable",
+		},
+		next: []string{
+			`sudo loginctl enable-linger "$USER"  # Linux: keeps the user manager running`,
+			`export XDG_RUNTIME_DIR="/run/user/$(id -u)"  # Linux: missing after su, sudo or in cron`,
+			"# On Debian and Ubuntu, install dbus-user-session. In WSL, turn systemd on in wsl.conf.",
+			"# On macOS, log in to the desktop as this user, and do not use sudo.",
+			"{openclaw} gateway install --force",
+			"# Where there is no service manager, as in a container, have its supervisor run openclaw gateway run.",
+		},
 	},
 	{
 		id:      ServiceOwnership,
@@ -225,8 +271,7 @@ var table = []row{
 			"restart-unavailable",
 		},
 		hints: []string{
-			"failed to connect to bus", "failed to connect to user scope bus", "user-bus-unavailable",
-			"systemctl --user unavailable", "interactive authentication required", "schtasks*access is denied",
+			"interactive authentication required", "schtasks*access is denied",
 			"launchctl*permission denied", "systemctl*access denied", "handoff failed", "managed update handoff",
 			"managed handoff", "managed-service handoff", "failed to stop managed gateway",
 			"service inspection is unavailable", "service definition changed", "service still points outside",
@@ -278,12 +323,49 @@ var table = []row{
 			"no xcode or clt", "node_module_version", "err_dlopen_failed", "invalid elf header",
 			"could not locate the bindings", "no prebuilt binar", "attempting to build from source",
 			"failed to build llama",
+			"sharp: *build from source", `could not load the "sharp"`, "cannot find native binding",
+			"failed to load native",
 		},
 		codes: []string{"target-native-unsupported"},
 		next: []string{
 			"{install without optional}  # skips optional native dependencies",
 			"{openclaw} doctor --fix",
 			"# If it still fails, install Python, make and a C++ compiler, or wait for a release with a prebuilt binary.",
+			"{go back}",
+		},
+	},
+	{
+		id:      MissingTool,
+		summary: "A program that OpenClaw or its installer needs is absent or cannot be run.",
+		who:     Mixed,
+		says: []string{
+			"spawn git enoent", "spawn npm enoent", "spawn pnpm enoent", "spawn bun enoent", "spawn corepack enoent",
+			"spawn npx enoent", "spawn tar enoent", "spawn curl enoent", "spawn docker enoent", "spawn bash enoent",
+			"spawn python enoent", "spawnsync git enoent", "spawnsync npm enoent", "spawnsync pnpm enoent",
+			"syscall spawn git", "git: command not found", "git: not found", "command not found: git",
+			"git' is not recognized", "npm: command not found", "npm: not found", "command not found: npm",
+			"npm' is not recognized", "pnpm: command not found", "pnpm: not found", "command not found: pnpm",
+			"pnpm' is not recognized", "corepack: command not found", "corepack: not found",
+			"command not found: corepack", "corepack' is not recognized", "git is required", "pnpm is required",
+			"corepack is missing", "cannot find matching keyid", "no git binary", "no developer tools were found",
+			"invalid active developer path", "failed to locate executable", "failed at step exec",
+		},
+		codes: []string{
+			"pnpm-corepack-missing", "preferred-manager-unavailable",
+		},
+		hints: []string{
+			"203/exec", "command not found", "is not recognized as", "executable file not found", "not found in path",
+			"not found on path", "spawn *enoent", "spawnsync *enoent", "env: *no such file", "bad interpreter",
+			"running scripts is disabled", "homebrew is not installed", "status=127",
+		},
+		unless: []string{
+			"spawn lsof", "spawn ss ", "spawn netstat", "port diagnostics", "compdef",
+		},
+		next: []string{
+			"command -v <tool>  # the program that was not found",
+			"# Install the program, or add its folder to the PATH of the shell or service that failed.",
+			"{openclaw} gateway install --force  # if it was the service: this records the present PATH and programs",
+			"{retry}",
 		},
 	},
 	{
@@ -296,6 +378,7 @@ var table = []row{
 			"no upstream configured", "no tracking information", "has no upstream", "conflict (content)",
 			"conflict (modify", "conflict (add", "not possible to fast-forward", "divergent branches",
 			"resolve all conflicts",
+			"has local changes", "local changes*block", "✗ working directory is clean",
 		},
 		codes: []string{
 			"dirty", "no-upstream", "no-upstream-sha", "tracked-upstream-invalid", "rollback-checkout-dirty",
@@ -306,6 +389,29 @@ var table = []row{
 			"# Commit or stash your changes, and check out a branch that has an upstream. Discard nothing.",
 			"{retry}",
 		},
+	},
+	{
+		id:      VersionUnavailable,
+		summary: "The registry answers, and does not offer that version.",
+		who:     Mixed,
+		says: []string{
+			"no matching version found for openclaw@", "no match found for version", `no version matching*openclaw"`,
+			"openclaw@*is not in this registry", "err_pnpm_no_mature_matching",
+		},
+		hints: []string{
+			"no matching version", "no version matching", "is not in this registry", "err_pnpm_no_matching_version",
+			"err_pnpm_fetch_404", "notarget", "etarget", "e404", "couldn't find remote ref", "minimumreleaseage",
+		},
+		unless: []string{
+			"plugin",
+		},
+		next: []string{
+			"npm view <package> dist-tags versions  # what the registry offers",
+			"npm config get registry before min-release-age  # a mirror may lag, and an age limit hides new releases",
+			"# Correct the version, wait until it is published, or use the public registry.",
+			"{retry}",
+		},
+		updateOnly: true,
 	},
 	{
 		id:      SourceUnreachable,
@@ -326,13 +432,15 @@ var table = []row{
 			"permission denied (publickey", "host key verification failed", "could not read username",
 			"authentication failed for", "ssh: connect to host", "rpc failed; curl", "rpc failed; http", "early eof",
 			"remote end hung up", "dist-tag did not resolve",
+			"curl: (6)", "curl: (7)", "curl: (28)", "curl: (35)", "curl: (56)", "failed to connect to github",
 		},
 		codes: []string{"target-metadata-preflight", "target-registry-*", "fetch-failed", "preflight-remote-failed"},
 		hints: []string{
 			"econnrefused", "econnreset", "connect etimedout", "read etimedout", "socket hang up", "fetch failed",
-			"und_err_", "connectionrefused", "network is unreachable", "e401", "e403", "e404", "eneedauth", "etarget",
-			"notarget", "no matching version", "no version matching", "err_pnpm_fetch_", "404 not found",
+			"und_err_", "connectionrefused", "network is unreachable", "e401", "e403", "eneedauth",
+			"err_pnpm_fetch_", "404 not found",
 			"403 forbidden", "502 bad gateway", "503 service unavailable", "get http* - 40", "get http* - 50",
+			"npm*code 128",
 		},
 		// The Gateway's own port is no source, and a plugin with no release is the plugin's fault.
 		unless: []string{
@@ -355,10 +463,12 @@ var table = []row{
 			"error ts1", "error ts2", "error ts5", "error ts7", "err_pnpm_outdated_lockfile", "err_pnpm_lockfile_",
 			"err_pnpm_frozen_lockfile", "err_pnpm_bad_pm_version", "pnpm version is incompatible",
 			"rollup failed to resolve", "error during build",
+			"err_pnpm_git_dep_prepare", "err_pnpm_patch_", "build failed with*error", "[unresolved_import]",
+			"[missing_export]",
 		},
 		phases: []string{
 			"build-failed", "deps-install-failed", "ui-build-failed", "ui-assets-missing", "preflight-no-good-commit",
-			"pnpm-corepack-*", "pnpm-npm-bootstrap-failed", "preferred-manager-unavailable", "build", "ui:build*",
+			"pnpm-corepack-*", "pnpm-npm-bootstrap-failed", "build", "ui:build*",
 			"ui build*", "ui-build", "deps install*", "deps-install*", "preflight build*", "preflight deps*",
 			"preflight lint*",
 		},
@@ -390,8 +500,33 @@ var table = []row{
 			"{openclaw} gateway restart  # enough if the Gateway is older than the install",
 			"{reinstall}  # if the file is really gone",
 			"{openclaw} doctor --fix",
+			"# If <module> is still missing, the release lacks it: take the version before or after.",
+			"{go back}",
 		},
 		remedies: []Remedy{GatewayRestart, Reinstall, DoctorFix},
+	},
+	{
+		id:      SecretMissing,
+		summary: "A variable or secret that the config refers to is not there for the service.",
+		who:     Mixed,
+		says: []string{
+			"missing env var", "environment variable*is missing or empty", "missingenvvar", "secretref*is unresolved",
+			"unresolved secretref", "secretref*but unresolved", "secretref*could not be resolved",
+			"secretref*is unavailable", "secretrefresolutionerror", "secretproviderresolutionerror",
+			"secret provider*is not configured", "required secrets are unavailable", "secrets_reloader_degraded",
+			"failed to load environment files",
+		},
+		hints: []string{
+			"no token is configured", "no token was configured", "no password is configured",
+			"no password was configured", "no api key found", "environment variable*is not set", "bot token missing",
+		},
+		next: []string{
+			"# Set <variable> in the .env file of the state folder. The service does not see the variables of your shell.",
+			"{openclaw} secrets audit  # names each reference that does not resolve",
+			"# Supply the secret, or remove the setting that refers to it.",
+			"{openclaw} gateway restart",
+			"{restore}  # if it was there before",
+		},
 	},
 	{
 		id:      Timeout,
@@ -409,6 +544,7 @@ var table = []row{
 		// A Gateway that never comes up is restart-unhealthy, however long it was awaited.
 		unless: []string{
 			"gateway restart", "gateway verification", "did not settle", "become healthy", "waiting for health",
+			"gateway timeout", "handshake", "ws://", "health check", "completion cache",
 		},
 		updateOnly: true,
 		next: []string{
@@ -419,6 +555,36 @@ var table = []row{
 		remedies: []Remedy{UpdateRepair},
 	},
 	{
+		id:      BadRelease,
+		summary: "This release of OpenClaw fails in its own code on this host. The cure is the version before or after.",
+		who:     Mixed,
+		says: []string{
+			"referenceerror: ", "before initialization", "is not a function", "is not a constructor",
+			"is not iterable", "cannot read properties of", "cannot destructure property", "cannot set properties of",
+			"assignment to constant variable", "maximum call stack size", "syntaxerror: missing",
+			"syntaxerror: identifier", "syntaxerror: invalid or unexpected", "syntaxerror: unexpected end of input",
+			"syntaxerror: unexpected identifier", "syntaxerror: unexpected reserved", "cannot use import statement",
+			"err_require_esm", "err_require_async_module", "err_unsupported_esm_url_scheme",
+			"only urls with a scheme in", "err_unsupported_node_modules_type_stripping", "eunsupportedprotocol",
+			"spawn einval",
+		},
+		hints: []string{
+			"control ui assets not found", "missing control ui assets", "syntaxerror: ", "typeerror: ",
+			"rangeerror: ", "err_invalid_arg_type", "err_internal_assertion", "illegal instruction",
+			"segmentation fault",
+		},
+		unless: []string{
+			"json", "fetch failed", "terminated", "plugin",
+		},
+		next: []string{
+			"{go back or ask}",
+			"{ask source}  # a later release may have the fix",
+			"{reinstall}  # if a file was only damaged",
+			"{openclaw} gateway restart",
+		},
+		remedies: []Remedy{GatewayRestart},
+	},
+	{
 		id:      InvalidConfig,
 		summary: "OpenClaw's config is not valid for this version.",
 		who:     Mixed,
@@ -427,8 +593,10 @@ var table = []row{
 			"config is invalid", "configuration is invalid", "config remained invalid",
 			"configuration is still invalid", "config validation failed", "final-config-validation",
 			"not produce a valid config", "config*is not parseable", "json5 parse", "json5: invalid",
-			"failed to parse config", "legacy config keys", "legacy config entries", "missing env var",
+			"failed to parse config", "legacy config keys", "legacy config entries",
 			"gateway start blocked", "refusing to bind gateway",
+			"json5: ", "unknown config keys", "unknown agent id", "invalid input: expected",
+			"non-loopback control ui requires", "missing config. run",
 		},
 		codes: []string{"invalid-config", "post-plugin-doctor-invalid-config", "repair-requires-config-change"},
 		hints: []string{
@@ -441,7 +609,9 @@ var table = []row{
 			"{openclaw} config validate  # names the settings at fault",
 			"# Copy openclaw.json first: Doctor drops its comments. Security settings are for you to choose.",
 			"{openclaw} doctor --fix",
+			"# Correct or remove <key> in openclaw.json, if it is still refused.",
 			"{openclaw} config validate  # correct by hand what is left",
+			"{go back}",
 			"{retry}",
 		},
 		remedies: []Remedy{DoctorFix},
@@ -457,6 +627,7 @@ var table = []row{
 			"migration incomplete", "refusing destructive migration", "to migrate it", "maintenancerequired",
 			"migrationrequired", "migrationrefus", "schema repair", "schema is incomplete", "noncanonical",
 			"no such column", "no such table", "legacy*conflict", "left legacy", "legacy workspace",
+			"legacy*requires doctor", "legacy exec approvals exist", "in place because*sqlite",
 		},
 		hints: []string{
 			"migration is pending", "migration pending", "pending*migration", "state migration", "startup migration",
@@ -468,7 +639,10 @@ var table = []row{
 			"{openclaw} gateway stop",
 			"{openclaw} doctor --fix",
 			"{openclaw} gateway start",
-			"# If Doctor reports conflicting legacy data, choose which to keep. Never put an older version back on migrated state.",
+			"ls -ld <path>  # the legacy data that was not migrated",
+			"# If legacy data conflicts, choose which to keep, and move the other aside with the Gateway stopped.",
+			"# Never put an older version back on migrated state.",
+			"{restore}  # shows whether code and state can go back together, and asks",
 		},
 		remedies: []Remedy{DoctorFix, GatewayRestart},
 	},
@@ -480,10 +654,15 @@ var table = []row{
 			"plugin load fail", "plugin load error", "plugin*failed to load", "failed to load plugin", "plugin failed",
 			"plugin verification failed", "capability consent", "capability_consent", "capability-consent",
 			"plugin install payload missing", "plugin updates could not complete",
+			"failed during register", "failed to load from", "plugin manifest not found", "plugin requires openclaw",
+			"requires plugin api", "requires compiled runtime output", "extension entry escapes",
+			"extension entry not found", "plugin post-update sync", "could not be processed after the core update",
+			"ciao probing cancelled", "ciao announcement cancelled",
 		},
 		codes: []string{
 			"plugin-*", "required-plugin-unavailable", "unowned-plugin-payload", "integrity-drift",
 			"capability-consent-required",
+			"plugin-target-unavailable",
 		},
 		hints: []string{
 			saysPlugin, `plugin "`, "plugin '", "plugin not found", "plugin*unavailable", "plugin*is missing",
@@ -493,10 +672,65 @@ var table = []row{
 		phases: []string{"post-update-plugins", "post-plugin-*", "convergence-failed", "finalize:plugins"},
 		next: []string{
 			"{openclaw} plugins doctor",
+			"{openclaw} plugins update <plugin>",
+			"{accept capabilities}",
 			"{openclaw} update repair",
 			"# If the plugin has no release for this version, wait for one. Disabling it or granting it rights is for you to decide.",
+			"{openclaw} plugins disable <plugin>  # only if you can do without it",
+			"{go back}",
 		},
 		remedies: []Remedy{UpdateRepair},
+	},
+	{
+		id:      AuthMismatch,
+		summary: "The Gateway runs, and rejects this client's token or device.",
+		who:     Mixed,
+		says: []string{
+			"token mismatch", "token_mismatch", "password mismatch", "password_mismatch", "token scope mismatch",
+			"gateway token missing", "gateway password missing", "reason=token_missing", "pairing required",
+			"pairing_required", "pairing-required", "device identity required", "requires device identity",
+			"device signature invalid", "device signature expired", "device nonce", "scope upgrade pending",
+			"too many failed authentication", "1008*unauthorized",
+		},
+		hints: []string{
+			"missing scope: operator", "service token is stale", "token differs from service",
+		},
+		next: []string{
+			"{openclaw} gateway status --deep  # shows whether the service and the config hold different tokens",
+			"# Make OPENCLAW_GATEWAY_TOKEN and gateway.remote.token agree with gateway.auth.token, or unset them.",
+			"{openclaw} gateway install --force  # drops a stale token from the service",
+			"{openclaw} gateway restart",
+			"{openclaw} devices list  # a device or a wider scope may await approval",
+			"# Approve your own device with openclaw devices approve, or rotate its token with openclaw devices rotate.",
+		},
+	},
+	{
+		id:      ServiceNotLoaded,
+		summary: "The Gateway's service is missing, disabled or not loaded.",
+		who:     Agent,
+		says: []string{
+			"gateway service not loaded", "gateway service is not loaded", "gateway service disabled",
+			"gateway service is disabled", "gateway service missing", "gateway service is missing",
+			"gateway service not enabled", "could not find service", "installed but not loaded",
+			"unit openclaw*not found", "unit openclaw*could not be found", "unit openclaw*not loaded",
+			"unit openclaw*is masked", "unit file openclaw*does not exist", "scheduled task is disabled",
+		},
+		hints: []string{
+			"service not installed", "service is not installed", "service not loaded", "service is not loaded",
+			"service unit not found", "launchagent (not loaded", "launchagent not loaded",
+			"launchagent is not loaded", "launchagent not installed", "systemd (disabled", "systemd user (disabled",
+			"scheduled task (missing", "loaded: not-found", "loaded: masked", "bootstrap failed: 5", "load failed: 5",
+			"could not find specified service", "schtasks*cannot find the file",
+		},
+		unless: []string{
+			"node service",
+		},
+		next: []string{
+			"{openclaw} gateway install --force  # writes the service again and loads it",
+			"{openclaw} gateway start",
+			"{openclaw} gateway status --deep",
+		},
+		remedies: []Remedy{GatewayRestart},
 	},
 	{
 		id:         AbandonedRun,
@@ -521,6 +755,10 @@ var table = []row{
 			"did not become healthy", "did not become ready", "gateway restart failed", "gateway restart timed out",
 			"service stayed stopped", "gateway version mismatch", "gateway build mismatch",
 			"did not report running after restart",
+			"gateway did not start", "gateway failed to start", "gateway closed (1006",
+			"start request repeated too quickly", "main process exited", "rpc probe: failed",
+			"connectivity probe: failed", "gateway timeout after", "econnrefused 127.0.0.1:18789",
+			"gateway not reachable", "health check failed",
 		},
 		phases: []string{
 			"restart-unhealthy", "restart-failed", "restart-revision-*", "readyz-unhealthy", "service-not-running",
@@ -530,6 +768,8 @@ var table = []row{
 			"{openclaw} gateway status --deep  # it may still be starting, and this names its log",
 			"{openclaw} doctor --fix",
 			"{openclaw} gateway restart",
+			"{openclaw} gateway run 2>&1 | clawtriage explain  # if it stays down: a start in the foreground says why",
+			"{go back}",
 		},
 		remedies: []Remedy{DoctorFix, GatewayRestart},
 	},
@@ -538,9 +778,12 @@ var table = []row{
 		summary: "The record does not say why it failed.",
 		who:     Agent,
 		next: []string{
-			"{openclaw} update status --json",
-			"{openclaw} doctor --lint --json",
-			"# Read the newest update log in the logs folder of the state directory.",
+			"{openclaw} update status --json | clawtriage explain  # the steps of the last update",
+			"{openclaw} doctor --lint --json | clawtriage explain",
+			"# Give clawtriage explain the newest openclaw-update-failure file in logs/support of the state folder.",
+			"# If the Gateway is down, give it the log that the next command names.",
+			"{openclaw} gateway status --deep",
+			"{go back}",
 		},
 	},
 }

@@ -35,12 +35,14 @@ func TestEveryPatternNamesItsRow(t *testing.T) {
 
 func TestNextStepsCanBePasted(t *testing.T) {
 	// Interactive zsh takes # for a command, so a comment holds nothing that a shell would act on.
-	plain := regexp.MustCompile(`^[\w ,.:+-]*$`)
+	plain := regexp.MustCompile(`^[\w ,.:+/@-]*$`)
+	const hostile = `EACCES, mkdir '/a/$(b);c' plugin "d$(e)" consent; Cannot find module '@f/g$(h)'; spawn git ENOENT; ` +
+		`env var "I$(j)"; - k.l: Unrecognized key: "m;n"; port 1 is in use; written by OpenClaw 2026.9.6`
 	const root = "/srv/it's $(here)/openclaw"
 	for _, r := range table {
 		for _, manager := range []openclaw.PackageManager{"", openclaw.NPM, openclaw.PNPM, openclaw.Bun, openclaw.Git} {
-			for _, in := range []Install{{Manager: manager}, {Manager: manager, Profile: "work", Prefix: root, Root: root, Version: "2026.9.4"}} {
-				steps := in.steps(r.next, true)
+			for _, in := range []Install{{Manager: manager}, {Manager: manager, Profile: "work", Prefix: root, Root: root, Version: "2026.9.4", Snapshot: true}} {
+				steps := advice{Install: in, update: true, text: hostile}.steps(r.next)
 				if len(steps) == 0 {
 					t.Errorf("%s has no next step", r.id)
 				}
@@ -51,7 +53,7 @@ func TestNextStepsCanBePasted(t *testing.T) {
 						t.Fatalf("%s: %q: %v", r.id, line, err)
 					}
 					for node := range syntax.Preorder(file) {
-						if _, ok := node.(*syntax.CmdSubst); ok && in.Root != "" {
+						if _, ok := node.(*syntax.CmdSubst); ok && in.Root != "" && !strings.Contains(line, "$(id -u)") {
 							t.Errorf("%s: %q runs part of a path", r.id, line)
 						}
 					}
