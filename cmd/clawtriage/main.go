@@ -84,6 +84,7 @@ func (a *app) root() *cobra.Command {
 		a.repairCommand(),
 		a.snapshotCommand(),
 		a.restoreCommand(),
+		a.updateCommand(),
 		a.pauseCommand(),
 		a.resumeCommand(),
 		a.triageCommand(),

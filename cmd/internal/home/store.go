@@ -18,7 +18,7 @@ const shutdownGrace = 2 * time.Second
 var shutdown = context.Background()
 
 // SetShutdown names the context that ends when the process is told to stop. From then on no
-// store waits longer than shutdownGrace for a lock. Call it once, before any store is opened.
+// store waits longer than shutdownGrace for a lock. Call it before any store is opened.
 func SetShutdown(ctx context.Context) { shutdown = ctx }
 
 // A Kind describes the records of one Store.

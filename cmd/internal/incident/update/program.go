@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"sync"
 	"time"
@@ -69,7 +68,7 @@ func (e *programError) Error() string {
 // output shows a program's lines as they come, redacted, and keeps the last of them.
 type output struct {
 	redact func(string) string
-	show   io.Writer
+	show   func(string)
 	onLine func()
 
 	mu      sync.Mutex
@@ -105,7 +104,7 @@ func (o *output) add(line string) {
 			context = o.lines[len(o.lines)-1]
 		}
 		both := o.redact(context + "\n" + line)
-		fmt.Fprintln(o.show, both[strings.LastIndexByte(both, '\n')+1:])
+		o.show(both[strings.LastIndexByte(both, '\n')+1:])
 	}
 	o.lines, o.size = append(o.lines, line), o.size+len(line)
 	for o.size > maxOutput && len(o.lines) > 1 {

@@ -40,7 +40,8 @@ const (
 // Succeeded reports an outcome that exits 0.
 func (s State) Succeeded() bool { return s == Updated || s == Current || s == Ready }
 
-func (s State) isOver() bool { return s.Succeeded() || s == Refused || s == RolledBack || s == Failed }
+// IsOver reports an outcome.
+func (s State) IsOver() bool { return s.Succeeded() || s == Refused || s == RolledBack || s == Failed }
 
 // A result is how a step ended.
 type result string
@@ -110,7 +111,7 @@ type History struct {
 }
 
 // Unfinished reports an update that is running, or was interrupted.
-func (h History) Unfinished() bool { return h.Last != nil && !h.Last.State.isOver() }
+func (h History) Unfinished() bool { return h.Last != nil && !h.Last.State.IsOver() }
 
 func historyPath(h *home.Home, in *openclaw.Installation) string {
 	return filepath.Join(h.InstallationDir(in), "updates.json")

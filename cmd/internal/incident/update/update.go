@@ -10,7 +10,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"time"
 
@@ -31,8 +30,8 @@ type Options struct {
 	Direct bool
 	// Confirm is asked once nothing is in the way. It may be nil.
 	Confirm func(Update) bool
-	// Output, if set, is given what the updater or the package manager prints, redacted.
-	Output io.Writer
+	// Output, if set, is given each line that the updater or the package manager prints, redacted.
+	Output func(line string)
 }
 
 // A job is one process's work on an update, under the claim.
@@ -136,7 +135,7 @@ func (j *job) run(ctx context.Context) error {
 		Looking: j.look, Preparing: j.prepare, Installing: j.install,
 		Proving: j.proveNew, GoingBack: j.goBack, ProvingBack: j.proveOld,
 	}
-	for !j.u.State.isOver() {
+	for !j.u.State.IsOver() {
 		step, known := steps[j.u.State]
 		if !known {
 			return fmt.Errorf("%s names an unknown step, %q; move it aside", historyPath(j.Home, j.View.In), j.u.State)
@@ -160,7 +159,7 @@ func (j *job) advance(ctx context.Context, on result) (err error) {
 	if j.u.State, err = table.Next(j.u.State, on); err != nil {
 		return err
 	}
-	if j.u.State.isOver() {
+	if j.u.State.IsOver() {
 		j.u.Ended = time.Now().UTC()
 		if err := j.fileIncident(context.WithoutCancel(ctx)); err != nil {
 			return err
