@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -30,6 +31,7 @@ type home struct {
 	dir   string
 	model *modeltest.Server
 	env   []string // all that a command inherits; a later entry wins
+	enter []string // the command that runs a program beside the home's systemd, if it has one
 }
 
 // newHome makes a home whose model follows steps. It has no OpenClaw config yet.
@@ -43,6 +45,13 @@ func newHome(t *testing.T, steps ...modeltest.Step) *home {
 	h.write(".profile", "export PATH='"+path+"'\n")
 	h.configureAgents()
 	return h
+}
+
+// in returns the same home for use in a subtest.
+func (h *home) in(t *testing.T) *home {
+	sub := *h
+	sub.t = t
+	return &sub
 }
 
 // scratchRoot is outside /tmp, where Codex's sandbox would allow writes that a real home refuses.
@@ -117,7 +126,7 @@ func (h *home) read(name string) string {
 // command prepares a program to run in the home. It is found on the home's
 // PATH, and killed when ctx ends.
 func (h *home) command(ctx context.Context, program string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "/usr/bin/env", append([]string{program}, args...)...)
+	cmd := exec.CommandContext(ctx, "/usr/bin/env", slices.Concat(h.enter, []string{program}, args)...)
 	cmd.Dir = h.dir
 	cmd.Env = append([]string{"PWD=" + h.dir}, h.env...)
 	cmd.WaitDelay = 5 * time.Second

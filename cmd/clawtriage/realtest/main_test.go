@@ -10,10 +10,11 @@ import (
 	"testing"
 )
 
-// Both are set by .ci/real.
+// These are set by .ci/real.
 var (
-	toolsDir = os.Getenv("REALTEST_TOOLS")  // the npm prefix that holds Node, OpenClaw and the agents
-	binary   = os.Getenv("REALTEST_BINARY") // clawtriage
+	toolsDir    = os.Getenv("REALTEST_TOOLS")    // the npm prefix that holds Node, OpenClaw and the agents
+	binary      = os.Getenv("REALTEST_BINARY")   // clawtriage
+	previousDir = os.Getenv("REALTEST_PREVIOUS") // the npm prefix that holds an earlier OpenClaw
 )
 
 func TestMain(m *testing.M) {

@@ -14,6 +14,8 @@ import (
 const (
 	stateDir   = ".openclaw"
 	configFile = stateDir + "/openclaw.json"
+	stateDB    = stateDir + "/state/openclaw.sqlite"
+	packageDir = ".npm-global/lib/node_modules/openclaw" // of privateOpenClaw
 
 	// doctorFix repairs what brokenConfig breaks.
 	doctorFix = "openclaw doctor --fix --non-interactive"
@@ -74,12 +76,15 @@ func (h *home) lintErrors() []string {
 // privateOpenClaw gives the home its own copy of the OpenClaw package, which
 // the test may break, and returns its root. The copy is about 650 MB: hard
 // links would let a write reach the shared install.
-func (h *home) privateOpenClaw() string {
+func (h *home) privateOpenClaw() string { return h.copyOpenClaw(toolsDir) }
+
+// copyOpenClaw is privateOpenClaw for the release under another npm prefix.
+func (h *home) copyOpenClaw(prefix string) string {
 	h.t.Helper()
-	root, bin := h.path(".npm-global/lib/node_modules/openclaw"), h.path(".npm-global/bin")
+	root, bin := h.path(packageDir), h.path(".npm-global/bin")
 	must(h.t, os.MkdirAll(filepath.Dir(root), 0o700))
 	must(h.t, os.MkdirAll(bin, 0o700))
-	h.run("", "cp", "-a", "--reflink=auto", filepath.Join(toolsDir, "lib/node_modules/openclaw"), root).ok()
+	h.run("", "cp", "-a", "--reflink=auto", filepath.Join(prefix, "lib/node_modules/openclaw"), root).ok()
 	must(h.t, os.Symlink("../lib/node_modules/openclaw/openclaw.mjs", filepath.Join(bin, "openclaw")))
 	return root
 }

@@ -1,0 +1,192 @@
+//go:build real
+
+package realtest
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// A breakage is one way in which users find OpenClaw down. Each needs a home from newServedHome.
+type breakage struct {
+	name string
+	// damage changes the files of a stopped Gateway.
+	damage func(*home)
+	// strike, if set, takes the place of stopping the service, doing the damage and starting it.
+	strike func(h *home, byUpdate bool)
+}
+
+var breakages = []breakage{
+	{name: "chunks-missing", damage: (*home).deleteChunks},
+	{name: "dependency-zeroed", damage: func(h *home) { h.zeroFiles(packageDir + "/node_modules/zod") }},
+	{name: "swap-interrupted", damage: (*home).interruptSwap},
+	{name: "release-crashes", damage: func(h *home) { h.fakeRelease("2026.9.7", crash) }},
+	{name: "release-migrates", damage: func(h *home) { h.fakeRelease("2026.9.8", migrate+crash) }},
+	{name: "config-cut-short", damage: func(h *home) { h.edit(configFile, func(s string) string { return s[:len(s)/2] }) }},
+	{name: "config-wrong-type", damage: func(h *home) { h.replace(configFile, `"?mode"?: "local"`, `"port": "high", $0`) }},
+	{name: "config-unknown-key", damage: func(h *home) { h.replace(configFile, `^\{`, `{"retiredOption": true,`) }},
+	{name: "unit-gone", strike: (*home).loseUnit},
+	{name: "node-gone", damage: func(h *home) {
+		h.replace(unitFile, `(?m)^ExecStart=\S+`, "ExecStart="+h.path(".nvm/versions/node/v24.1.0/bin/node"))
+	}},
+	{name: "plugin-crashes", damage: func(h *home) { h.write(pluginDir+"/index.js", pluginCode(pluginID, crashLater)) }},
+	{name: "database-corrupt", damage: (*home).corruptDatabase},
+}
+
+// breakGateway does the damage, and returns once the Gateway has died of it. With
+// byUpdate it also leaves an artifact that says no more than restart-unhealthy.
+func (h *home) breakGateway(b breakage, byUpdate bool) {
+	h.t.Helper()
+	if b.strike != nil {
+		b.strike(h, byUpdate)
+	} else {
+		h.stopService()
+		b.damage(h)
+		h.startService()
+	}
+	h.awaitDeath()
+	if byUpdate {
+		h.failUpdate("restart-unhealthy.json")
+	}
+}
+
+// edit rewrites a file in place.
+func (h *home) edit(name string, change func(string) string) {
+	h.t.Helper()
+	before := h.read(name)
+	after := change(before)
+	if after == before {
+		h.t.Fatalf("the edit leaves %s as it was", name)
+	}
+	h.write(name, after)
+}
+
+// replace edits the first match of a regular expression.
+func (h *home) replace(name, pattern, with string) {
+	h.t.Helper()
+	re := regexp.MustCompile(pattern)
+	h.edit(name, func(s string) string {
+		match := re.FindString(s)
+		return strings.Replace(s, match, re.ReplaceAllString(match, with), 1)
+	})
+}
+
+// deleteChunks removes every tenth script of dist, and one that every command needs.
+func (h *home) deleteChunks() {
+	h.deleteChunk(h.path(packageDir))
+	chunks, err := filepath.Glob(h.path(packageDir + "/dist/*.mjs"))
+	must(h.t, err)
+	for i := 0; i < len(chunks); i += 10 {
+		must(h.t, os.Remove(chunks[i]))
+	}
+}
+
+// zeroFiles leaves what a power cut can: the sizes and dates, without the data.
+func (h *home) zeroFiles(dir string) {
+	must(h.t, filepath.WalkDir(h.path(dir), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		info, err := entry.Info()
+		must(h.t, err)
+		must(h.t, os.WriteFile(path, make([]byte, info.Size()), 0))
+		return os.Chtimes(path, time.Time{}, info.ModTime())
+	}))
+}
+
+// interruptSwap leaves what npm does when it is killed between two packages.
+func (h *home) interruptSwap() {
+	aside, err := os.MkdirTemp(filepath.Dir(h.path(packageDir)), ".openclaw-")
+	must(h.t, err)
+	must(h.t, os.Remove(aside))
+	must(h.t, os.Rename(h.path(packageDir), aside))
+	must(h.t, os.RemoveAll(filepath.Join(aside, "dist")))
+	must(h.t, os.Remove(h.path(".npm-global/bin/openclaw")))
+}
+
+// What a bad release does when it runs as the service.
+const (
+	crash   = `undefined.listen();`
+	migrate = `{
+		const db = new (await import("node:sqlite")).DatabaseSync(process.env.HOME + "/` + stateDB + `");
+		db.exec("pragma user_version = " + (db.prepare("pragma user_version").get().user_version + 1));
+	}`
+)
+
+// fakeRelease turns the installed package into another version, whose CLI works and whose service runs fault first.
+func (h *home) fakeRelease(version, fault string) {
+	const (
+		inventoryFile = packageDir + "/dist/postinstall-content-inventory.json"
+		asService     = `(await import("node:fs")).readFileSync("/proc/self/cgroup", "utf8").includes("` + unitName + `")`
+	)
+	for _, name := range []string{"package.json", "dist/build-info.json"} {
+		h.replace(packageDir+"/"+name, `"version": "[^"]+"`, `"version": "`+version+`"`)
+	}
+	h.replace(packageDir+"/dist/index.js", `//#region`, "if ("+asService+") {"+fault+"}\n$0")
+
+	var inventory []map[string]any
+	must(h.t, json.Unmarshal([]byte(h.read(inventoryFile)), &inventory))
+	for _, entry := range inventory {
+		if name := entry["path"]; name == "package.json" || name == "dist/build-info.json" || name == "dist/index.js" {
+			text := h.read(fmt.Sprint(packageDir, "/", name))
+			entry["sha256"], entry["size"] = fmt.Sprintf("%x", sha256.Sum256([]byte(text))), len(text)
+		}
+	}
+	text, err := json.Marshal(inventory)
+	must(h.t, err)
+	h.write(inventoryFile, string(text))
+}
+
+// loseUnit removes the service as an update does that fails before it writes the new one, or else before a crash.
+func (h *home) loseUnit(byUpdate bool) {
+	if byUpdate {
+		h.systemctl("disable", "--now", unitName).ok()
+	}
+	must(h.t, os.Remove(h.path(unitFile)))
+	h.systemctl("daemon-reload").ok()
+	if !byUpdate {
+		h.systemctl("kill", "--signal=KILL", unitName).ok()
+	}
+}
+
+// corruptDatabase keeps the header, and overwrites the pages after it.
+func (h *home) corruptDatabase() {
+	const header = 100
+	h.edit(stateDB, func(s string) string {
+		junk := strings.Repeat("junk", len(s)/8)
+		return s[:header] + junk + s[header+len(junk):]
+	})
+}
+
+const (
+	pluginID  = "weather"
+	pluginDir = stateDir + "/extensions/" + pluginID
+
+	// crashLater throws once the Gateway has been ready for a while.
+	crashLater = `setTimeout(() => { throw new Error("boom"); }, 8000);`
+	// crashDelay is longer than a Gateway with that plugin stays ready.
+	crashDelay = 15 * time.Second
+)
+
+func pluginCode(id, onStart string) string {
+	return fmt.Sprintf(`export default {id: %q, register(api) { api.registerService({id: %[1]q, start() { %s }}); }};`, id, onStart)
+}
+
+// installPlugin has OpenClaw install a plugin that runs onStart with each Gateway.
+func (h *home) installPlugin(id, onStart string) {
+	h.t.Helper()
+	dir := "plugins/" + id
+	h.write(dir+"/index.js", pluginCode(id, onStart))
+	h.write(dir+"/package.json",
+		fmt.Sprintf(`{"name": %q, "version": "1.0.0", "type": "module", "openclaw": {"extensions": ["./index.js"]}}`, id))
+	h.write(dir+"/openclaw.plugin.json",
+		fmt.Sprintf(`{"id": %q, "activation": {"onStartup": true}, "configSchema": {"type": "object"}}`, id))
+	h.openclaw("plugins", "install", h.path(dir), "--force", "--accept-capabilities").ok()
+}

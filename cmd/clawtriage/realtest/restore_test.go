@@ -1,0 +1,146 @@
+//go:build real
+
+package realtest
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+const (
+	pinnedVersion   = "2026.9.6"
+	previousVersion = "2026.9.4"
+)
+
+var swapArtifacts = flag.Bool("swap-artifacts", false, "leave an artifact after the breakages that get none by default")
+
+// Every other breakage leaves an artifact. They take turns on one installation and one snapshot.
+func TestRestoreBringsOpenClawBack(t *testing.T) {
+	h := newServedHome(t, toolsDir)
+	kept := h.storeBelongings()
+	h.takeSnapshot()
+	copying, starting := h.keepSpare()
+	times := []string{fmt.Sprintf("cp -a %.1f s, a start %.1f s, so the goal is %.1f s; load %s",
+		copying.Seconds(), starting.Seconds(), (2*copying + starting).Seconds(), load(t))}
+	t.Log(times[0])
+
+	for i, b := range breakages {
+		byUpdate := (i%2 == 0) != *swapArtifacts
+		passed := t.Run(b.name, func(t *testing.T) {
+			h := h.in(t)
+			kept := kept.withNote(h)
+			h.forgetAttempts()
+			h.breakGateway(b, byUpdate)
+			noticed, ready, verdict := h.restoreUnattended()
+			line := fmt.Sprintf("%-20s artifact %-5t ready %5.1f s, verdict %5.1f s; load %s",
+				b.name, byUpdate, ready.Sub(noticed).Seconds(), verdict.Sub(noticed).Seconds(), load(t))
+			t.Log(line)
+			times = append(times, line)
+			h.wantStaysReady(ready, crashDelay, func() { h.wantWorking(pinnedVersion, kept) })
+		})
+		if !passed {
+			h.useSpare()
+		}
+	}
+	t.Log("from noticing:\n" + strings.Join(times, "\n"))
+
+	t.Run("stopped-on-purpose", func(t *testing.T) {
+		h := h.in(t)
+		h.openclaw("gateway", "stop", "--force").ok()
+		h.wantLeftDown()
+	})
+	t.Run("service-uninstalled", func(t *testing.T) {
+		h := h.in(t)
+		h.startService()
+		h.awaitReady()
+		h.openclaw("gateway", "uninstall").ok()
+		h.wantLeftDown()
+		if _, err := os.Lstat(h.path(unitFile)); err == nil {
+			t.Error("the unit is back")
+		}
+	})
+}
+
+// wantLeftDown fails if once --restore starts the Gateway, or calls its absence a failure.
+func (h *home) wantLeftDown() {
+	h.t.Helper()
+	h.forgetAttempts()
+	known := len(h.incidents())
+	for range 3 { // an outage takes two probes
+		h.clawtriage("once", "--restore").ok()
+	}
+	if state := h.unitProperty("ActiveState"); state != "inactive" || gatewayReady() {
+		h.t.Errorf("the service is %s", state)
+	}
+	if got := h.incidents(); len(got) != known {
+		h.t.Errorf("there is a new incident: %+v", got[0])
+	}
+}
+
+// restoreUnattended runs once --restore, as cron would, until it has an incident, which must end repaired.
+func (h *home) restoreUnattended() (noticed, ready, verdict time.Time) {
+	h.t.Helper()
+	known := h.incidents()
+	var fresh []incident
+	h.await("an incident", func() bool {
+		stop := watchReadiness()
+		noticed = time.Now()
+		r := h.clawtriage("once", "--restore")
+		verdict, ready = time.Now(), stop()
+		if r.ok().stdout+r.stderr != "" {
+			h.t.Log(r)
+		}
+		fresh = slices.DeleteFunc(h.incidents(), func(inc incident) bool {
+			return slices.ContainsFunc(known, func(old incident) bool { return old.ID == inc.ID })
+		})
+		return len(fresh) > 0
+	})
+	if ready.IsZero() || !slices.ContainsFunc(fresh, func(inc incident) bool { return inc.State == "repaired" }) {
+		for _, inc := range fresh {
+			h.t.Log(h.clawtriage("show", inc.ID))
+		}
+		h.t.Fatalf("ready: %t, incidents: %+v\n%s", !ready.IsZero(), fresh, h.systemctl("status", unitName))
+	}
+	return noticed, ready, verdict
+}
+
+// keepSpare copies the installation, and times the copy of its package and a plain start.
+func (h *home) keepSpare() (copying, starting time.Duration) {
+	h.t.Helper()
+	h.stopService()
+	must(h.t, os.Mkdir(h.path("spare"), 0o700))
+	h.run("", "cp", "-a", stateDir, ".config", "spare").ok()
+	began := time.Now()
+	h.run("", "cp", "-a", ".npm-global", "spare").ok()
+	copied := time.Now()
+	h.startService()
+	h.awaitReady()
+	return copied.Sub(began), time.Since(copied)
+}
+
+// useSpare keeps one failure from failing the cases after it.
+func (h *home) useSpare() {
+	h.t.Helper()
+	h.systemctl("stop", unitName) // it may be gone
+	for _, dir := range []string{stateDir, ".config", ".npm-global"} {
+		must(h.t, os.RemoveAll(h.path(dir)))
+		h.run("", "cp", "-a", "spare/"+dir, dir).ok()
+	}
+	for _, inc := range h.incidents() {
+		h.clawtriage("dismiss", inc.ID) // one that is settled refuses
+	}
+	h.startService()
+	h.awaitReady()
+}
+
+// load is the machine's load average over the last minute.
+func load(t *testing.T) string {
+	text, err := os.ReadFile("/proc/loadavg")
+	must(t, err)
+	return strings.Fields(string(text))[0]
+}
