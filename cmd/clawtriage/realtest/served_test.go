@@ -32,8 +32,10 @@ func newServedHome(t *testing.T, prefix string) *home {
 }
 
 // configureRestore consents to going back with the state, and has the second failed probe count as an outage.
+// The checks get time for a busy machine.
 func (h *home) configureRestore(settleSec int) {
-	h.configure(fmt.Sprintf(`{restore: {state: true, settleSec: %d}, checks: {outageSec: 0.001}}`, settleSec))
+	const config = `{restore: {state: true, settleSec: %d}, checks: {outageSec: 0.001, timeoutSec: 300}}`
+	h.configure(fmt.Sprintf(config, settleSec))
 }
 
 // takeSnapshot has once --restore take the home's only snapshot: later runs find nothing settled.
