@@ -2,6 +2,11 @@
 
 package realtest
 
+import (
+	"encoding/json"
+	"strings"
+)
+
 // These types restate the documented JSON instead of importing the program's
 // own, so that a renamed field fails a test.
 
@@ -38,6 +43,17 @@ func (h *home) configure(json5 string) { h.write(".clawtriage/config.json5", jso
 func (h *home) clawtriage(args ...string) result {
 	h.t.Helper()
 	return h.run("", binary, args...)
+}
+
+// wantOnlyProblem requires debug check to find one problem, and so no damage beside it.
+func (h *home) wantOnlyProblem(phrase string) {
+	h.t.Helper()
+	r := h.clawtriage("debug", "check", "--json")
+	var check struct{ Problems []string }
+	must(h.t, json.Unmarshal([]byte(r.stdout), &check))
+	if r.exit != 1 || len(check.Problems) != 1 || !strings.Contains(check.Problems[0], phrase) {
+		h.t.Fatalf("want only %q from %s", phrase, r)
+	}
 }
 
 // incidents returns what status lists, newest first.

@@ -34,7 +34,7 @@ func TestOwnDiskFull(t *testing.T) {
 		if len(h.model.Requests()) > 0 || len(h.claims()) > 0 {
 			t.Fatalf("with %d KiB free, something was launched", kib)
 		}
-		h.clawtriage("debug", "check").ok()
+		h.wantOnlyProblem("is full")
 		t.Logf("%d KiB: %d incidents\n%s", kib, len(h.incidents()), r.stderr)
 	}
 	leave(272) // little more than the least that lets a repair start

@@ -84,7 +84,7 @@ func TestFaultOfAReadOnlyDisk(t *testing.T) {
 		}
 		remount(syscall.MS_RDONLY)
 		h.clawtriage("once", "--repair", "--grant").says(1, "read-only file system", "until "+own+" is writable")
-		h.clawtriage("debug", "check").ok()
+		h.wantOnlyProblem("read-only file system")
 		if (len(h.incidents()) == 1) != used || len(h.model.Requests()) > 0 {
 			t.Fatalf("incidents: %+v; %d requests to the model", h.incidents(), len(h.model.Requests()))
 		}

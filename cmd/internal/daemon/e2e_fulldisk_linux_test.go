@@ -43,6 +43,7 @@ func wantToldOnce(t *testing.T, w *e2etest.World, bot *notifytest.Telegram, fill
 	}
 	e2etest.WantAlerts(t, bot, "Cause: disk-full", "is full")
 	w.WantLaunches(0)
+	e2etest.WantText(t, w.Start("debug", "check").Wait(1), w.Own()+" is full")
 }
 
 // Invariant 10.
@@ -85,5 +86,6 @@ func TestAReadOnlyHomeTellsFromMemory(t *testing.T) {
 	failForSpace(w)
 	e2etest.WantText(t, w.Start("once").Wait(1), "an update failed", "read-only")
 	wantQuietFailure(w, "once")
+	e2etest.WantText(t, w.Start("debug", "check").Wait(1), w.Own()+" is not a writable folder", "read-only")
 	e2etest.WantAlerts(t, bot, "Cause: disk-full", "read-only")
 }

@@ -3,15 +3,19 @@ package setup
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
 	"github.com/clawtriage/clawtriage/cmd/internal/daemon/retention"
 	"github.com/clawtriage/clawtriage/cmd/internal/gateway/postmortem"
 	"github.com/clawtriage/clawtriage/cmd/internal/gateway/stalls"
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify/alert"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 )
 
@@ -36,6 +40,7 @@ func CheckHome(ctx context.Context, t Target) []Part {
 		store("probes", postmortem.Open(h).Check()),
 		store("tasks", task.Open(h).Check()),
 		store("records", checkRecords(ctx, t)),
+		part("disk", checkDisk(ctx, h), "until then, failures are told but not repaired"),
 		part("config", h.ConfigFault, "correct it; until then failures are only diagnosed"),
 		part("messages", notify.Open(h).CheckRecorded(),
 			"free some space or make "+h.Path("outbox")+" writable; the next run records it"),
@@ -51,6 +56,19 @@ func checkRecords(ctx context.Context, t Target) error {
 	_, probesErr := postmortem.Warnings(t.Home, t.In)
 	return errors.Join(intake.Check(ctx, t.Home, t.In), alert.CheckMemory(ctx, t.Home, t.In),
 		retention.CheckMemory(t.Home, t.In), stallsErr, probesErr)
+}
+
+// checkDisk finds a home that is full, or that has a folder in which no file can be made.
+func checkDisk(ctx context.Context, h *home.Home) error {
+	if full := retention.CheckSpace(ctx, h); full != nil {
+		return full
+	}
+	for _, name := range []string{"", "installations", "incidents", "queue", "outbox", "tasks"} {
+		if err := osutil.Unwritable(h.Path(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("%s is not a writable folder (%w). Make it one", h.Path(name), err)
+		}
+	}
+	return nil
 }
 
 func store(name string, fault error) Part { return Part{Name: name, Fault: fault, store: true} }

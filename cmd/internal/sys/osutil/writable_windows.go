@@ -1,0 +1,4 @@
+package osutil
+
+// Unwritable knows nothing: only a write would test a Windows ACL.
+func Unwritable(string) error { return nil }
