@@ -1,34 +1,41 @@
 package main
 
 import (
+	"errors"
+	"io/fs"
+	"math"
+
 	"github.com/spf13/cobra"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/pasted"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
 
 func (a *app) explainCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "explain [FILE]",
-		Short: "Name the cause of a failure artifact, offline",
-		Long:  "Name the cause of a failure artifact, with the evidence and the next steps.\nWith - or no file it reads stdin.",
-		Args:  arguments(0, 1),
-		RunE: func(_ *cobra.Command, args []string) error {
+		Use:   "explain [FILE...]",
+		Short: "Name the cause of a failure from its output, log or report, offline",
+		Long: "Name the cause of a failure, with the evidence and the next steps. Give it terminal output, a log, a report,\n" +
+			"a failure artifact or a diagnostics zip. Several files get one answer. With - or no file it reads stdin.",
+		Args: arguments(0, math.MaxInt),
+		RunE: func(_ *cobra.Command, names []string) error {
 			h, in, err := a.open(toRead)
 			if err != nil {
 				return err
 			}
-			failure, err := readFailure(in, append(args, "-")[0])
+			if len(names) == 0 {
+				names = []string{"-"}
+			}
+			sources, err := a.readSources(in, names)
 			if err != nil {
 				return err
 			}
-			view, err := intake.Look(h, in)
-			if err != nil {
-				a.screen.Warn(err.Error())
-				view = intake.Blank(h, in)
-			}
-			d := view.Diagnose(failure, "")
+			d := cause.Explain(sources, a.installToAdvise(h, in))
 			if d.Evidence, d.Next = display.List(d.Evidence), display.List(d.Next); a.json {
 				a.screen.JSON(d)
 			} else {
@@ -36,6 +43,53 @@ func (a *app) explainCommand() *cobra.Command {
 			}
 			return nil
 		},
+	}
+}
+
+// readSources reads and redacts the files. One that is empty or binary is only a warning, if another has text.
+func (a *app) readSources(in *openclaw.Installation, names []string) (sources []cause.Source, err error) {
+	var skipped []error
+	for _, name := range names {
+		found, err := readPasted(in, name)
+		if _, named := errors.AsType[*fs.PathError](err); named {
+			return nil, err
+		}
+		if errors.Is(err, pasted.ErrEmpty) || errors.Is(err, pasted.ErrBinary) {
+			skipped = append(skipped, inputError(name, err.Error()))
+		} else if err != nil {
+			return nil, inputError(name, in.Excerpt(err.Error(), 300))
+		}
+		sources = append(sources, found...)
+	}
+	if len(sources) == 0 {
+		return nil, errors.Join(skipped...)
+	}
+	for _, err := range skipped {
+		a.screen.Warn(err.Error())
+	}
+	return sources, nil
+}
+
+func readPasted(in *openclaw.Installation, name string) ([]cause.Source, error) {
+	f, err := openInput(name)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return pasted.Read(f, in.Redactor())
+}
+
+// installToAdvise is what the next steps must fit.
+func (a *app) installToAdvise(h *home.Home, in *openclaw.Installation) cause.Install {
+	view, err := intake.Look(h, in)
+	if err != nil {
+		a.screen.Warn(err.Error())
+		view = intake.Blank(h, in)
+	}
+	snapshots, _ := snapshot.Open(h, in).List() // one that cannot be read is no way back
+	return cause.Install{
+		Manager: view.Program.Manager(), Profile: in.Profile, Prefix: view.Program.Prefix(), Root: view.Program.Root,
+		Version: view.Version, Snapshot: len(snapshots) > 0,
 	}
 }
 

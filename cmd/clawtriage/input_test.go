@@ -33,7 +33,7 @@ func TestEndlessInputIsRefused(t *testing.T) {
 		command, want string
 		limit         int
 	}{
-		{"explain", "stdin: larger than 64 KiB", 64 << 10},
+		{"explain", "stdin: a line is longer than 8 MiB", 8 << 20},
 		{"redact --json", "stdin: larger than 64 MiB", 64 << 20},
 	} {
 		ctx, cancel := context.WithTimeout(t.Context(), e2etest.Patience)
