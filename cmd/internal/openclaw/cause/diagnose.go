@@ -43,7 +43,7 @@ func Explain(sources []Source, in Install) Diagnosis {
 		}
 	}
 	r := best.row
-	return Diagnosis{Cause: r.id, Summary: r.summary, Evidence: evidence, Next: best.advice.steps(r.next), Who: r.who}
+	return Diagnosis{Cause: r.id, Summary: r.summary, Evidence: evidence, Next: best.advice.stepsFor(r), Who: r.who}
 }
 
 // A basis is what a finding rests on, the weakest first.
@@ -155,14 +155,25 @@ func rowOfCode(b basis, update bool, code string) *row {
 func bestRow(b basis, update bool, passages ...passage) (finding, bool) {
 	for i := range table {
 		r := &table[i]
+		var best finding
 		for _, p := range passages {
 			if r.updateOnly && (!update || p.ofGateway) {
 				continue
 			}
 			if at := r.locate(b, p); at >= 0 {
-				r = r.orPlugin(p, at)
-				return finding{row: r, basis: b, evidence: r.quotes(p, at), advice: advice{text: p.fromLine(at)}}, true
+				r := r.orPlugin(p, at)
+				f := finding{row: r, basis: b, evidence: r.quotes(p, at), advice: advice{text: p.fromLine(at)}}
+				// A message that names what is at fault beats one that only says so.
+				if name, _ := r.subjectIn(f.advice.text); name != "" {
+					return f, true
+				}
+				if best.row == nil {
+					best = f
+				}
 			}
+		}
+		if best.row != nil {
+			return best, true
 		}
 	}
 	return finding{}, false
@@ -170,7 +181,13 @@ func bestRow(b basis, update bool, passages ...passage) (finding, bool) {
 
 func (r *row) locate(b basis, p passage) int {
 	if b != onHint {
-		return p.sieve.find(p.search, r.says)
+		if p.sieve.find(p.search, r.yields) >= 0 {
+			return -1
+		}
+		if at := p.sieve.find(p.search, r.says); at >= 0 {
+			return at
+		}
+		return findCut(p.search, r.says)
 	}
 	at := p.sieve.find(p.search, r.hints)
 	if at < 0 || p.name == recoveryPassage || find(p.search, r.unless) >= 0 || find(p.name, r.unless) >= 0 {
@@ -203,17 +220,22 @@ func (p passage) fromLine(at int) string {
 	return p.text[start:] + "\n" + p.text[:start]
 }
 
+// subjectIn returns what text names as at fault, of the kind that the row's steps need, and where.
+func (r *row) subjectIn(text string) (name string, at int) {
+	for _, step := range r.next {
+		if kind := subjectKind(step); kind != "" && kind != "package" {
+			return locateSubject(kind, text)
+		}
+	}
+	return "", -1
+}
+
 // quotes returns the line that matched, the line that names what is at fault, and the item under a heading.
 func (r *row) quotes(p passage, at int) []string {
 	quotes := []string{quote(p.text, at)}
 	text := p.fromLine(at)
-	for _, step := range r.next {
-		if kind := subjectKind(step); kind != "" && kind != "package" {
-			if name, at := locateSubject(kind, text); name != "" && !strings.Contains(quotes[0], name) {
-				quotes = append(quotes, quote(text, at))
-			}
-			break
-		}
+	if name, at := r.subjectIn(text); name != "" && !strings.Contains(quotes[0], name) {
+		quotes = append(quotes, quote(text, at))
 	}
 	if !strings.HasPrefix(quotes[0], "- ") && len(quotes) == 1 {
 		if _, item, ok := strings.Cut(p.text[at:], "\n- "); ok && !strings.Contains(p.search[at:], "require stack") {

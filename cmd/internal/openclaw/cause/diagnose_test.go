@@ -104,6 +104,7 @@ var cases = []struct {
 	{"no git", MissingTool, "spawn git", install("npm error code ENOENT npm error syscall spawn git")},
 	{"no variable", SecretMissing, "BOT_KEY", down(openclaw.Outage, `Invalid config: Missing env var "BOT_KEY"`)},
 	{"stale token", AuthMismatch, "mismatch", down(openclaw.Outage, "unauthorized: gateway token mismatch")},
+	{"cut inside the phrase", UpdaterDefect, "backup changed", install("…uncher backup changed: ~/bin/openclaw")},
 
 	{"phase only", Unknown, "global-install-failed", update("global-install-failed", neverSettled)},
 	{"a consequence is no cause", Unknown, "", update("state-migrated-no-rollback")},

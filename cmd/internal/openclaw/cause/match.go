@@ -29,6 +29,23 @@ func find(text string, phrases []string) int {
 	return -1
 }
 
+// minCut is the least that must be left of a phrase whose start was cut off.
+const minCut = 20
+
+// findCut is like find, for a text that begins inside a phrase, as the tail of an output may.
+func findCut(text string, phrases []string) int {
+	rest := strings.TrimLeft(text, "….")
+	if len(rest) == len(text) || len(rest) < minCut {
+		return -1
+	}
+	for _, phrase := range phrases {
+		if at := strings.Index(phrase, rest[:minCut]); at >= 0 && strings.HasPrefix(rest, phrase[at:]) {
+			return 0
+		}
+	}
+	return -1
+}
+
 // A sieve is the set of a text's runs of four bytes, hashed. It rules out most
 // of the table's phrases without a search.
 type sieve [1 << 14]bool

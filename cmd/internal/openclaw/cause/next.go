@@ -49,6 +49,17 @@ func (a *advice) learn(r openclaw.Result) {
 
 const migratedReason = "state-migrated-no-rollback"
 
+// stepsFor returns the next steps for the cause of a row.
+func (a advice) stepsFor(r *row) []string {
+	var first []string
+	for _, s := range r.first {
+		if index(string(lower(a.text)), s.phrase) >= 0 {
+			first = append(first, s.step)
+		}
+	}
+	return a.steps(append(first, r.next...))
+}
+
 // steps expands a row's next steps. A step is left out if it does not apply, or if the text does not name its <subject>.
 func (a advice) steps(templates []string) []string {
 	steps := []string{}
@@ -94,6 +105,11 @@ func (a advice) expand(name string) string {
 			return a.cli("clawtriage") + " restore"
 		}
 		return ""
+	case "larger heap":
+		if !a.update {
+			return "NODE_OPTIONS=--max-old-space-size=8192 " + a.cli("openclaw") + " gateway run"
+		}
+		return "NODE_OPTIONS=--max-old-space-size=4096 " + a.cli("openclaw") + " update repair"
 	case "go back":
 		return a.goBack()
 	case "go back or ask":

@@ -16,7 +16,7 @@ var subjects = []struct {
 }{
 	{"key", lazyregexp.MustCompile(`(?:(\w[\w.-]{0,99}): )?Unrecognized keys?: \\?"(\w[\w.-]{0,63})\\?"`)},
 	{"key", lazyregexp.MustCompile(`(?m)(?:^\s*[-×] |: - |[Ii]nvalid config: |; key )([a-z]\w*(?:\.[\w-]+){0,9}): `)},
-	{"key", lazyregexp.MustCompile(`\b((?:gateway|agents|channels|plugins|tools|models)(?:\.[\w-]+){1,9})\b`)},
+	{"key", lazyregexp.MustCompile(`\b((?:gateway|agents|channels|plugins|tools|models|hooks|auth|session|messages|browser|cron|skills)(?:\.[\w-]+){1,9})\b`)},
 	{"plugin", lazyregexp.MustCompile(`[Pp]lugin \\?["'](\w[\w.-]{0,63})\\?["']`)},
 	{"plugin", lazyregexp.MustCompile(`(?:plugin error: |plugin not found: |; plugin |Failed to update |plugin=)(\w[\w-]{0,63})(?:[:;,)\s]|$)`)},
 	{"plugin", lazyregexp.MustCompile(`(\w[\w-]{0,63}) failed (?:to load from|during register)`)},
@@ -28,6 +28,7 @@ var subjects = []struct {
 	{"package", lazyregexp.MustCompile(`(?:version found for |404 +')((?:@\w[\w.-]{0,63}/)?\w[\w.-]{0,63})@`)},
 	{"package", lazyregexp.MustCompile(`\b(openclaw)\b`)},
 	{"port", lazyregexp.MustCompile(`(?:[Pp]ort |(?:\d\.\d{1,3}|::|localhost):)(\d{2,5})\b`)},
+	{"pid", lazyregexp.MustCompile(`\b(?:pid|PID)[ =:]+(\d{1,10})\b`)},
 	{"writer", lazyregexp.MustCompile(`written by (?:a newer )?(?:OpenClaw|version) \(?(\d{4}\.\d+\.\d+(?:-[\w.]*\w)?)`)},
 	{"path", lazyregexp.MustCompile(`(?:, [a-z]+ ['"]|npm (?:error|ERR!) path |cannot write )` + pathPattern)},
 	{"path", lazyregexp.MustCompile(`(?:(?:exists? at|database|failed for|SQLite state[^:\n]*:|because[^:\n]*:|migration:) )` + pathPattern)},

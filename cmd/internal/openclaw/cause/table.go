@@ -13,6 +13,7 @@ type row struct {
 
 	// What names the cause, strongest first.
 	says   []string // phrases that leave no doubt
+	yields []string // phrases that show the ones above to be a wrapper round another fault
 	codes  []string // codes that name this cause
 	hints  []string // phrases that count when nothing above matched anywhere
 	unless []string // phrases that void the hints beside them
@@ -20,9 +21,13 @@ type row struct {
 
 	updateOnly bool // it cannot be why a Gateway is down
 
-	next     []string // see advice.steps for {names} and <subject>
+	first    []special // steps that go before next, if the text calls for them
+	next     []string  // see advice.steps for {names} and <subject>
 	remedies []Remedy
 }
+
+// A special is a step for the failures that hold a phrase.
+type special struct{ phrase, step string }
 
 // table lists the causes. When one passage fits several rows the first wins, so
 // a cause stands above those it can bring about.
@@ -36,6 +41,9 @@ var table = []row{
 			`\?\`, // in the middle of a Windows path
 		},
 		updateOnly: true,
+		codes: []string{
+			"not-openclaw-root",
+		},
 		next: []string{
 			"{openclaw} backup create --verify",
 			"{install target}  # install once without the updater",
@@ -76,7 +84,8 @@ var table = []row{
 		hints:  []string{"sigkill", "exit code 137", "code 137", "killed: 9"},
 		unless: []string{"timed out", "timeout", "deadline"},
 		next: []string{
-			"NODE_OPTIONS=--max-old-space-size=4096 {openclaw} update repair  # if the host has 4 GiB to spare",
+			"{larger heap}  # if the host has the memory to spare",
+			"# If it was the Gateway, put --max-old-space-size=8192 after node in the command of its service.",
 			"# Otherwise add memory or swap, or raise the memory limit of the service or container.",
 			"{retry}",
 		},
@@ -133,6 +142,7 @@ var table = []row{
 			"{openclaw} gateway install --force  # with that Node first on PATH, so that the service runs it",
 			"{openclaw} gateway status --deep  # shows the Node that the service runs",
 			"{retry by launcher}",
+			"{go back}",
 		},
 	},
 	{
@@ -178,6 +188,7 @@ var table = []row{
 			"ls -ld <path>  # what is in the way",
 			"{list leftovers}  # look for leftover .openclaw folders",
 			"# Move a leftover folder aside. If a file is busy, stop the Gateway through its service.",
+			"{openclaw} gateway status --deep  # a Gateway that outlives its service must be ended by its pid",
 			"{retry}",
 		},
 	},
@@ -269,6 +280,7 @@ var table = []row{
 			"service-inspection-unavailable", "original-service-unverified", "external-supervisor-update-required",
 			"pkg-owned-install", "pkg-ownership-unavailable", "runtime-artifact-publication", "restart-disabled",
 			"restart-unavailable",
+			"managed-service-handoff-failed",
 		},
 		hints: []string{
 			"interactive authentication required", "schtasks*access is denied",
@@ -303,9 +315,13 @@ var table = []row{
 			"lifecycle lock", "lease is active", "active*lease", "elocked", "exclusive state ownership is unavailable",
 			"could not enter maintenance",
 		},
+		yields: []string{
+			"enosys", "function not implemented", "enotsup",
+		},
 		next: []string{
 			"{openclaw} update status --json  # see whether an update is still running",
 			"{openclaw} gateway status --deep",
+			"ps -o pid,ppid,etime,args -p <pid>  # the holder. End it if it is a Gateway that the service did not start",
 			"# Wait for the holder, or stop it through its service. Never delete a lock file or a lease row.",
 			"{openclaw} update repair",
 		},
@@ -329,6 +345,7 @@ var table = []row{
 		codes: []string{"target-native-unsupported"},
 		next: []string{
 			"{install without optional}  # skips optional native dependencies",
+			"# If that fails too, add --ignore-scripts. Whatever needs the native part will not work.",
 			"{openclaw} doctor --fix",
 			"# If it still fails, install Python, make and a C++ compiler, or wait for a release with a prebuilt binary.",
 			"{go back}",
@@ -349,17 +366,29 @@ var table = []row{
 			"command not found: corepack", "corepack' is not recognized", "git is required", "pnpm is required",
 			"corepack is missing", "cannot find matching keyid", "no git binary", "no developer tools were found",
 			"invalid active developer path", "failed to locate executable", "failed at step exec",
+			"xcode license", "xcodebuild -license", "connect to local tailscale", "tailscaled*not running",
+			"tailscale*not found in path", "cannot connect to the docker daemon", "openssl is required",
+			"openssl*not found",
 		},
 		codes: []string{
 			"pnpm-corepack-missing", "preferred-manager-unavailable",
+			"git-unavailable", "manager-unavailable",
 		},
 		hints: []string{
 			"203/exec", "command not found", "is not recognized as", "executable file not found", "not found in path",
 			"not found on path", "spawn *enoent", "spawnsync *enoent", "env: *no such file", "bad interpreter",
 			"running scripts is disabled", "homebrew is not installed", "status=127",
+			"is required but*not found", "is required but*not installed", "binary not found", "executable not found",
+			"command failed*bin/tailscale", "command failed*bin/docker",
 		},
 		unless: []string{
 			"spawn lsof", "spawn ss ", "spawn netstat", "port diagnostics", "compdef",
+		},
+		first: []special{
+			{"xcode*license", "sudo xcodebuild -license  # git does not run until it is accepted"},
+			{"tailscale", "# Start Tailscale and log in, or set gateway.tailscale.mode to off."},
+			{"openssl", "# Install openssl for the whole system, not only for your user."},
+			{"pnpm", "corepack enable pnpm"},
 		},
 		next: []string{
 			"command -v <tool>  # the program that was not found",
@@ -405,6 +434,9 @@ var table = []row{
 		unless: []string{
 			"plugin",
 		},
+		codes: []string{
+			"no-release-tag",
+		},
 		next: []string{
 			"npm view <package> dist-tags versions  # what the registry offers",
 			"npm config get registry before min-release-age  # a mirror may lag, and an age limit hides new releases",
@@ -449,6 +481,9 @@ var table = []row{
 		},
 		phases:     []string{"git fetch*", "git-fetch*", "git clone*"},
 		updateOnly: true,
+		first: []special{
+			{"ssh://git@github.com", "git config --global url.https://github.com/.insteadOf ssh://git@github.com/  # fetches without an SSH key"},
+		},
 		next: []string{
 			"{ask source}  # see whether the source answers now",
 			"# If it does not, check the network, proxy, registry address and credentials.",
@@ -567,6 +602,8 @@ var table = []row{
 			"err_require_esm", "err_require_async_module", "err_unsupported_esm_url_scheme",
 			"only urls with a scheme in", "err_unsupported_node_modules_type_stripping", "eunsupportedprotocol",
 			"spawn einval",
+			"enosys", "function not implemented", "unsafe plugin manifest path*node_modules/openclaw/",
+			"escapes package directory*node_modules/openclaw/",
 		},
 		hints: []string{
 			"control ui assets not found", "missing control ui assets", "syntaxerror: ", "typeerror: ",
@@ -603,8 +640,14 @@ var table = []row{
 			"invalid input", "invalid option", "must not have additional propert", "must have required property",
 			"gateway.mode", "gateway.auth", "core/doctor/security", "core/doctor/gateway-config",
 			"core/doctor/gateway-auth", "dmpolicy", "grouppolicy", "unknown channel id",
+			"size-drop-vs-last-good", "clobbered config",
 		},
 		unless: []string{"connect params"}, // a client and a Gateway of different versions
+		first: []special{
+			{"clobbered", "# The config may have been overwritten. Compare it with openclaw.json.last-good and the .bak files beside it."},
+			{"missing gateway.mode", "{openclaw} config set gateway.mode local  # if that is all it lacks"},
+			{"allowedorigins", "# List the addresses of the Control UI in gateway.controlUi.allowedOrigins, or set gateway.bind to loopback."},
+		},
 		next: []string{
 			"{openclaw} config validate  # names the settings at fault",
 			"# Copy openclaw.json first: Doctor drops its comments. Security settings are for you to choose.",
@@ -668,8 +711,12 @@ var table = []row{
 			saysPlugin, `plugin "`, "plugin '", "plugin not found", "plugin*unavailable", "plugin*is missing",
 			"plugin*not installed", "plugin*requires", "failed to*plugin", "cannot*plugin", "plugin errors",
 			"plugin convergence", "plugin dependency", "plugin registry", "plugin*snapshot inventory",
+			"plugins: plugin: ", "unsafe plugin", "duplicate plugin id",
 		},
 		phases: []string{"post-update-plugins", "post-plugin-*", "convergence-failed", "finalize:plugins"},
+		first: []special{
+			{"ciao ", "{openclaw} plugins disable bonjour  # its announcements on the local network are what crash"},
+		},
 		next: []string{
 			"{openclaw} plugins doctor",
 			"{openclaw} plugins update <plugin>",
@@ -725,6 +772,9 @@ var table = []row{
 		unless: []string{
 			"node service",
 		},
+		first: []special{
+			{"systemctl", "systemctl --user daemon-reload"},
+		},
 		next: []string{
 			"{openclaw} gateway install --force  # writes the service again and loads it",
 			"{openclaw} gateway start",
@@ -755,7 +805,7 @@ var table = []row{
 			"did not become healthy", "did not become ready", "gateway restart failed", "gateway restart timed out",
 			"service stayed stopped", "gateway version mismatch", "gateway build mismatch",
 			"did not report running after restart",
-			"gateway did not start", "gateway failed to start", "gateway closed (1006",
+			"gateway did not start", "gateway closed (1006",
 			"start request repeated too quickly", "main process exited", "rpc probe: failed",
 			"connectivity probe: failed", "gateway timeout after", "econnrefused 127.0.0.1:18789",
 			"gateway not reachable", "health check failed",

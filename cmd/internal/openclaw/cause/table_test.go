@@ -33,6 +33,13 @@ func TestEveryPatternNamesItsRow(t *testing.T) {
 	}
 }
 
+func allSteps(r row) (steps []string) {
+	for _, s := range r.first {
+		steps = append(steps, s.step)
+	}
+	return append(steps, r.next...)
+}
+
 func TestNextStepsCanBePasted(t *testing.T) {
 	// Interactive zsh takes # for a command, so a comment holds nothing that a shell would act on.
 	plain := regexp.MustCompile(`^[\w ,.:+/@-]*$`)
@@ -42,7 +49,7 @@ func TestNextStepsCanBePasted(t *testing.T) {
 	for _, r := range table {
 		for _, manager := range []openclaw.PackageManager{"", openclaw.NPM, openclaw.PNPM, openclaw.Bun, openclaw.Git} {
 			for _, in := range []Install{{Manager: manager}, {Manager: manager, Profile: "work", Prefix: root, Root: root, Version: "2026.9.4", Snapshot: true}} {
-				steps := advice{Install: in, update: true, text: hostile}.steps(r.next)
+				steps := advice{Install: in, update: true, text: hostile}.steps(allSteps(r))
 				if len(steps) == 0 {
 					t.Errorf("%s has no next step", r.id)
 				}

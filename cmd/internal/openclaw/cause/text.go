@@ -36,7 +36,7 @@ var (
 	endsCommand = []string{
 		"failed to start", "could not start", "start blocked", "start failed", "startup failed", "restart failed",
 		"install failed", "update failed", "uncaught", "unhandled", "fatal", "npm err", "err_pnpm", "✗", "reason:",
-		"refusing to", "config invalid", "invalid config", "config is invalid", "failed phase", "failing check",
+		"connect failed", "refusing to", "config invalid", "invalid config", "config is invalid", "failed phase", "failing check",
 	}
 	tellsOfUpdate = []string{
 		"update", "updating", "upgrad", "install", "npm ", "pnpm", "err_pnpm", "bun ", "git ", "registry", "fatal: ",
@@ -98,8 +98,8 @@ func matchText(events []event, update bool) finding {
 			}
 		}
 	}
-	if len(best.evidence) == 0 {
-		best.evidence = lastComplaint(events)
+	if complaint := lastComplaint(events); complaint != "" {
+		best.evidence = append([]string{complaint}, best.evidence...)
 	}
 	return best
 }
@@ -129,17 +129,17 @@ func labelledRow(b basis, _ bool, passages ...passage) (finding, bool) {
 }
 
 // lastComplaint quotes the last message that speaks of a failure.
-func lastComplaint(events []event) []string {
+func lastComplaint(events []event) string {
 	for w := range aside {
 		for _, e := range slices.Backward(events) {
 			for _, p := range e[w] {
-				if at := find(p.search, []string{"reason", "error", "fail", "fatal"}); at >= 0 {
-					return []string{quote(p.text, at)}
+				if at := find(p.search, []string{"reason", "error:", "typeerror", "fail", "fatal", "error"}); at >= 0 {
+					return quote(p.text, at)
 				}
 			}
 		}
 	}
-	return nil
+	return ""
 }
 
 // splitEvents groups the lines of a text into messages, and those into events.
@@ -197,12 +197,17 @@ func weigh(message []line) (passage, weight) {
 	p.ofGateway = tag != nil && tag[1] != "openclaw" && !strings.HasPrefix(tag[1], "update")
 	ends := p.sieve.find(p.search, endsCommand) >= 0 || errorPattern.MatchString(first.text)
 	switch {
-	case first.quiet, first.boxed, notePattern.MatchString(first.text):
+	case first.quiet, first.boxed, notePattern.MatchString(first.text), !ends && holdsOwnPort(p):
 		return p, aside
 	case ends && (!p.ofGateway || tag[1] == "gateway"):
 		return p, fatal
 	}
 	return p, ordinary
+}
+
+// holdsOwnPort reports the remark with which `gateway status` names a Gateway as the listener, healthy or not.
+func holdsOwnPort(p passage) bool {
+	return index(p.search, "port*already in use") == 0 && strings.Contains(p.search, "openclaw")
 }
 
 // resultIn reads what a text says of the update's package manager, versions and state.
