@@ -190,7 +190,7 @@ func (r *row) locate(b basis, p passage) int {
 		return findCut(p.search, r.says)
 	}
 	at := p.sieve.find(p.search, r.hints)
-	if at < 0 || p.name == recoveryPassage || find(p.search, r.unless) >= 0 || find(p.name, r.unless) >= 0 {
+	if at < 0 || p.calm || p.name == recoveryPassage || find(p.search, r.unless) >= 0 || find(p.name, r.unless) >= 0 {
 		return -1
 	}
 	return at

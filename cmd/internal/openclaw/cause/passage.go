@@ -24,6 +24,7 @@ type passage struct {
 	sieve  *sieve // of search
 	// ofGateway marks a line that a running Gateway logged, which cannot be why an update failed.
 	ofGateway bool
+	calm      bool // it complains of nothing, so its hints do not count
 }
 
 func newPassage(name string, lines ...string) passage {

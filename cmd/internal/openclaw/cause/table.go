@@ -39,6 +39,7 @@ var table = []row{
 		says: []string{
 			"launcher backup changed", "retained package tree changed", "package rollback tree changed",
 			`\?\`, // in the middle of a Windows path
+			"handoff lease is incompatible",
 		},
 		updateOnly: true,
 		codes: []string{
@@ -85,7 +86,7 @@ var table = []row{
 		unless: []string{"timed out", "timeout", "deadline"},
 		next: []string{
 			"{larger heap}  # if the host has the memory to spare",
-			"# If it was the Gateway, put --max-old-space-size=8192 after node in the command of its service.",
+			"# If it was the Gateway, raise --max-old-space-size in the command of its service.",
 			"# Otherwise add memory or swap, or raise the memory limit of the service or container.",
 			"{retry}",
 		},
@@ -380,6 +381,7 @@ var table = []row{
 			"running scripts is disabled", "homebrew is not installed", "status=127",
 			"is required but*not found", "is required but*not installed", "binary not found", "executable not found",
 			"command failed*bin/tailscale", "command failed*bin/docker",
+			"openclaw not found", "openclaw: not found",
 		},
 		unless: []string{
 			"spawn lsof", "spawn ss ", "spawn netstat", "port diagnostics", "compdef",
@@ -604,6 +606,7 @@ var table = []row{
 			"spawn einval",
 			"enosys", "function not implemented", "unsafe plugin manifest path*node_modules/openclaw/",
 			"escapes package directory*node_modules/openclaw/",
+			"uv_interface_addresses returned",
 		},
 		hints: []string{
 			"control ui assets not found", "missing control ui assets", "syntaxerror: ", "typeerror: ",

@@ -38,9 +38,16 @@ var (
 		"install failed", "update failed", "uncaught", "unhandled", "fatal", "npm err", "err_pnpm", "✗", "reason:",
 		"connect failed", "refusing to", "config invalid", "invalid config", "config is invalid", "failed phase", "failing check",
 	}
+	// A hint counts in free text only beside one of these, since prose and progress use the same words.
+	complaints = []string{
+		"err", "fail", "fatal", "not", "no ", "cannot", "can't", "couldn't", "unable", "missing", "invalid", "denied",
+		"refus", "timed out", "timeout", "disabled", "exit", "status=", "too ", "closed", "requires", "must", "unsafe",
+		"changed", "stale", "illegal", "fault", "kill", "typeerror", "syntaxerror", "rangeerror", "econn", "enoent", "✗",
+	}
 	tellsOfUpdate = []string{
 		"update", "updating", "upgrad", "install", "npm ", "pnpm", "err_pnpm", "bun ", "git ", "registry", "fatal: ",
 		"curl: ", "rollback", "checkout", "candidate", "commit", "error ts", "package tree",
+		"error code e", "error notarget",
 	}
 	tellsDoctorFailed = []string{
 		"$ openclaw doctor --fix", "% openclaw doctor --fix", "# openclaw doctor --fix", "> openclaw doctor --fix",
@@ -52,7 +59,7 @@ var (
 	// A subsystem's tag, as in [telegram].
 	tagPattern   = lazyregexp.MustCompile(`^\[([a-z][\w/:-]*)\]`)
 	errorPattern = lazyregexp.MustCompile(`^(?:\w*Error|error)(?: \[\w+\])?: `)
-	notePattern  = lazyregexp.MustCompile(`^(?i:[\w \[\]-]{0,40}warnings?\b[^:]{0,20}(?::|$)|⚠|! |warn\b|tip:|note:)`)
+	notePattern  = lazyregexp.MustCompile(`^(?i:[\w \[\]-]{0,40}warnings?\b[^:]{0,20}(?::|$)|⚠|! |✓|·|\[ok\]|warn\b|tip:|note:)`)
 	// The ways in which a reason code or a failed step is labelled.
 	codePattern = lazyregexp.MustCompile(`(?i)(?:\b(?:reason(?: code)?|failed phase|update fail(?:ed|ure)|update skipped|cause|code|signs)` +
 		`\**["']?[:=]\**|failed phase|failing check \S+|shows(?: \w+,)*) *["'(` + "`" + `]?([a-z][a-z:-]*[a-z]( install| build)?)`)
@@ -195,6 +202,7 @@ func weigh(message []line) (passage, weight) {
 	p := newPassage("", texts...)
 	tag := tagPattern.FindStringSubmatch(first.text)
 	p.ofGateway = tag != nil && tag[1] != "openclaw" && !strings.HasPrefix(tag[1], "update")
+	p.calm = p.sieve.find(p.search, complaints) < 0
 	ends := p.sieve.find(p.search, endsCommand) >= 0 || errorPattern.MatchString(first.text)
 	switch {
 	case first.quiet, first.boxed, notePattern.MatchString(first.text), !ends && holdsOwnPort(p):

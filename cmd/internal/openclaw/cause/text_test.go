@@ -27,6 +27,7 @@ func TestDiagnoseText(t *testing.T) {
 		{"a service that cannot run", MissingTool, "203/EXEC", "systemd: status=203/EXEC"},
 		{"a chat's network", Unknown, "ENOTFOUND", "[telegram] update failed: getaddrinfo ENOTFOUND chat.example"},
 		{"only an exit", RestartUnhealthy, "it broke", "Error: it broke\nx.service: Main process exited, status=1"},
+		{"progress and prose", Unknown, "", "· Running doctor to migrate settings\nThe state migration went well."},
 		{"nothing", Unknown, "", "All is well."},
 	} {
 		if got := DiagnoseText(c.text, Install{}); got.Cause != c.want || !strings.Contains(strings.Join(got.Evidence, "\n"), c.quote) {

@@ -124,6 +124,10 @@ var adviceKeys = []string{"fixHint", "hint", "hints", "next", "guidance", "nextA
 func (u *unwrapper) flatten(key string, value any) {
 	switch value := value.(type) {
 	case object:
+		if line, ok := logLine(value); ok {
+			u.out.WriteString(redact.Plain(line) + "\n")
+			return
+		}
 		if isNoFault(value) {
 			return
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 	"github.com/clawtriage/clawtriage/redact"
 )
 
@@ -99,13 +100,20 @@ func brackets(line string) (depth int) {
 func (u *unwrapper) closeDocument() {
 	text := u.document.String()
 	u.document.Reset()
-	if u.depth = 0; text == "" || u.addJSON(text) || u.addJSON(typography.Replace(text)) {
+	if u.depth = 0; text == "" || u.addJSON(text) || u.addJSON(mend(text)) {
 		return
 	}
 	for line := range strings.Lines(text) {
 		u.writeLine(strings.TrimSuffix(line, "\n"))
 	}
 }
+
+// mend undoes what copying and editing by hand do to JSON.
+func mend(text string) string {
+	return strings.TrimSuffix(strings.TrimSpace(lastComma.ReplaceAllString(typography.Replace(text), "$1")), ",")
+}
+
+var lastComma = lazyregexp.MustCompile(`,(\s*[}\]])`)
 
 // typography undoes what a word processor or a web page does to text.
 var typography = strings.NewReplacer("“", `"`, "”", `"`, "‘", "'", "’", "'", "\u00a0", " ", "\u202f", " ")
