@@ -220,6 +220,19 @@ func (p passage) fromLine(at int) string {
 	return p.text[start:] + "\n" + p.text[:start]
 }
 
+// pastBareCode moves on from npm's first line, which has only a code, to the line that spells it out.
+func (r *row) pastBareCode(p passage, at int) int {
+	line, _, more := strings.Cut(p.search[at:], "\n")
+	if !more || !strings.HasSuffix(p.search[:at], " code ") {
+		return at
+	}
+	from := at + len(line)
+	if next := find(p.search[from:], slices.Concat(r.says, r.hints, []string{"reason: ", " 404 "})); next >= 0 {
+		return from + next
+	}
+	return at
+}
+
 // subjectIn returns what text names as at fault, of the kind that the row's steps need, and where.
 func (r *row) subjectIn(text string) (name string, at int) {
 	for _, step := range r.next {
@@ -232,6 +245,7 @@ func (r *row) subjectIn(text string) (name string, at int) {
 
 // quotes returns the line that matched, the line that names what is at fault, and the item under a heading.
 func (r *row) quotes(p passage, at int) []string {
+	at = r.pastBareCode(p, at)
 	quotes := []string{quote(p.text, at)}
 	text := p.fromLine(at)
 	if name, at := r.subjectIn(text); name != "" && !strings.Contains(quotes[0], name) {

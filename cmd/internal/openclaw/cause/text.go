@@ -135,13 +135,17 @@ func labelledRow(b basis, _ bool, passages ...passage) (finding, bool) {
 	return finding{}, false
 }
 
-// lastComplaint quotes the last message that speaks of a failure.
+// lastComplaint quotes the last of the messages that speak most plainly of a failure.
 func lastComplaint(events []event) string {
-	for w := range aside {
-		for _, e := range slices.Backward(events) {
-			for _, p := range e[w] {
-				if at := find(p.search, []string{"reason", "error:", "typeerror", "fail", "fatal", "error"}); at >= 0 {
-					return quote(p.text, at)
+	for _, phrases := range [][]string{
+		{"reason: ", "error: ", ": error", "err_"}, {"failed phase: ", "reason code: "}, {"failed", "fatal", "error", "fail", "closed", "not "},
+	} {
+		for w := range aside + 1 {
+			for _, e := range slices.Backward(events) {
+				for _, p := range e[w] {
+					if at := find(p.search, phrases); at >= 0 && !strings.HasSuffix(p.search, ": unknown") {
+						return quote(p.text, at)
+					}
 				}
 			}
 		}

@@ -13,6 +13,7 @@ func TestDiagnoseText(t *testing.T) {
 		quote, text string
 	}{
 		{"npm", PermissionDenied, "/usr/lib/x", "$ npm i -g openclaw\nnpm warn EBADENGINE x\nnpm error code EACCES\nnpm error path /usr/lib/x"},
+		{"past the code", DiskFull, "no space left", "npm error code ENOSPC\nnpm error syscall write\nnpm error nospc ENOSPC: no space left"},
 		{"npm's log", VersionUnavailable, "openclaw@9", "7 warn cleanup EPERM\n8 error notarget No matching version found for openclaw@9."},
 		{"the item under a heading", InvalidConfig, "a.b: too long", journal + "Config invalid\n" + journal + "Problem:\n" + journal + "  - a.b: too long"},
 		{"the last start", PortInUse, "EADDRINUSE", "Started openclaw-gateway.service\nError: ENOSPC\nStarted openclaw-gateway.service\nError: EADDRINUSE"},
