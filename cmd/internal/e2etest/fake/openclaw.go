@@ -54,7 +54,8 @@ func (s Stage) Pkg(elem ...string) string {
 
 // Fake names a file of the fakes' own: "gateway" holds the version that the
 // Gateway serves, if it is up, "service" what systemctl says of it, and "hang"
-// the start of the openclaw command that never ends.
+// the start of the openclaw command that never ends. With "doctor-empties" Doctor
+// drops every setting, and with "cannot-start" the Gateway fails whatever its files hold.
 func (s Stage) Fake(name string) string { return filepath.Join(s.Dir, "fake", name) }
 
 func (s Stage) version() string {
@@ -150,7 +151,9 @@ func fakeOpenClaw(s Stage, args []string) {
 		fmt.Print(s.Replay("gateway-status.json"))
 	case is("doctor --fix"):
 		s.logChange("openclaw", args)
-		s.DropFromConfig(StaleKey)
+		if s.DropFromConfig(StaleKey); exists(s.Fake("doctor-empties")) {
+			write(s.Config(), "{\n}\n")
+		}
 	case is("update repair"):
 		s.logChange("openclaw", args)
 	case is("gateway restart"):

@@ -61,7 +61,7 @@ func (s Stage) pluginCrashes() bool {
 
 func (s Stage) gatewayStarts() bool {
 	codeRuns := s.loads(CoreChunk) && s.loads(GatewayChunk) && !strings.Contains(read(s.Pkg(GatewayChunk)), Crash)
-	return codeRuns && !s.ConfigInvalid() && s.stateOpens() && !s.pluginCrashes()
+	return codeRuns && !exists(s.Fake("cannot-start")) && !s.ConfigInvalid() && s.stateOpens() && !s.pluginCrashes()
 }
 
 // unitRuns reports whether the Node and the script that the unit names exist.

@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -99,12 +100,14 @@ func remedy(r cause.Remedy) step { return step{action: runRemedy, remedy: r} }
 
 func handedOffAs(why reason) step { return do(handOff).because(why) }
 
-// The policy of a repair, in the order in which an incident meets it.
-var policy = []struct {
+type row struct {
 	when  string
 	given given
 	then  step
-}{
+}
+
+// The policy of a repair, in the order in which an incident meets it.
+var policy = []row{
 	{"nobody has seen the diagnosis", func(f *facts) { f.inc.Untold = true }, do(announce)},
 	{"the failure is new", all(), do(takeHold)},
 	{"we are told to stop", stopping, do(leave)},
@@ -215,7 +218,7 @@ var policy = []struct {
 }
 
 func TestDecide(t *testing.T) {
-	for _, row := range policy {
+	for _, row := range slices.Concat(policy, restorePolicy) {
 		f := freshFacts()
 		row.given(&f)
 		if got := decide(f); got != row.then {

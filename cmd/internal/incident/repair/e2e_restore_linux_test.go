@@ -3,6 +3,7 @@ package repair_test
 import (
 	"context"
 	"database/sql"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -31,6 +32,8 @@ func withSnapshot(t *testing.T, settings ...string) *e2etest.World {
 	w.Configure(config)
 	w.AddToConfig(tokenLine)
 	w.Service("active", fake.Installed)
+	e2etest.Must(0, os.MkdirAll(filepath.Dir(w.Home(enableLink)), 0o700))
+	e2etest.Must(0, os.Symlink(w.Home(e2etest.UnitFile), w.Home(enableLink)))
 	e2etest.Write(w.State("extensions/weather/index.js"), "export default {};\n")
 	openclawtest.WriteBoot(t, w.State(), openclawtest.Boot{Time: time.Now().Add(-time.Hour)})
 	execSQL(w, "CREATE TABLE notes (text); INSERT INTO notes VALUES ('before')")
@@ -68,7 +71,9 @@ func migrateAndCrash(w *e2etest.World) {
 
 func failUnhealthy(w *e2etest.World) {
 	steps := []openclaw.Step{{Name: "restart", ExitCode: new(int64(1))}}
-	w.Fail(openclaw.Failure{Result: openclaw.Result{Status: "error", Mode: "npm", Reason: "restart-unhealthy", Steps: steps}})
+	w.Fail(openclaw.Failure{Result: openclaw.Result{
+		RunID: fmt.Sprint("run-", time.Now().UnixNano()), Status: "error", Mode: "npm", Reason: "restart-unhealthy", Steps: steps,
+	}})
 }
 
 // breakages are the kinds of fault that must come back, with a phrase of what is then put back.

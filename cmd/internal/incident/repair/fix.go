@@ -30,7 +30,7 @@ func (h *handoff) runFix(ctx context.Context, x fix, f facts) (err error) {
 	case runDoctor:
 		err = h.runDoctor(ctx, f)
 	case disablePlugin:
-		p.guessed = x
+		h.setGuesses(append(h.guesses, guess{fix: x}))
 		err = h.switchPlugin(ctx, "disable", x.plugin, f)
 	case undoGuess:
 		err = h.undoGuess(ctx, f)
@@ -159,9 +159,9 @@ func (h *handoff) restore(ctx context.Context, x fix, f facts) error {
 		h.damaged, h.progress.fixes = append(h.damaged, r.Snapshot), nil // begin anew, with an older copy
 	case r.Step != snapshot.Done:
 	case x.guess:
-		h.progress.guessed, h.guessedRestores = x, []snapshot.Restore{*r}
-	case h.progress.guessed.guess:
-		h.guessedRestores = slices.Insert(h.guessedRestores, 0, *r) // it builds on the guess, and goes with it
+		h.setGuesses(append(h.guesses, guess{x, []snapshot.Restore{*r}}))
+	default:
+		h.buildOnGuess(*r)
 	}
 	if r.Step == snapshot.Done && r.Has(snapshot.Config) {
 		h.progress.configEmptied = false
@@ -177,20 +177,6 @@ func (h *handoff) runRestore(ctx context.Context, r *snapshot.Restore, f facts) 
 	}
 	h.note(h.View.In.Redact(r.Summary()))
 	return errors.Join(err, h.recordRestores())
-}
-
-func (h *handoff) undoGuess(ctx context.Context, f facts) error {
-	guess, restores := h.progress.guessed, h.guessedRestores
-	h.progress.guessed, h.guessedRestores = fix{}, nil
-	if guess.kind == disablePlugin {
-		return h.switchPlugin(ctx, "enable", guess.plugin, f)
-	}
-	undo, err := snapshot.PlanUndo(restores...)
-	if err != nil {
-		return err
-	}
-	undo.Start = f.mayStart()
-	return h.runRestore(ctx, undo, f)
 }
 
 // recordRestores copies into the attempt the restores of its claim that stand, whichever run finished them.

@@ -38,11 +38,11 @@ type handoff struct {
 	notes  []string      // what the attempt did, for the incident's reason
 	watch  *serviceWatch // while the attempt runs programs
 
-	restoreFacts    *restoreFacts      // as of the last checks
-	changed         time.Time          // when a fix last changed a file
-	damaged         []snapshot.ID      // found so while unpacking
-	disabled        []string           // the plugins that the attempt turned off
-	guessedRestores []snapshot.Restore // what undoGuess takes back, newest first
+	restoreFacts *restoreFacts // as of the last checks
+	changed      time.Time     // when a fix last changed a file
+	damaged      []snapshot.ID // found so while unpacking
+	disabled     []string      // the plugins that the attempt turned off
+	guesses      []guess       // that stand, oldest first
 }
 
 func (r *Runner) newHandoff(view *intake.View, inc incident.Incident, checks *sharedChecks) *handoff {
