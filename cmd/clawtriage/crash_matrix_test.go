@@ -25,6 +25,9 @@ type scenario struct {
 	run   []string
 	next  []string        // the run that recovers
 	check func(cut crash) // what must hold after recovery
+
+	only      func(point) bool // if set, picks the points to crash at
+	meanwhile func()           // if set, happens between the kill and the next run
 }
 
 // A victim is who gets SIGKILL.
@@ -57,7 +60,11 @@ func (c crash) String() string {
 // At a keeper's point, the owner is also killed instead of it, and together with it.
 func crashMatrix(t *testing.T, prepare func(*testing.T) scenario) {
 	t.Parallel()
-	points, _ := prepare(t).play(crash{})
+	undisturbed := prepare(t)
+	points, _ := undisturbed.play(crash{})
+	if undisturbed.only != nil {
+		points = slices.DeleteFunc(points, func(p point) bool { return !undisturbed.only(p) })
+	}
 	var cells []crash
 	for _, p := range points {
 		if cells = append(cells, crash{p, theOwner}); p.keeper {
@@ -98,6 +105,9 @@ func (s scenario) play(cut crash) (passed []point, reached bool) {
 	passed, reached = s.runInto(cut)
 	if !reached {
 		cut = crash{}
+	}
+	if s.meanwhile != nil {
+		s.meanwhile()
 	}
 	w.Run("debug", "check")
 	s.recoverFrom(cut)
@@ -191,7 +201,7 @@ func (s scenario) runInto(cut crash) (passed []point, reached bool) {
 	return passed, reached
 }
 
-var randomName = regexp.MustCompile(`[0-9a-f]{8,}`)
+var randomName = regexp.MustCompile(`\d{8}-\d{6}-\w{4}|[0-9a-f]{8,}`)
 
 // meet hears of one point. The process waits there until the connection closes.
 func (d *director) meet(conn net.Conn) {

@@ -24,7 +24,7 @@ func TestCrashDuringIntake(t *testing.T) {
 		for range copies {
 			w.Fail(f)
 		}
-		return scenario{w, []string{"once"}, []string{"once"}, func(crash) {
+		return scenario{world: w, run: []string{"once"}, next: []string{"once"}, check: func(crash) {
 			all := w.Incidents()
 			if len(all) != 1 || all[0].State != incident.HandedOff || all[0].Copies != copies {
 				t.Fatalf("incidents: %+v", all)
@@ -41,7 +41,7 @@ func TestCrashDuringARepair(t *testing.T) {
 	crashMatrix(t, func(t *testing.T) scenario {
 		w := e2etest.NewBroken(t, fake.Turn{Children: true, Fix: true})
 		run := []string{"once", "--repair"}
-		return scenario{w, run, run, func(cut crash) {
+		return scenario{world: w, run: run, next: run, check: func(cut crash) {
 			all, remedies, agents := w.Incidents(), len(w.Changes()), w.Launches()
 			if len(all) != 1 || all[0].Attempts != 1 || remedies > 1 || agents > 1 {
 				t.Fatalf("%d remedies and %d agents ran for %+v", remedies, agents, all)
@@ -65,7 +65,7 @@ func TestCrashDuringANotification(t *testing.T) {
 	crashMatrix(t, func(t *testing.T) scenario {
 		w := e2etest.NewBroken(t)
 		bot := w.Telegram()
-		return scenario{w, []string{"once"}, []string{"once"}, func(cut crash) {
+		return scenario{world: w, run: []string{"once"}, next: []string{"once"}, check: func(cut crash) {
 			texts := bot.Texts()
 			distinct := map[string]bool{}
 			for _, text := range texts {
@@ -90,7 +90,7 @@ func TestCrashDuringATask(t *testing.T) {
 		w, secret := e2etest.NewScripted(t, fake.Turn{Children: true}), "ghp_"+strings.Repeat("a1B2", 9)
 		w.ScriptOthers(fake.Turn{Say: e2etest.Finish.Say, Write: map[string]string{"result": ""}})
 		run := []string{"auto", "make the result with " + secret, "--verify", "[ -e result ]", "--on-done", "goal celebrate"}
-		return scenario{w, run, []string{"once"}, func(cut crash) {
+		return scenario{world: w, run: run, next: []string{"once"}, check: func(cut crash) {
 			e2etest.Must(0, filepath.WalkDir(w.Home(".clawtriage"), func(path string, _ fs.DirEntry, err error) error {
 				if strings.Contains(e2etest.Read(path), secret) {
 					t.Errorf("the secret stayed in %s", path)
