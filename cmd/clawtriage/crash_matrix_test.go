@@ -245,7 +245,7 @@ func (d *director) meet(conn net.Conn) {
 func (d *director) wantCommitted(keeper int) {
 	open := openClaims(d.w)
 	if !slices.ContainsFunc(open, func(c claims.Claim) bool {
-		repairs := slices.Contains(c.Resources, d.w.Pkg())
+		repairs := slices.Contains(c.Resources, d.w.Pkg()) && c.Subject != "restore" // one by hand is no attempt
 		return c.State == claims.Running && c.Keeper.PID == keeper && (!repairs || c.Attempts > 0)
 	}) {
 		d.w.T.Errorf("keeper %d launches before its claim and attempt are committed: %+v", keeper, open)

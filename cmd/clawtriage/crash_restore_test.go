@@ -118,7 +118,7 @@ func (w rollback) wantWhole(kept ...string) (version string) {
 
 // ownSteps picks the points at which a snapshot or a restore writes. The other scenarios cover claims and keepers.
 func ownSteps(p point) bool {
-	return !p.keeper && slices.ContainsFunc([]string{"snapshots/", "set-aside/", ".openclaw/state/", ".npm-global/"},
+	return !p.keeper && slices.ContainsFunc([]string{"snapshots/", "set-aside/", ".openclaw/state/", ".npm-global/lib/"},
 		func(prefix string) bool { return strings.HasPrefix(p.subject, prefix) })
 }
 
