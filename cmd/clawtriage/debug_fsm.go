@@ -12,6 +12,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 )
 
@@ -22,6 +23,7 @@ func machines() map[string]string {
 		"incident": incident.Mermaid(),
 		"message":  notify.Mermaid(),
 		"probe":    postmortem.Mermaid(),
+		"restore":  snapshot.Mermaid(),
 		"task":     task.Mermaid(),
 	}
 }

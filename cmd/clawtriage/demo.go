@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	_ "embed"
 	"errors"
 	"net"
@@ -19,10 +20,15 @@ import (
 //go:embed sample/failure.json
 var sampleFailure []byte
 
+type demoResult struct {
+	Incidents []display.Summary `json:"incidents"` // of the sample failure
+	Restored  []display.Summary `json:"restored"`  // of the stand-in
+}
+
 func (a *app) demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo",
-		Short: "Run the real pipeline on a sample failure, in a scratch folder",
+		Short: "Diagnose a sample failure, then break and restore a stand-in, in a scratch folder",
 		Args:  arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			scratch, err := os.MkdirTemp("", "clawtriage-demo-")
@@ -30,50 +36,61 @@ func (a *app) demoCommand() *cobra.Command {
 				return err
 			}
 			defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
-			// Nothing of the user's is in reach: no selectors, no PATH, another home and a port that no Gateway uses.
-			env := osutil.Env{"HOME=" + scratch, "USERPROFILE=" + scratch, "OPENCLAW_GATEWAY_PORT=" + freePort()}
-			demo := &app{env: env, screen: a.screen, json: a.json}
-			return demo.demo(cmd)
+			diagnosed, err := a.demoDiagnosis(cmd.Context(), scratch)
+			if err != nil {
+				return err
+			}
+			restored, err := a.demoRestore(cmd.Context(), filepath.Join(scratch, "stand-in"))
+			if err != nil {
+				return err
+			}
+			if a.json {
+				a.screen.JSON(demoResult{display.Summarize(diagnosed...), display.Summarize(restored...)})
+			}
+			a.narrate("\nThe scratch folder is now removed. For your own installation, run: clawtriage setup --restore")
+			return nil
 		},
 	}
 }
 
-func (a *app) demo(cmd *cobra.Command) error {
-	runner, err := a.runner(&repairFlags{}, func(item event.Item) {
-		// The warnings would be about the OpenClaw that the scratch folder lacks.
-		if !a.json && item.Kind != event.Warning {
-			a.screen.Tell(item)
-		}
-	})
+func (a *app) narrate(text string) {
+	if !a.json {
+		a.screen.Say("%s", text)
+	}
+}
+
+// tellDemo leaves out the warnings, which would be about the OpenClaw that the scratch folder lacks.
+func (a *app) tellDemo(item event.Item) {
+	if !a.json && item.Kind != event.Warning {
+		a.screen.Tell(item)
+	}
+}
+
+func (a *app) demoDiagnosis(ctx context.Context, home string) ([]incident.Incident, error) {
+	// Nothing of the user's is in reach: no selectors, no PATH, another home and a port that no Gateway uses.
+	env := osutil.Env{"HOME=" + home, "USERPROFILE=" + home, "OPENCLAW_GATEWAY_PORT=" + freePort()}
+	runner, err := (&app{env: env, screen: a.screen}).runner(&repairFlags{}, a.tellDemo)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := queue.WriteFile(filepath.Join(runner.In.SupportDir(), "openclaw-update-failure-demo.json"), sampleFailure); err != nil {
-		return err
+		return nil, err
 	}
-	if !a.json {
-		a.screen.Say("A sample update has failed in a scratch folder, which holds no real OpenClaw.\n\n$ clawtriage once")
-	}
-	if err := runner.Run(cmd.Context()); err != nil {
-		return err
+	a.narrate("A sample update has failed in a scratch folder, which holds no real OpenClaw.\n\n$ clawtriage once")
+	if err := runner.Run(ctx); err != nil {
+		return nil, err
 	}
 	incidents, err := incident.Open(runner.Home).All("")
-	if err != nil {
-		return err
+	if err == nil && !a.json {
+		a.screen.Say("\n$ clawtriage status")
+		a.screen.Incidents(incidents)
 	}
-	if a.json {
-		a.screen.JSON(incidentList{display.Summarize(incidents...)})
-		return nil
-	}
-	a.screen.Say("\n$ clawtriage status")
-	a.screen.Incidents(incidents)
-	a.screen.Say("\nThe scratch folder is now removed. For your own installation, run: clawtriage once")
-	return nil
+	return incidents, err
 }
 
 // freePort is "" where nothing can listen, and so no Gateway does.
 func freePort() string {
-	l, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	l, err := listenOnLoopback()
 	if err != nil {
 		return ""
 	}

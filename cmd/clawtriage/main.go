@@ -16,6 +16,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/embedded"
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/standin"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
 )
@@ -27,6 +28,7 @@ func main() {
 	initMain()
 	keeper.Main()
 	embedded.Main()
+	standin.Main()
 	os.Exit(run(os.Args[1:]))
 }
 
@@ -61,7 +63,7 @@ func (a *app) root() *cobra.Command {
 		Use:   "clawtriage",
 		Short: "Diagnose and repair failed OpenClaw updates, from outside OpenClaw",
 		Long: "clawtriage picks up failed OpenClaw updates, names the cause offline and, when asked,\n" +
-			"has the fault repaired. Try it with: clawtriage demo",
+			"puts back what broke or has it repaired. Try it with: clawtriage demo",
 		Version:       buildVersion(),
 		SilenceUsage:  true,
 		SilenceErrors: true,

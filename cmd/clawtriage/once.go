@@ -20,7 +20,7 @@ func (a *app) onceCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "once",
 		Short: "Handle what is new, then exit",
-		Long: "Diagnose new failures, check the installation and, with --repair, make one attempt at each.\n" +
+		Long: "Diagnose new failures, check the installation and, with --restore or --repair, make one attempt at each.\n" +
 			"It prints only what is new, and exits 0 when it did its job, whatever OpenClaw's health.",
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -77,7 +77,7 @@ func (a *app) previewRestore(ctx context.Context, req repair.RestoreRequest, dry
 	if err != nil {
 		return err
 	}
-	if shown := display.DescribeRestore(repair.RestoreResult{Preview: preview}, runner.In.Redact); a.json {
+	if shown := display.DescribeRestore(repair.RestoreResult{Preview: preview}, runner.In); a.json {
 		a.screen.JSON(shown)
 	} else {
 		a.screen.RestorePlan(shown)
@@ -95,14 +95,14 @@ func (a *app) restore(ctx context.Context, req repair.RestoreRequest, yes bool) 
 	}
 	result, err := runner.Restore(ctx, req, func(preview repair.Preview) bool {
 		if !a.json {
-			a.screen.RestorePlan(display.DescribeRestore(repair.RestoreResult{Preview: preview}, runner.In.Redact))
+			a.screen.RestorePlan(display.DescribeRestore(repair.RestoreResult{Preview: preview}, runner.In))
 		}
 		return preview.Plan == nil || yes || a.screen.Ask(ctx, "Go ahead?")
 	})
 	if result.Plan == nil && result.Report == nil {
 		return err
 	}
-	shown := display.DescribeRestore(result, runner.In.Redact)
+	shown := display.DescribeRestore(result, runner.In)
 	if a.json {
 		a.screen.JSON(shown)
 	} else {

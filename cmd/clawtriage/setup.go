@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/setup"
@@ -75,6 +76,14 @@ func (a *app) setup(ctx context.Context, s setup.Scheduler, flags setupFlags) er
 		}
 		return err
 	}
+	if restores := flags.handoff.options.Restore || h.Config.Restore.Enabled; !restores && !flags.print {
+		if a.offerRestore(ctx, target) {
+			passed = append([]string{"--restore"}, passed...)
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
 	if a.selector.CLI != "" {
 		passed = append(passed, "--openclaw", osutil.Absolute(a.selector.CLI, in.Home))
 	}
@@ -97,6 +106,20 @@ func (a *app) setup(ctx context.Context, s setup.Scheduler, flags setupFlags) er
 	}
 	a.screen.Note("See whether it will work unattended: clawtriage setup check")
 	return nil
+}
+
+// offerRestore asks whether to add --restore, if there is someone to ask and something to copy.
+func (a *app) offerRestore(ctx context.Context, target setup.Target) bool {
+	if a.json || !a.screen.Attended() {
+		return false
+	}
+	size := target.SnapshotSize()
+	if size == 0 {
+		return false
+	}
+	a.screen.Note("With --restore, clawtriage keeps a snapshot of OpenClaw and puts back what breaks, offline and with no agent.\n"+
+		"It takes about %s in %s, and as much again for the version before.", humanize.IBytes(uint64(size)), target.Home.Dir)
+	return a.screen.Ask(ctx, "Add --restore?")
 }
 
 func (a *app) printSetup(target setup.Target, s setup.Scheduler, job setup.Job) error {
@@ -129,6 +152,9 @@ func (a *app) saySetup(result setup.Result, changed, unchanged string) {
 func (f *repairFlags) args() ([]string, error) {
 	options, err := f.parse()
 	var args []string
+	if options.Restore {
+		args = append(args, "--restore")
+	}
 	if options.Repair {
 		args = append(args, "--repair")
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
 
 // maxSettled is how many settled incidents the table shows without --all.
@@ -22,13 +23,14 @@ type statusResult struct {
 	Probes    []postmortem.Probe `json:"probes"`
 	Messages  []notify.Message   `json:"messages"`
 	Warnings  []string           `json:"warnings"`
+	display.Recovery
 }
 
 func (a *app) statusCommand() *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{
 		Use:   "status",
-		Short: "List the installation's incidents, newest first",
+		Short: "List the installation's incidents, newest first, and its newest snapshot",
 		Args:  arguments(0, 0),
 		RunE: func(*cobra.Command, []string) error {
 			h, in, err := a.open(toReport)
@@ -45,7 +47,9 @@ func (a *app) statusCommand() *cobra.Command {
 				result.Warnings = append(result.Warnings, missing)
 			}
 			view, viewErr := intake.Look(h, in)
+			installed := ""
 			if viewErr == nil {
+				installed = view.Program.Package().Version
 				result.Warnings = append(result.Warnings, view.Warnings...)
 			}
 			result.Warnings = append(result.Warnings, liveness.Read(h, in).Warnings()...)
@@ -58,6 +62,8 @@ func (a *app) statusCommand() *cobra.Command {
 			listErr = errors.Join(listErr, probesErr, offErr)
 			messages, messagesErr := notify.Open(h).Undelivered(in.Name())
 			result.Messages, listErr = display.List(messages), errors.Join(listErr, messagesErr)
+			result.Recovery, err = display.DescribeRecovery(snapshot.Open(h, in), installed, incident.PausedUntil(h, in))
+			listErr = errors.Join(listErr, err)
 			if a.json {
 				a.screen.JSON(result)
 				return errors.Join(listErr, viewErr)
@@ -65,6 +71,7 @@ func (a *app) statusCommand() *cobra.Command {
 			a.listIncidents(in.StateDir, incidents, all)
 			a.listProbes(probes, all)
 			a.listMessages(messages, all)
+			a.screen.Recovery(result.Recovery)
 			for _, warning := range result.Warnings {
 				a.screen.Warn(warning)
 			}

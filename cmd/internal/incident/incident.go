@@ -36,6 +36,8 @@ type Incident struct {
 	Installation string `json:"installation"`
 	State        State  `json:"state"`
 	Reason       string `json:"reason"`
+	// NextStep is the part of the reason that the user must get whole, however the rest is shortened.
+	NextStep string `json:"nextStep,omitempty"`
 
 	Time      time.Time        `json:"time"`    // of the earliest copy
 	Failure   openclaw.Failure `json:"failure"` // the fullest copy
@@ -135,6 +137,14 @@ func (inc Incident) WentBack() *Restore {
 	return nil
 }
 
+// Advice is that of the last attempt, while the incident stands as that left it.
+func (inc Incident) Advice() []string {
+	if last := inc.LastAttempt(); last != nil && (inc.State == Repaired || inc.State == Unrepaired) {
+		return last.Advice
+	}
+	return nil
+}
+
 // A Remedy is one safe command that an attempt ran.
 type Remedy struct {
 	Command string `json:"command"`
@@ -182,7 +192,7 @@ func (inc *Incident) Apply(event Event, reason string) error {
 	if next != Queued && next != Working {
 		inc.Requested = nil
 	}
-	inc.State, inc.Reason = next, reason
+	inc.State, inc.Reason, inc.NextStep = next, reason, ""
 	inc.Note(reason)
 	return nil
 }
@@ -200,7 +210,7 @@ func (inc *Incident) Recover(reason string) error {
 // SetReason changes the reason without changing the state.
 func (inc *Incident) SetReason(reason string) {
 	if inc.Reason != reason {
-		inc.Reason = reason
+		inc.Reason, inc.NextStep = reason, ""
 		inc.Note(reason)
 	}
 }

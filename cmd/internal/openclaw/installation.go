@@ -14,6 +14,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
 	"github.com/clawtriage/clawtriage/redact"
 )
 
@@ -177,6 +178,17 @@ func (p paths) variables(profile string) osutil.Env {
 
 // IsDefault reports whether the state folder is the one that OpenClaw uses unless it is told otherwise.
 func (in *Installation) IsDefault() bool { return in.standard }
+
+// Flags are what a clawtriage command needs, after its other words, to select this installation. They may be "".
+func (in *Installation) Flags() string {
+	switch {
+	case in.Profile != "" && in.StateDir == osutil.Resolve(filepath.Join(in.Home, ".openclaw-"+in.Profile)):
+		return " " + shell.Join("--profile", in.Profile)
+	case in.StateDir != osutil.Resolve(filepath.Join(in.Home, ".openclaw")):
+		return " " + shell.Join("--state-dir", in.StateDir)
+	}
+	return ""
+}
 
 // Named returns the installation under another name, which leads to the records kept under that.
 func (in *Installation) Named(name string) *Installation {

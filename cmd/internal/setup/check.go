@@ -78,7 +78,7 @@ func Check(ctx context.Context, t Target, o CheckOptions) ([]Finding, error) {
 	}
 	findings := slices.Concat(
 		[]Finding{c.installation(), c.schedule()}, homeFindings(ctx, t), []Finding{identity(), c.proof(ctx)},
-		lingering(ctx, t, c.runs), c.agents(ctx), c.notifiers(ctx, o.Notify), c.heartbeat())
+		lingering(ctx, t, c.runs), []Finding{c.snapshots()}, c.agents(ctx), c.notifiers(ctx, o.Notify), c.heartbeat())
 	return findings, ctx.Err()
 }
 

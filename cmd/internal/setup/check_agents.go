@@ -44,6 +44,9 @@ func (c checker) agents(ctx context.Context) []Finding {
 // for found[i], and routed says that the embedded agent has a usable model.
 func (c checker) repair(found []agent.Name, logins []Finding, routed bool) Finding {
 	if !slices.Contains(c.job.Flags, "--repair") {
+		if c.restores() {
+			return Finding{"repair", OK, "from snapshots, with no agent", ""}
+		}
 		return Finding{"repair", OK, "off: failures are diagnosed and reported", ""}
 	}
 	grant := slices.Contains(c.job.Flags, "--grant")

@@ -15,6 +15,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify/alert"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 )
@@ -41,6 +42,7 @@ func CheckHome(ctx context.Context, t Target) []Part {
 		store("tasks", task.Open(h).Check()),
 		store("records", checkRecords(ctx, t)),
 		part("disk", checkDisk(ctx, h), "until then, failures are told but not repaired"),
+		part("snapshots", snapshot.Open(h, t.In).Check(ctx), "once it is removed, run clawtriage snapshot"),
 		part("config", h.ConfigFault, "correct it; until then failures are only diagnosed"),
 		part("messages", notify.Open(h).CheckRecorded(),
 			"free some space or make "+h.Path("outbox")+" writable; the next run records it"),

@@ -27,7 +27,7 @@ type comparer struct {
 func (s *Store) Compare(ctx context.Context, snap Snapshot, program openclaw.Program, node string) (*Difference, error) {
 	s.say("Comparing with %s...", snap.Source())
 	pkg := program.Package()
-	d := &Difference{Snapshot: snap, Installed: pkg.Version, root: program.Root, reads: pkg.OpenClaw.Schemas}
+	d := &Difference{Snapshot: snap, Installed: pkg.Version, root: program.Root, reads: pkg.OpenClaw.Schemas, flags: s.in.Flags()}
 	d.OtherBuild = isOtherBuild(snap, program)
 	d.configTooNew = isNewer(s.in.Config().WrittenBy(), snap.Version)
 	c := comparer{Store: s, Difference: d, program: program, node: node}

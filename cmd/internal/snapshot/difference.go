@@ -54,6 +54,7 @@ type Difference struct {
 	configTooNew bool   // the snapshot's version refuses the present config
 	argsDiffer   bool   // the service runs another command than it did
 	root         string // of the installed package
+	flags        string // that select the installation
 	reads        openclaw.Schemas
 }
 
@@ -189,7 +190,7 @@ func (d *Difference) Choose(withState bool, parts ...Part) ([]Change, error) {
 
 // StateCommand is the one command that goes back with the state.
 func (d *Difference) StateCommand() string {
-	return strings.Join(strings.Fields("clawtriage restore "+string(d.Snapshot.ID)+" --state"), " ")
+	return strings.Join(strings.Fields("clawtriage restore "+string(d.Snapshot.ID)+" --state"), " ") + d.flags
 }
 
 // WouldSetAside says what reversing changes to the state would set aside.

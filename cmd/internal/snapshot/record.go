@@ -142,14 +142,14 @@ func (r Restore) Summary() string {
 }
 
 // Advice says what was set aside, how to undo it, and what the user may still have to do.
-func (r Restore) Advice() (lines []string) {
+func (r Restore) Advice(in *openclaw.Installation) (lines []string) {
 	if len(r.SetAside()) > 0 {
 		lines = append(lines, r.whereAside())
 	}
 	if len(r.Undoes) > 0 {
 		return lines
 	}
-	lines = append(lines, "To undo it: clawtriage restore --undo")
+	lines = append(lines, "To undo it: clawtriage restore --undo"+in.Flags())
 	if r.Has(State) {
 		lines = append(lines, "Stored data went back: a channel such as WhatsApp may need linking again, "+
 			"a queued message may be sent twice, and approvals may be pending again.")

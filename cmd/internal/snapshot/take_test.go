@@ -140,7 +140,7 @@ func TestCopiesAreOwnerOnlyAndTheirSecretsAreNotShown(t *testing.T) {
 	write(f.Config(), config(current, "remote"))
 	shown := must(f.open().ConfigEdits(snap))
 	r := f.restore((*Difference).Config)
-	shown += r.Summary() + strings.Join(r.Advice(), "") + read(f.open().historyPath(r)) + read(f.open().manifestPath(snap.ID))
+	shown += r.Summary() + strings.Join(r.Advice(f.open().in), "") + read(f.open().historyPath(r)) + read(f.open().manifestPath(snap.ID))
 	if !strings.Contains(shown, "remote") || strings.Contains(shown, old) || strings.Contains(shown, current) {
 		t.Errorf("shown:\n%s", shown)
 	}

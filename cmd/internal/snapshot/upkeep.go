@@ -18,6 +18,9 @@ const (
 	CouldNotRun Delay = "could-not-run" // copying failed
 )
 
+// NeedsUser reports a delay that waiting will not end, and that no incident tells of.
+func (d Delay) NeedsUser() bool { return d == NoRoom || d == CouldNotRun }
+
 // Upkeep is what unattended runs remember between snapshots, so that an idle one reads nothing else.
 type Upkeep struct {
 	// Newest is the last snapshot taken, and Stamp the installation's then.
@@ -41,9 +44,12 @@ type Upkeep struct {
 
 // Upkeep reads the record, and returns it with the means to save it. A damaged one starts afresh.
 func (s *Store) Upkeep() (u Upkeep, record *home.Record, err error) {
-	record, err = home.LoadOrRebuild(s.Path("upkeep.json"), formatVersion, &u, nil)
+	record, err = home.LoadOrRebuild(s.UpkeepPath(), formatVersion, &u, nil)
 	return u, record, err
 }
+
+// UpkeepPath is the record's file.
+func (s *Store) UpkeepPath() string { return s.Path("upkeep.json") }
 
 // Exists reports whether a snapshot is stored. It is cheap.
 func (s *Store) Exists(id ID) bool { return id != "" && present(s.manifestPath(id)) }

@@ -30,6 +30,10 @@ type Summary struct {
 	Update       incident.Completion `json:"update,omitempty"`
 	// Turns says how each turn of the last attempt ended.
 	Turns []agent.Outcome `json:"turns,omitempty"`
+	// Restores and Advice are those of the last attempt.
+	Restores []incident.Restore `json:"restores,omitempty"`
+	Advice   []string           `json:"advice,omitempty"`
+	NextStep string             `json:"nextStep,omitempty"`
 }
 
 func outcomes(inc incident.Incident) (all []agent.Outcome) {
@@ -50,6 +54,10 @@ func Summarize(incidents ...incident.Incident) []Summary {
 			RunID: inc.Failure.Result.RunID, Copies: inc.Copies(), Attempts: len(inc.Attempts),
 			PromptPath: inc.PromptPath, Commands: List(inc.Commands), Time: inc.Time, Update: inc.Update, Turns: outcomes(inc),
 		}
+		if last := inc.LastAttempt(); last != nil {
+			s.Restores = last.Restores
+		}
+		s.Advice, s.NextStep = inc.Advice(), inc.NextStep
 		if inc.Report != nil {
 			s.Health = inc.Report.Health()
 		}
@@ -126,6 +134,7 @@ func (s *Screen) Changed(inc incident.Incident) {
 	if last := inc.LastAttempt(); repairEnded && last != nil && last.ConfigDiff != "" {
 		f.Add("Config", "changed; see how with: clawtriage show "+string(inc.ID), "the earlier one is "+last.ConfigCopy)
 	}
+	f.Add("Note", inc.Advice()...)
 	if handedOver {
 		f.Add("Prompt", inc.PromptPath)
 		f.Add("Details", "clawtriage show "+string(inc.ID))

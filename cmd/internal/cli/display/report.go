@@ -154,6 +154,10 @@ func attemptFields(a incident.Attempt) Fields {
 	for _, remedy := range a.Remedies {
 		f.Add("Remedy", remedy.Command, remedy.Fault)
 	}
+	for _, restore := range a.Restores {
+		f.Add("Restore", restore.Summary)
+	}
+	f.Add("Note", a.Advice...)
 	if a.Agent != "" {
 		f.Add("Agent", a.Agent.Title())
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/repair"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
@@ -45,8 +46,8 @@ type Change struct {
 	Path  string         `json:"path"`
 }
 
-// DescribeRestore says what a restore would do, or did. clean redacts.
-func DescribeRestore(result repair.RestoreResult, clean func(string) string) Restore {
+// DescribeRestore says what a restore would do, or did.
+func DescribeRestore(result repair.RestoreResult, in *openclaw.Installation) Restore {
 	r := Restore{
 		Changes: []Change{}, Left: []Change{}, SetAside: []string{}, Advice: []string{},
 		ConfigDiff: result.ConfigEdits, CodeCommand: result.CodeCommand, Report: result.Report, declined: result.Declined,
@@ -64,7 +65,7 @@ func DescribeRestore(result repair.RestoreResult, clean func(string) string) Res
 		r.From, r.To = plan.Before.Version, plan.After.Version
 	}
 	if r.Done = plan.Step == snapshot.Done; r.Done {
-		r.ID, r.Summary, r.SetAside, r.Advice = plan.ID, clean(plan.Summary()), List(plan.SetAside()), List(plan.Advice())
+		r.ID, r.Summary, r.SetAside, r.Advice = plan.ID, in.Redact(plan.Summary()), List(plan.SetAside()), List(plan.Advice(in))
 	}
 	return r
 }

@@ -120,7 +120,14 @@ func (h *handoff) endAttempt(why reason, f facts) error {
 		case inc.Report.Status() == check.Pass && !h.progress.configEmptied:
 			return inc.Apply(incident.Pass, inc.HealthSummary()+" ("+how+")")
 		}
-		return inc.Apply(incident.Fail, how+"; "+inc.Report.Summary())
+		// A command must end the line that it is on.
+		reason, nextStep := how+"; "+inc.Report.Summary(), f.nextStep(why)
+		if nextStep != "" {
+			reason = inc.Report.Summary() + "; " + how
+		}
+		err := inc.Apply(incident.Fail, reason)
+		inc.NextStep = nextStep
+		return err
 	})
 }
 

@@ -199,7 +199,7 @@ func (w *Worker) Describe(restores, history []snapshot.Restore) (all []incident.
 		done := incident.Restore{
 			ID: string(r.ID), Snapshot: string(r.Snapshot), Summary: w.View.In.Redact(r.Summary()), SetAside: r.SetAside(),
 		}
-		lines := r.Advice()
+		lines := r.Advice(w.View.In)
 		if r.WentBack() {
 			done.From, done.To = r.Before.Version, r.After.Version
 			if times := snapshot.RolledBack(history, done.From); times > 1 {

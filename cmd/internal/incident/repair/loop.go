@@ -114,7 +114,7 @@ func (h *handoff) do(ctx context.Context, s step, f facts) error {
 	case supersede:
 		return h.supersede(why)
 	case handOff:
-		return h.handOff(why)
+		return h.handOff(why, f.nextStep(s.reason))
 	}
 	return fmt.Errorf("the repair has no step %q", s.action)
 }
@@ -209,13 +209,15 @@ func (h *handoff) supersede(why string) error {
 }
 
 // handOff records why nothing was launched.
-func (h *handoff) handOff(why string) error {
-	return h.change(func(inc *incident.Incident) error {
+func (h *handoff) handOff(why, nextStep string) error {
+	return h.change(func(inc *incident.Incident) (err error) {
 		if inc.State == incident.HandedOff {
 			inc.SetReason(why)
-			return nil
+		} else {
+			err = inc.Apply(incident.HandOff, why)
 		}
-		return inc.Apply(incident.HandOff, why)
+		inc.NextStep = nextStep
+		return err
 	})
 }
 

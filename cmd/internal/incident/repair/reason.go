@@ -52,7 +52,7 @@ const (
 	cannotStop          reason = "a restore would have to restart the Gateway"
 	machineAtFault      reason = "which no restore would mend"
 	packageShared       reason = "the version cannot go back"
-	codeNotKept         reason = "the snapshot could not hold the code; to get it back"
+	codeNotKept         reason = "the snapshot could not hold the code"
 	copiesUnreadable    reason = "no snapshot could be used"
 	noSnapshot          reason = "there is no snapshot to restore; --repair would try an agent"
 	nothingToPutBack    reason = "nothing else in the snapshot would help; --repair would try an agent"
@@ -98,18 +98,17 @@ func (f facts) explain(why reason) string {
 	case checksNeedPerson:
 		return fmt.Sprintf("the checks show %s, %s", f.shown.Cause, why)
 	case paused:
-		return fmt.Sprintf("%s until %s; end that with: clawtriage resume", why, f.pausedUntil.Local().Format("2006-01-02 15:04"))
+		return fmt.Sprintf("%s until %s. %s", why, f.pausedUntil.Local().Format("2006-01-02 15:04"), f.nextStep(why))
 	case machineAtFault:
 		return fmt.Sprintf("the machine shows %s, %s", f.hostFault(), why)
 	case packageShared:
 		return fmt.Sprintf("%s: %s", why, f.diff.Shared)
 	case codeNotKept:
-		return fmt.Sprintf("%s: %s", why, f.diff.Snapshot.CodeCommand())
+		return fmt.Sprintf("%s. %s", why, f.nextStep(why))
 	case copiesUnreadable:
 		return string(why) + prefixed(": ", f.copyError)
 	case stateNeedsConsent, stateTooOld, stateWasUsed:
-		return fmt.Sprintf("the state would have to go back, and %s. That would set aside %s. To do it, run: %s",
-			why, f.diff.WouldSetAside(f.diff.StateAtFault()), f.diff.StateCommand())
+		return fmt.Sprintf("the state would have to go back, and %s. %s", why, f.nextStep(why))
 	case cannotRestart, cannotStop:
 		return fmt.Sprintf("%s, and %s", why, f.explain(whyNoRestart(f)))
 	case configNotCopied:
@@ -122,6 +121,20 @@ func (f facts) explain(why reason) string {
 		return f.gateway.expected.Why
 	}
 	return string(why)
+}
+
+// nextStep is the sentence with the one command that would move the incident on, or "" if there is none.
+func (f facts) nextStep(why reason) string {
+	switch why {
+	case stateNeedsConsent, stateTooOld, stateWasUsed:
+		return fmt.Sprintf("Going back would set aside %s. To do it, run: %s",
+			f.diff.WouldSetAside(f.diff.StateAtFault()), f.diff.StateCommand())
+	case codeNotKept:
+		return "To get the code back: " + f.diff.Snapshot.CodeCommand()
+	case paused:
+		return "It is taken up when the pause ends, or after: clawtriage resume"
+	}
+	return ""
 }
 
 func (f facts) whoIsAtWork() string {

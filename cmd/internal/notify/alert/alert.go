@@ -23,6 +23,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 	"github.com/clawtriage/clawtriage/queue"
@@ -138,7 +139,8 @@ func (i installation) lanes() (dirs []string) {
 }
 
 func (i installation) stamp() string {
-	return stableStamp(append(i.lanes(), i.home.Path("claims.db"), filepath.Join(filepath.Dir(i.path), "stalls.json"))...)
+	return stableStamp(append(i.lanes(), i.home.Path("claims.db"), filepath.Join(filepath.Dir(i.path), "stalls.json"),
+		snapshot.Open(i.home, i.in).UpkeepPath())...)
 }
 
 // stableStamp summarises stores, or is "" if one changed too recently for that to be trusted.

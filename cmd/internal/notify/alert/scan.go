@@ -14,6 +14,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
 
 const (
@@ -26,10 +27,11 @@ const (
 
 // The kinds of alert, besides the incident's states.
 const (
-	diagnosed = "diagnosed"
-	stuck     = "stuck"
-	fenced    = "fenced"
-	aborted   = "aborted"
+	diagnosed  = "diagnosed"
+	stuck      = "stuck"
+	fenced     = "fenced"
+	aborted    = "aborted"
+	noSnapshot = "no-snapshot"
 )
 
 // A scan is one look at the stores.
@@ -66,6 +68,7 @@ func (s *scan) read(ctx context.Context, h *home.Home) error {
 		s.claim(c)
 	}
 	s.incidents(incidents)
+	s.upkeep(snapshot.Open(h, s.in))
 	aborts, abortsErr := stalls.Recorded(h, s.in)
 	aborts = slices.DeleteFunc(aborts, func(a stalls.Abort) bool { return s.old(a.Time) || !s.first(abortKey(a)) })
 	if len(aborts) > 0 {
@@ -73,6 +76,15 @@ func (s *scan) read(ctx context.Context, h *home.Home) error {
 		s.add(abortKey(newest), aborted, newest.ID, newest.Time, abortText(newest.Shown(ctx, s.in), len(aborts)-1))
 	}
 	return errors.Join(incidentsErr, claimsErr, abortsErr)
+}
+
+// upkeep tells that no snapshot can be taken, once until one has been.
+func (s *scan) upkeep(store *snapshot.Store) {
+	u, _, _ := store.Upkeep() // the run that keeps snapshots reports it
+	key := fmt.Sprint(noSnapshot, " after ", u.Newest)
+	if (u.Delay.NeedsUser() || s.before.Told[key]) && s.first(key) {
+		s.add(key, noSnapshot, "", s.now, noSnapshotText(u, s.in))
+	}
 }
 
 // incidents takes them newest first.

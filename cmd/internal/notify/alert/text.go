@@ -10,6 +10,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/gateway/stalls"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 	"github.com/clawtriage/clawtriage/redact"
 )
 
@@ -55,8 +56,9 @@ func incidentText(inc incident.Incident, outcomes []incident.Entry, obstacle str
 	}
 	for _, e := range outcomes {
 		label := strings.ReplaceAll(string(e.State), "-", " ")
-		lines = append(lines, strings.ToUpper(label[:1])+label[1:]+": "+brief(e.Text))
+		lines = append(lines, strings.ToUpper(label[:1])+label[1:]+": "+brief(strings.TrimSuffix(e.Text, inc.NextStep)))
 	}
+	lines = append(lines, restoreLines(inc)...)
 	switch {
 	case obstacle != "":
 		lines = append(append(lines, obstacleLines(obstacle)), nextSteps(inc)...)
@@ -65,12 +67,38 @@ func incidentText(inc incident.Incident, outcomes []incident.Entry, obstacle str
 			lines = append(lines, "Now: "+brief(inc.Reason))
 		}
 		lines = append(lines, "Next: nothing yet; the outcome will follow.")
+	case inc.NextStep != "":
+		lines = append(lines, "Next: "+inc.NextStep)
 	case inc.State.Open():
 		lines = append(lines, nextSteps(inc)...)
+	case inc.State == incident.Repaired && inc.WentBack() != nil:
+		lines = append(lines, "Next: update when a release after "+brief(inc.WentBack().From)+" is out.")
 	case inc.State == incident.Repaired && inc.Update == incident.Incomplete:
 		lines = append(lines, "Next: run the update again when it suits you.")
 	}
 	return strings.Join(append(lines, "Details: clawtriage show "+string(inc.ID)), "\n")
+}
+
+// restoreLines say what an attempt put back, where the outcome's line was too short for it, and give its advice whole.
+func restoreLines(inc incident.Incident) (lines []string) {
+	if len(inc.Advice()) == 0 {
+		return nil
+	}
+	for _, r := range inc.LastAttempt().Restores {
+		if !strings.Contains(brief(inc.Reason), r.Summary) {
+			lines = append(lines, "Restored: "+brief(r.Summary))
+		}
+	}
+	return append(lines, inc.Advice()...)
+}
+
+func noSnapshotText(u snapshot.Upkeep, in *openclaw.Installation) string {
+	state := "There is none to restore from."
+	if u.Newest != "" {
+		state = fmt.Sprintf("The last was of %s, on %s.", brief(u.Version), u.Taken.Local().Format(clock))
+	}
+	return fmt.Sprintf("no snapshot of OpenClaw could be taken. %s\nWhy: %s\n"+
+		"Next: put that right. It is tried again hourly, or at once with: clawtriage snapshot%s", state, brief(u.Detail), in.Flags())
 }
 
 func nextSteps(inc incident.Incident) (lines []string) {

@@ -1,0 +1,86 @@
+package display
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
+)
+
+// Recovery is what status says of snapshots, restores and a pause.
+type Recovery struct {
+	Snapshot *Snapshot `json:"snapshot"` // the newest
+	// SnapshotDelay says why the installation as it is now has none.
+	SnapshotDelay     *Delay     `json:"snapshotDelay"`
+	RestoreUnfinished bool       `json:"restoreUnfinished"`
+	RolledBack        *Rollback  `json:"rolledBack"`
+	PausedUntil       *time.Time `json:"pausedUntil"`
+}
+
+// A Delay is why unattended runs have taken no snapshot.
+type Delay struct {
+	Reason snapshot.Delay `json:"reason"`
+	Detail string         `json:"detail"`
+	Since  time.Time      `json:"since"`
+}
+
+// A Rollback is the restore that went back to the installed version.
+type Rollback struct {
+	From  string    `json:"from"`
+	To    string    `json:"to"`
+	Time  time.Time `json:"time"`
+	Times int       `json:"times"` // that From has been rolled back
+}
+
+// DescribeRecovery reads what it can of store. installed is the version there now.
+func DescribeRecovery(store *snapshot.Store, installed string, pausedUntil time.Time) (Recovery, error) {
+	r := Recovery{RestoreUnfinished: store.Unfinished()}
+	if !pausedUntil.IsZero() {
+		r.PausedUntil = &pausedUntil
+	}
+	all, listErr := store.List()
+	if len(all) > 0 {
+		r.Snapshot = new(DescribeSnapshot(store, all[0]))
+	}
+	upkeep, _, upkeepErr := store.Upkeep()
+	if upkeep.Delay != "" {
+		r.SnapshotDelay = &Delay{upkeep.Delay, upkeep.Detail, upkeep.DelaySince}
+	}
+	history, historyErr := store.History()
+	for _, done := range snapshot.Standing(history) {
+		if from := done.Before.Version; done.WentBack() && done.After.Version == installed {
+			r.RolledBack = &Rollback{from, installed, done.Started, snapshot.RolledBack(history, from)}
+			break
+		}
+	}
+	return r, errors.Join(listErr, upkeepErr, historyErr)
+}
+
+// Recovery prints a line for each thing that there is to say.
+func (s *Screen) Recovery(r Recovery) {
+	delay := cmp.Or(r.SnapshotDelay, &Delay{}).Detail
+	switch snap := r.Snapshot; {
+	case snap == nil:
+		s.Say("No snapshot: %s", cmp.Or(delay, "clawtriage setup --restore keeps them, and clawtriage snapshot takes one now."))
+	case delay != "":
+		delay = "\nNo newer one yet: " + delay
+		fallthrough
+	default:
+		s.Say("Newest snapshot: %s of %s, %s old (%s).%s", snap.ID, snap.Version, age(snap.Taken), snap.parts(), delay)
+	}
+	if back := r.RolledBack; back != nil {
+		times := ""
+		if back.Times > 1 {
+			times = fmt.Sprintf(" (%d times so far)", back.Times)
+		}
+		s.Say("Rolled back from %s to %s at %s%s.", back.From, back.To, Time(back.Time), times)
+	}
+	if r.RestoreUnfinished {
+		s.Say("A restore is unfinished. Unless it is still at work, finish it with: clawtriage restore")
+	}
+	if r.PausedUntil != nil {
+		s.Say("Paused until %s: no repair begins. End it with: clawtriage resume", Time(*r.PausedUntil))
+	}
+}

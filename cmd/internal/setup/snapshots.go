@@ -1,0 +1,75 @@
+package setup
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
+)
+
+// packedPercent is about how much of its size the package keeps in a snapshot.
+const packedPercent = 30
+
+// SnapshotSize estimates the disk that a snapshot takes. It is 0 if no package was found.
+func (t Target) SnapshotSize() (bytes int64) {
+	program := Locate(t.Home, t.In)
+	if program.Package().Version == "" {
+		return 0
+	}
+	for _, path := range append(program.Dependencies(), program.Root) {
+		bytes += sizeOf(path) * packedPercent / 100
+	}
+	databases, _, _ := t.In.StateFiles(t.Home.Dir, program.Root) // it is only an estimate
+	for _, db := range databases {
+		bytes += sizeOf(db.Path)
+	}
+	return bytes
+}
+
+// sizeOf counts what it can read of a file or folder.
+func sizeOf(path string) (bytes int64) {
+	_ = filepath.WalkDir(path, func(_ string, d fs.DirEntry, err error) error {
+		if err == nil && d.Type().IsRegular() {
+			if info, err := d.Info(); err == nil {
+				bytes += info.Size()
+			}
+		}
+		return nil
+	})
+	return bytes
+}
+
+// snapshots says whether there is one to restore from, and if not, why. CheckHome finds the damaged ones.
+func (c checker) snapshots() Finding {
+	const name = "snapshot"
+	store := snapshot.Open(c.Home, c.In)
+	newest, err := store.Find("")
+	upkeep, _, _ := store.Upkeep() // a run reports a record that it cannot read
+	detail := "there is none"
+	if err == nil {
+		detail = fmt.Sprintf("%s of %s, taken %s", newest.ID, newest.Version, humanize.Time(newest.Taken))
+	}
+	// The flags of a job that setup did not install are unknown, so its upkeep must show them.
+	kept := c.restores() || (c.job.Binary == "" && (upkeep.Delay != "" || (err == nil && !newest.ByHand)))
+	switch {
+	case !kept:
+		return Finding{name, Note, detail + "; without --restore, none is taken or put back unattended",
+			"run clawtriage setup --restore, with any other flags that you use"}
+	case upkeep.Delay.NeedsUser():
+		return Finding{name, Problem, detail + "; the last try failed: " + upkeep.Detail,
+			"put that right, and run clawtriage snapshot"}
+	case err != nil:
+		return Finding{name, Note, detail + " yet: " + cmp.Or(upkeep.Detail, "no run has come to it"),
+			"wait, or run clawtriage snapshot while OpenClaw works"}
+	}
+	return Finding{name, OK, detail, ""}
+}
+
+func (c checker) restores() bool {
+	return c.Home.Config.Restore.Enabled || slices.Contains(c.job.Flags, "--restore")
+}

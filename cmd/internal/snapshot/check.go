@@ -1,0 +1,27 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// Check reads every snapshot in full, and returns an error for each that is damaged. It writes nothing.
+func (s *Store) Check(ctx context.Context) error {
+	all, err := s.List()
+	faults := map[treeID]error{}
+	for id := range treesOf(all) {
+		faults[id] = s.verify(ctx, id)
+	}
+	for _, snap := range all {
+		for _, item := range snap.Items {
+			// An unattended run may have pruned it meanwhile.
+			if faults[item.Tree] != nil && s.Exists(snap.ID) {
+				err = errors.Join(err, fmt.Errorf("snapshot %s %w in its copy of %s; remove it with: clawtriage snapshot remove %[1]s",
+					snap.ID, ErrDamaged, item.Path))
+				break
+			}
+		}
+	}
+	return err
+}
