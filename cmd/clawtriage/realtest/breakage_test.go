@@ -12,6 +12,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/google/uuid"
 )
 
 // A breakage is one way in which users find OpenClaw down. Each needs a home from newServedHome.
@@ -38,6 +40,13 @@ var breakages = []breakage{
 	}},
 	{name: "plugin-crashes", damage: func(h *home) { h.write(pluginDir+"/index.js", pluginCode(pluginID, crashLater)) }},
 	{name: "database-corrupt", damage: (*home).corruptDatabase},
+
+	{name: "dependencies-gone", damage: func(h *home) { must(h.t, os.RemoveAll(h.path(packageDir+"/node_modules"))) }},
+	{name: "release-crashes-and-config-gone", damage: func(h *home) {
+		h.fakeRelease("2026.9.9", crash)
+		must(h.t, os.Remove(h.path(configFile)))
+	}},
+	{name: "new-plugin-crashes", damage: func(h *home) { h.installPlugin("tides", crashLater) }},
 }
 
 // breakGateway does the damage, and returns once the Gateway has died of it. With
@@ -53,7 +62,10 @@ func (h *home) breakGateway(b breakage, byUpdate bool) {
 	}
 	h.awaitDeath()
 	if byUpdate {
-		h.failUpdate("restart-unhealthy.json")
+		// Without a run of its own, it would pass for a copy of the last one.
+		const artifact = `{"result": {"runId": %q, "status": "error", "mode": "npm", "reason": "restart-unhealthy"}}`
+		run := uuid.NewString()
+		h.write(stateDir+"/logs/support/openclaw-update-failure-"+run+".json", fmt.Sprintf(artifact, run))
 	}
 }
 

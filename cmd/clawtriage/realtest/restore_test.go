@@ -36,7 +36,7 @@ func TestRestoreBringsOpenClawBack(t *testing.T) {
 			kept := kept.withNote(h)
 			h.forgetAttempts()
 			h.breakGateway(b, byUpdate)
-			noticed, ready, verdict := h.restoreUnattended()
+			noticed, ready, verdict := h.restoreUnattended(byUpdate)
 			line := fmt.Sprintf("%-20s artifact %-5t ready %5.1f s, verdict %5.1f s; load %s",
 				b.name, byUpdate, ready.Sub(noticed).Seconds(), verdict.Sub(noticed).Seconds(), load(t))
 			t.Log(line)
@@ -83,7 +83,7 @@ func (h *home) wantLeftDown() {
 }
 
 // restoreUnattended runs once --restore, as cron would, until it has an incident, which must end repaired.
-func (h *home) restoreUnattended() (noticed, ready, verdict time.Time) {
+func (h *home) restoreUnattended(byUpdate bool) (noticed, ready, verdict time.Time) {
 	h.t.Helper()
 	known := h.incidents()
 	var fresh []incident
@@ -105,6 +105,9 @@ func (h *home) restoreUnattended() (noticed, ready, verdict time.Time) {
 			h.t.Log(h.clawtriage("show", inc.ID))
 		}
 		h.t.Fatalf("ready: %t, incidents: %+v\n%s", !ready.IsZero(), fresh, h.systemctl("status", unitName))
+	}
+	if slices.ContainsFunc(fresh, func(inc incident) bool { return inc.RunID != "" }) != byUpdate {
+		h.t.Errorf("there was an artifact: %t, but the incidents are %+v", byUpdate, fresh)
 	}
 	return noticed, ready, verdict
 }

@@ -33,9 +33,10 @@ func (i Intake) Patrol(ctx context.Context, v *View) error {
 	if expected := v.Gateway(ctx); expected.Running && !expected.Unsure {
 		down = v.In.Gateway().Ready(ctx)
 	}
-	if down == nil {
+	if down == nil || i.checkedReady(v, after.DownSince, now) {
 		after.DownSince, after.Reported, after.Unsure = time.Time{}, false, false
-	} else if after.DownSince.IsZero() || after.DownSince.After(now) {
+	}
+	if down != nil && (after.DownSince.IsZero() || after.DownSince.After(now)) {
 		after.DownSince = now.UTC()
 	}
 	limit := i.Home.Config.Checks.Outage.Duration()
@@ -63,9 +64,7 @@ func (i Intake) Patrol(ctx context.Context, v *View) error {
 		if overdue && failure.Error == "" {
 			after.Reported = true
 			failure.Error = fmt.Sprintf("The Gateway is meant to be running, and has not been ready for over %s: %v", limit, down)
-			if b := v.LastBoot; b != nil && b.Fault != "" {
-				failure.Result.Steps = []openclaw.Step{{Name: "gateway start", StderrTail: b.Fault}}
-			}
+			failure.Result.Steps = outageEvidence(ctx, v)
 		}
 		if failure.Error != "" && !i.alreadyKnown(v, failing) {
 			found = new(outage(failure, now))
@@ -83,6 +82,32 @@ func (i Intake) Patrol(ctx context.Context, v *View) error {
 		}
 	})
 	return err
+}
+
+// checkedReady reports that an incident's checks found the Gateway ready after a series of failed
+// probes began. That ends the series, though the Gateway may be down again by the next probe.
+func (i Intake) checkedReady(v *View, downSince, now time.Time) bool {
+	if downSince.IsZero() {
+		return false
+	}
+	all, _ := incident.Open(i.Home).All(v.In.Name()) // the handoff reports a damaged item
+	return slices.ContainsFunc(all, func(inc incident.Incident) bool {
+		r := inc.Report
+		return r != nil && r.Of(check.Gateway).Status == check.Pass && r.Time.After(downSince) && !r.Time.After(now)
+	})
+}
+
+// outageEvidence is why the Gateway last failed to start, or else why the database that would say so cannot be read.
+func outageEvidence(ctx context.Context, v *View) []openclaw.Step {
+	if v.unreadable {
+		if _, err := v.In.ReadState(ctx); err != nil && !openclaw.Locked(err) {
+			return []openclaw.Step{{Name: "state database", StderrTail: err.Error()}}
+		}
+	}
+	if b := v.LastBoot; b != nil && b.Fault != "" {
+		return []openclaw.Step{{Name: "gateway start", StderrTail: b.Fault}}
+	}
+	return nil
 }
 
 func outage(failure openclaw.Failure, now time.Time) sighting {

@@ -133,6 +133,11 @@ func TestOutageWithNoRecord(t *testing.T) {
 	if all := w.Incidents(); len(all) != 1 {
 		t.Errorf("incidents: %+v", all)
 	}
+
+	// No probe saw it ready between the repair and the next outage.
+	w.Service("failed", "")
+	w.Quiet("once")
+	e2etest.WantText(t, w.Run("once"), "OpenClaw is down")
 }
 
 func TestGatewayIsRestartedAfterAnAgentThatCouldNot(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/e2etest/fake"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/openclawtest"
 )
 
@@ -133,7 +134,10 @@ func TestRestoreBringsOpenClawBack(t *testing.T) {
 					w.Run("once", "--restore") // an outage takes two probes
 				}
 				w.Run("once", "--restore")
-				w.Want(incident.Repaired, 1, "healthy on "+fake.Installed, tc.did)
+				got := w.Want(incident.Repaired, 1, "healthy on "+fake.Installed, tc.did)
+				if name == "database corrupt" && record == "none" && got.Cause != cause.DatabaseCorrupt {
+					t.Errorf("the outage is put down to %s", got.Cause)
+				}
 				w.WantLaunches(0)
 				e2etest.WantText(t, e2etest.Read(w.Config()), tokenLine)
 				if notes(w) != "before" || !e2etest.Exists(w.State("workspace/later.md")) {

@@ -526,7 +526,7 @@ var table = []row{
 			"missing dist/entry", "missing packaged dist file", "missing bundled runtime sidecar",
 			"missing its gateway executable", "enoent*node_modules/openclaw/dist/",
 			`enoent*node_modules\openclaw\dist\`, "openclaw.mjs: no such file", "bin/openclaw: no such file",
-			"openclaw.mjs: not found",
+			"openclaw.mjs: not found", "invalid package config*node_modules/openclaw/",
 		},
 		codes: []string{"doctor-entry-missing"},
 		hints: []string{
