@@ -120,7 +120,8 @@ func lookPath(name string, dirs []string) string {
 	return ""
 }
 
-var shimTarget = lazyregexp.MustCompile(`"([^"\n]+\.[cm]?js)"`)
+// shimTarget matches a script in double quotes or, as pnpm 12 writes it, in single ones after the shim's folder.
+var shimTarget = lazyregexp.MustCompile(`"([^"\n]+\.[cm]?js)"|"\$basedir_abs"/'([^'\n]+\.[cm]?js)'`)
 
 // shimScript returns the script that a package manager's shell or cmd shim runs, or "".
 func shimScript(shim string) string {
@@ -136,6 +137,9 @@ func shimScript(shim string) string {
 		return ""
 	}
 	dir := filepath.Dir(shim)
+	if relative := string(m[2]); relative != "" {
+		return filepath.Join(osutil.Resolve(dir), relative)
+	}
 	target := strings.NewReplacer("$basedir", dir, "%dp0%", dir, "%~dp0", dir+"/", `\`, "/").Replace(string(m[1]))
 	if !filepath.IsAbs(target) {
 		return ""
@@ -216,7 +220,7 @@ func (p Program) Manager() PackageManager {
 		return Git
 	case strings.HasSuffix(root, "/lib/node_modules/openclaw"):
 		return NPM // also under a Node that pnpm installed
-	case strings.Contains(root, "/.pnpm/"), strings.Contains(root, "/pnpm/"):
+	case strings.Contains(root, "/.pnpm/"), strings.Contains(root, "/pnpm/"), pnpmStore.MatchString(root):
 		return PNPM
 	case strings.Contains(root, "/install/global/node_modules/"):
 		return Bun

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // maxSingleFiles is the most damaged files that are put back one by one. Past it, the whole package is.
@@ -38,6 +40,8 @@ func (s *Store) Compare(ctx context.Context, snap Snapshot, program openclaw.Pro
 			return nil, err
 		}
 	}
+	c.nestDependencies()
+	c.leaveUnwritableCode()
 	c.findStaleService()
 	c.findNewPlugins()
 	c.findNewerState(ctx)
@@ -59,6 +63,22 @@ func isOtherBuild(snap Snapshot, program openclaw.Program) bool {
 func isNewer(version, than string) bool {
 	order, ok := openclaw.CompareVersions(version, than)
 	return ok && order > 0
+}
+
+// leaveUnwritableCode treats code that we may no longer put back like code that was never copied.
+func (c comparer) leaveUnwritableCode() {
+	unwritable := func(change Change) bool {
+		return change.isPackage() && slices.ContainsFunc(change.paths, func(path string) bool {
+			target := filepath.Join(change.root, path)
+			info, err := os.Lstat(target)
+			// Moving a folder writes to it too.
+			return !osutil.Writable(existingParent(target)) || (err == nil && info.IsDir() && !osutil.Writable(target))
+		})
+	}
+	if c.CodeUnwritable = slices.ContainsFunc(c.Changes, unwritable); c.CodeUnwritable {
+		c.Changes = slices.DeleteFunc(c.Changes, Change.isPackage)
+		c.Snapshot.Items = slices.DeleteFunc(slices.Clone(c.Snapshot.Items), func(item Item) bool { return item.Kind == Package })
+	}
 }
 
 func (c comparer) compareItem(ctx context.Context, item Item) (err error) {
@@ -100,7 +120,9 @@ func (c comparer) compareFiles(ctx context.Context, change *Change) error {
 			change.paths = paths
 		}
 	case Dependencies:
-		paths = c.dependenciesToRestore(t, change.root, paths)
+		if err == nil {
+			paths, err = c.dependenciesToRestore(ctx, t, *change, paths)
+		}
 		change.paths = paths
 	case StateFiles:
 		paths = slices.DeleteFunc(paths, c.keepsStateFile)

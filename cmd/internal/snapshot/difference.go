@@ -32,6 +32,8 @@ type Change struct {
 	root  string   // where the item belongs now
 	paths []string // within it, those to put back
 	text  []byte   // what to put there in place of the copy
+	// nested is what a whole package gains besides its own copy.
+	nested []Graft
 	// refusal says why it cannot be put back.
 	refusal error
 }
@@ -48,11 +50,14 @@ type Difference struct {
 	NewPlugins []string
 	// TooOld means that the installed code cannot read the present state, and must not be started.
 	TooOld bool
+	// CodeUnwritable means that the code differs, and may not be written. Snapshot then lacks the package.
+	CodeUnwritable bool
 	// Shared says which other profile would break if the snapshot's version came back, or is "".
 	Shared string
 
 	configTooNew bool   // the snapshot's version refuses the present config
 	argsDiffer   bool   // the service runs another command than it did
+	needsNesting bool   // a shared dependency can be mended only inside the package
 	root         string // of the installed package
 	flags        string // that select the installation
 	reads        openclaw.Schemas

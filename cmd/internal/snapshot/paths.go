@@ -71,7 +71,8 @@ func (s *Store) target(item Item, root, path string) (string, error) {
 	target := filepath.Join(root, path)
 	parent := filepath.Dir(target)
 	leaves := !filepath.IsLocal(path) || osutil.Resolve(parent) != parent
-	notCode := item.Kind == Dependencies && !slices.Contains(strings.Split(filepath.ToSlash(target), "/"), "node_modules")
+	notCode := item.Kind == Dependencies && !openclaw.InProject(target) &&
+		!slices.Contains(strings.Split(filepath.ToSlash(target), "/"), "node_modules")
 	inWorkspace := (item.Kind.Part() == State || item.Kind == Plugin) && s.in.InWorkspace(target)
 	if leaves || notCode || inWorkspace {
 		return "", outside(item.Kind.Part(), target)

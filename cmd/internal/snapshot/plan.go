@@ -30,6 +30,9 @@ func (s *Store) Plan(d *Difference, changes []Change) (*Restore, error) {
 		}
 		if c.Item.Kind == Package {
 			r.After = Build{Version: snap.Version, Root: snap.Program.Root, Reads: snap.Reads}
+			if recorded := snap.Program.Recorded(); recorded != "" && recorded != snap.Version && d.OtherBuild {
+				r.Pin = snap.Program.Reinstall(snap.Version)
+			}
 		}
 		for _, path := range c.paths {
 			target, err := s.target(c.Item, c.root, path)
@@ -39,7 +42,7 @@ func (s *Store) Plan(d *Difference, changes []Change) (*Restore, error) {
 			if !slices.ContainsFunc(r.Moves, func(m Move) bool { return m.Target == target }) {
 				r.Moves = append(r.Moves, Move{
 					Kind: c.Item.Kind, Database: c.Item.Database, Target: target, Whole: path == whole,
-					Tree: c.Item.Tree, Path: path, Text: c.text,
+					Tree: c.Item.Tree, Path: path, Text: c.text, Grafts: c.nested,
 				})
 			}
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/claims"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
 	"github.com/clawtriage/clawtriage/fsm"
 )
 
@@ -71,6 +72,8 @@ type Restore struct {
 	Blameless bool `json:"blameless,omitempty"`
 	// Start says whether the Gateway is started afterwards.
 	Start bool `json:"start,omitempty"`
+	// Pin is the command that corrects the package manager's records, if they name another version.
+	Pin []string `json:"pin,omitempty"`
 
 	Before  Build    `json:"before"`
 	After   Build    `json:"after"`
@@ -99,6 +102,15 @@ type Move struct {
 	Tree treeID `json:"tree,omitempty"`
 	Path string `json:"path,omitempty"`
 	Text []byte `json:"text,omitempty"`
+	// Grafts are staged inside it.
+	Grafts []Graft `json:"grafts,omitempty"`
+}
+
+// A Graft is a path of a tree, with its place inside a folder that comes from another.
+type Graft struct {
+	Tree treeID `json:"tree"`
+	Path string `json:"path"`
+	To   string `json:"to"`
 }
 
 func (r *Restore) apply(on event) (err error) {
@@ -157,6 +169,10 @@ func (r Restore) Advice(in *openclaw.Installation) (lines []string) {
 	if r.WentBack() {
 		lines = append(lines, fmt.Sprintf("To keep OpenClaw from installing %s again: "+
 			"openclaw config set update.auto.enabled false", r.Before.Version))
+	}
+	if len(r.Pin) > 0 {
+		lines = append(lines, fmt.Sprintf("%s's records still name the other version, and its next install may bring "+
+			"that back. To pin %s: %s", r.Pin[0], r.After.Version, shell.Join(r.Pin...)))
 	}
 	return lines
 }

@@ -78,6 +78,9 @@ type Item struct {
 	// Stamp tells without reading it that the item need not be stored again.
 	Stamp string `json:"stamp,omitempty"`
 
+	// Nested says where Dependencies that other packages share go, when the whole package goes back.
+	Nested []openclaw.Nested `json:"nested,omitempty"`
+
 	Plugin   string                `json:"plugin,omitempty"` // its id
 	Database openclaw.DatabaseKind `json:"database,omitempty"`
 	Schema   int                   `json:"schema,omitempty"`

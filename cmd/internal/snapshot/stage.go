@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
@@ -20,7 +23,7 @@ func (s *Store) stage(ctx context.Context, r *Restore) error {
 	if err := r.removeStaged(); err != nil { // a killed run's
 		return err
 	}
-	byTree := map[treeID]map[string][]string{}
+	byTree := places{}
 	for i := range r.Moves {
 		switch m := &r.Moves[i]; {
 		case m.Text != nil:
@@ -28,21 +31,64 @@ func (s *Store) stage(ctx context.Context, r *Restore) error {
 				return err
 			}
 		case m.Tree != "":
-			if byTree[m.Tree] == nil {
-				byTree[m.Tree] = map[string][]string{}
-			}
-			byTree[m.Tree][m.Path] = append(byTree[m.Tree][m.Path], m.Staged)
+			byTree.add(m.Tree, m.Path, m.Staged)
 		}
 	}
+	err := s.extractAll(ctx, byTree)
+	if err == nil {
+		err = s.stageGrafts(ctx, r.Moves)
+	}
+	if errors.Is(err, ErrDamaged) {
+		return fmt.Errorf("%s %w, so nothing was restored", r.Source, err)
+	} else if err != nil {
+		return err
+	}
+	for i := range r.Moves {
+		r.Moves[i].Text, r.Moves[i].Grafts = nil, nil // a text may hold a secret, and the record is kept
+	}
+	return nil
+}
+
+// places lists, for paths of trees, where each is written to.
+type places map[treeID]map[string][]string
+
+func (p places) add(id treeID, path, to string) {
+	if p[id] == nil {
+		p[id] = map[string][]string{}
+	}
+	p[id][path] = append(p[id][path], to)
+}
+
+func (s *Store) extractAll(ctx context.Context, byTree places) error {
 	for id, wanted := range byTree {
-		if err := s.extract(ctx, id, wanted); errors.Is(err, ErrDamaged) {
-			return fmt.Errorf("%s %w, so nothing was restored", r.Source, err)
-		} else if err != nil {
+		if err := s.extract(ctx, id, wanted); err != nil {
 			return err
 		}
 	}
-	for i := range r.Moves {
-		r.Moves[i].Text = nil // it may hold a secret, and the record is kept
+	return nil
+}
+
+// stageGrafts goes level by level, as one graft may lie within another.
+func (s *Store) stageGrafts(ctx context.Context, moves []Move) error {
+	for _, m := range moves {
+		levels := map[int][]Graft{}
+		for _, g := range m.Grafts {
+			level := strings.Count(g.To, "node_modules")
+			levels[level] = append(levels[level], g)
+		}
+		for _, level := range slices.Sorted(maps.Keys(levels)) {
+			byTree, staged := places{}, osutil.Resolve(m.Staged)
+			for _, g := range levels[level] {
+				to := filepath.Join(staged, g.To)
+				if !filepath.IsLocal(g.To) || osutil.Resolve(to) != to {
+					return outside(Code, filepath.Join(m.Target, g.To))
+				}
+				byTree.add(g.Tree, g.Path, to)
+			}
+			if err := s.extractAll(ctx, byTree); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }

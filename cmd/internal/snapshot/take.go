@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
@@ -168,6 +169,9 @@ func (t *taker) takePackage(ctx context.Context) error {
 	case program.Manager() == openclaw.Git:
 		t.leaveOut("the package, which is a git checkout")
 		return nil
+	case program.SharesProject():
+		t.leaveOut("the package, which pnpm installed in one group with others")
+		return nil
 	case !osutil.Writable(filepath.Dir(program.Root)) || !osutil.Writable(program.Root):
 		t.leaveOut("the package, as %s cannot be written", filepath.Dir(program.Root))
 		return nil
@@ -181,7 +185,11 @@ func (t *taker) takePackage(ctx context.Context) error {
 	}
 	if outside := program.Dependencies(); len(outside) > 0 {
 		base, members := commonFolder(append(outside, program.Root))
-		deps := Item{Kind: Dependencies, Path: base, Real: base, Stamp: item.Stamp + " " + program.Root}
+		deps := Item{Kind: Dependencies, Path: base, Real: base}
+		if base == filepath.Dir(program.Root) {
+			deps.Nested = program.Nesting()
+		}
+		deps.Stamp = strings.Join(append([]string{item.Stamp, program.Root}, program.Project()...), " ")
 		if err := t.add(ctx, deps, base, members[:len(outside)]...); err != nil {
 			return err
 		}

@@ -124,7 +124,7 @@ func (w *Worker) preview(ctx context.Context, req RestoreRequest) (p Preview, er
 	}
 	p.Difference = d
 	wantsCode := len(req.Only) == 0 || slices.Contains(req.Only, snapshot.Code)
-	if wantsCode && (d.OtherBuild || !check.IsWhole(ctx, w.View.In, w.View.Program)) {
+	if wantsCode && (d.OtherBuild || d.CodeUnwritable || !check.IsWhole(ctx, w.View.In, w.View.Program)) {
 		p.CodeCommand = snap.CodeCommand()
 	}
 	if p.Changes, err = d.Choose(req.State, req.Only...); err != nil || len(p.Changes) == 0 {

@@ -261,7 +261,7 @@ func whyNoFix(f facts) reason {
 		return machineAtFault
 	case d.OtherBuild && d.Shared != "":
 		return packageShared
-	case f.isBroken() && d.Snapshot.CodeCommand() != "" && (d.OtherBuild || f.fails(check.CLI)):
+	case f.isBroken() && d.Snapshot.CodeCommand() != "" && (d.OtherBuild || d.CodeUnwritable || f.fails(check.CLI)):
 		return codeNotKept
 	case f.copyError != "":
 		return copiesUnreadable
