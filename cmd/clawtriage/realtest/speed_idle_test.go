@@ -89,12 +89,13 @@ func (h *home) awaitQuiet() {
 }
 
 // silently runs a program with no wrapper around it. It must print nothing.
-func (h *home) silently(program string, args ...string) {
+func (h *home) silently(program string, args ...string) *os.ProcessState {
 	cmd := exec.CommandContext(h.t.Context(), program, args...)
 	cmd.Dir, cmd.Env = h.dir, h.env
 	if out, err := cmd.CombinedOutput(); err != nil || len(out) > 0 {
 		h.t.Fatalf("%s was not idle: %v\n%s", cmd, err, out)
 	}
+	return cmd.ProcessState
 }
 
 func (s *scores) idleOnce(t *testing.T) {

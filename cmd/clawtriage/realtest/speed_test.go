@@ -35,6 +35,7 @@ func TestSpeed(t *testing.T) {
 	}{
 		{"once", s.idleOnce}, {"prompt", s.prompt}, {"intake", s.firstIntake}, {"claim", s.claim},
 		{"redact", s.redact}, {"watch", s.idleWatch}, {"turn", s.taskTurn}, {"triage", s.triage},
+		{"snapshot", s.firstSnapshot}, {"restore", s.idleRestore},
 	} {
 		t.Run(row.name, row.measure)
 	}

@@ -87,7 +87,7 @@ func (c comparer) nestDependencies() {
 		return
 	}
 	change := Change{Item: items[pkg], Fault: Damaged, paths: []string{whole}}
-	change.root, change.refusal = c.locate(change.Item)
+	change.root, change.refusal = c.locate(change.Item, c.program)
 	i := slices.IndexFunc(c.Changes, func(other Change) bool { return other.Item.Kind == Package })
 	if i >= 0 && slices.Contains(c.Changes[i].paths, whole) {
 		change = c.Changes[i]

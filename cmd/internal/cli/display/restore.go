@@ -76,7 +76,8 @@ func (r *Restore) addDifference(d *snapshot.Difference, chosen []snapshot.Change
 	var state []snapshot.Change
 	for _, c := range d.Changes {
 		shown := Change{Part: c.Item.Kind.Part(), What: c.Name(), Fault: c.Fault, Path: c.Item.Path}
-		if !slices.ContainsFunc(chosen, func(other snapshot.Change) bool { return other.Item == c.Item }) {
+		same := func(other snapshot.Change) bool { return other.Item.Kind == c.Item.Kind && other.Item.Path == c.Item.Path }
+		if !slices.ContainsFunc(chosen, same) {
 			r.Left = append(r.Left, shown)
 			continue
 		}
