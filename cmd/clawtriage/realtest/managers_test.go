@@ -94,19 +94,16 @@ func TestManagersDamageIsMended(t *testing.T) {
 		t.Run(m.name, func(t *testing.T) {
 			h := managedHome(t, m, managedNew)
 			root := m.folder(h, "openclaw")
-			chunks, _ := filepath.Glob(filepath.Join(root, "dist/run-main*js"))
-			if len(chunks) == 0 {
-				t.Fatal("the CLI's chunk has another name")
-			}
+			chunk := filepath.Join(root, "dist/cli/run-main.js")
 			dependency, launcher := filepath.Join(root, "../json5/lib/parse.js"), h.path(m.bin+"/openclaw")
-			content := func() string { return h.run("", "sha256sum", chunks[0], dependency, launcher).stdout }
+			content := func() string { return h.run("", "sha256sum", chunk, dependency, launcher).stdout }
 			before := content()
 
 			info, err := os.Stat(dependency)
 			must(t, err)
 			// In place, so that the manager's own copy, a hard link, is damaged too.
 			must(t, os.WriteFile(dependency, make([]byte, info.Size()), 0))
-			must(t, os.Remove(chunks[0]))
+			must(t, os.Remove(chunk))
 			if r := h.openclaw("doctor", "--lint"); r.exit == 0 {
 				t.Fatalf("the damage does no harm: %s", r)
 			}
