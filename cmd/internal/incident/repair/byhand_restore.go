@@ -124,8 +124,8 @@ func (w *Worker) preview(ctx context.Context, req RestoreRequest) (p Preview, er
 	}
 	p.Difference = d
 	wantsCode := len(req.Only) == 0 || slices.Contains(req.Only, snapshot.Code)
-	if wantsCode && (d.OtherBuild || d.CodeUnwritable || !check.IsWhole(ctx, w.View.In, w.View.Program)) {
-		p.CodeCommand = snap.CodeCommand()
+	if command := d.Snapshot.CodeCommand(); wantsCode && command != "" && w.codeDiffers(ctx, d) {
+		p.CodeCommand = command
 	}
 	if p.Changes, err = d.Choose(req.State, req.Only...); err != nil || len(p.Changes) == 0 {
 		return p, err
@@ -141,6 +141,17 @@ func (w *Worker) preview(ctx context.Context, req RestoreRequest) (p Preview, er
 		p.ConfigEdits, err = store.ConfigEdits(snap)
 	}
 	return p, err
+}
+
+// codeDiffers judges code of which there is no copy to compare with.
+func (w *Worker) codeDiffers(ctx context.Context, d *snapshot.Difference) bool {
+	if d.OtherBuild || d.CodeUnwritable || !check.IsWhole(ctx, w.View.In, w.View.Program) {
+		return true
+	}
+	request := w.CheckRequest(ctx, incident.Incident{})
+	request.Gateway = check.Expectation{} // only the CLI is asked about
+	report, _ := check.Run(ctx, request)
+	return report.Of(check.CLI).Status == check.Fail
 }
 
 // wantsStart reports whether the Gateway should run after a restore by hand: it was not stopped on purpose.

@@ -75,6 +75,7 @@ func TestCodeThatCannotBePutBackGetsACommand(t *testing.T) {
 			e2etest.Must(0, os.Remove(w.Home(e2etest.UnitFile)))
 			w.AddToConfig(fake.BadKey)
 			protect(tc.readOnlyNow)
+			e2etest.WantText(t, w.Run("restore", "--dry-run"), tc.command)
 			e2etest.WantText(t, w.Start("restore", "--yes").Wait(1), "To get it back: ", tc.command)
 			if strings.Contains(e2etest.Read(w.Config()), fake.BadKey) || !e2etest.Exists(w.Home(e2etest.UnitFile)) {
 				t.Error("the config or the service did not come back")
