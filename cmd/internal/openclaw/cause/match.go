@@ -1,6 +1,7 @@
 package cause
 
 import (
+	"math/bits"
 	"slices"
 	"strings"
 )
@@ -48,14 +49,25 @@ func findCut(text string, phrases []string) int {
 
 // A sieve is the set of a text's runs of four bytes, hashed. It rules out most
 // of the table's phrases without a search.
-type sieve [1 << 14]bool
+type sieve []uint64
 
-func newSieve(text string) *sieve {
-	var s sieve
+// hashes is how many values hash has.
+const hashes = 1 << 14
+
+// newSieve makes a sieve in proportion to the text, as a log has thousands of short passages.
+func newSieve(text string) sieve {
+	s := make(sieve, min(1<<bits.Len(uint(len(text)/8)), hashes/64))
 	for i := 0; i+4 <= len(text); i++ {
-		s[hash(text[i:])] = true
+		h := hash(text[i:])
+		s[int(h/64)&(len(s)-1)] |= 1 << (h % 64)
 	}
-	return &s
+	return s
+}
+
+// mayHold reports whether the text may hold the first four bytes of run.
+func (s sieve) mayHold(run string) bool {
+	h := hash(run)
+	return s[int(h/64)&(len(s)-1)]&(1<<(h%64)) != 0
 }
 
 func hash(s string) uint32 {
@@ -63,9 +75,9 @@ func hash(s string) uint32 {
 }
 
 // find is like the function find, for the text that s was made from.
-func (s *sieve) find(text string, phrases []string) int {
+func (s sieve) find(text string, phrases []string) int {
 	for _, phrase := range phrases {
-		if head, _, _ := strings.Cut(phrase, "*"); len(head) >= 4 && (!s[hash(head)] || !s[hash(head[len(head)-4:])]) {
+		if head, _, _ := strings.Cut(phrase, "*"); len(head) >= 4 && (!s.mayHold(head) || !s.mayHold(head[len(head)-4:])) {
 			continue
 		}
 		if at := index(text, phrase); at >= 0 {

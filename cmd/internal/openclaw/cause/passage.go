@@ -21,7 +21,7 @@ type passage struct {
 	name   string // of the step, if it is one
 	text   string
 	search string // text made searchable, with the same offsets
-	sieve  *sieve // of search
+	sieve  sieve  // of search
 	// ofGateway marks a line that a running Gateway logged, which cannot be why an update failed.
 	ofGateway bool
 	calm      bool // it complains of nothing, so its hints do not count

@@ -13,8 +13,8 @@ type sign struct {
 }
 
 // signs is built only for a text too long to be kept whole.
-var signs = sync.OnceValue(func() *[len(sieve{})][]sign {
-	var filed [len(sieve{})][]sign
+var signs = sync.OnceValue(func() *[hashes][]sign {
+	var filed [hashes][]sign
 	for _, r := range table {
 		for _, phrase := range slices.Concat(r.says, r.codes, r.hints) {
 			if head, _, _ := strings.Cut(phrase, "*"); len(head) >= 4 && !strings.HasSuffix(phrase, "*") {

@@ -138,7 +138,7 @@ func labelledRow(b basis, _ bool, passages ...passage) (finding, bool) {
 // lastComplaint quotes the last of the messages that speak most plainly of a failure.
 func lastComplaint(events []event) string {
 	for _, phrases := range [][]string{
-		{"reason: ", "error: ", ": error", "err_"}, {"failed phase: ", "reason code: "}, {"failed", "fatal", "error", "fail", "closed", "not "},
+		{"reason: ", "error: ", ": error", "err_"}, {"failed phase: ", "reason code: "}, {"failed", "fatal", "error", "fail", "closed"},
 	} {
 		for w := range aside + 1 {
 			for _, e := range slices.Backward(events) {
