@@ -80,6 +80,7 @@ func (a *app) root() *cobra.Command {
 		a.onceCommand(),
 		a.watchCommand(),
 		a.statusCommand(),
+		a.checkCommand(),
 		a.showCommand(),
 		a.retryCommand(),
 		a.dismissCommand(),

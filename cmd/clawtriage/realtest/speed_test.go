@@ -36,6 +36,7 @@ func TestSpeed(t *testing.T) {
 		{"once", s.idleOnce}, {"prompt", s.prompt}, {"intake", s.firstIntake}, {"claim", s.claim},
 		{"redact", s.redact}, {"watch", s.idleWatch}, {"turn", s.taskTurn}, {"triage", s.triage},
 		{"snapshot", s.firstSnapshot}, {"restore", s.idleRestore},
+		{"check", s.quickCheck},
 	} {
 		t.Run(row.name, row.measure)
 	}

@@ -43,6 +43,8 @@ type Incident struct {
 	Failure   openclaw.Failure `json:"failure"` // the fullest copy
 	Sources   []Source         `json:"sources"`
 	Diagnosis cause.Diagnosis  `json:"diagnosis"`
+	// Recorded is what the record says by itself. It is set only when Diagnosis is that of the installation.
+	Recorded *cause.Diagnosis `json:"recorded,omitempty"`
 	// Target is the version the update intended, and Baseline the one installed before it. Either may be unknown.
 	Target   string `json:"target,omitempty"`
 	Baseline string `json:"baseline,omitempty"`

@@ -102,6 +102,9 @@ func profilePort(profile string) int {
 // ErrNotReady is the answer of a Gateway that runs but does not serve yet.
 var ErrNotReady = errors.New("not ready")
 
+// ErrForeign means that another program answers on the Gateway's port.
+var ErrForeign = errors.New("not a Gateway")
+
 // Ready returns nil if the Gateway says that it is ready.
 func (g Gateway) Ready(ctx context.Context) error {
 	_, err := g.uptime(ctx)
@@ -132,6 +135,24 @@ func (g Gateway) uptime(ctx context.Context) (time.Duration, error) {
 		return 0, ErrNotReady
 	}
 	return time.Duration(answer.UptimeMs) * time.Millisecond, nil
+}
+
+// A GatewayStatus is what the Gateway says of itself now. Its text is not yet redacted.
+type GatewayStatus struct {
+	Down    error // nil if it is ready
+	Uptime  time.Duration
+	Version string // "" if it does not tell
+}
+
+// Status asks a Gateway on this machine. One on another machine is not asked.
+func (g Gateway) Status(ctx context.Context) (s GatewayStatus) {
+	if g.Remote {
+		return GatewayStatus{Down: errors.New("it runs on another machine")}
+	}
+	if s.Uptime, s.Down = g.uptime(ctx); s.Down == nil {
+		s.Version = g.Version(ctx)
+	}
+	return s
 }
 
 // Version asks the running Gateway for its version. It is "" if the Gateway does not tell.
@@ -171,5 +192,5 @@ func (g Gateway) get(ctx context.Context, path string, answer any) error {
 }
 
 func (g Gateway) foreign() error {
-	return fmt.Errorf("what answers on port %d is not a Gateway", g.Port)
+	return fmt.Errorf("what answers on port %d is %w", g.Port, ErrForeign)
 }

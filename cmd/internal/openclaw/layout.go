@@ -1,6 +1,7 @@
 package openclaw
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"maps"
@@ -137,12 +138,7 @@ func (in *Installation) ConfigBackups() []string {
 // OtherProfiles lists the user's other installations that run the package at one of roots.
 // One with no service runs whichever openclaw is on PATH, and so counts.
 func (in *Installation) OtherProfiles(roots ...string) (others []*Installation) {
-	dirs, _ := filepath.Glob(filepath.Join(escapeGlob(in.Home), ".openclaw-*"))
-	for _, dir := range append(dirs, filepath.Join(in.Home, ".openclaw")) {
-		other, err := Select(Selector{StateDir: dir}, osutil.Env{"HOME=" + in.Home})
-		if err != nil || other.StateDir == in.StateDir || !exists(other.ConfigPath) {
-			continue
-		}
+	for _, other := range in.Siblings() {
 		root := ""
 		if s := other.Service(); s != nil {
 			cli, _ := s.program()
@@ -150,6 +146,28 @@ func (in *Installation) OtherProfiles(roots ...string) (others []*Installation) 
 		}
 		if root == "" || slices.Contains(roots, root) {
 			others = append(others, other)
+		}
+	}
+	return others
+}
+
+// Siblings lists the user's other installations: the default one and each profile, if it has a config.
+// Their environment lacks the variables that describe this one.
+func (in *Installation) Siblings() (others []*Installation) {
+	env := in.Env.With("HOME", in.Home)
+	for _, name := range []string{
+		"STATE_DIR", "CONFIG_PATH", "WORKSPACE_DIR", "PROFILE", "GATEWAY_PORT", "GATEWAY_TOKEN", "GATEWAY_PASSWORD",
+		"SYSTEMD_UNIT", "LAUNCHD_LABEL",
+	} {
+		env = env.With("OPENCLAW_"+name, "")
+	}
+	home := osutil.Absolute(cmp.Or(env.Get("OPENCLAW_HOME"), in.Home), in.Home)
+	dirs, _ := filepath.Glob(filepath.Join(escapeGlob(home), ".openclaw-*"))
+	seen := []string{in.StateDir}
+	for _, dir := range slices.Insert(dirs, 0, filepath.Join(home, ".openclaw")) {
+		other, err := Select(Selector{StateDir: dir}, env)
+		if err == nil && !slices.Contains(seen, other.StateDir) && exists(other.ConfigPath) {
+			others, seen = append(others, other), append(seen, other.StateDir)
 		}
 	}
 	return others

@@ -3,6 +3,7 @@ package openclaw
 import (
 	"cmp"
 	"encoding/xml"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -30,7 +31,8 @@ type Service struct {
 	Args    []string
 	Env     osutil.Env // with what its environment files hold
 
-	files []string // its drop-ins and environment files
+	files  []string // its drop-ins and environment files
+	stderr string   // the file that takes its errors, if any
 }
 
 // Service returns the Gateway's service definition, or nil if it has none.
@@ -121,6 +123,8 @@ func (s *Service) parse(text, home string) {
 			s.Args = words(value, true)
 		case key == "Environment":
 			s.Env = append(s.Env, words(value, true)...)
+		case key == "StandardError" && value != "inherit", key == "StandardOutput" && s.stderr == "":
+			s.stderr = outputFile(value)
 		case key == "EnvironmentFile":
 			s.loadEnv(unescape.Replace(strings.TrimPrefix(value, "-")))
 		}
@@ -157,6 +161,8 @@ func (s *Service) parsePlist(text string) {
 		switch {
 		case e.XMLName.Local == "key":
 			key = e.Text
+		case key == "StandardErrorPath" && e.Text != os.DevNull, key == "StandardOutPath" && s.stderr == "":
+			s.stderr = e.Text
 		case key == "ProgramArguments":
 			s.Args = e.Strings
 		case key == "EnvironmentVariables" && len(e.Keys) == len(e.Strings):

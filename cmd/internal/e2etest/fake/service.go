@@ -71,6 +71,17 @@ func (s Stage) unitRuns() bool {
 	return len(command) >= 2 && exists(command[0]) && exists(command[1])
 }
 
+// exitStatus is that of a service that has failed.
+func (s Stage) exitStatus() int {
+	switch {
+	case !s.unitRuns():
+		return 203
+	case s.ConfigInvalid():
+		return 78
+	}
+	return 1
+}
+
 // StartGateway does what systemd would: the Gateway serves, or the service has failed.
 func (s Stage) StartGateway() {
 	state, serving := "failed", ""
@@ -95,6 +106,10 @@ func fakeSystemctl() {
 			os.Exit(3)
 		}
 	case verb == "daemon-reload":
+	case verb == "show" && !exists(s.Home(UnitFile)):
+		fmt.Println("LoadState=not-found\nResult=success\nExecMainStatus=0")
+	case verb == "show":
+		fmt.Printf("LoadState=loaded\nResult=exit-code\nExecMainStatus=%d\n", s.exitStatus())
 	case !isLoaded:
 		exitWith(fmt.Sprintf("Failed to %s: Unit %s not loaded.", verb, args[len(args)-1]))
 	case verb == "reset-failed" && state == "failed":

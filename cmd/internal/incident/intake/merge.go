@@ -193,7 +193,7 @@ func (m *merger) causedByAttempt(s sighting, host incident.ID) bool {
 	}
 	target := cmp.Or(run.Target, upgradedTo(s.failure.Result))
 	return target == inc.Target && s.failure.Result.Reason == inc.Failure.Result.Reason &&
-		m.view.Diagnose(s.failure, target).Cause == inc.Diagnosis.Cause
+		m.view.Diagnose(s.failure, target).Cause == inc.RecordedDiagnosis().Cause
 }
 
 // upgradedTo returns the version that a run ended on, if that is later than the one it began on.
@@ -265,9 +265,11 @@ func (m *merger) absorb(inc *incident.Incident) (fuller bool) {
 		if better {
 			inc.Failure, fuller = s.failure, true
 		}
-		if unnamed := inc.Diagnosis.Cause == "" || inc.Diagnosis.Cause == cause.Unknown; better || unnamed {
+		recorded := inc.RecordedDiagnosis().Cause
+		if unnamed := recorded == "" || recorded == cause.Unknown; better || unnamed {
 			if d := m.view.Diagnose(s.failure, inc.Target); d.Cause != cause.Unknown || (better && unnamed) {
-				inc.Diagnosis, fuller = d, true
+				inc.SetRecorded(d)
+				fuller = true
 			}
 		}
 		if !known {

@@ -55,17 +55,9 @@ func (p *pass) scanState(ctx context.Context) {
 	if len(j.Runs) != len(state.Runs) || (len(j.Runs) > 0 && j.Runs[0].ID != state.Runs[0].ID) {
 		delete(j.Folders, os.TempDir()) // a new run may vouch for a file there
 	}
-	j.StateStamp, j.Runs, j.LastBoot = stamp, state.Runs, nil
-	if len(state.Boots) > 0 {
-		last := state.Boots[0]
-		if j.LastBoot = &last; last.Fault != "" {
-			last.Fault = p.in.Excerpt(last.Fault, 1000)
-		}
-	}
+	j.StateStamp, j.Runs = stamp, state.Runs
 	p.takeRuns(ctx, stamp)
-	for i, run := range j.Runs {
-		j.Runs[i].Reason, j.Runs[i].Target = p.in.Excerpt(run.Reason, 200), p.in.Excerpt(run.Target, 64)
-	}
+	j.Runs, j.LastBoot = redactedHistory(p.in, state)
 
 	if n := state.Notice; n != nil && !n.Time.Equal(j.LastNotice) {
 		j.LastNotice = n.Time
@@ -114,4 +106,18 @@ func (p *pass) takeRuns(ctx context.Context, stamp string) {
 		_, listed := findRun(j.Runs, id)
 		return !listed
 	})
+}
+
+// redactedHistory is what a View keeps of the state database.
+func redactedHistory(in *openclaw.Installation, state openclaw.State) (runs []openclaw.Run, last *openclaw.Boot) {
+	runs = slices.Clone(state.Runs)
+	for i, run := range runs {
+		runs[i].Reason, runs[i].Target = in.Excerpt(run.Reason, 200), in.Excerpt(run.Target, 64)
+	}
+	if len(state.Boots) > 0 {
+		if last = new(state.Boots[0]); last.Fault != "" {
+			last.Fault = in.Excerpt(last.Fault, 1000)
+		}
+	}
+	return runs, last
 }

@@ -2,6 +2,8 @@ package intake
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"maps"
 	"slices"
 	"time"
@@ -59,6 +61,22 @@ func Look(h *home.Home, in *openclaw.Installation) (*View, error) {
 	return newView(h, in, m), nil
 }
 
+// Now is Look with the state database read afresh, and does without a journal that cannot be read. It writes nothing.
+func Now(ctx context.Context, h *home.Home, in *openclaw.Installation) *View {
+	v, err := Look(h, in)
+	if err != nil {
+		v = Blank(h, in)
+	}
+	state, err := in.ReadState(ctx)
+	if v.unreadable = err != nil && !errors.Is(err, fs.ErrNotExist); !v.unreadable {
+		v.Runs, v.LastBoot = redactedHistory(in, state)
+	}
+	return v
+}
+
+// DownSince is when the patrol first found the Gateway down, in an unbroken series. It is zero if it has not.
+func (v *View) DownSince() time.Time { return v.patrol.DownSince }
+
 // Blank is the view of an installation that intake could not look at.
 func Blank(h *home.Home, in *openclaw.Installation) *View {
 	m := memory{Unreadable: true}
@@ -96,10 +114,15 @@ func findRun(runs []openclaw.Run, id string) (openclaw.Run, bool) {
 
 // Diagnose names the cause of a redacted failure, with next steps that fit this install.
 func (v *View) Diagnose(f openclaw.Failure, target string) cause.Diagnosis {
-	return cause.Diagnose(f, cause.Install{
+	return cause.Diagnose(f, v.Install(target))
+}
+
+// Install is what the next steps of a diagnosis must fit.
+func (v *View) Install(target string) cause.Install {
+	return cause.Install{
 		Manager: v.Program.Manager(), Profile: v.In.Profile, Prefix: v.Program.Prefix(), Root: v.Program.Root,
 		Version: v.Version, Target: target,
-	})
+	}
 }
 
 // DiagnoseReport names the cause of what fails now. ok is false if nothing is known to.

@@ -18,6 +18,7 @@ const startupTime = 90 * time.Second
 type sharedChecks struct {
 	basis string
 	memo  check.Memo
+	files *fileEvidence
 }
 
 // runChecks measures the installation before any attempt.
@@ -28,11 +29,15 @@ func (h *handoff) runChecks(ctx context.Context, f facts) error {
 	req := h.CheckRequest(ctx, h.inc)
 	h.restoreFacts = nil
 	req.Memo, h.progress.sharedChecks = &h.checks.memo, h.checks.memo.Used()
-	if err := h.checkAndSave(ctx, req, f); err != nil || f.claim != granted {
+	err := h.checkAndSave(ctx, req, f)
+	if err == nil && f.claim == granted {
+		// The checks take a while, in which an update may have begun or failed.
+		err = h.refresh(ctx)
+	}
+	if err != nil {
 		return err
 	}
-	// The checks take a while, in which an update may have begun or failed.
-	return h.refresh(ctx)
+	return h.followInstallation(ctx, f)
 }
 
 // checkAgain measures an installation that the attempt may have changed.
@@ -45,7 +50,10 @@ func (h *handoff) checkAgain(ctx context.Context, f facts) error {
 	if f.gateway = h.attemptGatewayFacts(ctx, nil); f.mayBeStarting && whyNoRestart(f) == none {
 		req.Patience = min(startupTime, req.Limit)
 	}
-	return h.checkAndSave(ctx, req, f)
+	if err := h.checkAndSave(ctx, req, f); err != nil {
+		return err
+	}
+	return h.followInstallation(ctx, f) // a restart that failed has left a fresh account
 }
 
 // checkAndSave stores the report and the prompt, and notes when to look again.
@@ -66,8 +74,7 @@ func (h *handoff) checkAndSave(ctx context.Context, req check.Request, f facts) 
 	if err != nil {
 		return err
 	}
-	stopped := h.attemptGatewayFacts(ctx, nil).staysStopped
-	prompt := incident.Prompt{In: v.In, Program: v.Program, NoRestart: f.options.NoRestart, Stopped: stopped}
+	prompt := h.promptFor(ctx, f)
 	err = h.change(func(inc *incident.Incident) (err error) {
 		inc.Report, inc.Update = &report, completion(*inc, report.Version, v.Runs)
 		inc.Recheck = f.nextRecheck(inc.Recheck, basis, time.Now().UTC())
@@ -78,6 +85,11 @@ func (h *handoff) checkAndSave(ctx context.Context, req check.Request, f facts) 
 		h.progress.checked, h.progress.unchecked, h.progress.fullChecks = true, false, false
 	}
 	return err
+}
+
+func (h *handoff) promptFor(ctx context.Context, f facts) incident.Prompt {
+	stopped := h.attemptGatewayFacts(ctx, nil).staysStopped
+	return incident.Prompt{In: h.View.In, Program: h.View.Program, NoRestart: f.options.NoRestart, Stopped: stopped}
 }
 
 // nextRecheck is what isDue will compare with, after checks on this basis.

@@ -341,7 +341,8 @@ func nextRemedy(f facts) cause.Remedy {
 	// Whatever was mended, a Gateway that is down will not notice by itself. A
 	// restart alters no file, so it comes before what the checks alone suggest.
 	restart := []cause.Remedy{cause.GatewayRestart}
-	for _, remedy := range slices.Concat(f.inc.Diagnosis.Cause.Remedies(), restart, f.shown.Cause.Remedies()) {
+	named, recorded := f.inc.Diagnosis.Cause.Remedies(), f.inc.RecordedDiagnosis().Cause.Remedies()
+	for _, remedy := range slices.Concat(named, recorded, restart, f.shown.Cause.Remedies()) {
 		if canRun(f, remedy) {
 			return remedy
 		}

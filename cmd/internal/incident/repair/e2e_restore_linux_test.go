@@ -139,6 +139,9 @@ func TestRestoreBringsOpenClawBack(t *testing.T) {
 					t.Errorf("the outage is put down to %s", got.Cause)
 				}
 				w.WantLaunches(0)
+				if got, want := w.Newest().Cause, causes[name]; got != want {
+					t.Errorf("the cause is %s, not %s", got, want)
+				}
 				e2etest.WantText(t, e2etest.Read(w.Config()), tokenLine)
 				if notes(w) != "before" || !e2etest.Exists(w.State("workspace/later.md")) {
 					t.Errorf("the notes are %q, or the workspace lost a file", notes(w))

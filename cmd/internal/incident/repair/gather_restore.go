@@ -165,7 +165,7 @@ func stoppedForUpdate(inc incident.Incident, last *openclaw.Boot) bool {
 		longestUpdate = 30 * time.Minute
 		clockGrain    = 20 * time.Millisecond // of a file's date
 	)
-	if inc.Failure.Kind != openclaw.UpdateFailure || inc.Diagnosis.Cause != cause.RestartUnhealthy {
+	if inc.Failure.Kind != openclaw.UpdateFailure || inc.RecordedDiagnosis().Cause != cause.RestartUnhealthy {
 		return false
 	}
 	return last == nil || check.Span{From: inc.Time.Add(-longestUpdate), To: inc.Time.Add(clockGrain)}.Holds(last.Ended)

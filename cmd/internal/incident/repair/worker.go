@@ -121,7 +121,7 @@ func (w *Worker) CheckRequest(ctx context.Context, inc incident.Incident) check.
 	update := completion(inc, v.Program.Package().Version, v.Runs)
 	return check.Request{
 		In: v.In, Program: v.Program, Limit: w.Home.Config.Checks.Timeout.Duration(), Gateway: w.expectGateway(ctx, inc),
-		Cause: inc.Diagnosis.Cause, Since: inc.Time, Pending: update != "" && update != incident.Complete,
+		Cause: inc.RecordedDiagnosis().Cause, Since: inc.Time, Pending: update != "" && update != incident.Complete,
 	}
 }
 

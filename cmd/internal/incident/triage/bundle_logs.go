@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"io"
-	"os"
 	"slices"
 	"time"
 
@@ -51,7 +49,7 @@ var (
 func logsPart(in *openclaw.Installation) part {
 	var summaries []logSummary
 	for _, path := range in.LogFiles() {
-		text, size, err := readTail(path)
+		text, size, err := osutil.ReadTail(path, maxLogBytes)
 		s := summarize(text)
 		if s.File, s.Bytes = path, size; err != nil {
 			s.Error = in.Excerpt(err.Error(), maxReason)
@@ -63,28 +61,6 @@ func logsPart(in *openclaw.Installation) part {
 		p.err = errors.New("no log was found")
 	}
 	return p
-}
-
-// readTail returns the whole lines at the end of a file, and the file's size.
-func readTail(path string) (text []byte, size int64, err error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, 0, err
-	}
-	if !info.Mode().IsRegular() {
-		return nil, 0, osutil.ErrNotRegular
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, info.Size(), err
-	}
-	defer file.Close()
-	start := max(0, info.Size()-maxLogBytes)
-	text, err = io.ReadAll(io.NewSectionReader(file, start, maxLogBytes))
-	if start > 0 {
-		_, text, _ = bytes.Cut(text, []byte("\n"))
-	}
-	return text, info.Size(), err
 }
 
 func summarize(text []byte) logSummary {

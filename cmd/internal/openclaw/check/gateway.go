@@ -151,7 +151,7 @@ func (c *checker) checkGateway(ctx context.Context) {
 	case serving == "" || installed == "":
 		c.add(Gateway, Unknown, "the Gateway is ready, but its version could not be compared with the installed one")
 	case serving != installed:
-		c.add(Gateway, Fail, fmt.Sprintf("version-mismatch: the Gateway runs %s, but %s is installed", serving, installed))
+		c.add(Gateway, Fail, versionMismatch(serving, installed))
 	default:
 		c.add(Gateway, Pass, "ready on "+serving)
 	}
@@ -161,4 +161,8 @@ func (c *checker) checkGateway(ctx context.Context) {
 	if rpc != nil {
 		c.add(RPC, rpc.Status, rpc.Detail)
 	}
+}
+
+func versionMismatch(serving, installed string) string {
+	return fmt.Sprintf("version-mismatch: the Gateway runs %s, but %s is installed", serving, installed)
 }

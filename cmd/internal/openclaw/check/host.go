@@ -3,7 +3,6 @@ package check
 import (
 	"cmp"
 	"context"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -44,7 +43,6 @@ func InspectHost(ctx context.Context, in *openclaw.Installation, p openclaw.Prog
 	npm := readNPMConfig(in, p)
 	dirs := map[Role]string{
 		State:   in.StateDir,
-		Temp:    cmp.Or(in.Env.Get("TMPDIR"), in.Env.Get("TMP"), in.Env.Get("TEMP"), os.TempDir()),
 		Prefix:  cmp.Or(packagesDir(p), p.Root),
 		Package: p.Root,
 	}
@@ -56,16 +54,12 @@ func InspectHost(ctx context.Context, in *openclaw.Installation, p openclaw.Prog
 	}
 
 	h := Host{
+		Disks:     inspectDisks(ctx, in, p),
 		Node:      inspectNode(in, p, nodeVersion),
 		Files:     inspectFiles(ctx, in, p),
 		Leftovers: inspectLeftovers(in, p),
 		Port:      inspectPort(ctx, in, p),
 		NPMLog:    inspectNPMLog(in, npm.logs, since),
-	}
-	for _, role := range []Role{State, Temp, Prefix} {
-		if disk, ok := inspectDisk(ctx, in, role, dirs[role]); ok {
-			h.Disks = append(h.Disks, disk)
-		}
 	}
 	for _, role := range []Role{Prefix, Package, Launcher, NPMCache, State} {
 		if folder, ok := inspectFolder(in, role, dirs[role]); ok {

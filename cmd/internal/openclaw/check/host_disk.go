@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"os"
 
@@ -30,6 +31,20 @@ func (d Disk) below(bytes, inodes uint64) bool {
 }
 
 func (d Disk) full() bool { return d.below(fullBytes, fullInodes) }
+
+func inspectDisks(ctx context.Context, in *openclaw.Installation, p openclaw.Program) (disks []Disk) {
+	dirs := map[Role]string{
+		State:  in.StateDir,
+		Temp:   cmp.Or(in.Env.Get("TMPDIR"), in.Env.Get("TMP"), in.Env.Get("TEMP"), os.TempDir()),
+		Prefix: cmp.Or(packagesDir(p), p.Root),
+	}
+	for _, role := range []Role{State, Temp, Prefix} {
+		if disk, ok := inspectDisk(ctx, in, role, dirs[role]); ok {
+			disks = append(disks, disk)
+		}
+	}
+	return disks
+}
 
 func inspectDisk(ctx context.Context, in *openclaw.Installation, role Role, dir string) (Disk, bool) {
 	if dir == "" {

@@ -53,6 +53,12 @@ func (h Host) Lines() []HostLine {
 // MissingFiles reports whether the package lacks a script or a dependency.
 func (h Host) MissingFiles() bool { return h.Files != nil && h.Files.MissingCount > 0 }
 
+// Shows returns what was seen, if the host shows a cause now.
+func (h Host) Shows(id cause.ID) (detail string, present bool) {
+	present, known, detail := h.shows(id)
+	return detail, present && known
+}
+
 // shows reports whether the host still shows a cause, and what was seen. known
 // is false if a host cannot show that cause, or this one could not be measured.
 func (h Host) shows(id cause.ID) (present, known bool, detail string) {

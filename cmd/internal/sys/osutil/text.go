@@ -1,6 +1,7 @@
 package osutil
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -57,4 +58,26 @@ func ReadText(path string, limit int64) ([]byte, error) {
 		return nil, &fs.PathError{Op: "read", Path: path, Err: tooLarge}
 	}
 	return text, err
+}
+
+// ReadTail returns the whole lines in the last limit bytes of a file, and the file's size.
+func ReadTail(path string, limit int64) (text []byte, size int64, err error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, 0, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, 0, ErrNotRegular
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, info.Size(), err
+	}
+	defer file.Close()
+	start := max(0, info.Size()-limit)
+	text, err = io.ReadAll(io.NewSectionReader(file, start, limit))
+	if start > 0 {
+		_, text, _ = bytes.Cut(text, []byte("\n"))
+	}
+	return text, info.Size(), err
 }

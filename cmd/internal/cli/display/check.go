@@ -1,0 +1,39 @@
+package display
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+)
+
+// NewChecks prints a line for each check that says something other than those already printed.
+// Its columns are fixed, so that the lines of two calls align.
+func (s *Screen) NewChecks(checks, printed []check.Check) {
+	for _, c := range checks {
+		isRepeat := func(old check.Check) bool { return old.Name == c.Name && old.Status == c.Status }
+		if !slices.ContainsFunc(printed, isRepeat) {
+			padding := strings.Repeat(" ", max(0, len(check.Skipped)-len(c.Status)))
+			s.write(s.out, fmt.Sprintf("%-8s  %s%s  %s\n", c.Name, s.paint(string(c.Status)), padding, oneLine(c.Detail)))
+		}
+	}
+}
+
+// Verdict follows the checks with the cause of what fails, or else with how they ended.
+func (s *Screen) Verdict(r check.Report, d *cause.Diagnosis, profile string) {
+	s.Say("")
+	switch {
+	case d != nil:
+		s.Diagnosis(*d)
+	case r.Status() != check.Pass:
+		s.Say("Not all could be measured: %s.", oneLine(r.With(check.Unknown)[0].Detail))
+	case r.Stopped && profile != "":
+		s.Say("The Gateway was stopped on purpose. To start it: openclaw --profile %s gateway start", profile)
+	case r.Stopped:
+		s.Say("The Gateway was stopped on purpose. To start it: openclaw gateway start")
+	default:
+		s.Say("All is well.")
+	}
+}

@@ -1,0 +1,292 @@
+package repair
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
+)
+
+// maxEvidence bounds one line of evidence.
+const maxEvidence = 300
+
+// nameCause is pure. What was measured comes before what was said, a fault before
+// those that it brings about, and what only could be the cause comes last.
+func nameCause(e evidence) cause.Diagnosis {
+	for _, rule := range []func() *cause.Diagnosis{
+		e.byHost, e.byLostFiles, e.byDatabases, e.byDefinition, e.byChecks, e.byPort, e.byPlugin, e.byLastStart,
+		e.byConfig, e.byChangedFiles, e.byExit, e.byRelease, e.byManager,
+	} {
+		if d := rule(); d != nil {
+			return *d
+		}
+	}
+	d := cause.Diagnose(e.report.Failure(), e.install)
+	d.Evidence = append(d.Evidence, e.lastWords()...)
+	return d
+}
+
+func (e evidence) fails(name check.Name) bool { return e.report.Of(name).Status == check.Fail }
+
+func (e evidence) isDown() bool { return e.fails(check.Gateway) || e.fails(check.RPC) }
+
+func (e evidence) isBroken() bool { return e.isDown() || e.fails(check.CLI) }
+
+func (e evidence) name(id cause.ID, lines ...string) *cause.Diagnosis {
+	return new(cause.Named(id, e.install, slices.DeleteFunc(lines, func(line string) bool { return line == "" })...))
+}
+
+// restorable puts first the step that mends a diagnosis from the snapshot, if there is one.
+func (e evidence) restorable(d *cause.Diagnosis, flags ...string) *cause.Diagnosis {
+	if e.snapshot.ID != "" {
+		d.Next = slices.DeleteFunc(d.Next, func(step string) bool { return strings.HasPrefix(step, "clawtriage ") })
+		command := e.command("clawtriage", append([]string{"restore"}, flags...)...)
+		d.Next = slices.Insert(d.Next, 0, command+"  # from "+e.snapshot.Source()+"; it shows the changes and asks first")
+	}
+	return d
+}
+
+func (e evidence) command(program string, args ...string) string {
+	argv := []string{program}
+	if e.install.Profile != "" {
+		argv = append(argv, "--profile", e.install.Profile)
+	}
+	return shell.Join(append(argv, args...)...)
+}
+
+func (e evidence) byHost() *cause.Diagnosis {
+	for _, id := range []cause.ID{cause.DiskFull, cause.NodeUnsupported} {
+		if detail, present := e.report.Host.Shows(id); present {
+			return e.name(id, detail)
+		}
+	}
+	return nil
+}
+
+func (e evidence) byLostFiles() *cause.Diagnosis {
+	if !e.isBroken() && !e.fails(check.PackageFiles) {
+		return nil
+	}
+	var lines []string
+	if detail, present := e.report.Host.Shows(cause.MissingModule); present {
+		lines = append(lines, "package: "+detail)
+	}
+	if e.lostProgram != "" {
+		lines = append(lines, e.lostProgram+" is gone")
+	}
+	if len(e.damage.Zeroed) > 0 {
+		lines = append(lines, "filled with zeros: "+strings.Join(e.damage.Zeroed, ", "))
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	if len(e.leftovers) > 0 {
+		lines = append(lines, "an update left beside the package: "+strings.Join(e.leftovers, ", "))
+	}
+	return e.damagedCode(lines...)
+}
+
+// byChangedFiles comes late: the user may have patched the package long before something else broke.
+func (e evidence) byChangedFiles() *cause.Diagnosis {
+	switch {
+	case !e.isBroken():
+	case e.damagedPackage != "":
+		return e.damagedCode("not as in " + e.snapshot.Source() + ": " + e.damagedPackage)
+	case len(e.damage.Changed) > 0 && !e.isNewRelease():
+		return e.damagedCode(e.changedFiles())
+	}
+	return nil
+}
+
+func (e evidence) changedFiles() string {
+	if len(e.damage.Changed) == 0 {
+		return ""
+	}
+	return "not as the package's inventory lists: " + strings.Join(e.damage.Changed, ", ")
+}
+
+func (e evidence) damagedCode(lines ...string) *cause.Diagnosis {
+	d := e.name(cause.MissingModule, lines...)
+	d.Summary = "Files of OpenClaw's package are missing or damaged."
+	d.Next = []string{e.install.Reinstall(), e.command("openclaw", "gateway", "restart")}
+	return e.restorable(d)
+}
+
+func (e evidence) byDatabases() *cause.Diagnosis {
+	switch {
+	case len(e.databases.Corrupt) > 0:
+		return e.restorable(e.name(cause.DatabaseCorrupt, e.databases.Corrupt...), "--state")
+	case len(e.databases.TooNew) > 0:
+		return e.restorable(e.name(cause.SchemaNewer, e.databases.TooNew...), "--state")
+	}
+	return nil
+}
+
+func (e evidence) byDefinition() *cause.Diagnosis {
+	switch s := e.service; {
+	case !e.isDown() && !e.fails(check.Service):
+	case !s.Defined && (s.Orphaned || e.lostService):
+		return e.restorable(e.name(cause.ServiceNotLoaded, cmp.Or(s.Path, "the service's definition")+" is gone"))
+	case s.LoadState == "masked", s.LoadState == "bad-setting", s.LoadState == "error":
+		return e.name(cause.ServiceNotLoaded, fmt.Sprintf("systemd does not load %s: %s", s.Name, s.LoadState))
+	case s.GoneNode != "":
+		return e.staleService(cause.NodeUnsupported, "The Gateway's service names a Node that is gone.", s.GoneNode)
+	case s.GoneScript != "":
+		return e.staleService(cause.MissingModule, "The Gateway's service names a script that is gone.", s.GoneScript)
+	}
+	return nil
+}
+
+// staleService needs no person: the rules before it have found the package whole, and a Node for it.
+func (e evidence) staleService(id cause.ID, summary, gone string) *cause.Diagnosis {
+	d := e.name(id, fmt.Sprintf("%s runs %s, which is gone", e.service.Name, gone))
+	d.Summary, d.Who = summary, cause.Agent
+	d.Next = []string{e.command("openclaw", "gateway", "install", "--force") + "  # writes the service anew, and starts it"}
+	return e.restorable(d, "--only", "service")
+}
+
+func (e evidence) byChecks() *cause.Diagnosis {
+	slow := e.report
+	// The quick checks have rules of their own.
+	slow.Checks = slices.DeleteFunc(slices.Clone(slow.Checks), func(c check.Check) bool {
+		return !slices.Contains([]check.Name{check.CLI, check.Doctor, check.Gateway, check.RPC, check.Plugins}, c.Name)
+	})
+	return e.trust(cause.Diagnose(slow.Failure(), e.install), "")
+}
+
+func (e evidence) byLastStart() *cause.Diagnosis {
+	for _, account := range e.lastStart {
+		f := openclaw.Failure{Kind: openclaw.Outage} // as free text, it could pass for an update's
+		f.Result.Steps = []openclaw.Step{{Name: "gateway start", StderrTail: complaintsIn(account.Text)}}
+		if d := e.trust(cause.Diagnose(f, e.install), account.Source); d != nil {
+			return d
+		}
+	}
+	return nil
+}
+
+// complaintsIn leaves out what a run said before its first error.
+func complaintsIn(text string) string {
+	lines := strings.Split(text, "\n")
+	first := slices.IndexFunc(lines, func(line string) bool { return isComplaint(strings.ToLower(line)) })
+	if first < 0 || strings.Contains(lines[first], "Main process exited") {
+		return text
+	}
+	const context = 3 // Node names the file above the error
+	return strings.Join(lines[max(0, first-context):], "\n")
+}
+
+// trust returns a diagnosis made from text, unless it says little or what was measured says otherwise.
+func (e evidence) trust(d cause.Diagnosis, source string) *cause.Diagnosis {
+	if source != "" && len(d.Evidence) > 0 {
+		d.Evidence[0] = source + ": " + d.Evidence[0]
+	}
+	switch {
+	case !d.Cause.IsSpecific():
+		return nil
+	case d.Cause == cause.BadRelease && e.isNewRelease():
+		return e.badRelease(append(d.Evidence, e.changedFiles())...)
+	case d.Cause == cause.BadRelease && (len(e.damage.Changed) > 0 || (e.snapshot.ID != "" && !e.otherBuild)):
+		return nil // this is not the code that was released, or that code has worked here
+	case d.Cause == cause.MissingModule && e.isNewRelease() && e.report.Host.Files != nil:
+		return e.badRelease(d.Evidence...) // it has all that it lists
+	case d.Cause == cause.InvalidConfig && !e.otherBuild:
+		return e.restorable(&d, "--only", "config")
+	}
+	return &d
+}
+
+// byPort needs an answer: what holds the port in silence may be a proxy in front of the dead Gateway.
+func (e evidence) byPort() *cause.Diagnosis {
+	if detail, present := e.report.Host.Shows(cause.PortInUse); present && e.foreignAnswers {
+		return e.name(cause.PortInUse, detail)
+	}
+	return nil
+}
+
+func (e evidence) byPlugin() *cause.Diagnosis {
+	if len(e.plugins) == 0 {
+		return nil
+	}
+	id := e.plugins[0]
+	d := e.name(cause.PluginFailure, append([]string{"the Gateway's crash points at the plugin " + id}, e.lastWords()...)...)
+	d.Summary = "The plugin " + id + " crashes the Gateway."
+	d.Next = []string{
+		e.command("openclaw", "plugins", "disable", "--", id) + "  # until it is mended",
+		e.command("openclaw", "gateway", "restart"),
+	}
+	return d
+}
+
+// byConfig comes after what OpenClaw says, since our parser is stricter than its own.
+func (e evidence) byConfig() *cause.Diagnosis {
+	if e.configError == "" || e.report.Of(check.Doctor).Status == check.Pass {
+		return nil
+	}
+	return e.restorable(e.name(cause.InvalidConfig, e.configError), "--only", "config")
+}
+
+func (e evidence) byExit() *cause.Diagnosis {
+	s := e.service
+	ended := fmt.Sprintf("%s ended with status %s", s.Name, s.ExitStatus)
+	switch {
+	case !s.Died():
+	case s.Result == "oom-kill":
+		return e.name(cause.OutOfMemory, s.Name+" was killed for want of memory")
+	case s.ExitStatus == openclaw.ExitCannotExec:
+		return e.name(cause.MissingTool, ended+": its program could not be run")
+	case s.ExitStatus == openclaw.ExitBadConfig && e.report.Of(check.Doctor).Status != check.Pass:
+		return e.name(cause.InvalidConfig, append([]string{ended + ", OpenClaw's for a bad config"}, e.lastWords()...)...)
+	}
+	return nil
+}
+
+// isNewRelease reports a build that is known to have replaced another, and has never served.
+func (e evidence) isNewRelease() bool { return e.unproven && (e.otherBuild || e.replaced != "") }
+
+// byRelease needs a death: a new release that was never started, or was stopped, has shown nothing.
+func (e evidence) byRelease() *cause.Diagnosis {
+	died := e.fails(check.CLI) || (e.isDown() && (e.service.Died() || e.crashedInPackage))
+	if !died || !(e.isNewRelease() || (e.unproven && e.crashedInPackage)) {
+		return nil
+	}
+	return e.badRelease(append(e.lastWords(), e.changedFiles())...)
+}
+
+func (e evidence) badRelease(lines ...string) *cause.Diagnosis {
+	news := e.install.Version + " was installed lately, and has not been seen to serve"
+	if e.replaced != "" {
+		news = fmt.Sprintf("%s replaced %s, and has not been seen to serve", e.install.Version, e.replaced)
+	}
+	return e.restorable(e.name(cause.BadRelease, append([]string{news}, lines...)...))
+}
+
+// byManager says why nothing starts a Gateway that has no other fault.
+func (e evidence) byManager() *cause.Diagnosis {
+	switch s := e.service; {
+	case !e.fails(check.Gateway) || e.answers:
+	case s.Defined && s.Unreachable != "":
+		return e.name(cause.ServiceManagerUnavailable, s.Unreachable)
+	case s.LoadState == "not-found":
+		return e.name(cause.ServiceNotLoaded, "systemd has no unit "+s.Name)
+	case s.Manager == openclaw.Launchd && s.State == openclaw.Stopped:
+		return e.name(cause.ServiceNotLoaded, "launchd has not loaded "+s.Name)
+	}
+	return nil
+}
+
+// lastWords quotes the error that the Gateway died with, if there is one.
+func (e evidence) lastWords() []string {
+	for _, account := range e.lastStart {
+		line := openclaw.Output{Stderr: []byte(account.Text)}.Complaint()
+		if line, _, _ = strings.Cut(line, "\n"); isComplaint(strings.ToLower(line)) {
+			return []string{account.Source + ": " + strings.ToValidUTF8(line[:min(len(line), maxEvidence)], "")}
+		}
+	}
+	return nil
+}

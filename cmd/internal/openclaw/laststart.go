@@ -1,0 +1,98 @@
+package openclaw
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
+)
+
+const (
+	maxLogTail     = 256 << 10
+	maxJournal     = 400 // lines that are asked for
+	maxOutputLines = 40  // kept of a run's last words
+	maxErrorLines  = 5   // kept of OpenClaw's own log
+)
+
+// An Account is what one source says of the Gateway's last start. Its text is redacted.
+type Account struct{ Source, Text string }
+
+// LastStart collects what was written since a time on why the Gateway did not start or stay up.
+// The sources that say least besides come first.
+func (c CLI) LastStart(ctx context.Context, last *Boot, since time.Time) (accounts []Account) {
+	in := c.In
+	add := func(source, text string, lines int) {
+		all := strings.Split(strings.TrimSpace(in.Redact(text)), "\n")
+		if text = strings.Join(all[max(0, len(all)-lines):], "\n"); text != "" {
+			accounts = append(accounts, Account{source, text})
+		}
+	}
+	// What an earlier start wrote may have been mended since. One that died young may be the same crash again.
+	if last != nil && last.Started.After(since) && (last.Fault != "" || last.StoppedCleanly()) {
+		since = last.Started
+		add("its last start", last.Fault, maxOutputLines)
+	}
+	add("its crash record", in.LastCrash(since), maxJournal)
+	if s := in.presentOrLostService(); s != nil {
+		if path := s.stderrFile(); path != "" {
+			add("its error output", string(tailSince(path, since)), maxOutputLines)
+		} else if s.Manager == Systemd {
+			out, _ := c.query(ctx, "journalctl", "--user", "--unit", s.Name, "--quiet", "--no-pager", "--output=cat",
+				fmt.Sprint("--lines=", maxJournal), fmt.Sprint("--since=@", since.Unix())) // there may be no journal
+			add("the journal", lastFailedRun(string(out.Stdout)), maxOutputLines)
+		}
+	}
+	// The errors of a Gateway that served for long are mostly of its chats and tools.
+	if servedLong := last != nil && last.Outcome == "" && last.Started.Before(since); !servedLong {
+		add("its log", in.loggedErrors(since), maxErrorLines)
+	}
+	return accounts
+}
+
+// lastFailedRun cuts out of a unit's journal the newest run that ended badly, unless a later one was stopped in good order.
+func lastFailedRun(journal string) string {
+	var run, failed []string
+	for line := range strings.Lines(journal) {
+		switch {
+		case strings.HasPrefix(line, "Started "):
+			run = nil
+		case strings.HasPrefix(line, "Stopping "):
+			failed = nil
+		case strings.Contains(line, ": Main process exited, code="):
+			failed = append(slices.Clone(run), line)
+		default:
+			run = append(run, line)
+		}
+	}
+	return strings.Join(failed, "")
+}
+
+// loggedErrors are the Gateway's own errors in OpenClaw's log, which every openclaw command writes to.
+func (in *Installation) loggedErrors(since time.Time) string {
+	var errs []string
+	for _, path := range in.LogFiles() {
+		for text := range bytes.Lines(tailSince(path, since)) {
+			line := ParseLogLine(text)
+			isError := line.Level == "error" || line.Level == "fatal"
+			ofGateway := line.Subsystem == "gateway" || strings.HasPrefix(line.Message, "Gateway ")
+			if isError && ofGateway && !line.Time.Before(since) {
+				errs = append(errs, strings.ReplaceAll(line.Message, "\n", " "))
+			}
+		}
+	}
+	return strings.Join(errs, "\n")
+}
+
+// tailSince is the end of a file that was written since a time. One that cannot be read says nothing.
+func tailSince(path string, since time.Time) []byte {
+	if info, err := os.Stat(path); err != nil || info.ModTime().Before(since) {
+		return nil
+	}
+	text, _, _ := osutil.ReadTail(path, maxLogTail)
+	return text
+}
