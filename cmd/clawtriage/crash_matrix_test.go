@@ -23,6 +23,7 @@ import (
 type scenario struct {
 	world *e2etest.World
 	run   []string
+	exit  int             // of the run, when nothing kills it
 	next  []string        // the run that recovers
 	check func(cut crash) // what must hold after recovery
 
@@ -192,7 +193,7 @@ func (s scenario) runInto(cut crash) (passed []point, reached bool) {
 	})
 	switch code := owner.Cmd.ProcessState.ExitCode(); {
 	case !reached:
-		owner.Wait(0)
+		owner.Wait(s.exit)
 	case cut.victim != theKeeper:
 		owner.Wait(-1)
 	case code != 0:

@@ -11,6 +11,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/gateway/postmortem"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/update"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
@@ -25,6 +26,7 @@ func machines() map[string]string {
 		"probe":    postmortem.Mermaid(),
 		"restore":  snapshot.Mermaid(),
 		"task":     task.Mermaid(),
+		"update":   update.Mermaid(),
 	}
 }
 

@@ -27,6 +27,7 @@ func (a *app) setupCommand() *cobra.Command {
 
 type setupFlags struct {
 	handoff       repairFlags
+	update        string
 	print, remove bool
 }
 
@@ -48,6 +49,7 @@ func (a *app) schedulerCommand(s setup.Scheduler, short string) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.setup(cmd.Context(), s, flags) },
 	}
 	flags.handoff.addTo(cmd)
+	cmd.Flags().StringVar(&flags.update, "update", "", "also run clawtriage update this `often`: daily or weekly")
 	cmd.Flags().BoolVar(&flags.print, "print", false, "only show what would be installed")
 	cmd.Flags().BoolVar(&flags.remove, "remove", false, "undo it")
 	return cmd
@@ -58,6 +60,10 @@ func (a *app) setup(ctx context.Context, s setup.Scheduler, flags setupFlags) er
 		return errors.New("--print and --remove exclude each other")
 	}
 	passed, err := flags.handoff.args()
+	if err != nil {
+		return err
+	}
+	cadence, err := setup.ParseCadence(flags.update)
 	if err != nil {
 		return err
 	}
@@ -91,6 +97,7 @@ func (a *app) setup(ctx context.Context, s setup.Scheduler, flags setupFlags) er
 	if err != nil {
 		return err
 	}
+	job.Update = cadence
 	if flags.print || s == setup.TaskScheduler {
 		return a.printSetup(target, s, job)
 	}
@@ -130,6 +137,9 @@ func (a *app) printSetup(target setup.Target, s setup.Scheduler, job setup.Job) 
 		a.screen.JSON(result)
 	default:
 		a.screen.Say("%s", strings.TrimSuffix(result.Text, "\n"))
+		if result.Update != nil {
+			a.screen.Say("%s", strings.TrimSuffix(result.Update.Text, "\n"))
+		}
 		if s == setup.TaskScheduler {
 			a.screen.Note("Nothing was installed: run this in Command Prompt.")
 		}
@@ -145,6 +155,13 @@ func (a *app) saySetup(result setup.Result, changed, unchanged string) {
 		a.screen.Say("%s%s", changed, result.Where)
 	default:
 		a.screen.Say("%s%s", unchanged, result.Where)
+	}
+	switch update := result.Update; {
+	case a.json, update == nil:
+	case update.Text == "":
+		a.screen.Say("Removed: %s", update.Where)
+	default:
+		a.saySetup(*update, changed, unchanged)
 	}
 }
 

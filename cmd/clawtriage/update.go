@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/update"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
@@ -68,7 +69,7 @@ func (a *app) update(ctx context.Context, options update.Options) error {
 	if display.IsTerminal(os.Stderr) {
 		options.Output = func(line string) { a.screen.Note("  %s", line) }
 	}
-	u, err := update.Run(ctx, runner, options)
+	u, err := daemon.Update(ctx, runner, options)
 	if !u.State.IsOver() {
 		return err
 	}

@@ -54,11 +54,15 @@ func New(t testing.TB) *World {
 	for name := range fake.Programs {
 		Must(0, os.Symlink(built.fakes, w.Bin(name)))
 	}
-	gateway := httptest.NewServer(http.HandlerFunc(w.ServeGateway))
+	routes := http.NewServeMux()
+	routes.HandleFunc("/", w.ServeGateway)
+	routes.HandleFunc(fake.StatePath, w.changeState)
+	gateway := httptest.NewServer(routes)
 	t.Cleanup(gateway.Close)
 	w.Env = osutil.Env{
 		"HOME=" + w.Home(), "PATH=" + w.Bin(""), "TMPDIR=" + w.Temp(), "XDG_RUNTIME_DIR=" + w.Temp(),
 		"OPENCLAW_GATEWAY_PORT=" + gateway.Listener.Addr().String(),
+		"FAKE_ADDRESS=" + gateway.Listener.Addr().String(),
 		"FAKE_STAGE=" + w.Dir, "FAKE_CAPTURES=" + w.Captures, "GORACE=atexit_sleep_ms=0",
 	}.With("GOCOVERDIR", os.Getenv("GOCOVERDIR"))
 	return w

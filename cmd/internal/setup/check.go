@@ -78,7 +78,8 @@ func Check(ctx context.Context, t Target, o CheckOptions) ([]Finding, error) {
 	}
 	findings := slices.Concat(
 		[]Finding{c.installation(), c.schedule()}, homeFindings(ctx, t), []Finding{identity(), c.proof(ctx)},
-		lingering(ctx, t, c.runs), []Finding{c.snapshots()}, c.agents(ctx), c.notifiers(ctx, o.Notify), c.heartbeat())
+		lingering(ctx, t, c.runs), []Finding{c.snapshots()}, c.agents(ctx), c.notifiers(ctx, o.Notify), c.heartbeat(),
+		c.updates())
 	return findings, ctx.Err()
 }
 

@@ -12,13 +12,35 @@ import (
 // maxCronLine keeps within the 998 bytes that Vixie cron and its successors allow a command.
 const maxCronLine = 990
 
-// cron runs once from one crontab line, which a trailing comment marks as ours.
-type cron struct{ Target }
+// cron runs once, or update, from one crontab line, which a trailing comment marks as ours.
+type cron struct{ slot }
 
-func (cron) where() string        { return "the line in your crontab" }
 func (cron) every() time.Duration { return 5 * time.Minute }
 func (c cron) marker() string     { return " # " + c.name() }
-func (c cron) scriptPath() string { return c.file("cron.sh") }
+
+func (c cron) where() string {
+	if c.updates {
+		return "the line for updates in your crontab"
+	}
+	return "the line in your crontab"
+}
+
+func (c cron) scriptPath() string {
+	if c.updates {
+		return c.file("cron-update.sh")
+	}
+	return c.file("cron.sh")
+}
+
+func (c cron) schedule(job Job) string {
+	switch {
+	case !c.updates:
+		return fmt.Sprintf("*/%.0f * * * *", c.every().Minutes())
+	case job.Update == Weekly:
+		return fmt.Sprintf("%d %d * * %d", updateMinute, updateHour, updateDay)
+	}
+	return fmt.Sprintf("%d %d * * *", updateMinute, updateHour)
+}
 
 // plan returns the line and, if the command cannot stand in it, the script that it runs instead.
 func (c cron) plan(job Job) (line, script string, err error) {
@@ -27,19 +49,19 @@ func (c cron) plan(job Job) (line, script string, err error) {
 		name, value, _ := strings.Cut(entry, "=")
 		variables += name + "=" + shell.Join(value) + " "
 	}
-	command := shell.Join(job.argv("once")...)
-	if line, ok := c.line(variables + command); ok {
+	command := shell.Join(c.argv(job, "once")...)
+	if line, ok := c.line(job, variables+command); ok {
 		return line, "", nil
 	}
-	if line, ok := c.line(shell.Join("/bin/sh", c.scriptPath())); ok {
+	if line, ok := c.line(job, shell.Join("/bin/sh", c.scriptPath())); ok {
 		return line, "export " + strings.TrimSpace(variables) + "\nexec " + command + "\n", nil
 	}
 	return "", "", fmt.Errorf("a crontab cannot name %s: set CLAWTRIAGE_HOME to a shorter path without backslashes", c.Home.Dir)
 }
 
 // line fails if cron would cut the command. Crons also differ on a backslash before \ or %.
-func (c cron) line(command string) (line string, ok bool) {
-	line = fmt.Sprintf("*/%.0f * * * * %s%s\n", c.every().Minutes(), strings.ReplaceAll(command, "%", `\%`), c.marker())
+func (c cron) line(job Job, command string) (line string, ok bool) {
+	line = fmt.Sprintf("%s %s%s\n", c.schedule(job), strings.ReplaceAll(command, "%", `\%`), c.marker())
 	return line, len(line) <= maxCronLine && !strings.Contains(command, `\\`) && !strings.Contains(command, `\%`)
 }
 

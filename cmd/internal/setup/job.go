@@ -23,6 +23,8 @@ type Job struct {
 	Binary string     `json:"binary"`
 	Flags  []string   `json:"flags"`
 	Env    osutil.Env `json:"env"`
+	// Update, if set, is how often a second entry runs update.
+	Update Cadence `json:"update,omitempty"`
 }
 
 // copiedVariables are the only variables copied from the caller. Each says where
@@ -54,6 +56,15 @@ func NewJob(h *home.Home, in *openclaw.Installation, flags []string) (Job, error
 }
 
 func (j Job) argv(command string) []string { return append([]string{j.Binary, command}, j.Flags...) }
+
+// updateArgv keeps the one flag that update shares with once and watch.
+func (j Job) updateArgv() []string {
+	argv := []string{j.Binary, "update", "--yes"}
+	if i := slices.Index(j.Flags, "--openclaw"); i >= 0 {
+		argv = append(argv, j.Flags[i:i+2]...)
+	}
+	return argv
+}
 
 // self prefers the name we were started by, since a package manager's link outlives its target.
 func self() (string, error) {

@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// launchd runs watch as an agent of the login session, where the Keychain is open.
-type launchd struct{ Target }
+// launchd runs watch, or update, as an agent of the login session, where the Keychain is open.
+type launchd struct{ slot }
 
 const plistFormat = `<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
@@ -25,15 +25,22 @@ const plistFormat = `<?xml version="1.0" encoding="UTF-8"?>
 	<key>EnvironmentVariables</key>
 	<dict>
 %s	</dict>
-	<key>RunAtLoad</key><true/>
-	<key>KeepAlive</key><true/>
-	<key>ThrottleInterval</key><integer>30</integer>
-	<key>ExitTimeOut</key><integer>%.0f</integer>
+%s	<key>ExitTimeOut</key><integer>%.0f</integer>
 	<key>StandardOutPath</key><string>%s</string>
-	<key>StandardErrorPath</key><string>%[5]s</string>
+	<key>StandardErrorPath</key><string>%[6]s</string>
 </dict>
 </plist>
 `
+
+const (
+	keepAlive = `	<key>RunAtLoad</key><true/>
+	<key>KeepAlive</key><true/>
+	<key>ThrottleInterval</key><integer>30</integer>
+`
+	calendarFormat = `	<key>StartCalendarInterval</key>
+	<dict>%s<key>Hour</key><integer>%d</integer><key>Minute</key><integer>%d</integer></dict>
+`
+)
 
 func (launchd) every() time.Duration { return time.Minute }
 func (launchd) domain() string       { return fmt.Sprint("gui/", os.Getuid()) }
@@ -45,14 +52,22 @@ func (l launchd) where() string {
 
 func (l launchd) text(job Job) (string, error) {
 	var args, env string
-	for _, arg := range job.argv("watch") {
+	for _, arg := range l.argv(job, "watch") {
 		args += "\t\t<string>" + html.EscapeString(arg) + "</string>\n"
 	}
 	for _, entry := range job.Env {
 		name, value, _ := strings.Cut(entry, "=")
 		env += "\t\t<key>" + name + "</key><string>" + html.EscapeString(value) + "</string>\n"
 	}
-	return fmt.Sprintf(plistFormat, l.name(), args, env, stopTimeout.Seconds(), html.EscapeString(l.file("watch.log"))), nil
+	when, log := keepAlive, "watch.log"
+	if l.updates {
+		day := ""
+		if job.Update == Weekly {
+			day = fmt.Sprintf("<key>Weekday</key><integer>%d</integer>", updateDay)
+		}
+		when, log = fmt.Sprintf(calendarFormat, day, updateHour, updateMinute), "update.log"
+	}
+	return fmt.Sprintf(plistFormat, l.name(), args, env, when, stopTimeout.Seconds(), html.EscapeString(l.file(log))), nil
 }
 
 func (l launchd) ctl(ctx context.Context, args ...string) error {
@@ -100,6 +115,9 @@ func (l launchd) install(ctx context.Context, job Job) (bool, error) {
 }
 
 func (l launchd) remove(ctx context.Context) (bool, error) {
+	if _, err := os.Lstat(l.where()); l.updates && os.IsNotExist(err) {
+		return false, nil
+	}
 	if err := l.unload(ctx); err != nil {
 		return false, err
 	}

@@ -61,23 +61,51 @@ type Result struct {
 	Where     string    `json:"where"`
 	Text      string    `json:"text"`
 	Changed   bool      `json:"changed"`
+	// Update is the entry that runs update, if there is one. One that was removed has no Text.
+	Update *Result `json:"update,omitempty"`
 }
 
-func (t Target) entry(s Scheduler) entry {
-	switch s {
-	case Systemd:
+// A slot is one of an installation's two entries: for once or watch, or for update.
+type slot struct {
+	Target
+	updates bool
+}
+
+func (t Target) entry(s Scheduler) entry { return slot{t, false}.in(s) }
+
+func (t Target) updateEntry(s Scheduler) entry { return slot{t, true}.in(s) }
+
+func (t slot) in(s Scheduler) entry {
+	switch {
+	case s == Systemd && t.updates:
+		return systemdTimer{systemd{t}}
+	case s == Systemd:
 		return systemd{t}
-	case Launchd:
+	case s == Launchd:
 		return launchd{t}
-	case TaskScheduler:
+	case s == TaskScheduler:
 		return schtasks{t}
 	default:
 		return cron{t}
 	}
 }
 
+// argv is what the entry runs. command is the scheduler's choice of once or watch.
+func (t slot) argv(job Job, command string) []string {
+	if t.updates {
+		return job.updateArgv()
+	}
+	return job.argv(command)
+}
+
 // name is what the scheduler calls our entry. It differs for each installation.
-func (t Target) name() string { return "clawtriage-" + filepath.Base(t.Home.InstallationDir(t.In)) }
+func (t slot) name() string {
+	name := "clawtriage-" + filepath.Base(t.Home.InstallationDir(t.In))
+	if t.updates {
+		return name + "-update"
+	}
+	return name
+}
 
 func (t Target) file(name string) string { return filepath.Join(t.Home.InstallationDir(t.In), name) }
 
@@ -90,7 +118,7 @@ func (t Target) Pick(ctx context.Context) Scheduler {
 		return TaskScheduler
 	case runtime.GOOS == "darwin":
 		return Launchd // cron cannot reach logins in the Keychain
-	case systemd{t}.ctl(ctx, "show", "--property=Version") == nil:
+	case systemd{slot{Target: t}}.ctl(ctx, "show", "--property=Version") == nil:
 		return Systemd
 	default:
 		return Cron
@@ -102,7 +130,12 @@ func (t Target) current() Scheduler { return Scheduler(liveness.Read(t.Home, t.I
 // Print returns what Install would set up, and changes nothing.
 func (t Target) Print(s Scheduler, job Job) (Result, error) {
 	text, err := t.entry(s).text(job)
-	return Result{Scheduler: s, Where: t.entry(s).where(), Text: text}, err
+	result := Result{Scheduler: s, Where: t.entry(s).where(), Text: text}
+	if err == nil && job.Update != "" {
+		text, err = t.updateEntry(s).text(job)
+		result.Update = &Result{Scheduler: s, Where: t.updateEntry(s).where(), Text: text}
+	}
+	return result, err
 }
 
 // Install has s run job, in place of whatever an earlier Install set up.
@@ -119,6 +152,14 @@ func (t Target) Install(ctx context.Context, s Scheduler, job Job) (Result, erro
 	if result.Changed, err = t.entry(s).install(ctx, job); err != nil {
 		return result, err
 	}
+	if result.Update == nil {
+		result.Update, err = t.removeUpdate(ctx, s)
+	} else {
+		result.Update.Changed, err = t.updateEntry(s).install(ctx, job)
+	}
+	if err != nil {
+		return result, err
+	}
 	err = errors.Join(record.Save(job), t.Home.RecordName(t.In), liveness.Expect(t.Home, t.In, string(s), t.entry(s).every()))
 	if err != nil {
 		return result, err
@@ -127,7 +168,10 @@ func (t Target) Install(ctx context.Context, s Scheduler, job Job) (Result, erro
 		return result, fmt.Errorf("%s is set up, but an earlier entry remains in %s (%w): run setup again", s, old.Where, err)
 	}
 	if previous != "" && previous != s {
-		if _, err := t.entry(previous).remove(ctx); err != nil {
+		if _, err = t.entry(previous).remove(ctx); err == nil {
+			_, err = t.removeUpdate(ctx, previous)
+		}
+		if err != nil {
 			return result, fmt.Errorf("%s is set up, but the %s entry remains (%w): run clawtriage setup %[2]s --remove", s, previous, err)
 		}
 	}
@@ -146,11 +190,24 @@ func (t Target) Remove(ctx context.Context, s Scheduler) (Result, error) {
 
 func (t Target) removeOwn(ctx context.Context, s Scheduler) (Result, error) {
 	changed, err := t.entry(s).remove(ctx)
+	var update *Result
+	if err == nil {
+		update, err = t.removeUpdate(ctx, s)
+	}
 	if err == nil && cmp.Or(t.current(), s) == s {
 		_, err = removeFile(t.file("job.json"))
 		err = errors.Join(err, liveness.Forget(t.Home, t.In))
 	}
-	return Result{Scheduler: s, Where: t.entry(s).where(), Changed: changed}, err
+	return Result{Scheduler: s, Where: t.entry(s).where(), Changed: changed, Update: update}, err
+}
+
+// removeUpdate returns nil if there was no such entry.
+func (t Target) removeUpdate(ctx context.Context, s Scheduler) (*Result, error) {
+	changed, err := t.updateEntry(s).remove(ctx)
+	if !changed {
+		return nil, err
+	}
+	return &Result{Scheduler: s, Where: t.updateEntry(s).where(), Changed: true}, err
 }
 
 // Installed returns the job that Install set up. Its Binary is "" if there is none.

@@ -14,7 +14,7 @@ import (
 )
 
 // systemd runs watch as a user service that is tied to no other unit.
-type systemd struct{ Target }
+type systemd struct{ slot }
 
 // KillMode=mixed signals only the watcher, which then waits for its keeper.
 // OOMPolicy=continue keeps an agent's death from stopping both.
@@ -44,8 +44,14 @@ func (s systemd) where() string {
 	return filepath.Join(cmp.Or(s.In.Env.Get("XDG_CONFIG_HOME"), filepath.Join(s.In.Home, ".config")), "systemd", "user", s.unit())
 }
 
-func (systemd) text(job Job) (string, error) {
-	argv := job.argv("watch")
+func (s systemd) text(job Job) (string, error) {
+	command, env := s.settings(job)
+	return fmt.Sprintf(unitFormat, command, env, stopTimeout.Seconds()), nil
+}
+
+// settings returns the value of ExecStart, and the lines that set the environment.
+func (s systemd) settings(job Job) (command, env string) {
+	argv := s.argv(job, "watch")
 	if strings.ContainsAny(job.Binary, `"'\$`) {
 		// systemd takes these in an argument, but not in the program's name.
 		argv = append([]string{"/bin/sh", "-c", `exec "$0" "$@"`}, argv...)
@@ -53,11 +59,10 @@ func (systemd) text(job Job) (string, error) {
 	for i, arg := range argv {
 		argv[i] = `"` + strings.ReplaceAll(unitEscapes.Replace(arg), "$", "$$") + `"`
 	}
-	var env string
 	for _, entry := range job.Env {
 		env += `Environment="` + unitEscapes.Replace(entry) + "\"\n"
 	}
-	return fmt.Sprintf(unitFormat, strings.Join(argv, " "), env, stopTimeout.Seconds()), nil
+	return strings.Join(argv, " "), env
 }
 
 func (s systemd) ctl(ctx context.Context, args ...string) error {
@@ -72,6 +77,7 @@ func (s systemd) install(ctx context.Context, job Job) (bool, error) {
 	text, _ := s.text(job)
 	// The job is recorded only after a restart, so a setup that failed halfway is finished.
 	recorded, _ := s.Installed()
+	recorded.Update = job.Update // which is nothing to the watcher
 	started := reflect.DeepEqual(recorded, job)
 	if started && fileHolds(s.where(), text) && s.ctl(ctx, "is-enabled", s.unit()) == nil && s.ctl(ctx, "is-active", s.unit()) == nil {
 		return false, nil
@@ -79,12 +85,16 @@ func (s systemd) install(ctx context.Context, job Job) (bool, error) {
 	if _, err := writeFile(s.where(), text); err != nil {
 		return false, err
 	}
-	for _, args := range [][]string{{"daemon-reload"}, {"enable", s.unit()}, {"restart", s.unit()}} {
+	return true, s.activate(ctx, s.unit())
+}
+
+func (s systemd) activate(ctx context.Context, unit string) error {
+	for _, args := range [][]string{{"daemon-reload"}, {"enable", unit}, {"restart", unit}} {
 		if err := s.ctl(ctx, args...); err != nil {
-			return true, err
+			return err
 		}
 	}
-	return true, nil
+	return nil
 }
 
 func (s systemd) remove(ctx context.Context) (bool, error) {

@@ -8,7 +8,10 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/update"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
+	"github.com/clawtriage/clawtriage/redact"
 )
+
+const maxUpdateError = 600
 
 // An Update is how a run of the update command ended. Its outcome is a step while it is unfinished.
 type Update struct {
@@ -58,7 +61,7 @@ func (s *Screen) Update(u Update) {
 	} else {
 		f.Add("Cause", string(u.Cause))
 	}
-	f.Add("Error", u.Error)
+	f.Add("Error", redact.Clip(u.Error, maxUpdateError))
 	f.Add("Note", u.Advice...)
 	if u.Incident != "" {
 		f.Add("Details", "clawtriage show "+string(u.Incident))

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/clawtriage/clawtriage/boot"
 	"github.com/clawtriage/clawtriage/claims"
@@ -151,6 +152,7 @@ func fakeOpenClaw(s Stage, args []string) {
 		fmt.Print(s.Replay("gateway-status.json"))
 	case is("doctor --fix"):
 		s.logChange("openclaw", args)
+		s.migrate()
 		if s.DropFromConfig(StaleKey); exists(s.Fake("doctor-empties")) {
 			write(s.Config(), "{\n}\n")
 		}
@@ -175,6 +177,10 @@ func fakeOpenClaw(s Stage, args []string) {
 
 func fakeNPM() {
 	s := currentStage()
+	if exists(s.Fake("registry")) || os.Args[1] == "view" {
+		s.npmWithRegistry(os.Args[1:])
+		return
+	}
 	s.logChange("npm", os.Args[1:])
 	s.Install(strings.TrimPrefix(os.Args[len(os.Args)-1], "openclaw@"))
 }
@@ -184,6 +190,8 @@ func (s Stage) ServeGateway(w http.ResponseWriter, r *http.Request) {
 	switch version := read(s.Fake("gateway")); {
 	case version == "":
 		panic(http.ErrAbortHandler)
+	case r.URL.Path == "/readyz" && s.release(version).Restarts:
+		fmt.Fprintf(w, `{"ready":true,"failing":[],"uptimeMs":%d}`, time.Now().UnixMilli()%restartEvery)
 	case r.URL.Path == "/readyz":
 		fmt.Fprint(w, `{"ready":true,"failing":[],"uptimeMs":5727}`)
 	case r.URL.Path == "/startupz":

@@ -88,6 +88,7 @@ func (s Stage) StartGateway() {
 	if s.gatewayStarts() && (s.unitRuns() || !exists(s.Home(UnitFile))) {
 		state, serving = "active", s.version()
 	}
+	s.recordReleaseCrash()
 	write(s.Fake("gateway"), serving)
 	write(s.Fake("service"), state)
 }

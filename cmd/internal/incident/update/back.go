@@ -32,10 +32,15 @@ func (j *job) goBack(ctx context.Context) (result, error) {
 
 // proveOld puts back the rest of what the update changed, if the old version does not pass without it.
 func (j *job) proveOld(ctx context.Context) (result, error) {
+	if uncut := context.WithoutCancel(ctx); ctx.Err() != nil && j.u.Running {
+		// The proof can wait for the next run. The Gateway cannot.
+		j.Refresh(uncut)
+		return "", errors.Join(j.ensureServing(uncut, j.u.From), ctx.Err())
+	}
 	report, err := j.prove(ctx, j.u.From)
 	if err != nil && ctx.Err() == nil && !isUnproven(err) {
 		var more bool
-		restoreErr := j.restore(ctx, func(d *snapshot.Difference) []snapshot.Change {
+		restoreErr := j.restore(context.WithoutCancel(ctx), func(d *snapshot.Difference) []snapshot.Change {
 			rest := slices.Concat(d.Config(), d.Plugins(), d.ServiceEdits())
 			more = len(rest) > 0
 			return rest

@@ -50,8 +50,11 @@ func (j *job) failure() openclaw.Failure {
 // fileIncident makes one incident of an update that was launched and failed. What OpenClaw
 // recorded of the same run joins it, and so do the crashes that it caused. It may be repeated.
 func (j *job) fileIncident(ctx context.Context) error {
-	if j.u.State.Succeeded() || j.u.Launched.IsZero() {
+	if j.u.Launched.IsZero() {
 		return nil
+	}
+	if j.u.State == Updated {
+		return j.closeOthers(incident.Resolve, j.u.Reason)
 	}
 	taker := intake.Intake{Home: j.Home, Tell: func(event.Item) {}}
 	id, err := taker.FileUpdate(ctx, j.View.In.Reload(), j.failure(), j.u.Launched)
@@ -63,7 +66,9 @@ func (j *job) fileIncident(ctx context.Context) error {
 	restores := slices.DeleteFunc(snapshot.Standing(history), func(r snapshot.Restore) bool {
 		return r.Started.Before(j.u.Launched)
 	})
-	attempt := incident.Attempt{Claim: j.Lease.ID(), Started: j.u.Launched, Ended: j.u.Ended, Version: j.u.From, Checked: true}
+	attempt := incident.Attempt{
+		Claim: j.Lease.ID(), Started: j.u.Launched, Ended: j.u.Ended, Version: j.u.From, Checked: true,
+	}
 	attempt.Restores, attempt.Advice = j.Describe(restores, history)
 	j.u.Advice = attempt.Advice
 
@@ -76,29 +81,27 @@ func (j *job) fileIncident(ctx context.Context) error {
 			inc.Diagnosis = *j.u.Diagnosis
 		}
 		j.u.Diagnosis = &inc.Diagnosis
-		if j.u.State != RolledBack {
-			inc.SetReason(j.u.Reason) // the next once or watch takes it up, with its attempt unspent
-			return nil
+		switch {
+		case j.u.State == RolledBack:
+			inc.Report, inc.Attempts = j.report, append(inc.Attempts, attempt)
+			return inc.Recover(j.u.Reason)
+		case j.u.State == Refused && inc.State == incident.Queued:
+			return inc.Apply(incident.HandOff, j.u.Reason)
 		}
-		inc.Report, inc.Attempts = j.report, append(inc.Attempts, attempt)
-		return inc.Recover(j.u.Reason)
+		inc.SetReason(j.u.Reason) // the next once or watch takes it up, with its attempt unspent
+		return nil
 	})
-	return errors.Join(err, j.closeOthers())
+	return errors.Join(err, j.closeOthers(incident.Supersede, "part of the update in incident "+string(id)))
 }
 
-// closeOthers closes the crash loops and outages that a watcher filed while the update was at work.
-func (j *job) closeOthers() error {
-	if j.u.Incident == "" {
-		return nil
-	}
+// closeOthers closes what else was filed while the update was at work, such as a crash loop.
+func (j *job) closeOthers(how incident.Event, reason string) error {
 	store := incident.Open(j.Home)
 	open, _ := store.Unsettled(j.View.In.Name()) // once and watch report a damaged one
 	var errs []error
 	for _, inc := range open {
 		if inc.ID != j.u.Incident && !inc.Time.Before(j.u.Launched) {
-			_, err := store.Change(inc.ID, func(inc *incident.Incident) error {
-				return inc.Apply(incident.Supersede, "part of the update in incident "+string(j.u.Incident))
-			})
+			_, err := store.Change(inc.ID, func(inc *incident.Incident) error { return inc.Apply(how, reason) })
 			errs = append(errs, home.DropRefusal(err))
 		}
 	}

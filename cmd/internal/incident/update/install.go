@@ -78,7 +78,7 @@ func (j *job) install(ctx context.Context) (result, error) {
 	}
 	j.noteFault(ctx, err, nil)
 	if j.isUntouched(ctx) {
-		j.u.Reason = "nothing was changed: " + j.u.Fault
+		j.u.Reason = fmt.Sprintf("the update to %s ended before anything had changed", j.u.To)
 		return onUntouched, nil
 	}
 	return onFault, nil

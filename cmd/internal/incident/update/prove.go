@@ -103,11 +103,15 @@ func (j *job) ensureServing(ctx context.Context, version string) error {
 		return fmt.Errorf("the Gateway is down, and %s cannot read the state, which has a newer schema", version)
 	}
 	j.say("Starting the Gateway...")
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	// Once it is being stopped, an interrupt must not keep it from being started.
+	ctx = context.WithoutCancel(ctx)
 	if err := control.Stop(ctx); err != nil {
 		return err
 	}
-	// Once it is stopped, an interrupt must not keep it from being started.
-	if err := control.Start(context.WithoutCancel(ctx)); err != nil {
+	if err := control.Start(ctx); err != nil {
 		return fmt.Errorf("the Gateway did not become ready: %w", err)
 	}
 	return nil
@@ -122,6 +126,13 @@ func (j *job) codeReadsState(ctx context.Context) bool {
 		}
 	}
 	return true
+}
+
+// A lostError names the plugins and channels that no longer work, with what the plugins say.
+type lostError struct{ names, pluginFaults []string }
+
+func (e *lostError) Error() string {
+	return "these worked before, and no longer do: " + strings.Join(slices.Concat(e.names, e.pluginFaults), "; ")
 }
 
 // requireWorking asks once more for what is missing, as a channel may take a while to connect.
@@ -139,7 +150,7 @@ func (j *job) requireWorking(ctx context.Context, survey check.Survey) error {
 	}
 	if lost := missing(); len(lost) > 0 {
 		faults, _ := survey.Health.PluginFaults() // the names say enough without them
-		return fmt.Errorf("these worked before, and no longer do: %s", strings.Join(append(lost, faults...), "; "))
+		return &lostError{lost, faults}
 	}
 	return in.Gateway().Ready(ctx)
 }

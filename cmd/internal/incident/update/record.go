@@ -100,6 +100,9 @@ type Update struct {
 	Diagnosis *cause.Diagnosis `json:"diagnosis,omitempty"`
 	Incident  incident.ID      `json:"incident,omitempty"`
 	Advice    []string         `json:"advice,omitempty"`
+
+	// Unstored marks a refusal that is worth an alert, but could not be recorded.
+	Unstored bool `json:"-"`
 }
 
 // A History is what is kept of an installation's updates.
@@ -113,7 +116,8 @@ type History struct {
 // Unfinished reports an update that is running, or was interrupted.
 func (h History) Unfinished() bool { return h.Last != nil && !h.Last.State.IsOver() }
 
-func historyPath(h *home.Home, in *openclaw.Installation) string {
+// HistoryPath names the record of the installation's updates.
+func HistoryPath(h *home.Home, in *openclaw.Installation) string {
 	return filepath.Join(h.InstallationDir(in), "updates.json")
 }
 
@@ -125,6 +129,6 @@ func ReadHistory(h *home.Home, in *openclaw.Installation) (History, error) {
 
 func loadHistory(h *home.Home, in *openclaw.Installation, warn func(string)) (History, *home.Record, error) {
 	var history History
-	record, err := home.LoadOrRebuild(historyPath(h, in), formatVersion, &history, warn)
+	record, err := home.LoadOrRebuild(HistoryPath(h, in), formatVersion, &history, warn)
 	return history, record, err
 }

@@ -54,7 +54,7 @@ type job struct {
 func Run(ctx context.Context, r *repair.Runner, options Options) (Update, error) {
 	j, err := begin(ctx, r, options)
 	if err != nil {
-		return Update{}, err
+		return refusedUnstored(ctx, r, options, err)
 	}
 	err = j.WithClaim(ctx, subject, func() error {
 		if err := j.load(); err != nil {
@@ -75,12 +75,28 @@ func Run(ctx context.Context, r *repair.Runner, options Options) (Update, error)
 		j.u, j.resumed = Update{State: Looking, Started: time.Now().UTC()}, false
 		return j.run(ctx)
 	})
-	if repair.IsOthersWork(err) {
-		// Not recorded: the record may be that of the update which holds the claim.
-		now := time.Now().UTC()
-		return Update{State: Refused, Reason: j.View.In.Excerpt(err.Error(), maxReason), Started: now, Ended: now}, nil
+	if err == nil || j.history.Unfinished() || !j.u.Launched.IsZero() {
+		return j.u, err
 	}
-	return j.u, err
+	return refusedUnstored(ctx, r, options, err)
+}
+
+// refusedUnstored is the outcome of a run that got no claim, or could not write its record.
+func refusedUnstored(ctx context.Context, r *repair.Runner, options Options, err error) (Update, error) {
+	if ctx.Err() != nil {
+		return Update{}, ctx.Err()
+	}
+	now := time.Now().UTC()
+	u := Update{State: Refused, Reason: r.In.Excerpt(err.Error(), maxReason), Started: now, Ended: now}
+	open, _ := r.Home.Claims.List(ctx, now) // a store that cannot be read shows no other update
+	if slices.ContainsFunc(open, func(c claims.Claim) bool {
+		return c.Subject == subject && c.Installation == r.In.Name() && c.State.Open() && (&claims.ConflictError{Claim: c}).Live()
+	}) {
+		u.Reason = "another clawtriage update is at work; wait for it to end"
+	} else {
+		u.Unstored = !options.Check
+	}
+	return u, nil
 }
 
 // Finish goes on with an update that was interrupted, if there is one. The user asked for it, so any run does.
@@ -124,7 +140,8 @@ func (j *job) resume(ctx context.Context) error {
 	}
 	err := j.run(ctx)
 	if err == nil {
-		j.Tell.Say(event.Remark, fmt.Sprintf("The update to %s was interrupted, and is now %s: %s", j.u.To, j.u.State, j.u.Reason))
+		j.Tell.Say(event.Remark, fmt.Sprintf("The update to %s was interrupted, and is now %s: %s",
+			j.u.To, j.u.State, j.u.Reason))
 	}
 	return err
 }
@@ -138,7 +155,7 @@ func (j *job) run(ctx context.Context) error {
 	for !j.u.State.IsOver() {
 		step, known := steps[j.u.State]
 		if !known {
-			return fmt.Errorf("%s names an unknown step, %q; move it aside", historyPath(j.Home, j.View.In), j.u.State)
+			return fmt.Errorf("%s names an unknown step, %q; move it aside", HistoryPath(j.Home, j.View.In), j.u.State)
 		}
 		on, err := step(ctx)
 		if err == nil {

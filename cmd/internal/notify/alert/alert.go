@@ -21,6 +21,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/gateway/stalls"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/update"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
@@ -139,8 +140,8 @@ func (i installation) lanes() (dirs []string) {
 }
 
 func (i installation) stamp() string {
-	return stableStamp(append(i.lanes(), i.home.Path("claims.db"), filepath.Join(filepath.Dir(i.path), "stalls.json"),
-		snapshot.Open(i.home, i.in).UpkeepPath())...)
+	stores := append(i.lanes(), update.HistoryPath(i.home, i.in), snapshot.Open(i.home, i.in).UpkeepPath())
+	return stableStamp(append(stores, i.home.Path("claims.db"), filepath.Join(filepath.Dir(i.path), "stalls.json"))...)
 }
 
 // stableStamp summarises stores, or is "" if one changed too recently for that to be trusted.

@@ -12,6 +12,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/gateway/stalls"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/update"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
@@ -58,6 +59,8 @@ type scan struct {
 
 // read does what it can of each store, whatever became of the others.
 func (s *scan) read(ctx context.Context, h *home.Home) error {
+	// An update records its outcome after its incident, so they are read the other way round.
+	updates, _ := update.ReadHistory(h, s.in) // every run reports a record that it cannot read
 	incidents, incidentsErr := incident.Open(h).All(s.in.Name())
 	open, claimsErr := h.Claims.List(ctx, s.now)
 	s.configFault = h.ConfigError()
@@ -67,7 +70,7 @@ func (s *scan) read(ctx context.Context, h *home.Home) error {
 	for _, c := range open {
 		s.claim(c)
 	}
-	s.incidents(incidents)
+	s.incidents(s.update(updates, incidents))
 	s.upkeep(snapshot.Open(h, s.in))
 	aborts, abortsErr := stalls.Recorded(h, s.in)
 	aborts = slices.DeleteFunc(aborts, func(a stalls.Abort) bool { return s.old(a.Time) || !s.first(abortKey(a)) })

@@ -1,0 +1,35 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/event"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/repair"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/update"
+	"github.com/clawtriage/clawtriage/cmd/internal/notify/alert"
+)
+
+// sendLimit bounds the sending of an update's alert. What is left waits in the outbox for the next run.
+const sendLimit = 2 * time.Minute
+
+// Update runs an update and sends its alert, since no other run may follow.
+func Update(ctx context.Context, r *repair.Runner, options update.Options) (update.Update, error) {
+	if options.Check {
+		return update.Run(ctx, r, options)
+	}
+	alerts := alert.New(r.Home, r.In, "", r.Tell)
+	u, err := update.Run(ctx, r, options)
+
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendLimit)
+	defer cancel()
+	var postErr error
+	if u.Unstored {
+		postErr = alerts.PostUpdate(u)
+	}
+	if err := errors.Join(postErr, alertDuty(r.Home, r.In, alerts).run(ctx)); err != nil {
+		r.Tell.Say(event.Warning, r.In.Redact(err.Error()))
+	}
+	return u, err
+}

@@ -1,0 +1,109 @@
+//go:build unix
+
+package fake
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+)
+
+// ReleaseError is what the Gateway of a release that crashes says.
+const ReleaseError = "Cannot read properties of undefined (reading 'listen')"
+
+// restartEvery is the life, in milliseconds, of a Gateway that restarts.
+const restartEvery = 1000
+
+// A Release is a version in the registry. The zero value of each other field is a good release's.
+type Release struct {
+	Version  string
+	Node     string // its engines
+	Migrates bool   // it raises the state's schema
+	Corrupt  bool   // its tarball fails its checksum
+	Crashes  bool   // its Gateway dies as it starts
+	Restarts bool   // its Gateway serves, but starts anew every second
+	Breaks   string // the plugin or channel that does not work with it
+}
+
+// Publish replaces the registry's releases. The last is the latest. Until then the registry is unreachable.
+func (s Stage) Publish(releases ...Release) {
+	write(s.Fake("registry"), string(must(json.Marshal(releases))))
+}
+
+// release finds a version or tag. It has no version if there is none.
+func (s Stage) release(name string) Release {
+	var all []Release
+	_ = json.Unmarshal([]byte(read(s.Fake("registry"))), &all) // no registry has none
+	for i, r := range all {
+		if r.Version == name || (name == "latest" && i == len(all)-1) {
+			return r
+		}
+	}
+	return Release{}
+}
+
+func (r Release) manifest() string {
+	schema, node := Schema, ">=22"
+	if r.Migrates {
+		schema++
+	}
+	if r.Node != "" {
+		node = r.Node
+	}
+	return fmt.Sprintf(`{"name":"openclaw","version":%q,"bin":{"openclaw":"openclaw.mjs"},`+
+		`"engines":{"node":%q},"openclaw":{"schemaVersions":{"state":%d,"agent":23}}}`, r.Version, node, schema)
+}
+
+// unpack replaces the package. It is half there at the hold "swapping".
+func (s Stage) unpack(r Release) {
+	if read(s.Fake("gateway")) != "" {
+		panic("an install under a running Gateway")
+	}
+	must(0, os.RemoveAll(s.Pkg()))
+	write(s.Pkg("package.json"), r.manifest())
+	s.hold("swapping")
+	s.Install(r.Version)
+	write(s.Pkg("package.json"), r.manifest())
+	if r.Crashes {
+		write(s.Pkg(GatewayChunk), Crash)
+	}
+}
+
+const integrityError = "npm error code EINTEGRITY\nnpm error sha512-AAAA integrity checksum failed when using sha512"
+
+func (s Stage) npmWithRegistry(args []string) {
+	i := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "openclaw@") })
+	spec := args[i]
+	r := s.release(strings.TrimPrefix(spec, "openclaw@"))
+	switch command := strings.Join(args, " "); {
+	case !exists(s.Fake("registry")):
+		exitWith("npm error code ECONNREFUSED\nnpm error FetchError: request to http://registry.invalid/openclaw failed, " +
+			"reason: connect ECONNREFUSED")
+	case r.Version == "":
+		exitWith("npm error code E404\nnpm error 404 No match found for version " + strings.TrimPrefix(spec, "openclaw@"))
+	case command == "view "+spec+" --json":
+		fmt.Println(r.manifest())
+	case r.Corrupt:
+		exitWith(integrityError)
+	case command == "cache add "+spec:
+	case strings.HasPrefix(command, "install --global --prefix "+s.Home(".npm-global")+" "):
+		s.logChange("npm", args)
+		s.beOnlyUpdater()
+		s.unpack(r)
+	default:
+		exitWith(fmt.Sprintf("the fake npm does not know %q", args))
+	}
+}
+
+// recordReleaseCrash leaves the record that the real Gateway does as it dies.
+func (s Stage) recordReleaseCrash() {
+	if !s.release(s.version()).Crashes {
+		return
+	}
+	stack := "TypeError: " + ReleaseError + "\n    at startGateway (file://" + s.Pkg(GatewayChunk) + ":1:7)"
+	name := fmt.Sprintf("openclaw-stability-%d-uncaught_exception.json", time.Now().UnixNano())
+	write(s.State("logs/stability", name), fmt.Sprintf(`{"version":1,"error":{"message":%q,"stack":%q}}`, ReleaseError, stack))
+}
