@@ -3,8 +3,6 @@
 package realtest
 
 import (
-	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"io/fs"
 	"os"
@@ -121,39 +119,6 @@ func (h *home) interruptSwap() {
 	must(h.t, os.Rename(h.path(packageDir), aside))
 	must(h.t, os.RemoveAll(filepath.Join(aside, "dist")))
 	must(h.t, os.Remove(h.path(".npm-global/bin/openclaw")))
-}
-
-// What a bad release does when it runs as the service.
-const (
-	crash   = `undefined.listen();`
-	migrate = `{
-		const db = new (await import("node:sqlite")).DatabaseSync(process.env.HOME + "/` + stateDB + `");
-		db.exec("pragma user_version = " + (db.prepare("pragma user_version").get().user_version + 1));
-	}`
-)
-
-// fakeRelease turns the installed package into another version, whose CLI works and whose service runs fault first.
-func (h *home) fakeRelease(version, fault string) {
-	const (
-		inventoryFile = packageDir + "/dist/postinstall-content-inventory.json"
-		asService     = `(await import("node:fs")).readFileSync("/proc/self/cgroup", "utf8").includes("` + unitName + `")`
-	)
-	for _, name := range []string{"package.json", "dist/build-info.json"} {
-		h.replace(packageDir+"/"+name, `"version": "[^"]+"`, `"version": "`+version+`"`)
-	}
-	h.replace(packageDir+"/dist/index.js", `//#region`, "if ("+asService+") {"+fault+"}\n$0")
-
-	var inventory []map[string]any
-	must(h.t, json.Unmarshal([]byte(h.read(inventoryFile)), &inventory))
-	for _, entry := range inventory {
-		if name := entry["path"]; name == "package.json" || name == "dist/build-info.json" || name == "dist/index.js" {
-			text := h.read(fmt.Sprint(packageDir, "/", name))
-			entry["sha256"], entry["size"] = fmt.Sprintf("%x", sha256.Sum256([]byte(text))), len(text)
-		}
-	}
-	text, err := json.Marshal(inventory)
-	must(h.t, err)
-	h.write(inventoryFile, string(text))
 }
 
 // loseUnit removes the service as an update does that fails before it writes the new one, or else before a crash.
