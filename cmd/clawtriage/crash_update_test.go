@@ -9,6 +9,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/e2etest"
 	"github.com/clawtriage/clawtriage/cmd/internal/e2etest/fake"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/update"
 )
 
 // updateSteps picks the points at which an update records a step or its incident, swaps a file, or has a program run.
@@ -41,7 +42,7 @@ func TestCrashDuringAnUpdate(t *testing.T) {
 					}
 					w.WantServing(version, "before")
 					var status statusResult
-					if w.Decode(&status, "status"); status.LastUpdate != nil && !status.LastUpdate.Outcome.IsOver() {
+					if w.Decode(&status, "status"); status.LastUpdate != nil && !update.State(status.LastUpdate.Outcome).IsOver() {
 						t.Errorf("the update is still %s", status.LastUpdate.Outcome)
 					}
 					all := status.Incidents

@@ -44,9 +44,16 @@ func (f setupFlags) access() access {
 // schedulerCommand picks the scheduler if s is "".
 func (a *app) schedulerCommand(s setup.Scheduler, short string) *cobra.Command {
 	var flags setupFlags
-	cmd := &cobra.Command{
-		Use: string(s), Short: short, Args: arguments(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.setup(cmd.Context(), s, flags) },
+	cmd := &cobra.Command{Use: string(s), Short: short, Args: arguments(0, 0)}
+	each := a.allProfilesFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return each(func(a *app) (any, error) {
+			result, err := a.setup(cmd.Context(), s, flags)
+			if err != nil {
+				return nil, err
+			}
+			return result, nil
+		})
 	}
 	flags.handoff.addTo(cmd)
 	cmd.Flags().StringVar(&flags.update, "update", "", "also run clawtriage update this `often`: daily or weekly")
@@ -55,39 +62,39 @@ func (a *app) schedulerCommand(s setup.Scheduler, short string) *cobra.Command {
 	return cmd
 }
 
-func (a *app) setup(ctx context.Context, s setup.Scheduler, flags setupFlags) error {
+func (a *app) setup(ctx context.Context, s setup.Scheduler, flags setupFlags) (result setup.Result, err error) {
 	if flags.print && flags.remove {
-		return errors.New("--print and --remove exclude each other")
+		return result, errors.New("--print and --remove exclude each other")
 	}
 	passed, err := flags.handoff.args()
 	if err != nil {
-		return err
+		return result, err
 	}
 	cadence, err := setup.ParseCadence(flags.update)
 	if err != nil {
-		return err
+		return result, err
 	}
 	h, in, err := a.open(flags.access())
 	if err != nil {
-		return err
+		return result, err
 	}
 	target := setup.Target{Home: h, In: in}
 	if s == "" {
 		s = target.Pick(ctx)
 	}
 	if flags.remove {
-		result, err := target.Remove(ctx, s)
+		result, err = target.Remove(ctx, s)
 		if err == nil {
 			a.saySetup(result, "Removed: ", "Nothing to remove: ")
 		}
-		return err
+		return result, err
 	}
 	if restores := flags.handoff.options.Restore || h.Config.Restore.Enabled; !restores && !flags.print {
 		if a.offerRestore(ctx, target) {
 			passed = append([]string{"--restore"}, passed...)
 		}
 		if err := ctx.Err(); err != nil {
-			return err
+			return result, err
 		}
 	}
 	if a.selector.CLI != "" {
@@ -95,15 +102,14 @@ func (a *app) setup(ctx context.Context, s setup.Scheduler, flags setupFlags) er
 	}
 	job, err := setup.NewJob(h, in, passed)
 	if err != nil {
-		return err
+		return result, err
 	}
 	job.Update = cadence
-	if flags.print || s == setup.TaskScheduler {
+	if flags.print {
 		return a.printSetup(target, s, job)
 	}
-	result, err := target.Install(ctx, s, job)
-	if err != nil {
-		return err
+	if result, err = target.Install(ctx, s, job); err != nil {
+		return result, err
 	}
 	a.saySetup(result, "Installed: ", "Already installed: ")
 	if s == setup.Systemd {
@@ -111,8 +117,8 @@ func (a *app) setup(ctx context.Context, s setup.Scheduler, flags setupFlags) er
 			a.screen.Warn(err.Error() + "; run: loginctl enable-linger")
 		}
 	}
-	a.screen.Note("See whether it will work unattended: clawtriage setup check")
-	return nil
+	a.screen.Note("See whether it will work unattended: clawtriage setup check%s", in.Flags())
+	return result, nil
 }
 
 // offerRestore asks whether to add --restore, if there is someone to ask and something to copy.
@@ -129,35 +135,28 @@ func (a *app) offerRestore(ctx context.Context, target setup.Target) bool {
 	return a.screen.Ask(ctx, "Add --restore?")
 }
 
-func (a *app) printSetup(target setup.Target, s setup.Scheduler, job setup.Job) error {
+func (a *app) printSetup(target setup.Target, s setup.Scheduler, job setup.Job) (setup.Result, error) {
 	result, err := target.Print(s, job)
-	switch {
-	case err != nil:
-	case a.json:
-		a.screen.JSON(result)
-	default:
+	if err == nil && !a.json {
 		a.screen.Say("%s", strings.TrimSuffix(result.Text, "\n"))
 		if result.Update != nil {
 			a.screen.Say("%s", strings.TrimSuffix(result.Update.Text, "\n"))
 		}
-		if s == setup.TaskScheduler {
-			a.screen.Note("Nothing was installed: run this in Command Prompt.")
-		}
 	}
-	return err
+	return result, err
 }
 
 func (a *app) saySetup(result setup.Result, changed, unchanged string) {
 	switch {
 	case a.json:
-		a.screen.JSON(result)
+		return
 	case result.Changed:
 		a.screen.Say("%s%s", changed, result.Where)
 	default:
 		a.screen.Say("%s%s", unchanged, result.Where)
 	}
 	switch update := result.Update; {
-	case a.json, update == nil:
+	case update == nil:
 	case update.Text == "":
 		a.screen.Say("Removed: %s", update.Where)
 	default:

@@ -2,7 +2,9 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -11,6 +13,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/gateway/postmortem"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/update"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
@@ -19,6 +22,7 @@ import (
 const maxSettled = 10
 
 type statusResult struct {
+	display.Overview
 	Incidents []display.Summary  `json:"incidents"`
 	Probes    []postmortem.Probe `json:"probes"`
 	Messages  []notify.Message   `json:"messages"`
@@ -30,56 +34,58 @@ func (a *app) statusCommand() *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{
 		Use:   "status",
-		Short: "List the installation's incidents, newest first, and its newest snapshot",
+		Short: "Say whether OpenClaw is up and looked after, and list its incidents",
 		Args:  arguments(0, 0),
-		RunE: func(*cobra.Command, []string) error {
-			h, in, err := a.open(toReport)
-			if err != nil {
-				return err
-			}
-			// What can be read is shown, and the rest is the error.
-			incidents, listErr := incident.Open(h).All(in.Name())
-			result := statusResult{Incidents: display.Summarize(incidents...), Warnings: []string{}}
-			if h.ConfigFault != nil {
-				result.Warnings = append(result.Warnings, h.ConfigError().Error())
-			}
-			if missing := in.Missing(); missing != "" {
-				result.Warnings = append(result.Warnings, missing)
-			}
-			view, viewErr := intake.Look(h, in)
-			installed := ""
-			if viewErr == nil {
-				installed = view.Program.Package().Version
-				result.Warnings = append(result.Warnings, view.Warnings...)
-			}
-			result.Warnings = append(result.Warnings, liveness.Read(h, in).Warnings()...)
-			probes, probesErr := postmortem.Open(h).All(in.Name())
-			for i := range probes {
-				probes[i] = probes[i].Shown(in)
-			}
-			off, offErr := postmortem.Warnings(h, in)
-			result.Probes, result.Warnings = display.List(probes), append(result.Warnings, off...)
-			listErr = errors.Join(listErr, probesErr, offErr)
-			messages, messagesErr := notify.Open(h).Undelivered(in.Name())
-			result.Messages, listErr = display.List(messages), errors.Join(listErr, messagesErr)
-			result.Recovery, err = display.DescribeRecovery(snapshot.Open(h, in), installed, incident.PausedUntil(h, in))
-			listErr = errors.Join(listErr, err)
-			if a.json {
-				a.screen.JSON(result)
-				return errors.Join(listErr, viewErr)
-			}
-			a.listIncidents(in.StateDir, incidents, all)
-			a.listProbes(probes, all)
-			a.listMessages(messages, all)
-			a.screen.Recovery(result.Recovery)
-			for _, warning := range result.Warnings {
-				a.screen.Warn(warning)
-			}
-			return errors.Join(listErr, viewErr)
-		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "list every settled incident, as --json does")
+	each := a.allProfilesFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return each(func(a *app) (any, error) { return a.status(cmd.Context(), all) })
+	}
 	return cmd
+}
+
+// status shows what can be read, and returns the rest as its error.
+func (a *app) status(ctx context.Context, all bool) (any, error) {
+	h, in, err := a.open(toReport)
+	if err != nil {
+		return nil, err
+	}
+	view, runs := intake.Now(ctx, h, in), liveness.Read(h, in)
+	_, viewErr := intake.Look(h, in)
+	incidents, incidentsErr := incident.Open(h).All(in.Name())
+	probes, probesErr := postmortem.Open(h).All(in.Name())
+	for i := range probes {
+		probes[i] = probes[i].Shown(in)
+	}
+	probeWarnings, warningsErr := postmortem.Warnings(h, in)
+	messages, messagesErr := notify.Open(h).Undelivered(in.Name())
+	updates, updatesErr := update.ReadHistory(h, in)
+	overview := display.DescribeOverview(ctx, view, updates.Last, runs)
+	recovery, recoveryErr := display.DescribeRecovery(snapshot.Open(h, in), overview.Version, incident.PausedUntil(h, in))
+
+	var warnings []string
+	if h.ConfigFault != nil {
+		warnings = append(warnings, h.ConfigError().Error())
+	}
+	if missing := in.Missing(); missing != "" {
+		warnings = append(warnings, missing)
+	}
+	warnings = slices.Concat(warnings, view.Warnings, runs.Warnings(), probeWarnings)
+	if !a.json {
+		a.screen.Overview(overview, recovery, in.Flags())
+		a.listIncidents(in.StateDir, incidents, all)
+		a.listProbes(probes, all)
+		a.listMessages(messages, all)
+		for _, warning := range warnings {
+			a.screen.Warn(warning)
+		}
+	}
+	result := statusResult{
+		Overview: overview, Recovery: recovery, Incidents: display.Summarize(incidents...),
+		Probes: display.List(probes), Messages: display.List(messages), Warnings: display.List(warnings),
+	}
+	return result, errors.Join(incidentsErr, probesErr, warningsErr, messagesErr, updatesErr, recoveryErr, viewErr)
 }
 
 func (a *app) listIncidents(installation string, incidents []incident.Incident, all bool) {

@@ -16,7 +16,8 @@ import (
 
 // A breakage is one way in which users find OpenClaw down. Each needs a home from newServedHome.
 type breakage struct {
-	name string
+	name  string
+	cause string // that its incident must name
 	// damage changes the files of a stopped Gateway.
 	damage func(*home)
 	// strike, if set, takes the place of stopping the service, doing the damage and starting it.
@@ -24,27 +25,45 @@ type breakage struct {
 }
 
 var breakages = []breakage{
-	{name: "chunks-missing", damage: (*home).deleteChunks},
-	{name: "dependency-zeroed", damage: func(h *home) { h.zeroFiles(packageDir + "/node_modules/zod") }},
-	{name: "swap-interrupted", damage: (*home).interruptSwap},
-	{name: "release-crashes", damage: func(h *home) { h.fakeRelease("2026.9.7", crash) }},
-	{name: "release-migrates", damage: func(h *home) { h.fakeRelease("2026.9.8", migrate+crash) }},
-	{name: "config-cut-short", damage: func(h *home) { h.edit(configFile, func(s string) string { return s[:len(s)/2] }) }},
-	{name: "config-wrong-type", damage: func(h *home) { h.replace(configFile, `"?mode"?: "local"`, `"port": "high", $0`) }},
-	{name: "config-unknown-key", damage: func(h *home) { h.replace(configFile, `^\{`, `{"retiredOption": true,`) }},
-	{name: "unit-gone", strike: (*home).loseUnit},
-	{name: "node-gone", damage: func(h *home) {
+	{name: "chunks-missing", cause: "missing-module", damage: (*home).deleteChunks},
+	{name: "dependency-zeroed", cause: "missing-module", damage: func(h *home) {
+		h.zeroFiles(packageDir + "/node_modules/zod")
+	}},
+	{name: "swap-interrupted", cause: "missing-module", damage: (*home).interruptSwap},
+	{name: "release-crashes", cause: "bad-release", damage: func(h *home) {
+		h.fakeRelease("2026.9.7", crash)
+	}},
+	{name: "release-migrates", cause: "schema-newer", damage: func(h *home) {
+		h.fakeRelease("2026.9.8", migrate+crash)
+	}},
+	{name: "config-cut-short", cause: "invalid-config", damage: func(h *home) {
+		h.edit(configFile, func(s string) string { return s[:len(s)/2] })
+	}},
+	{name: "config-wrong-type", cause: "invalid-config", damage: func(h *home) {
+		h.replace(configFile, `"?mode"?: "local"`, `"port": "high", $0`)
+	}},
+	{name: "config-unknown-key", cause: "invalid-config", damage: func(h *home) {
+		h.replace(configFile, `^\{`, `{"retiredOption": true,`)
+	}},
+	{name: "unit-gone", cause: "service-not-loaded", strike: (*home).loseUnit},
+	{name: "node-gone", cause: "node-unsupported", damage: func(h *home) {
 		h.replace(unitFile, `(?m)^ExecStart=\S+`, "ExecStart="+h.path(".nvm/versions/node/v24.1.0/bin/node"))
 	}},
-	{name: "plugin-crashes", damage: func(h *home) { h.write(pluginDir+"/index.js", pluginCode(pluginID, crashLater)) }},
-	{name: "database-corrupt", damage: (*home).corruptDatabase},
+	{name: "plugin-crashes", cause: "plugin-failure", damage: func(h *home) {
+		h.write(pluginDir+"/index.js", pluginCode(pluginID, crashLater))
+	}},
+	{name: "database-corrupt", cause: "database-corrupt", damage: (*home).corruptDatabase},
 
-	{name: "dependencies-gone", damage: func(h *home) { must(h.t, os.RemoveAll(h.path(packageDir+"/node_modules"))) }},
-	{name: "release-crashes-and-config-gone", damage: func(h *home) {
+	{name: "dependencies-gone", cause: "missing-module", damage: func(h *home) {
+		must(h.t, os.RemoveAll(h.path(packageDir+"/node_modules")))
+	}},
+	{name: "release-crashes-and-config-gone", cause: "bad-release", damage: func(h *home) {
 		h.fakeRelease("2026.9.9", crash)
 		must(h.t, os.Remove(h.path(configFile)))
 	}},
-	{name: "new-plugin-crashes", damage: func(h *home) { h.installPlugin("tides", crashLater) }},
+	{name: "new-plugin-crashes", cause: "plugin-failure", damage: func(h *home) {
+		h.installPlugin("tides", crashLater)
+	}},
 }
 
 // breakGateway does the damage, and returns once the Gateway has died of it. With

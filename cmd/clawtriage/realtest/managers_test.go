@@ -69,8 +69,8 @@ func (m manager) folder(h *home, name string) string {
 	return dir
 }
 
-// wantWorking requires a CLI of this version that loads, and a Doctor that finds no error.
-func (h *home) wantWorking(version string) {
+// wantLoads requires a CLI of this version that loads, and a Doctor that finds no error.
+func (h *home) wantLoads(version string) {
 	h.t.Helper()
 	if r := h.openclaw("--version").ok(); !strings.Contains(r.stdout, version) {
 		h.t.Fatalf("want %s: %s", version, r)
@@ -114,7 +114,7 @@ func TestManagersDamageIsMended(t *testing.T) {
 			if after := content(); after != before || !strings.Contains(out, "1 file of the package, 1 file of its dependencies") {
 				t.Errorf("want just the damaged files back. They were:\n%sand are:\n%s", before, after)
 			}
-			h.wantWorking(managedNew)
+			h.wantLoads(managedNew)
 		})
 	}
 }
@@ -147,7 +147,7 @@ func TestManagersGoBackAVersion(t *testing.T) {
 				}
 			}
 			prune() // what came back must count as in use
-			h.wantWorking(managedOld)
+			h.wantLoads(managedOld)
 			h.wantSameCode()
 			sibling := m.folder(h, siblingName)
 			if r := h.run("", "node", "-p", "require(process.argv[1]).version", sibling+"/package.json").ok(); r.stdout != siblingVersion+"\n" {

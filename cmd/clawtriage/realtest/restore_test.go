@@ -36,7 +36,7 @@ func TestRestoreBringsOpenClawBack(t *testing.T) {
 			kept := kept.withNote(h)
 			h.forgetAttempts()
 			h.breakGateway(b, byUpdate)
-			noticed, ready, verdict := h.restoreUnattended(byUpdate)
+			noticed, ready, verdict := h.restoreUnattended(b.cause, byUpdate)
 			line := fmt.Sprintf("%-20s artifact %-5t ready %5.1f s, verdict %5.1f s; load %s",
 				b.name, byUpdate, ready.Sub(noticed).Seconds(), verdict.Sub(noticed).Seconds(), load(t))
 			t.Log(line)
@@ -82,8 +82,9 @@ func (h *home) wantLeftDown() {
 	}
 }
 
-// restoreUnattended runs once --restore, as cron would, until it has an incident, which must end repaired.
-func (h *home) restoreUnattended(byUpdate bool) (noticed, ready, verdict time.Time) {
+// restoreUnattended runs once --restore, as cron would, until it has an incident, which must name
+// the cause and end repaired.
+func (h *home) restoreUnattended(cause string, byUpdate bool) (noticed, ready, verdict time.Time) {
 	h.t.Helper()
 	known := h.incidents()
 	var fresh []incident
@@ -108,6 +109,9 @@ func (h *home) restoreUnattended(byUpdate bool) (noticed, ready, verdict time.Ti
 	}
 	if slices.ContainsFunc(fresh, func(inc incident) bool { return inc.RunID != "" }) != byUpdate {
 		h.t.Errorf("there was an artifact: %t, but the incidents are %+v", byUpdate, fresh)
+	}
+	if slices.ContainsFunc(fresh, func(inc incident) bool { return inc.Cause != cause }) {
+		h.t.Errorf("want the cause %s, got %+v", cause, fresh)
 	}
 	return noticed, ready, verdict
 }

@@ -36,6 +36,7 @@ type Config struct {
 	texts    []string          // the config, its includes and the .env files, as written
 	dotenv   map[string]string // from .env files and the config's env section
 	env      osutil.Env
+	service  osutil.Env // the Gateway's own, which cron does not share
 }
 
 // Config reads the installation's config. A missing file is an empty config.
@@ -48,11 +49,16 @@ func (c *Config) Decode(v any) {
 	}
 }
 
-// Variable returns a variable as OpenClaw would see it.
-func (c *Config) Variable(name string) string { return cmp.Or(c.env.Get(name), c.dotenv[name]) }
+// Variable returns a variable as OpenClaw would see it, run from here or as its service.
+func (c *Config) Variable(name string) string {
+	return cmp.Or(c.env.Get(name), c.service.Get(name), c.dotenv[name])
+}
 
 func (in *Installation) readConfig() *Config {
 	c := &Config{env: in.Env, dotenv: map[string]string{}}
+	if s := in.Service(); s != nil {
+		c.service = s.Env
+	}
 	if exists(in.ConfigPath) {
 		c.tree = c.load(in.ConfigPath, in.includeRoots(), nil)
 	}

@@ -16,6 +16,7 @@ const (
 	UpdateFailure FailureKind = "update"
 	CrashLoop     FailureKind = "crash-loop"
 	Outage        FailureKind = "outage"
+	Degraded      FailureKind = "degraded" // the Gateway serves, and a channel fails
 )
 
 // A Failure is a record of something that went wrong, in the shape of

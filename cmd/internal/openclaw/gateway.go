@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"path/filepath"
@@ -28,6 +29,8 @@ type Gateway struct {
 	Port   int
 	Remote bool // it runs on another machine
 	tls    bool
+	// channels are the ids that the config gives to channels and plugins.
+	channels []string
 }
 
 // Gateway works out the Gateway's address.
@@ -38,15 +41,19 @@ func (in *Installation) Gateway() Gateway {
 			Port                       int
 			TLS                        struct{ Enabled bool }
 		}
+		Channels map[string]json.RawMessage
+		Plugins  struct{ Entries map[string]json.RawMessage }
 	}
 	in.Config().Decode(&config)
 	c := config.Gateway
 	g := Gateway{Host: "127.0.0.1", Remote: c.Mode == "remote", tls: c.TLS.Enabled}
+	g.channels = slices.AppendSeq(slices.Collect(maps.Keys(config.Channels)), maps.Keys(config.Plugins.Entries))
 	if c.Bind == "custom" && net.ParseIP(c.CustomBindHost) != nil {
 		g.Host = c.CustomBindHost
 	}
-	envPort := parsePort(in.Config().Variable("OPENCLAW_GATEWAY_PORT"))
-	g.Port = cmp.Or(in.lockedPort(), envPort, in.servicePort(), c.Port, profilePort(in.Profile))
+	const variable = "OPENCLAW_GATEWAY_PORT"
+	ownPort, filePort := parsePort(in.Env.Get(variable)), parsePort(in.Config().Variable(variable))
+	g.Port = cmp.Or(in.lockedPort(), ownPort, in.servicePort(), filePort, c.Port, profilePort(in.Profile))
 	return g
 }
 
@@ -75,7 +82,7 @@ func (in *Installation) servicePort() int {
 	if i := slices.Index(s.Args, "--port"); i >= 0 && i+1 < len(s.Args) {
 		return parsePort(s.Args[i+1])
 	}
-	return parsePort(s.Env.Get("OPENCLAW_GATEWAY_PORT"))
+	return 0
 }
 
 // parsePort reads "port" or "host:port", and returns 0 for anything else.
@@ -105,7 +112,7 @@ var ErrNotReady = errors.New("not ready")
 // ErrForeign means that another program answers on the Gateway's port.
 var ErrForeign = errors.New("not a Gateway")
 
-// Ready returns nil if the Gateway says that it is ready.
+// Ready returns nil if the Gateway serves. One of which only channels fail is degraded, and serves all else.
 func (g Gateway) Ready(ctx context.Context) error {
 	_, err := g.uptime(ctx)
 	return err
@@ -119,43 +126,71 @@ func (g Gateway) Answers(ctx context.Context) bool {
 
 // uptime is Ready, with how long the Gateway says that it has been up.
 func (g Gateway) uptime(ctx context.Context) (time.Duration, error) {
+	s := g.Readiness(ctx)
+	return s.Uptime, s.Down
+}
+
+// A GatewayStatus is what the Gateway says of itself now. Its text is not yet redacted.
+type GatewayStatus struct {
+	Down            error // nil if it serves
+	Uptime          time.Duration
+	FailingChannels []string // of one that serves
+	Version         string   // "" if it does not tell
+}
+
+// Degradation names the channels that fail, or is "".
+func (s GatewayStatus) Degradation() string {
+	if len(s.FailingChannels) == 0 {
+		return ""
+	}
+	return "failing channels: " + strings.Join(s.FailingChannels, ", ")
+}
+
+// commonChannels can be turned on by a variable alone, and are known when the config cannot be read.
+var commonChannels = []string{
+	"discord", "feishu", "googlechat", "imessage", "irc", "line", "matrix", "mattermost", "msteams", "nextcloud-talk",
+	"nostr", "signal", "slack", "synology-chat", "telegram", "twitch", "whatsapp", "zalo",
+}
+
+// Readiness is Status without the version. /readyz lists channels and the Gateway's own
+// faults alike, so a name that is not known as a channel's counts as down.
+func (g Gateway) Readiness(ctx context.Context) GatewayStatus {
 	var answer struct {
 		UptimeMs float64
 		Ready    *bool
 		Failing  []string
 	}
+	isOwn := func(name string) bool {
+		return !slices.Contains(g.channels, name) && !slices.Contains(commonChannels, name)
+	}
 	switch err := g.get(ctx, "/readyz", &answer); {
 	case err != nil:
-		return 0, err
+		return GatewayStatus{Down: err}
 	case answer.Ready == nil:
-		return 0, g.foreign()
-	case !*answer.Ready && len(answer.Failing) > 0:
-		return 0, fmt.Errorf("%w: %s", ErrNotReady, strings.Join(answer.Failing, ", "))
-	case !*answer.Ready:
-		return 0, ErrNotReady
+		return GatewayStatus{Down: g.foreign()}
+	case *answer.Ready:
+		answer.Failing = nil
+	case len(answer.Failing) == 0:
+		return GatewayStatus{Down: ErrNotReady}
+	case slices.ContainsFunc(answer.Failing, isOwn):
+		return GatewayStatus{Down: fmt.Errorf("%w: %s", ErrNotReady, strings.Join(answer.Failing, ", "))}
 	}
-	return time.Duration(answer.UptimeMs) * time.Millisecond, nil
-}
-
-// A GatewayStatus is what the Gateway says of itself now. Its text is not yet redacted.
-type GatewayStatus struct {
-	Down    error // nil if it is ready
-	Uptime  time.Duration
-	Version string // "" if it does not tell
+	return GatewayStatus{Uptime: time.Duration(answer.UptimeMs) * time.Millisecond, FailingChannels: answer.Failing}
 }
 
 // Status asks a Gateway on this machine. One on another machine is not asked.
-func (g Gateway) Status(ctx context.Context) (s GatewayStatus) {
+func (g Gateway) Status(ctx context.Context) GatewayStatus {
 	if g.Remote {
 		return GatewayStatus{Down: errors.New("it runs on another machine")}
 	}
-	if s.Uptime, s.Down = g.uptime(ctx); s.Down == nil {
+	s := g.Readiness(ctx)
+	if s.Down == nil {
 		s.Version = g.Version(ctx)
 	}
 	return s
 }
 
-// Version asks the running Gateway for its version. It is "" if the Gateway does not tell.
+// Version asks the running Gateway for its version. It is "" if the Gateway does not tell, as before 2026.8.
 func (g Gateway) Version(ctx context.Context) string {
 	var answer struct{ Version string }
 	if g.get(ctx, "/startupz", &answer) != nil {

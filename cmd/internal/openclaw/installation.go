@@ -199,12 +199,7 @@ func (in *Installation) Named(name string) *Installation {
 
 // ExternallySupervised reports whether something else manages updates and restarts.
 func (in *Installation) ExternallySupervised() bool {
-	const name = "OPENCLAW_SUPERVISOR_MODE"
-	mode := in.Config().Variable(name)
-	if service := in.Service(); service != nil {
-		mode = cmp.Or(mode, service.Env.Get(name))
-	}
-	return strings.EqualFold(strings.TrimSpace(mode), "external")
+	return strings.EqualFold(strings.TrimSpace(in.Config().Variable("OPENCLAW_SUPERVISOR_MODE")), "external")
 }
 
 // firstExisting returns the first path that exists, or else the first.

@@ -29,12 +29,8 @@ func (in *Installation) SelectorSecrets() []string {
 }
 
 func (in *Installation) newRedactor() *redact.Redactor {
-	var serviceEnv osutil.Env
-	if s := in.Service(); s != nil {
-		serviceEnv = s.Env
-	}
 	return redact.New(redact.Options{
-		Secrets: slices.Concat(in.Config().secrets(serviceEnv), in.fileSecrets(), in.SelectorSecrets()),
+		Secrets: slices.Concat(in.Config().secrets(), in.fileSecrets(), in.SelectorSecrets()),
 		Paths: []redact.Path{
 			{Dir: in.StateDir, Name: "$OPENCLAW_STATE_DIR"},
 			{Dir: in.Home, Name: "~"},
@@ -88,7 +84,7 @@ func eachAssignment(text string, visit func(name, value string)) {
 	}
 }
 
-func (c *Config) secrets(serviceEnv osutil.Env) []string {
+func (c *Config) secrets() []string {
 	var found []string
 	add := func(name, value string) { found = append(found, namedSecrets(name, value)...) }
 	walkTree("", c.tree, func(name string, node any) {
@@ -104,7 +100,7 @@ func (c *Config) secrets(serviceEnv osutil.Env) []string {
 	for name, value := range c.dotenv {
 		found = append(found, variableSecrets(name, value)...)
 	}
-	for _, entry := range serviceEnv {
+	for _, entry := range c.service {
 		name, value, _ := strings.Cut(entry, "=")
 		found = append(found, variableSecrets(name, value)...)
 	}

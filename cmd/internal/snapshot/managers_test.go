@@ -100,7 +100,7 @@ func (g *global) restore(choose func(*snapshot.Difference) []snapshot.Change) st
 	r := e2etest.Must(g.open().Plan(d, changes))
 	e2etest.Must(0, g.open().Restore(g.Context(), r, noGateway{}))
 	g.wantNoDifference()
-	return r.Summary() + "\n" + strings.Join(r.Advice(), "\n")
+	return r.Summary() + "\n" + strings.Join(r.Advice(e2etest.Must(openclaw.Select(openclaw.Selector{}, osutil.Env{"HOME=" + g.dir}))), "\n")
 }
 
 func (g *global) undo() {

@@ -3,70 +3,135 @@ package embedded
 import (
 	"context"
 	"encoding/json"
-	"errors"
-
-	"github.com/sashabaranov/go-openai"
+	"strings"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 )
 
-var errNoMessage = errors.New("its answer holds no message: check the provider's baseUrl and api")
+type chatRequest struct {
+	Model               string        `json:"model"`
+	Messages            []chatMessage `json:"messages"`
+	Tools               []chatTool    `json:"tools"`
+	MaxTokens           int           `json:"max_tokens,omitempty"`
+	MaxCompletionTokens int           `json:"max_completion_tokens,omitempty"`
+	ReasoningEffort     string        `json:"reasoning_effort,omitempty"`
+}
+
+type chatMessage struct {
+	Role    role       `json:"role"`
+	Content string     `json:"content,omitempty"`
+	Calls   []chatCall `json:"tool_calls,omitempty"`
+	Answers string     `json:"tool_call_id,omitempty"`
+	chatReasoning
+}
+
+// chatReasoning is what compatible servers want back: DeepSeek the text, and OpenRouter the details.
+type chatReasoning struct {
+	Text    string          `json:"reasoning_content,omitempty"`
+	Details json.RawMessage `json:"reasoning_details,omitempty"`
+}
+
+type chatCall struct {
+	ID       string `json:"id"`
+	Type     string `json:"type"`
+	Function struct {
+		Name      string `json:"name"`
+		Arguments string `json:"arguments"`
+	} `json:"function"`
+	Extra json.RawMessage `json:"extra_content,omitempty"` // Gemini's thought signature
+}
+
+type chatTool struct {
+	Type     string   `json:"type"`
+	Function function `json:"function"`
+}
+
+func chatTools() (all []chatTool) {
+	for _, f := range functions() {
+		all = append(all, chatTool{"function", f})
+	}
+	return all
+}
+
+var (
+	// reasoningModel matches those of OpenAI that refuse max_tokens, wherever they are served.
+	reasoningModel = lazyregexp.MustCompile(`^(o\d|gpt-[5-9])`)
+	// toolsNeedNoReasoning matches those that take tools in a chat only with their reasoning off.
+	toolsNeedNoReasoning = lazyregexp.MustCompile(`^gpt-(5\.6|6-sol|6-luna)(-|$)`)
+)
 
 // chat calls an OpenAI-compatible chat completions API.
 func (e endpoint) chat(ctx context.Context, system string, history []message) (answer, *providerError) {
-	config := openai.DefaultConfig(e.Key)
-	config.BaseURL, config.HTTPClient = e.URL, e
-	req := openai.ChatCompletionRequest{Model: e.Model, MaxTokens: e.MaxTokens}
-	// The client refuses max_tokens for OpenAI's reasoning models, wherever they are served.
-	if e.CompletionTokens || openai.NewReasoningValidator().Validate(req) != nil {
-		req.MaxTokens, req.MaxCompletionTokens = 0, e.MaxTokens //nolint:staticcheck // compatible servers know only max_tokens
+	req := chatRequest{Model: e.Model, Tools: chatTools(), MaxTokens: e.MaxTokens}
+	if e.CompletionTokens || reasoningModel.MatchString(e.Model) {
+		req.MaxTokens, req.MaxCompletionTokens = 0, e.MaxTokens
 	}
-	for _, t := range toolSpecs {
-		req.Tools = append(req.Tools, openai.Tool{Type: openai.ToolTypeFunction, Function: &openai.FunctionDefinition{
-			Name: string(t.name), Description: t.description, Parameters: t.schema,
-		}})
+	if toolsNeedNoReasoning.MatchString(e.Model) {
+		req.ReasoningEffort = "none"
 	}
 	if system != "" {
-		req.Messages = append(req.Messages, openai.ChatCompletionMessage{Role: openai.ChatMessageRoleSystem, Content: system})
+		req.Messages = append(req.Messages, chatMessage{Role: roleSystem, Content: system})
 	}
 	for _, m := range history {
-		next := openai.ChatCompletionMessage{Role: string(m.Role), Content: m.Text, ToolCallID: m.Answers}
-		if m.route == e.Name {
-			next.ReasoningContent = m.reasoning
-		}
-		for _, c := range m.Calls {
-			next.ToolCalls = append(next.ToolCalls, openai.ToolCall{
-				ID: c.ID, Type: openai.ToolTypeFunction, Function: openai.FunctionCall{Name: string(c.Tool), Arguments: string(c.Input)},
-			})
-		}
-		req.Messages = append(req.Messages, next)
+		req.Messages = append(req.Messages, e.chatMessage(m))
 	}
 
-	res, err := openai.NewClientWithConfig(config).CreateChatCompletion(ctx, req)
-	if refused, ok := errors.AsType[*openai.RequestError](err); ok {
-		return answer{}, &providerError{refused.HTTPStatusCode, err}
-	} else if refused, ok := errors.AsType[*openai.APIError](err); ok {
-		return answer{}, &providerError{refused.HTTPStatusCode, err}
-	} else if _, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return answer{}, &providerError{err: errNoMessage}
-	} else if err != nil {
-		return answer{}, &providerError{err: err}
+	var res struct {
+		Choices []struct {
+			Message      chatMessage
+			FinishReason string `json:"finish_reason"`
+		}
+		Usage struct {
+			Prompt     int64        `json:"prompt_tokens"`
+			Completion int64        `json:"completion_tokens"`
+			Details    cachedTokens `json:"prompt_tokens_details"`
+		}
+	}
+	if err := e.post(ctx, "/chat/completions", req, &res); err != nil {
+		return answer{}, err
 	}
 	if len(res.Choices) == 0 {
 		return answer{}, &providerError{err: errNoMessage}
 	}
-	choice := res.Choices[0]
+	said := res.Choices[0].Message
 	a := answer{
-		message: message{Text: choice.Message.Content, reasoning: choice.Message.ReasoningContent},
-		usage:   agent.Usage{InputTokens: int64(res.Usage.PromptTokens), OutputTokens: int64(res.Usage.CompletionTokens)},
-		cutOff:  choice.FinishReason == openai.FinishReasonLength,
+		message: message{Text: said.Content, reasoning: []json.RawMessage{encode(said.chatReasoning)}},
+		usage:   splitUsage(res.Usage.Prompt, res.Usage.Details.Cached, res.Usage.Completion),
+		cutOff:  res.Choices[0].FinishReason == "length",
 	}
-	if details := res.Usage.PromptTokensDetails; details != nil { // cached tokens are among the prompt's
-		a.usage.CacheReadTokens = min(int64(details.CachedTokens), a.usage.InputTokens)
-		a.usage.InputTokens -= a.usage.CacheReadTokens
-	}
-	for _, c := range choice.Message.ToolCalls {
-		a.Calls = append(a.Calls, newCall(c.ID, c.Function.Name, c.Function.Arguments))
+	for _, c := range said.Calls {
+		made := newCall(c.ID, c.Function.Name, c.Function.Arguments)
+		made.signature = c.Extra
+		a.Calls = append(a.Calls, made)
 	}
 	return a, nil
+}
+
+func (e endpoint) chatMessage(m message) chatMessage {
+	out := chatMessage{Role: m.Role, Content: m.Text, Answers: m.Answers}
+	for _, reasoning := range m.reasoningFor(e) {
+		_ = json.Unmarshal(reasoning, &out.chatReasoning) // chat encoded it
+	}
+	for _, c := range m.Calls {
+		next := chatCall{ID: c.ID, Type: "function"}
+		next.Function.Name, next.Function.Arguments = string(c.Tool), string(c.Input)
+		if m.route == e.Name {
+			next.Extra = c.signature
+		} else if strings.HasPrefix(e.Model, "gemini") {
+			next.Extra = json.RawMessage(`{"google":{"thought_signature":"` + foreignSignature + `"}}`)
+		}
+		out.Calls = append(out.Calls, next)
+	}
+	return out
+}
+
+type cachedTokens struct {
+	Cached int64 `json:"cached_tokens"`
+}
+
+// splitUsage is for the APIs that count cached tokens among the prompt's.
+func splitUsage(prompt, cached, output int64) agent.Usage {
+	cached = min(cached, prompt)
+	return agent.Usage{InputTokens: prompt - cached, CacheReadTokens: cached, OutputTokens: output}
 }

@@ -1,7 +1,6 @@
 package embedded
 
 import (
-	"cmp"
 	"encoding/json"
 	"maps"
 	"path/filepath"
@@ -40,9 +39,12 @@ type agentEntry struct {
 	Default  bool
 	AgentDir string
 	Model    modelChoice
-	Models   map[string]struct{ Alias string }
-	Tools    toolPolicy
-	Sandbox  struct{ Mode setting }
+	Models   map[string]struct {
+		Alias  string
+		Params modelParams
+	}
+	Tools   toolPolicy
+	Sandbox struct{ Mode setting }
 }
 
 type provider struct {
@@ -62,12 +64,18 @@ type provider struct {
 type model struct {
 	ID, API, BaseURL string
 	MaxTokens        int
+	ContextTokens    int
+	Params           modelParams
 	Headers          map[string]secret
 	Cost             *prices
 	Compat           struct {
 		SupportsTools  *bool
 		MaxTokensField string
 	}
+}
+
+type modelParams struct {
+	Context int `json:"num_ctx"`
 }
 
 // The decoders below never fail, since an error would end the whole decoding.
@@ -161,14 +169,7 @@ func (c *config) owner() agentEntry {
 	return append(all, agentEntry{})[0]
 }
 
-// variable also looks in the service's environment, which cron does not share.
-func (c *config) variable(name string) string {
-	value := c.in.Config().Variable(name)
-	if service := c.in.Service(); service != nil {
-		value = cmp.Or(value, service.Env.Get(name))
-	}
-	return strings.TrimSpace(value)
-}
+func (c *config) variable(name string) string { return strings.TrimSpace(c.in.Config().Variable(name)) }
 
 // stores lists the installation's files and folders of credentials.
 func (c *config) stores() []string {

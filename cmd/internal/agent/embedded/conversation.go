@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/google/uuid"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
@@ -24,12 +23,13 @@ const (
 type role string
 
 const (
+	roleSystem    role = "system"
 	roleUser      role = "user"
 	roleAssistant role = "assistant"
 	roleTool      role = "tool"
 )
 
-// A message is in a form that either API can be given, so that a conversation
+// A message is in a form that any API can be given, so that a conversation
 // can move between routes.
 type message struct {
 	Role    role   `json:"role"`
@@ -40,14 +40,34 @@ type message struct {
 
 	// A model wants its reasoning back during a turn. No other gets it, and it is not saved.
 	route     string
-	thinking  []anthropic.ContentBlockParamUnion
-	reasoning string
+	reasoning []json.RawMessage // in the form of the route's API
+}
+
+func (m message) reasoningFor(e endpoint) []json.RawMessage {
+	if m.route != e.Name {
+		return nil
+	}
+	return slices.Clone(m.reasoning)
 }
 
 type call struct {
 	ID    string          `json:"id"`
 	Tool  toolName        `json:"tool"`
 	Input json.RawMessage `json:"input"` // always an object
+
+	// These are for the route that made the call, and are not saved.
+	givenID   string
+	signature json.RawMessage
+}
+
+func callsByID(history []message) map[string]call {
+	calls := map[string]call{}
+	for _, m := range history {
+		for _, c := range m.Calls {
+			calls[c.ID] = c
+		}
+	}
+	return calls
 }
 
 var callID = lazyregexp.MustCompile(`^[\w-]{1,40}$`)
@@ -55,6 +75,7 @@ var callID = lazyregexp.MustCompile(`^[\w-]{1,40}$`)
 // newCall mends what the APIs would refuse to be sent back. Arguments that are
 // no object become none, which every tool reports.
 func newCall(id, tool, input string) call {
+	given := id
 	if !callID.MatchString(id) {
 		id = newCallID()
 	}
@@ -62,7 +83,7 @@ func newCall(id, tool, input string) call {
 	if json.Unmarshal([]byte(input), &object) != nil || object == nil {
 		input = "{}"
 	}
-	return call{ID: id, Tool: toolName(tool), Input: json.RawMessage(input)}
+	return call{ID: id, Tool: toolName(tool), Input: json.RawMessage(input), givenID: given}
 }
 
 func newCallID() string { return "call_" + rand.Text() }

@@ -21,7 +21,7 @@ type step = modeltest.Step
 
 func eachAPI(t *testing.T, test func(*testing.T, api)) {
 	t.Parallel()
-	for _, a := range []api{apiMessages, apiChat} {
+	for _, a := range spoken {
 		t.Run(string(a), func(t *testing.T) {
 			t.Parallel()
 			test(t, a)
@@ -68,13 +68,40 @@ func TestRepairTurn(t *testing.T) {
 }
 
 func TestFallsBackAcrossAPIs(t *testing.T) {
+	eachAPI(t, func(t *testing.T, a api) {
+		first := modeltest.Start(t, step{Shell: "echo from-$((1+1))"}, step{Status: 529})
+		second := modeltest.Start(t, step{Shell: "true"}, step{Text: "done"})
+		newBench(t, served{apiResponses, first}, served{a, second}).want(agent.Replied)
+		wantText(t, lastBody(second), "from-2")
+		if n := len(first.Requests()); n != 2 {
+			t.Errorf("the route that failed got %d requests, want 2", n)
+		}
+	})
+}
+
+// The scripted server refuses, as the providers do, a request that lacks what its model needs.
+func TestEachModelGetsWhatItNeedsToCallTools(t *testing.T) {
 	t.Parallel()
-	first := modeltest.Start(t, step{Shell: "echo from-$((1+1))"}, step{Status: 529})
-	second := modeltest.Start(t, step{Shell: "true"}, step{Text: "done"})
-	newBench(t, served{apiChat, first}, served{apiMessages, second}).want(agent.Replied)
-	wantText(t, lastBody(second), "from-2", "tool_result")
-	if n := len(first.Requests()); n != 2 {
-		t.Errorf("the route that failed got %d requests, want 2", n)
+	for _, tc := range []struct{ provider, api, model, wantPath string }{
+		{"openai", "", "gpt-6-astra", "/responses"},
+		{"openai", "openai-responses", "gpt-4.1", "/responses"},
+		{"openai", "openai-completions", "gpt-5.6", "/chat/completions"},
+		{"google", "", "gemini-3.1-pro", ":generateContent"},
+		{"google", "openai-completions", "gemini-3.1-pro", "/chat/completions"},
+		{"ollama", "", "qwen3", "/api/chat"},
+	} {
+		t.Run(tc.model+"/"+tc.api, func(t *testing.T) {
+			t.Parallel()
+			long := step{Shell: "yes 0123456789 | head -c 16000"}
+			s := modeltest.Start(t, long, long, step{Text: "done"})
+			b := newBench(t)
+			b.in = install(t, fmt.Sprintf(`{agents: {defaults: {model: "%s/%s"}}, models: {providers: {%[1]s: `+
+				`{api: %[3]q, baseUrl: %q, models: [{id: %[2]q, contextTokens: 4096}]}}}}`, tc.provider, tc.model, tc.api, s.URL))
+			b.options = ForRepair(b.in, openclaw.Program{}, filepath.Join(b.in.Home, "conversations"))
+			if b.want(agent.Replied); string(s.Requests()[2].API) != tc.wantPath {
+				t.Errorf("it called %s", s.Requests()[2].API)
+			}
+		})
 	}
 }
 

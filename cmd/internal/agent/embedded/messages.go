@@ -3,11 +3,8 @@ package embedded
 import (
 	"cmp"
 	"context"
-	"errors"
+	"encoding/json"
 	"strings"
-
-	"github.com/anthropics/anthropic-sdk-go/v2"
-	"github.com/anthropics/anthropic-sdk-go/v2/option"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 )
@@ -15,76 +12,98 @@ import (
 // defaultOutputTokens is for the Messages API, which requires a limit.
 const defaultOutputTokens = 8192
 
+type messagesRequest struct {
+	Model     string         `json:"model"`
+	MaxTokens int            `json:"max_tokens"`
+	System    string         `json:"system,omitempty"`
+	Tools     []messagesTool `json:"tools"`
+	Messages  []messagesTurn `json:"messages"`
+}
+
+type messagesTool struct {
+	Name        toolName `json:"name"`
+	Description string   `json:"description"`
+	Schema      schema   `json:"input_schema"`
+}
+
+type messagesTurn struct {
+	Role    role              `json:"role"`
+	Content []json.RawMessage `json:"content"`
+}
+
+type messagesBlock struct {
+	Type    string          `json:"type"`
+	Text    string          `json:"text,omitempty"`
+	ID      string          `json:"id,omitempty"`
+	Name    string          `json:"name,omitempty"`
+	Input   json.RawMessage `json:"input,omitempty"`
+	Answers string          `json:"tool_use_id,omitempty"`
+	Content string          `json:"content,omitempty"`
+	Failed  bool            `json:"is_error,omitempty"`
+}
+
 // messages calls the Anthropic Messages API.
 func (e endpoint) messages(ctx context.Context, system string, history []message) (answer, *providerError) {
-	key := option.WithAPIKey(e.Key)
-	if e.Bearer {
-		key = option.WithAuthToken(e.Key)
-	}
-	client := anthropic.NewClient(option.WithoutEnvironmentDefaults(), option.WithoutOpenTelemetry(), key,
-		option.WithBaseURL(e.URL), option.WithHTTPClient(e), option.WithMaxRetries(0), option.WithRequestTimeout(e.Timeout))
-	params := anthropic.MessageNewParams{Model: e.Model, MaxTokens: int64(cmp.Or(e.MaxTokens, defaultOutputTokens))}
-	if system != "" {
-		params.System = []anthropic.TextBlockParam{{Text: system}}
-	}
+	req := messagesRequest{Model: e.Model, MaxTokens: cmp.Or(e.MaxTokens, defaultOutputTokens), System: system}
 	for _, t := range toolSpecs {
-		params.Tools = append(params.Tools, anthropic.ToolUnionParam{OfTool: &anthropic.ToolParam{
-			Name: string(t.name), Description: anthropic.String(t.description),
-			InputSchema: anthropic.ToolInputSchemaParam{Properties: t.schema.Properties, Required: t.schema.Required},
-		}})
+		req.Tools = append(req.Tools, messagesTool{t.name, t.description, t.schema})
 	}
 	for _, m := range history {
-		next := e.messageParam(m)
-		if last := len(params.Messages) - 1; last >= 0 && params.Messages[last].OfUser != nil && next.OfUser != nil {
-			user := params.Messages[last].OfUser // the results of parallel calls belong in one message
-			user.Content = append(user.Content, next.OfUser.Content...)
+		next := e.messagesTurn(m)
+		if last := len(req.Messages) - 1; last >= 0 && req.Messages[last].Role == roleUser && next.Role == roleUser {
+			// The results of parallel calls belong in one message.
+			req.Messages[last].Content = append(req.Messages[last].Content, next.Content...)
 		} else {
-			params.Messages = append(params.Messages, next)
+			req.Messages = append(req.Messages, next)
 		}
 	}
 
-	res, err := client.Messages.New(ctx, params)
-	if refused, ok := errors.AsType[*anthropic.Error](err); ok {
-		return answer{}, &providerError{refused.StatusCode, err}
-	} else if err != nil {
-		return answer{}, &providerError{err: err}
+	var res struct {
+		Content    []json.RawMessage
+		StopReason string `json:"stop_reason"`
+		Usage      struct {
+			Input      int64 `json:"input_tokens"`
+			Output     int64 `json:"output_tokens"`
+			CacheRead  int64 `json:"cache_read_input_tokens"`
+			CacheWrite int64 `json:"cache_creation_input_tokens"`
+		}
 	}
-	if res == nil || res.StopReason == "" && len(res.Content) == 0 {
+	if err := e.post(ctx, "/v1/messages", req, &res); err != nil {
+		return answer{}, err
+	}
+	if res.StopReason == "" && len(res.Content) == 0 {
 		return answer{}, &providerError{err: errNoMessage}
 	}
-	a := answer{cutOff: res.StopReason == anthropic.StopReasonMaxTokens, usage: agent.Usage{
-		InputTokens: res.Usage.InputTokens, OutputTokens: res.Usage.OutputTokens,
-		CacheReadTokens: res.Usage.CacheReadInputTokens, CacheWriteTokens: res.Usage.CacheCreationInputTokens,
+	a := answer{cutOff: res.StopReason == "max_tokens", usage: agent.Usage{
+		InputTokens: res.Usage.Input, OutputTokens: res.Usage.Output,
+		CacheReadTokens: res.Usage.CacheRead, CacheWriteTokens: res.Usage.CacheWrite,
 	}}
-	for _, block := range res.Content {
+	for _, raw := range res.Content {
+		var block messagesBlock
+		_ = json.Unmarshal(raw, &block) // a block of another shape is of a type that is not read
 		switch block.Type {
 		case "text":
 			a.Text += block.Text
 		case "tool_use":
 			a.Calls = append(a.Calls, newCall(block.ID, block.Name, string(block.Input)))
 		case "thinking", "redacted_thinking":
-			a.thinking = append(a.thinking, block.ToParam())
+			a.reasoning = append(a.reasoning, raw)
 		}
 	}
 	return a, nil
 }
 
-func (e endpoint) messageParam(m message) anthropic.MessageParam {
-	switch m.Role {
-	case roleUser:
-		return anthropic.NewUserMessage(anthropic.NewTextBlock(m.Text))
-	case roleTool:
-		return anthropic.NewUserMessage(anthropic.NewToolResultBlock(m.Answers, m.Text, m.Failed))
+func (e endpoint) messagesTurn(m message) messagesTurn {
+	if m.Role == roleTool {
+		result := messagesBlock{Type: "tool_result", Answers: m.Answers, Content: m.Text, Failed: m.Failed}
+		return messagesTurn{roleUser, []json.RawMessage{encode(result)}}
 	}
-	var blocks []anthropic.ContentBlockParamUnion
-	if m.route == e.Name {
-		blocks = append(blocks, m.thinking...)
-	}
+	blocks := m.reasoningFor(e)
 	if strings.TrimSpace(m.Text) != "" {
-		blocks = append(blocks, anthropic.NewTextBlock(m.Text))
+		blocks = append(blocks, encode(messagesBlock{Type: "text", Text: m.Text}))
 	}
 	for _, c := range m.Calls {
-		blocks = append(blocks, anthropic.NewToolUseBlock(c.ID, c.Input, string(c.Tool)))
+		blocks = append(blocks, encode(messagesBlock{Type: "tool_use", ID: c.ID, Name: string(c.Tool), Input: c.Input}))
 	}
-	return anthropic.NewAssistantMessage(blocks...)
+	return messagesTurn{m.Role, blocks}
 }

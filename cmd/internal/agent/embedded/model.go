@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"slices"
 	"time"
@@ -99,8 +98,15 @@ func (e endpoint) call(ctx context.Context, system string, history []message) (a
 	ctx, cancel := context.WithTimeout(ctx, e.Timeout)
 	defer cancel()
 	send := e.chat
-	if e.API == apiMessages {
+	switch e.API {
+	case apiMessages:
 		send = e.messages
+	case apiResponses:
+		send = e.responses
+	case apiOllama:
+		send = e.ollama
+	case apiGemini:
+		send = e.gemini
 	}
 	a, err := send(ctx, system, history)
 	if err == nil && a.cutOff && (len(a.Calls) > 0 || a.Text == "") {
@@ -109,14 +115,4 @@ func (e endpoint) call(ctx context.Context, system string, history []message) (a
 	}
 	a.Role, a.route = roleAssistant, e.Name
 	return a, err
-}
-
-// Do sends a request with the route's headers. It follows no redirect, which
-// could take the key to another host.
-func (e endpoint) Do(req *http.Request) (*http.Response, error) {
-	for name, value := range e.Headers {
-		req.Header.Set(name, value)
-	}
-	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	return client.Do(req)
 }

@@ -30,10 +30,14 @@ func (r Route) Priced() bool { return r.endpoint != nil && r.endpoint.Prices.kno
 type api string
 
 const (
-	apiMessages api = "anthropic-messages"
-	apiChat     api = "openai-completions"
-	apiOllama   api = "ollama" // a server that also speaks apiChat, under /v1
+	apiMessages  api = "anthropic-messages"
+	apiChat      api = "openai-completions"
+	apiResponses api = "openai-responses"
+	apiOllama    api = "ollama"
+	apiGemini    api = "google-generative-ai"
 )
+
+var spoken = []api{apiMessages, apiChat, apiResponses, apiOllama, apiGemini}
 
 const (
 	maxOutputTokens = 16384
@@ -44,10 +48,11 @@ const (
 type endpoint struct {
 	Name, Model, URL, Key string
 	API                   api
-	Bearer                bool // the Messages key goes in the Authorization header
+	Bearer                bool // the key goes in the Authorization header, whatever the API
 	Headers               map[string]string
 	MaxTokens             int  // 0 if the config gives none
 	CompletionTokens      bool // the chat limit is called max_completion_tokens
+	ContextTokens         int  // for Ollama; 0 if the config gives none
 	Timeout               time.Duration
 	Prices                *prices
 }
@@ -60,6 +65,7 @@ var builtIn = map[string]struct {
 	"anthropic":  {apiMessages, "https://api.anthropic.com", "ANTHROPIC_API_KEY"},
 	"openai":     {apiChat, "https://api.openai.com/v1", "OPENAI_API_KEY"},
 	"openrouter": {apiChat, "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"},
+	"google":     {apiGemini, "https://generativelanguage.googleapis.com/v1beta", "GEMINI_API_KEY"},
 	"ollama":     {apiOllama, "http://127.0.0.1:11434", "OLLAMA_API_KEY"},
 }
 
@@ -158,9 +164,12 @@ func (c *config) endpoint(providerID, modelID string) (*endpoint, error) {
 		Timeout:   cmp.Or(time.Duration(min(max(p.TimeoutSeconds, 0), 86400)*float64(time.Second)), requestLimit),
 	}
 	atOpenAI := e.URL == builtIn["openai"].url
-	if atOpenAI && e.API == "openai-responses" {
-		e.API = apiChat
+	// Unless the config says which, another address may speak only chat completions.
+	isNamed, needsResponses := cmp.Or(m.API, p.API) != "", takesToolsOnlyInResponses(modelID)
+	if e.API == apiChat && (atOpenAI && (!isNamed || needsResponses) || !isNamed && needsResponses) {
+		e.API = apiResponses
 	}
+	e.ContextTokens = max(0, cmp.Or(m.Params.Context, c.Agents.Defaults.Models[e.Name].Params.Context, m.ContextTokens))
 	e.CompletionTokens = m.Compat.MaxTokensField == "max_completion_tokens" || atOpenAI
 	address, err := url.Parse(e.URL)
 	switch {
@@ -168,8 +177,8 @@ func (c *config) endpoint(providerID, modelID string) (*endpoint, error) {
 		return nil, errors.New("it is neither provider/model nor an alias")
 	case m.Compat.SupportsTools != nil && !*m.Compat.SupportsTools:
 		return nil, errors.New("the config says that it cannot call tools")
-	case !slices.Contains([]api{apiMessages, apiChat, apiOllama}, e.API):
-		return nil, fmt.Errorf("its api is %q, and only %s, %s and %s are spoken", e.API, apiMessages, apiChat, apiOllama)
+	case !slices.Contains(spoken, e.API):
+		return nil, fmt.Errorf("its api is %q, and only these are spoken: %s", e.API, spoken)
 	case p.Auth != "" && p.Auth != "api-key" && p.Auth != "token":
 		return nil, fmt.Errorf("it signs in with %q, and only API keys are used", p.Auth)
 	case p.Request.Auth != nil || p.Request.Proxy != nil || p.Request.TLS != nil:
@@ -192,6 +201,9 @@ func (c *config) endpoint(providerID, modelID string) (*endpoint, error) {
 	if known.variable != "" && (e.Key == "" || e.Key == known.variable) {
 		e.Key = c.usualKey(known.variable)
 	}
+	if e.Key == "" && known.api == apiGemini {
+		e.Key = c.usualKey("GOOGLE_API_KEY")
+	}
 	keyless := e.API == apiOllama && address.Scheme == "http" || e.API != apiMessages && loopback(address.Hostname())
 	switch {
 	case strings.HasPrefix(e.Key, "sk-ant-oat"):
@@ -200,11 +212,11 @@ func (c *config) endpoint(providerID, modelID string) (*endpoint, error) {
 		return nil, fmt.Errorf("it has no key in %s (auth profiles are not used)",
 			strings.TrimSuffix("models.providers."+providerID+".apiKey or "+known.variable, " or "))
 	}
-	if e.API != apiChat {
-		e.URL = strings.TrimSuffix(e.URL, "/v1") // the Messages client adds it
-	}
-	if e.API == apiOllama {
-		e.API, e.URL = apiChat, e.URL+"/v1"
+	switch {
+	case e.API == apiMessages, e.API == apiOllama:
+		e.URL = strings.TrimSuffix(e.URL, "/v1") // their paths begin at the root
+	case e.API == apiGemini && address.Path == "":
+		e.URL += "/v1beta"
 	}
 	return e, nil
 }

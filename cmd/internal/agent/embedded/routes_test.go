@@ -15,7 +15,8 @@ func TestRoutes(t *testing.T) {
 	    entries: {
 	      a: {}, b: {model: 7}, boxed: {model: "openai/boxed", sandbox: {mode: "all"}},
 	      caged: {model: "openai/shared", sandbox: {mode: "all"}}, free: {model: "openai/shared"},
-	      ops: {model: {primary: "quick", fallbacks: ["ollama/q:7b", "listed", "own/mute", "vault/x", "unset/x", "google/x", "openrouter/a/b", "sub/x", "own/barred"]}},
+	      ops: {model: {primary: "quick", fallbacks: ["ollama/q:7b", "listed", "own/mute", "vault/x", "unset/x",
+	        "cloud/x", "google/x", "openrouter/a/b", "sub/x", "own/barred"]}},
 	    },
 	  },
 	  tools: {byProvider: {"own/barred": {profile: "minimal"}}},
@@ -24,17 +25,18 @@ func TestRoutes(t *testing.T) {
 	          models: [{id: "listed"}, {id: "mute", compat: {supportsTools: false}}]},
 	    vault: {baseUrl: "https://own.invalid", apiKey: {source: "exec", id: "x"}},
 	    unset: {baseUrl: "https://own.invalid", apiKey: "${ABSENT}"},
-	    google: {api: "google-generative-ai"},
+	    cloud: {api: "bedrock-converse-stream"},
 	    sub: {baseUrl: "https://own.invalid", auth: "oauth"},
 	  }},
-	}`, "ANTHROPIC_API_KEY=key-a", "OPENAI_API_KEYS=key-o, key-p", "OWN=key-w")
+	}`, "ANTHROPIC_API_KEY=key-a", "OPENAI_API_KEYS=key-o, key-p", "OWN=key-w", "GOOGLE_API_KEY=key-g")
 	want := [][2]string{
 		{"anthropic/small", "anthropic-messages https://api.anthropic.com key-a."},
-		{"ollama/q:7b", "openai-completions http://127.0.0.1:11434/v1 ."},
+		{"ollama/q:7b", "ollama http://127.0.0.1:11434 ."},
 		{"own/listed", "openai-completions https://own.invalid/v1 key-w."},
-		{"own/mute", "cannot call tools"}, {"vault/x", `"exec"`}, {"unset/x", "ABSENT"}, {"google/x", "google-generative-ai"},
+		{"own/mute", "cannot call tools"}, {"vault/x", `"exec"`}, {"unset/x", "ABSENT"}, {"cloud/x", "bedrock-converse-stream"},
+		{"google/x", "google-generative-ai https://generativelanguage.googleapis.com/v1beta key-g."},
 		{"openrouter/a/b", "OPENROUTER_API_KEY"}, {"sub/x", "oauth"}, {"own/barred", "exec-denied-by-policy"},
-		{"openai/big", "openai-completions https://api.openai.com/v1 key-o."}, {"openai/boxed", "sandbox"}, {"openai/shared", "key-o."},
+		{"openai/big", "openai-responses https://api.openai.com/v1 key-o."}, {"openai/boxed", "sandbox"}, {"openai/shared", "key-o."},
 	}
 	var got [][2]string
 	for _, r := range Routes(in) {

@@ -1,6 +1,41 @@
 package modeltest
 
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+)
+
 // OpenAI chat completions.
+
+func checkChat(raw []byte) error {
+	var req struct {
+		Model    string
+		Effort   string `json:"reasoning_effort"`
+		Tools    []json.RawMessage
+		Messages []struct {
+			Calls []struct {
+				Extra struct {
+					Google struct {
+						Signature string `json:"thought_signature"`
+					}
+				} `json:"extra_content"`
+			} `json:"tool_calls"`
+		}
+	}
+	if err := json.Unmarshal(raw, &req); err != nil || len(req.Tools) == 0 {
+		return err
+	}
+	if req.Model == "gpt-6-astra" || (req.Model == "gpt-5.6" && req.Effort != "none") {
+		return errors.New("this model takes no tools in a chat while it reasons")
+	}
+	for _, m := range req.Messages {
+		if strings.HasPrefix(req.Model, "gemini") && len(m.Calls) > 0 && !isSignature(m.Calls[0].Extra.Google.Signature) {
+			return errNoSignature
+		}
+	}
+	return nil
+}
 
 func wholeChat(r reply) object {
 	body := completion(r, "chat.completion", object{"message": chatMessage(r), "finish_reason": finishReason(r)})
@@ -25,10 +60,14 @@ func completion(r reply, kind string, choice object) object {
 func chatMessage(r reply) object {
 	message := object{"role": "assistant", "content": r.text}
 	if r.call != nil {
-		message["tool_calls"] = []object{{
+		made := object{
 			"index": 0, "id": r.id("call"), "type": "function",
 			"function": object{"name": r.call.name, "arguments": r.call.input},
-		}}
+		}
+		if strings.HasPrefix(r.model, "gemini") {
+			made["extra_content"] = object{"google": object{"thought_signature": r.id("signed")}}
+		}
+		message["tool_calls"] = []object{made}
 	}
 	return message
 }

@@ -1,8 +1,21 @@
 package modeltest
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"errors"
+)
 
 // Anthropic Messages.
+
+func checkMessages(raw []byte) error {
+	var req struct {
+		MaxTokens int `json:"max_tokens"`
+	}
+	if err := json.Unmarshal(raw, &req); err != nil || req.MaxTokens <= 0 {
+		return errors.New("max_tokens is required")
+	}
+	return nil
+}
 
 func wholeMessage(r reply) object {
 	content := []object{}

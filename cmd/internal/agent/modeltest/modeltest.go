@@ -1,6 +1,6 @@
 // Package modeltest is a scripted model server for tests. It speaks Anthropic
 // Messages, OpenAI Responses and OpenAI chat completions, streamed or not,
-// well enough to drive the real coding agents.
+// well enough to drive the real coding agents, and Ollama's and Gemini's APIs unstreamed.
 package modeltest
 
 import (
@@ -41,6 +41,8 @@ const (
 	Messages  API = "/messages"
 	Responses API = "/responses"
 	Chat      API = "/chat/completions"
+	Ollama    API = "/api/chat"
+	Gemini    API = ":generateContent"
 )
 
 // A Request is one call to the model, as received.
@@ -120,10 +122,11 @@ func (s *Server) take(req Request) (step Step, serial int) {
 
 // A reply is a step made ready for one request, in no API's terms yet.
 type reply struct {
-	serial int // makes ids unique
-	model  string
-	text   string
-	call   *call
+	serial  int // makes ids unique
+	model   string
+	text    string
+	call    *call
+	reasons bool // a call comes after a reasoning item
 }
 
 func (r reply) id(prefix string) string { return fmt.Sprintf("%s_%06d", prefix, r.serial) }
@@ -132,12 +135,16 @@ func (r reply) id(prefix string) string { return fmt.Sprintf("%s_%06d", prefix, 
 type dialect struct {
 	whole  func(reply) object
 	stream func(events, reply)
+	// check refuses what the real API would.
+	check func(raw []byte) error
 }
 
 var dialects = map[API]dialect{
-	Messages:  {wholeMessage, streamMessage},
-	Responses: {wholeResponse, streamResponse},
-	Chat:      {wholeChat, streamChat},
+	Messages:  {wholeMessage, streamMessage, checkMessages},
+	Responses: {wholeResponse, streamResponse, checkResponses},
+	Chat:      {wholeChat, streamChat, checkChat},
+	Ollama:    {whole: wholeOllama, check: checkOllama},
+	Gemini:    {whole: wholeGemini, check: checkGemini},
 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
@@ -160,6 +167,9 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, api API) {
 		return // the client left
 	}
 	body, err := parseBody(raw)
+	if err == nil {
+		err = dialects[api].check(raw)
+	}
 	if err != nil {
 		s.refuse(w, fmt.Errorf("reading a request to %s: %w", api, err))
 		return
@@ -179,7 +189,7 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, api API) {
 		writeError(w, step.Status)
 		return
 	}
-	out := reply{serial: serial, model: body.model}
+	out := reply{serial: serial, model: body.model, reasons: body.wantsReasoning && !body.stream}
 	if !step.Empty {
 		out.text = step.Text
 		if out.call, err = callFor(step, body.tools); err != nil {

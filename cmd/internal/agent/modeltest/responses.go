@@ -1,9 +1,51 @@
 package modeltest
 
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
 // OpenAI Responses.
+
+// checkResponses leaves alone the real agents, which stream.
+func checkResponses(raw []byte) error {
+	var req struct {
+		Model   string
+		Stream  bool
+		Include []string
+		Input   []struct {
+			Type, ID  string
+			CallID    string `json:"call_id"`
+			Encrypted string `json:"encrypted_content"`
+		}
+	}
+	if _ = json.Unmarshal(raw, &req); req.Stream { // the input may be a string
+		return nil
+	}
+	if strings.HasPrefix(req.Model, "gpt-4") && len(req.Include) > 0 {
+		return errors.New("this model has no encrypted content")
+	}
+	var seen []string
+	for _, item := range req.Input {
+		switch serial, isOurs := strings.CutPrefix(item.ID, "fc_"); {
+		case item.Type == "function_call_output" && !slices.Contains(seen, item.CallID):
+			return fmt.Errorf("no call has the id %q", item.CallID)
+		case isOurs && len(req.Include) > 0 && !slices.Contains(seen, "sealed_"+serial):
+			return fmt.Errorf("%s came without its reasoning item", item.ID)
+		}
+		seen = append(seen, item.CallID+item.Encrypted)
+	}
+	return nil
+}
 
 func wholeResponse(r reply) object {
 	output := []object{}
+	if r.reasons && r.call != nil {
+		output = append(output, object{"type": "reasoning", "id": r.id("rs"), "summary": []object{}, "encrypted_content": r.id("sealed")})
+	}
 	if r.text != "" {
 		output = append(output, messageItem(r, outputText(r.text)))
 	}

@@ -6,26 +6,29 @@ import (
 	"slices"
 )
 
-// A tool is a tool definition in the shape of any of the three APIs.
+// A tool is a tool definition in the shape of any of the APIs.
 type tool struct {
 	Type     string `json:"type"`
 	Name     string `json:"name"`
-	Function *tool  `json:"function"` // chat completions nests the definition
-	Tools    []tool `json:"tools"`    // Responses groups tools in namespaces and input items
+	Function *tool  `json:"function"`             // chat completions nests the definition
+	Tools    []tool `json:"tools"`                // Responses groups tools in namespaces and input items
+	Declared []tool `json:"functionDeclarations"` // Gemini groups them too
 }
 
 type requestBody struct {
-	model  string
-	stream bool
-	tools  []tool
+	model          string
+	stream         bool
+	tools          []tool
+	wantsReasoning bool
 }
 
 func parseBody(raw []byte) (requestBody, error) {
 	var body struct {
-		Model  string          `json:"model"`
-		Stream bool            `json:"stream"`
-		Tools  []tool          `json:"tools"`
-		Input  json.RawMessage `json:"input"` // a string or a list of items
+		Model   string          `json:"model"`
+		Stream  bool            `json:"stream"`
+		Tools   []tool          `json:"tools"`
+		Input   json.RawMessage `json:"input"` // a string or a list of items
+		Include []string        `json:"include"`
 	}
 	if err := json.Unmarshal(raw, &body); err != nil {
 		return requestBody{}, err
@@ -38,13 +41,15 @@ func parseBody(raw []byte) (requestBody, error) {
 			body.Tools = append(body.Tools, item.Tools...)
 		}
 	}
-	return requestBody{body.Model, body.Stream, flatten(body.Tools)}, nil
+	return requestBody{body.Model, body.Stream, flatten(body.Tools), slices.Contains(body.Include, "reasoning.encrypted_content")}, nil
 }
 
 func flatten(tools []tool) []tool {
 	var flat []tool
 	for _, t := range tools {
 		switch {
+		case t.Declared != nil:
+			flat = append(flat, t.Declared...)
 		case t.Function != nil:
 			flat = append(flat, *t.Function)
 		case t.Name == "" && t.Tools == nil: // built in, such as web search

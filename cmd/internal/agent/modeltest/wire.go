@@ -36,7 +36,7 @@ var errorTypes = map[int]string{
 	529:                        "overloaded_error",
 }
 
-// writeError writes one body that the clients of all three APIs understand.
+// writeError writes one body that the clients of all the APIs understand.
 func writeError(w http.ResponseWriter, status int) {
 	kind := cmp.Or(errorTypes[status], "api_error")
 	writeJSON(w, status, object{"type": "error", "error": object{

@@ -110,6 +110,8 @@ func headline(inc incident.Incident) string {
 		return "the Gateway keeps failing to start"
 	case inc.Failure.Kind == openclaw.Outage:
 		return "OpenClaw is down"
+	case inc.Failure.Kind == openclaw.Degraded:
+		return "the Gateway is degraded"
 	case inc.Target != "":
 		return "the update to " + inc.Target + " failed"
 	}

@@ -21,10 +21,14 @@ import (
 const (
 	Installed = "2026.9.6" // the version of the captures
 
+	Old = "2026.5.7"
+
 	GoodConfig = "{\n  gateway: { mode: \"local\" },\n}\n"
 	// StaleKey makes a config invalid, and Doctor can remove it. BadKey takes an agent.
 	StaleKey = "  staleOption: true,\n"
 	BadKey   = "  badOption: true,\n"
+	// BadToken leaves a config valid, and makes a channel fail.
+	BadToken = "  channels: { telegram: { botToken: 'revoked' } },\n"
 
 	// Without CoreChunk the CLI cannot load. Without GatewayChunk only the Gateway cannot start.
 	CoreChunk    = "dist/paths-DehQwyE0.mjs"
@@ -156,7 +160,11 @@ func fakeOpenClaw(s Stage, args []string) {
 		if s.DropFromConfig(StaleKey); exists(s.Fake("doctor-empties")) {
 			write(s.Config(), "{\n}\n")
 		}
-	case is("update repair"):
+	case is("health --json"):
+		s.printHealth()
+	case is("update --yes"):
+		s.fakeUpdater(args)
+	case is("update repair"), is("plugins update --all"):
 		s.logChange("openclaw", args)
 	case is("gateway restart"):
 		s.logChange("openclaw", args)
@@ -185,6 +193,17 @@ func fakeNPM() {
 	s.Install(strings.TrimPrefix(os.Args[len(os.Args)-1], "openclaw@"))
 }
 
+// failing is what /readyz lists: the text of the file "failing", or the channel of a config with BadToken.
+func (s Stage) failing() string {
+	if strings.Contains(read(s.Config()), BadToken) {
+		return "telegram"
+	}
+	return read(s.Fake("failing"))
+}
+
+// isOld reports a release from before /startupz and doctor --lint.
+func (s Stage) isOld() bool { return s.version() == Old }
+
 // ServeGateway answers the Gateway's probes.
 func (s Stage) ServeGateway(w http.ResponseWriter, r *http.Request) {
 	switch version := read(s.Fake("gateway")); {
@@ -192,9 +211,12 @@ func (s Stage) ServeGateway(w http.ResponseWriter, r *http.Request) {
 		panic(http.ErrAbortHandler)
 	case r.URL.Path == "/readyz" && s.release(version).Restarts:
 		fmt.Fprintf(w, `{"ready":true,"failing":[],"uptimeMs":%d}`, time.Now().UnixMilli()%restartEvery)
+	case r.URL.Path == "/readyz" && s.failing() != "":
+		w.WriteHeader(http.StatusServiceUnavailable)
+		fmt.Fprintf(w, `{"ready":false,"failing":[%q],"uptimeMs":300000}`, s.failing())
 	case r.URL.Path == "/readyz":
 		fmt.Fprint(w, `{"ready":true,"failing":[],"uptimeMs":5727}`)
-	case r.URL.Path == "/startupz":
+	case r.URL.Path == "/startupz" && !s.isOld():
 		fmt.Fprintf(w, `{"ok":true,"status":"started","version":%q,"uptimeMs":5813}`, version)
 	default:
 		fmt.Fprint(w, "<!doctype html>")

@@ -17,10 +17,12 @@ type patrolMemory struct {
 	DownSince time.Time `json:"downSince,omitzero"` // the first of an unbroken series of failed probes
 	Reported  bool      `json:"reported,omitempty"` // that series has an incident
 	Unsure    bool      `json:"unsure,omitempty"`   // it may have had one before the journal was lost
+
+	Channels channelMemory `json:"channels,omitzero"`
 }
 
 // Patrol looks for the outages that leave no record: a Gateway that is meant to
-// run and has not been ready for a while, and a CLI that no longer starts since
+// run and has been down or degraded for a while, and a CLI that no longer starts since
 // its package changed. It probes and may start a process, so it is not part of Run.
 func (i Intake) Patrol(ctx context.Context, v *View) error {
 	if v.Program.CLI == "" {
@@ -30,8 +32,12 @@ func (i Intake) Patrol(ctx context.Context, v *View) error {
 	after, now := before, time.Now()
 
 	var down error
+	var status openclaw.GatewayStatus
 	if expected := v.Gateway(ctx); expected.Running && !expected.Unsure {
-		down = v.In.Gateway().Ready(ctx)
+		status = v.In.Gateway().Readiness(ctx)
+		if down = status.Down; down == nil {
+			after.Channels = before.Channels.next(status, v.Basis(), now)
+		}
 	}
 	if down == nil || i.checkedReady(v, after.DownSince, now) {
 		after.DownSince, after.Reported, after.Unsure = time.Time{}, false, false
@@ -68,6 +74,11 @@ func (i Intake) Patrol(ctx context.Context, v *View) error {
 		}
 		if failure.Error != "" && !i.alreadyKnown(v, failing) {
 			found = new(outage(failure, now))
+		}
+	}
+	if found == nil && status.Degradation() != "" && after.Channels.isOverdue(limit, now) && i.undisturbed(ctx, v) {
+		if after.Channels.Reported = true; !i.alreadyKnown(v, check.Channels) {
+			found = new(outage(openclaw.Failure{Kind: openclaw.Degraded, Error: check.Degraded(status)}, now))
 		}
 	}
 	if after == before || ctx.Err() != nil {

@@ -10,8 +10,12 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 )
 
-// startupTime is how long a Gateway may take from its start to being ready.
-const startupTime = 90 * time.Second
+const (
+	// startupTime is how long a Gateway may take from its start to being ready.
+	startupTime = 90 * time.Second
+	// channelGrace is how long after its start a Gateway calls a channel ready that has not connected.
+	channelGrace = 2 * time.Minute
+)
 
 // sharedChecks let one pass run the checks' commands once, however many incidents are due.
 // They never justify an attempt on a second incident, nor judge one.
@@ -69,6 +73,9 @@ func (h *handoff) checkAndSave(ctx context.Context, req check.Request, f facts) 
 	if f.options.Restore {
 		// Bring the Gateway back first, and run the slow checks after.
 		req.Quick, req.Steady = f.mayFix() && !f.fullChecks, h.steadyTime(ctx)
+	}
+	if req.Channels {
+		req.Steady = max(req.Steady, min(channelGrace, req.Limit))
 	}
 	report, err := h.Check(ctx, req)
 	if err != nil {

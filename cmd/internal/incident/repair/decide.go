@@ -240,6 +240,8 @@ func whyNoAttempt(f facts) reason {
 		return updaterMayBeAtWork
 	case f.passes():
 		return checksPass
+	case f.isDegraded() && !f.options.Restore:
+		return onlyChannelFails
 	case !f.options.changes():
 		return repairNotAsked
 	case whyForbidden(f) != none:

@@ -77,6 +77,14 @@ func (f facts) mayFix() bool {
 
 func (f facts) isDown() bool { return f.fails(check.Gateway) || f.fails(check.RPC) }
 
+// isDegraded reports that nothing fails but a channel.
+func (f facts) isDegraded() bool {
+	return f.fails(check.Channels) && len(f.inc.Report.With(check.Fail)) == 1
+}
+
+// guessFailed reports that what a guess was meant to mend still fails.
+func (f facts) guessFailed() bool { return f.guessed.guess && (f.isDown() || f.isDegraded()) }
+
 // isBroken reports a fault that keeps OpenClaw from working, as opposed to one that only a check minds.
 func (f facts) isBroken() bool { return f.isDown() || f.fails(check.CLI) }
 
@@ -96,10 +104,10 @@ func nextFix(f facts) fix {
 	}
 	// A guess at this version is undone before the next. Going back may need more steps, so that is undone last.
 	wentBack := f.guessed.kind == goBack || f.guessed.kind == goBackWithState
-	if f.guessed.guess && !wentBack && f.isDown() && len(f.namedPlugins) == 0 {
+	if f.guessFailed() && !wentBack && len(f.namedPlugins) == 0 {
 		return fix{kind: undoGuess}
 	}
-	for _, x := range slices.Concat(knownFixes(f), versionFixes(f), guesses(f)) {
+	for _, x := range slices.Concat(knownFixes(f), versionFixes(f), guesses(f), channelGuesses(f)) {
 		restoresNothing := x.kind == startGateway || x.kind == measureAll || x.kind == runDoctor || x.kind == disablePlugin
 		if x.kind == measureAll || (!f.hasTried(x) && (restoresNothing || len(x.changes(f)) > 0)) {
 			return x
@@ -108,7 +116,7 @@ func nextFix(f facts) fix {
 	switch {
 	case f.inc.Report.Quick:
 		return fix{kind: measureAll}
-	case f.guessed.guess && f.isDown():
+	case f.guessFailed():
 		return fix{kind: undoGuess}
 	}
 	return fix{}
@@ -183,6 +191,22 @@ func guesses(f facts) (fixes []fix) {
 	return append(fixes, fix{kind: putBackService, guess: true}, fix{kind: putBackConfig, guess: true})
 }
 
+// channelGuesses reverse the change of code or config with which a channel began to fail.
+func channelGuesses(f facts) (fixes []fix) {
+	d := f.diff
+	if !f.isDegraded() || f.channelsWorked || !f.mayStart() || d.Snapshot.ID == "" {
+		return nil
+	}
+	for _, c := range d.Plugins() {
+		fixes = append(fixes, fix{kind: putBackPlugin, plugin: c.Item.Plugin, guess: true})
+	}
+	fixes = append(fixes, fix{kind: putBackConfig, guess: true})
+	if d.Shared == "" && len(d.UnreadableState()) == 0 {
+		fixes = append(fixes, fix{kind: goBack, guess: true})
+	}
+	return fixes
+}
+
 // hostAtFault reports a fault of the machine, which no older copy would mend.
 func (f facts) hostAtFault() bool { return f.hostFault() != "" }
 
@@ -238,6 +262,8 @@ func whyNoRestore(f facts) reason {
 // whyLeftToUser says why no remedy or agent should follow the fixes, or stand in for them.
 func whyLeftToUser(f facts) reason {
 	switch why := whyNoRestore(f); {
+	case f.isDegraded():
+		return onlyChannelFails
 	case f.diff == nil:
 	case why != none && why != cannotStop:
 		return why

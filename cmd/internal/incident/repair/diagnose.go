@@ -153,8 +153,9 @@ func (e evidence) staleService(id cause.ID, summary, gone string) *cause.Diagnos
 func (e evidence) byChecks() *cause.Diagnosis {
 	slow := e.report
 	// The quick checks have rules of their own.
+	inWords := []check.Name{check.CLI, check.Doctor, check.Gateway, check.RPC, check.Plugins, check.Channels}
 	slow.Checks = slices.DeleteFunc(slices.Clone(slow.Checks), func(c check.Check) bool {
-		return !slices.Contains([]check.Name{check.CLI, check.Doctor, check.Gateway, check.RPC, check.Plugins}, c.Name)
+		return !slices.Contains(inWords, c.Name)
 	})
 	return e.trust(cause.Diagnose(slow.Failure(), e.install), "")
 }

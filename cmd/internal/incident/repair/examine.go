@@ -29,6 +29,7 @@ func Examine(
 	view := intake.Now(ctx, h, in)
 	w := &Worker{Home: h, Tell: tell, View: view, CLI: in.Unchecked(view.Program)}
 	req := w.CheckRequest(ctx, incident.Incident{})
+	req.Channels = true
 	e := Examination{Report: check.RunQuick(ctx, req)}
 	if ctx.Err() != nil {
 		return e, context.Cause(ctx)

@@ -32,6 +32,7 @@ type restoreFacts struct {
 	crashCause       cause.ID // of the Gateway's last crash
 	namedPlugins     []string // the enabled plugins that an error points at
 	newerServed      bool     // a newer version than the snapshot's has been serving
+	channelsWorked   bool     // with this very code and config
 
 	// What the user may have meant.
 	uninstalled, serviceRemoved, restoreUndone bool
@@ -52,6 +53,7 @@ func (h *handoff) gatherRestore(ctx context.Context) restoreFacts {
 		f.crashCause, f.namedPlugins = h.readCrash(f.diff.Snapshot)
 		f.newerServed = h.NewerHasServed(ctx, f.diff)
 		f.uninstalled, f.serviceRemoved = h.looksUninstalled(), h.serviceLooksRemoved(f.diff)
+		f.channelsWorked = h.View.ChannelsWorked()
 		f.restoreUndone = h.userUndidRestore(f.diff.Snapshot)
 	}
 	h.restoreFacts = &f

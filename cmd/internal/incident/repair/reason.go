@@ -44,6 +44,7 @@ const (
 	toldToStop         reason = "clawtriage was told to stop"
 	stoppedForOthers   reason = "went no further"
 
+	onlyChannelFails    reason = "a restart or an agent would not mend that"
 	paused              reason = "clawtriage is paused"
 	consentGiven        reason = "restore.state was turned on"
 	looksUninstalled    reason = "OpenClaw seems to have been uninstalled; if you did not mean that, run: clawtriage restore"
@@ -99,6 +100,8 @@ func (f facts) explain(why reason) string {
 		return fmt.Sprintf("the checks show %s, %s", f.shown.Cause, why)
 	case paused:
 		return fmt.Sprintf("%s until %s. %s", why, f.pausedUntil.Local().Format("2006-01-02 15:04"), f.nextStep(why))
+	case onlyChannelFails:
+		return fmt.Sprintf("%s, and %s", f.inc.Report.Of(check.Channels).Detail, why)
 	case machineAtFault:
 		return fmt.Sprintf("the machine shows %s, %s", f.hostFault(), why)
 	case packageShared:

@@ -122,6 +122,7 @@ func (w *Worker) CheckRequest(ctx context.Context, inc incident.Incident) check.
 	return check.Request{
 		In: v.In, Program: v.Program, Limit: w.Home.Config.Checks.Timeout.Duration(), Gateway: w.expectGateway(ctx, inc),
 		Cause: inc.RecordedDiagnosis().Cause, Since: inc.Time, Pending: update != "" && update != incident.Complete,
+		Channels: inc.Failure.Kind == openclaw.Degraded,
 	}
 }
 

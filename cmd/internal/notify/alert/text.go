@@ -33,6 +33,8 @@ func failure(inc incident.Incident) string {
 		return "the Gateway's crash loop"
 	case inc.Failure.Kind == openclaw.Outage:
 		return "OpenClaw's outage"
+	case inc.Failure.Kind == openclaw.Degraded:
+		return "a failing channel of OpenClaw"
 	case inc.Target != "":
 		return "OpenClaw's failed update to " + brief(inc.Target)
 	}

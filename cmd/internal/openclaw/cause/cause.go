@@ -44,6 +44,7 @@ const (
 	SecretMissing             ID = "secret-missing"
 	AuthMismatch              ID = "auth-mismatch"
 	VersionUnavailable        ID = "version-unavailable"
+	ChannelFailing            ID = "channel-failing"
 )
 
 // Who says who must act.

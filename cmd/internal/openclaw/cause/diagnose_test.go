@@ -103,6 +103,7 @@ var cases = []struct {
 	{"no unit", ServiceNotLoaded, "not found", down(openclaw.Outage, "Unit openclaw-gateway.service not found.")},
 	{"no git", MissingTool, "spawn git", install("npm error code ENOENT npm error syscall spawn git")},
 	{"no variable", SecretMissing, "BOT_KEY", down(openclaw.Outage, `Invalid config: Missing env var "BOT_KEY"`)},
+	{"revoked bot", ChannelFailing, "telegram", down(openclaw.Degraded, "the Gateway serves, with failing channels: telegram")},
 	{"stale token", AuthMismatch, "mismatch", down(openclaw.Outage, "unauthorized: gateway token mismatch")},
 	{"cut inside the phrase", UpdaterDefect, "backup changed", install("…uncher backup changed: ~/bin/openclaw")},
 

@@ -43,7 +43,7 @@ type record struct {
 }
 
 func read(f openclaw.Failure) record {
-	r := record{update: f.Kind != openclaw.CrashLoop && f.Kind != openclaw.Outage}
+	r := record{update: f.Kind == "" || f.Kind == openclaw.UpdateFailure}
 	r.codes = []string{f.Result.Reason}
 	if !strings.Contains(strings.TrimSpace(f.Error), " ") {
 		r.codes = append(r.codes, f.Error)

@@ -732,6 +732,16 @@ var table = []row{
 		remedies: []Remedy{UpdateRepair},
 	},
 	{
+		id:      ChannelFailing,
+		summary: "The Gateway serves, but one of its channels does not work.",
+		who:     Person,
+		says:    []string{"the gateway serves, with failing channels"},
+		next: []string{
+			"{openclaw} channels status --probe  # says what the channel's service answers",
+			"# If its token was revoked or its link has ended, give it a new one with openclaw channels add or login.",
+		},
+	},
+	{
 		id:      AuthMismatch,
 		summary: "The Gateway runs, and rejects this client's token or device.",
 		who:     Mixed,

@@ -29,6 +29,8 @@ type Request struct {
 	Steady time.Duration
 	// Quick ends the checks early if the Gateway is down, before Doctor has run.
 	Quick bool
+	// Channels makes a degraded Gateway fail a check.
+	Channels bool
 	// Floor, if set, is the oldest version that may be installed.
 	Floor string
 	// Cause is the diagnosed cause, if any, and Since when its failure began.

@@ -153,7 +153,9 @@ func (c *checker) checkGateway(ctx context.Context) {
 	case serving != installed:
 		c.add(Gateway, Fail, versionMismatch(serving, installed))
 	default:
-		c.add(Gateway, Pass, "ready on "+serving)
+		status := gateway.Readiness(ctx)
+		status.Version = serving
+		c.passGateway(status)
 	}
 	if c.Steady > 0 && gateway.Ready(ctx) != nil {
 		rpc = &Check{Status: Fail, Detail: "the Gateway went down while it was being checked"}
@@ -162,6 +164,23 @@ func (c *checker) checkGateway(ctx context.Context) {
 		c.add(RPC, rpc.Status, rpc.Detail)
 	}
 }
+
+// passGateway records a Gateway that serves, and names the channels that fail.
+func (c *checker) passGateway(g openclaw.GatewayStatus) {
+	detail, degradation := "ready", g.Degradation()
+	if g.Version != "" {
+		detail += " on " + g.Version
+	}
+	if degradation != "" {
+		detail += ", but degraded; " + degradation
+	}
+	if c.add(Gateway, Pass, detail); c.Channels && degradation != "" {
+		c.add(Channels, Fail, Degraded(g))
+	}
+}
+
+// Degraded words a degraded Gateway as a failure.
+func Degraded(g openclaw.GatewayStatus) string { return "the Gateway serves, with " + g.Degradation() }
 
 func versionMismatch(serving, installed string) string {
 	return fmt.Sprintf("version-mismatch: the Gateway runs %s, but %s is installed", serving, installed)

@@ -23,7 +23,7 @@ const (
 	DiskSpace    Name = "disk"
 )
 
-// RunQuick makes the checks that start no Node. Of the request it reads In, Program and Gateway.
+// RunQuick makes the checks that start no Node. Of the request it reads In, Program, Gateway and Channels.
 func RunQuick(ctx context.Context, req Request) Report {
 	c := &checker{Request: req, cli: req.In.Unchecked(req.Program)}
 	c.report.Time = time.Now().UTC()
@@ -123,12 +123,10 @@ func (c *checker) judgeGateway(g openclaw.GatewayStatus) {
 		c.report.Stopped = c.Gateway.Stopped
 	case g.Down != nil:
 		c.add(Gateway, Fail, g.Down.Error())
-	case g.Version == "":
-		c.add(Gateway, Pass, "ready")
-	case installed != "" && g.Version != installed:
+	case installed != "" && g.Version != "" && g.Version != installed:
 		c.add(Gateway, Fail, versionMismatch(g.Version, installed))
 	default:
-		c.add(Gateway, Pass, "ready on "+g.Version)
+		c.passGateway(g)
 	}
 }
 

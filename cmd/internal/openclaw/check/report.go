@@ -33,6 +33,8 @@ const (
 	RPC     Name = "rpc"
 	Plugins Name = "plugins"
 	Cause   Name = "cause"
+	// Channels is made only on request, so that a degraded Gateway blocks no snapshot or update.
+	Channels Name = "channels"
 )
 
 // A Check is one measurement.

@@ -1,0 +1,90 @@
+package embedded
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+)
+
+const (
+	maxAnswer    = 32 << 20 // bytes
+	maxComplaint = 64 << 10
+)
+
+var errNoMessage = errors.New("its answer holds no message: check the provider's baseUrl and api")
+
+// post sends one JSON request to the route. Each API takes one such call and no stream, so none
+// needs a client library. It follows no redirect, which could take the key to another host.
+func (e endpoint) post(ctx context.Context, path string, request, answer any) *providerError {
+	body, err := json.Marshal(request)
+	if err != nil {
+		return &providerError{err: err}
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, e.URL+path, bytes.NewReader(body))
+	if err != nil {
+		return &providerError{err: err}
+	}
+	e.setHeaders(req.Header)
+	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	resp, err := client.Do(req)
+	if err != nil {
+		return &providerError{err: err}
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		said, _ := io.ReadAll(io.LimitReader(resp.Body, maxComplaint)) // the status alone says much
+		return &providerError{resp.StatusCode, fmt.Errorf("%s: %s", resp.Status, bytes.TrimSpace(said))}
+	}
+	text, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer))
+	if err != nil {
+		return &providerError{http.StatusBadGateway, cmp.Or(ctx.Err(), err)}
+	}
+	if json.Unmarshal(text, answer) != nil {
+		return &providerError{err: errNoMessage}
+	}
+	return nil
+}
+
+func (e endpoint) setHeaders(h http.Header) {
+	h.Set("Content-Type", "application/json")
+	if e.API == apiMessages {
+		h.Set("Anthropic-Version", "2023-06-01")
+	}
+	switch {
+	case e.Key == "":
+	case e.API == apiMessages && !e.Bearer:
+		h.Set("X-Api-Key", e.Key)
+	case e.API == apiGemini && !e.Bearer:
+		h.Set("X-Goog-Api-Key", e.Key)
+	default:
+		h.Set("Authorization", "Bearer "+e.Key)
+	}
+	for name, value := range e.Headers {
+		h.Set(name, value)
+	}
+}
+
+// A function is a tool as all the APIs but Anthropic's declare one.
+type function struct {
+	Name        toolName `json:"name"`
+	Description string   `json:"description"`
+	Parameters  schema   `json:"parameters"`
+}
+
+func functions() (all []function) {
+	for _, t := range toolSpecs {
+		all = append(all, function{t.name, t.description, t.schema})
+	}
+	return all
+}
+
+// encode is for values made of strings and JSON, which cannot fail.
+func encode(v any) json.RawMessage {
+	data, _ := json.Marshal(v)
+	return data
+}

@@ -1,0 +1,143 @@
+package display
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/daemon/liveness"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/update"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+)
+
+// An Overview is the answer to "is it up?", with which status begins.
+type Overview struct {
+	Installation string       `json:"installation"`
+	Version      string       `json:"version"`
+	Gateway      GatewayNow   `json:"gateway"`
+	LastUpdate   *LastUpdate  `json:"lastUpdate"`
+	Schedule     ScheduleInfo `json:"schedule"`
+}
+
+// A GatewayState is how the Gateway is, in one word.
+type GatewayState string
+
+// The states of a Gateway.
+const (
+	GatewayUp       GatewayState = "up"
+	GatewayDegraded GatewayState = "degraded" // it serves, and a channel fails
+	GatewayDown     GatewayState = "down"
+	GatewayStopped  GatewayState = "stopped" // it is not meant to run
+	GatewayRemote   GatewayState = "remote"
+)
+
+// GatewayNow is the Gateway as one probe finds it.
+type GatewayNow struct {
+	State  GatewayState `json:"state"`
+	Since  time.Time    `json:"since,omitzero"`
+	Detail string       `json:"detail"`
+}
+
+// A LastUpdate is the newest update, ours or OpenClaw's own.
+type LastUpdate struct {
+	Outcome string    `json:"outcome"`
+	To      string    `json:"to"`
+	Time    time.Time `json:"time"`
+	Reason  string    `json:"reason"`
+}
+
+// ScheduleInfo says whether anything runs clawtriage.
+type ScheduleInfo struct {
+	Running   bool      `json:"running"`
+	Watching  bool      `json:"watching"`
+	Scheduler string    `json:"scheduler"` // the one that setup used
+	LastRun   time.Time `json:"lastRun,omitzero"`
+}
+
+// DescribeOverview probes the Gateway. ours is the last run of clawtriage update, or nil.
+func DescribeOverview(ctx context.Context, v *intake.View, ours *update.Update, runs liveness.Status) Overview {
+	return Overview{
+		Installation: v.In.Name(), Version: v.In.Excerpt(v.Program.Package().Version, 64),
+		Gateway: describeGateway(ctx, v), LastUpdate: lastUpdate(v.Runs, ours),
+		Schedule: ScheduleInfo{runs.Running(), runs.Watching, runs.Scheduler, runs.LastRun},
+	}
+}
+
+func describeGateway(ctx context.Context, v *intake.View) GatewayNow {
+	if v.In.Gateway().Remote {
+		return GatewayNow{State: GatewayRemote, Detail: "it runs on another machine"}
+	}
+	status := v.In.Gateway().Status(ctx)
+	if status.Down == nil {
+		now := GatewayNow{State: GatewayUp, Since: time.Now().Add(-status.Uptime).UTC().Truncate(time.Second)}
+		if len(status.FailingChannels) > 0 {
+			now.State, now.Detail = GatewayDegraded, v.In.Excerpt(status.Degradation(), maxUpdateError)
+		}
+		return now
+	}
+	ended := cmp.Or(v.LastBoot, &openclaw.Boot{}).Ended
+	if expected := v.Gateway(ctx); !expected.Running && !errors.Is(status.Down, openclaw.ErrNotReady) {
+		return GatewayNow{State: GatewayStopped, Since: ended, Detail: expected.Why}
+	}
+	return GatewayNow{GatewayDown, cmp.Or(v.DownSince(), ended), v.In.Excerpt(status.Down.Error(), maxUpdateError)}
+}
+
+func lastUpdate(ledger []openclaw.Run, ours *update.Update) *LastUpdate {
+	for _, run := range ledger {
+		if ours != nil && (run.ID == ours.RunID || run.Started.Before(ours.Started) || !ours.State.IsOver()) {
+			break
+		}
+		if run.Status != "skipped" {
+			return &LastUpdate{run.Status, run.Target, cmp.Or(run.Finished, run.Started), run.Reason}
+		}
+	}
+	if ours == nil {
+		return nil
+	}
+	return &LastUpdate{string(ours.State), ours.To, cmp.Or(ours.Ended, ours.Started), ours.Reason}
+}
+
+// Overview prints the version, the Gateway, the last update, the snapshots and the schedule.
+// flags select the installation in the commands that it names.
+func (s *Screen) Overview(o Overview, r Recovery, flags string) {
+	gateway := "the Gateway is " + string(o.Gateway.State)
+	if since := o.Gateway.Since; !since.IsZero() {
+		gateway += " since " + Time(since)
+	}
+	if o.Gateway.Detail != "" {
+		gateway += " (" + o.Gateway.Detail + ")"
+	}
+	s.Say("OpenClaw %s: %s.", cmp.Or(o.Version, "of unknown version"), gateway)
+	if o.Gateway.State == GatewayDown {
+		s.Say("Find out why with: clawtriage check%s", flags)
+	}
+	if u := o.LastUpdate; u != nil {
+		s.Say("Last update%s: %s, at %s%s.", prefixed(", to ", u.To), u.Outcome, Time(u.Time), prefixed(": ", u.Reason))
+	}
+	s.Recovery(r)
+	s.Say("%s\n", o.Schedule.text(flags))
+}
+
+func (i ScheduleInfo) text(flags string) string {
+	switch {
+	case i.Watching:
+		return "Scheduled: watch is running."
+	case i.Running:
+		return fmt.Sprintf("Scheduled%s: it last ran %s.", prefixed(" by ", i.Scheduler), humanize.Time(i.LastRun))
+	case i.Scheduler != "":
+		return fmt.Sprintf("Scheduled by %s, but not running. See: clawtriage setup check%s", i.Scheduler, flags)
+	}
+	return "Not scheduled. To have it looked after: clawtriage setup --restore" + flags
+}
+
+func prefixed(prefix, text string) string {
+	if text == "" {
+		return ""
+	}
+	return prefix + text
+}
