@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"runtime"
 	"strings"
 	"sync"
 )
@@ -73,15 +74,22 @@ func Of(pid int) (Instance, error) {
 func (in Instance) SameBoot() bool { return in.BootID != "" && in.BootID == thisMachine().BootID }
 
 // Rebooted reports whether the instance ran on an earlier boot of this
-// machine, which proves it and all its descendants gone. Machine ID and
-// hostname must both match, since another machine's boot ID differs too.
+// machine, which proves it and all its descendants gone. The machine ID must
+// match, since another machine's boot ID differs too. So must the hostname, as
+// clones share a machine ID, except on macOS: there the ID is the hardware's,
+// and the hostname changes with the network.
 func (in Instance) Rebooted() bool {
 	now := thisMachine()
 	if in.BootID == "" || now.BootID == "" || in.BootID == now.BootID {
 		return false
 	}
-	hostname, err := os.Hostname()
-	return err == nil && in.Hostname == hostname && in.Machine == now.Machine
+	now.Hostname, _ = os.Hostname() // none matches no instance
+	return in.sameMachine(now, runtime.GOOS)
+}
+
+func (in Instance) sameMachine(now Instance, system string) bool {
+	isHardwareID := system == "darwin" && now.Machine != ""
+	return in.Machine == now.Machine && (isHardwareID || (now.Hostname != "" && in.Hostname == now.Hostname))
 }
 
 // Liveness judges the instance, and gives the reason in words.

@@ -52,7 +52,6 @@ func TestLiveness(t *testing.T) {
 		{"reused PID", func(in *Instance) { in.Start += "1" }, Dead, "another process"},
 		{"reboot", func(in *Instance) { in.BootID = "old" }, Dead, "rebooted"},
 		{"no boot ID", func(in *Instance) { in.BootID = "" }, Unknown, "no boot ID"},
-		{"clone with another name", func(in *Instance) { in.BootID, in.Hostname = "b", "other" }, Unknown, "another machine"},
 		{"namesake", func(in *Instance) { in.BootID, in.Machine = "b", "other" }, Unknown, "another machine"},
 		{"PID namespace", func(in *Instance) { in.PIDNamespace, in.Start = "pid:[1]", "1" }, Unknown, "PID namespace"},
 		{"time namespace", func(in *Instance) { in.TimeNamespace, in.Start = "time:[1]", "1" }, Unknown, "time namespace"},
@@ -99,5 +98,26 @@ func TestAnotherProcess(t *testing.T) {
 	}
 	if _, err := Of(in.PID); err == nil {
 		t.Error("Of found a dead process")
+	}
+}
+
+func TestOnlyAMacIsKnownUnderAnotherHostname(t *testing.T) {
+	before := Instance{Machine: "id", Hostname: "home"}
+	for _, tc := range []struct {
+		system string
+		now    Instance
+		same   bool
+	}{
+		{"darwin", Instance{Machine: "id", Hostname: "cafe"}, true},
+		{"darwin", Instance{Machine: "other", Hostname: "home"}, false},
+		{"linux", Instance{Machine: "id", Hostname: "clone"}, false},
+		{"linux", before, true},
+	} {
+		if before.sameMachine(tc.now, tc.system) != tc.same {
+			t.Errorf("%+v: got the opposite", tc)
+		}
+	}
+	if (Instance{Hostname: "home"}).sameMachine(Instance{Hostname: "cafe"}, "darwin") {
+		t.Error("two Macs with no ID pass for one")
 	}
 }

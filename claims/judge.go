@@ -43,6 +43,9 @@ func (s *Store) judge(r *record) event {
 	switch {
 	case r.Owner.Rebooted():
 		due, r.Note = onReclaim, "the machine has rebooted"
+	case (r.State == Fenced || (r.State == Running && s.prove(r) != nil)) && s.provedByCgroup(r):
+		due, r.Note = onReclaim, "the owner and its keeper died, and their cgroup is gone (weak proof)"
+		r.Proof = ProofWeak
 	case r.State == Fenced:
 		r.Note = "fenced until a reboot or an operator's release: " + r.lastReason()
 	case r.Owner.Liveness == boot.Alive:

@@ -105,6 +105,7 @@ func (l *Lease) Begin(ctx context.Context, launch Launch, keeper boot.Instance) 
 			return fmt.Errorf("claim %s: each launch needs its own ticket from NewLaunch", r.ID)
 		}
 		r.Nonce, r.Keeper = launch.Nonce, Process{Instance: keeper}
+		r.Cgroup = cgroupOf(keeper.PID)
 		r.Proof, r.Emptied = ProofNone, time.Time{}
 		return r.apply(onLaunch, fmt.Sprintf("keeper is pid %d", keeper.PID))
 	})

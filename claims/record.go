@@ -20,7 +20,8 @@ const version = 1
 type record struct {
 	Version int `json:"version"`
 	Claim
-	Nonce string `json:"nonce,omitempty"` // of the latest launch
+	Nonce  string `json:"nonce,omitempty"` // of the latest launch
+	Cgroup cgroup `json:"cgroup,omitzero"` // likewise
 }
 
 func checksum(key, body []byte) uint32 {

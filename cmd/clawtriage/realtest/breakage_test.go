@@ -80,7 +80,7 @@ func (h *home) breakGateway(b breakage, byUpdate bool) {
 	h.awaitDeath()
 	if byUpdate {
 		// Without a run of its own, it would pass for a copy of the last one.
-		const artifact = `{"result": {"runId": %q, "status": "error", "mode": "npm", "reason": "restart-unhealthy"}}`
+		const artifact = `{"result": {"runId": %q, "status": "error", "mode": "npm", "reason": "restart-unhealthy", "steps": []}}`
 		run := uuid.NewString()
 		h.write(stateDir+"/logs/support/openclaw-update-failure-"+run+".json", fmt.Sprintf(artifact, run))
 	}

@@ -78,7 +78,7 @@ func lentTokens(in *openclaw.Installation) []string {
 	config.Decode(&tree)
 	channel := tree.Channels[Telegram]
 	lenders := append(slices.Collect(maps.Values(channel.Accounts)), channel)
-	tokens := []string{strings.TrimSpace(config.Variable("TELEGRAM_BOT_TOKEN"))}
+	tokens := config.Values("TELEGRAM_BOT_TOKEN")
 	if config.Err != nil { // a running Gateway may still use what it says
 		data, _ := osutil.ReadText(in.ConfigPath, maxLenderFile)
 		text := commentLine.ReplaceAllString(string(data), "")
@@ -87,12 +87,15 @@ func lentTokens(in *openclaw.Installation) []string {
 			lenders = append(lenders, lender{TokenFile: m[1]})
 		}
 		for _, name := range variable.FindAllString(text, -1) {
-			tokens = append(tokens, strings.TrimSpace(config.Variable(name)))
+			tokens = append(tokens, config.Values(name)...)
 		}
 	}
 	for _, l := range lenders {
 		token, _ := l.token(in) // OpenClaw cannot read it either
 		tokens = append(tokens, token)
+	}
+	for i, token := range tokens {
+		tokens[i] = strings.TrimSpace(token)
 	}
 	return tokens
 }

@@ -54,6 +54,11 @@ func (c *Config) Variable(name string) string {
 	return cmp.Or(c.env.Get(name), c.service.Get(name), c.dotenv[name])
 }
 
+// Values lists each value that a variable has, as the Gateway's may not be ours.
+func (c *Config) Values(name string) []string {
+	return []string{c.env.Get(name), c.service.Get(name), c.dotenv[name]}
+}
+
 func (in *Installation) readConfig() *Config {
 	c := &Config{env: in.Env, dotenv: map[string]string{}}
 	if s := in.Service(); s != nil {

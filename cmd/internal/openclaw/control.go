@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/clawtriage/clawtriage/claims"
@@ -59,6 +60,11 @@ type Control struct {
 	Patience time.Duration
 }
 
+// RestartsAsChild reports that openclaw gateway restart may start the Gateway as its own child, which the keeper would end.
+func (in *Installation) RestartsAsChild() bool {
+	return in.Service() != nil && in.Service().Manager == TaskScheduler
+}
+
 // fresh reads the config and the service anew, as a restore replaces them.
 func (c Control) fresh() Control {
 	c.CLI.In = c.CLI.In.Reload()
@@ -92,33 +98,61 @@ func (c Control) tellToStop(ctx context.Context) error {
 		return c.run(ctx, in.Commands().Stop...)
 	}
 	s := in.Service()
-	if s == nil && !in.Gateway().Answers(ctx) {
-		return nil
-	}
 	if s == nil {
 		s = in.lostService() // a manager goes on running a service whose file is gone
+		// launchd would keep such a job loaded, and refuse the restored file.
+		if isLaunchd := s != nil && s.Manager == Launchd; !isLaunchd && !in.Gateway().Answers(ctx) {
+			return nil
+		}
 	}
 	switch {
 	case s == nil:
 		return errUnmanaged
 	case s.Manager == Launchd:
-		err := c.run(ctx, "launchctl", "bootout", launchdDomain()+"/"+s.Name)
-		// bootout returns before the job is gone, and bootstrap fails until it is.
-		poll(ctx, stopLimit, func() bool { return err != nil || !c.CLI.ServiceState(ctx).IsWanted() })
-		return err
+		return c.unload(ctx, s)
 	case s.Manager == TaskScheduler:
-		return c.run(ctx, "schtasks", "/End", "/TN", s.Name)
+		return c.endTask(ctx, s)
 	}
 	return c.run(ctx, "systemctl", "--user", "stop", s.Name)
+}
+
+// unload waits, as bootout returns before the job is gone, and bootstrap fails until it is.
+func (c Control) unload(ctx context.Context, s *Service) error {
+	err := c.run(ctx, "launchctl", "bootout", launchdDomain()+"/"+s.Name)
+	if err != nil && !strings.Contains(err.Error(), "in progress") {
+		return err
+	}
+	if !poll(ctx, stopLimit, func() bool { return !c.CLI.stateOf(ctx, s).IsWanted() }) {
+		return fmt.Errorf("launchd has not unloaded %s", s.Name)
+	}
+	return nil
+}
+
+// endTask turns to OpenClaw for a Gateway that is no task's: one from the Startup folder, or one that outlived its script.
+func (c Control) endTask(ctx context.Context, s *Service) error {
+	err := c.run(ctx, "schtasks", "/End", "/TN", s.Name)
+	isSilent := func() bool { return !c.CLI.In.Gateway().Answers(ctx) }
+	if errors.Is(err, keeper.ErrUnproven) || isSilent() || (err == nil && poll(ctx, askLimit, isSilent)) {
+		return err
+	}
+	if err = c.run(ctx, c.CLI.Argv("gateway", "stop", "--force")...); err != nil && LacksOption(err.Error()) {
+		err = c.run(ctx, c.CLI.Argv("gateway", "stop")...)
+	}
+	return err
 }
 
 // Start starts the Gateway, and returns an error unless it becomes ready.
 func (c Control) Start(ctx context.Context) error {
 	c = c.fresh()
 	if c.CLI.In.Commands().IsSet() {
-		return c.startByCommand(ctx)
+		return c.startByCommand(ctx, "gateway.start", c.CLI.In.Commands().Start)
 	}
-	if err := c.tellToStart(ctx); err != nil {
+	err := c.tellToStart(ctx)
+	if s := c.CLI.In.Service(); err != nil && s != nil && s.Manager == TaskScheduler && !errors.Is(err, keeper.ErrUnproven) {
+		// With no task, the Startup folder runs the same script.
+		return c.startByCommand(ctx, s.Path, []string{"cmd", "/d", "/c", "call", s.Path})
+	}
+	if err != nil {
 		return err
 	}
 	return c.CLI.AwaitReady(ctx, c.Patience)
@@ -167,9 +201,8 @@ func (c Control) run(ctx context.Context, argv ...string) error {
 	return nil
 }
 
-// startByCommand runs the user's command outside the keeper, which would end what it leaves running.
-func (c Control) startByCommand(ctx context.Context) error {
-	argv := c.CLI.In.Commands().Start
+// startByCommand runs a command outside the keeper, which would end what it leaves running.
+func (c Control) startByCommand(ctx context.Context, name string, argv []string) error {
 	path, err := c.find(argv[0])
 	if err != nil {
 		return err
@@ -184,14 +217,14 @@ func (c Control) startByCommand(ctx context.Context) error {
 	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = c.CLI.UserEnv(), c.CLI.In.Home, output, output
 	osutil.Detach(cmd)
 	if err := cmd.Start(); err != nil {
-		return &CommandError{"gateway.start", err}
+		return &CommandError{name, err}
 	}
 	waiting, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	go func() {
 		if err := cmd.Wait(); err != nil {
 			said, _ := io.ReadAll(io.NewSectionReader(output, 0, maxOutput))
-			fail(&CommandError{"gateway.start", fmt.Errorf("%w: %s", err, c.CLI.In.Excerpt(string(said), 300))})
+			fail(&CommandError{name, fmt.Errorf("%w: %s", err, c.CLI.In.Excerpt(string(said), 300))})
 		}
 	}()
 	return c.CLI.AwaitReady(waiting, c.Patience)

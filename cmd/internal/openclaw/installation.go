@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -42,8 +43,9 @@ type Installation struct {
 	Env        osutil.Env // our own environment
 
 	name     string
-	given    paths // before symlinks are resolved
-	standard bool  // the state folder is the default one
+	system   string // runtime.GOOS, unless a test plays another
+	given    paths  // before symlinks are resolved
+	standard bool   // the state folder is the default one
 	selector Selector
 	config   func() *Config
 	service  func() *Service
@@ -97,6 +99,7 @@ func Select(sel Selector, env osutil.Env) (*Installation, error) {
 		Profile:    profile,
 		Env:        env,
 		selector:   sel,
+		system:     runtime.GOOS,
 		given:      paths{state, config, workspace},
 		standard:   osutil.Resolve(state) == osutil.Resolve(filepath.Join(home, ".openclaw")),
 	}
@@ -183,9 +186,9 @@ func (in *Installation) IsDefault() bool { return in.standard }
 func (in *Installation) Flags() string {
 	switch {
 	case in.Profile != "" && in.StateDir == osutil.Resolve(filepath.Join(in.Home, ".openclaw-"+in.Profile)):
-		return " " + shell.Join("--profile", in.Profile)
+		return " " + shell.Native.Line("--profile", in.Profile)
 	case in.StateDir != osutil.Resolve(filepath.Join(in.Home, ".openclaw")):
-		return " " + shell.Join("--state-dir", in.StateDir)
+		return " " + shell.Native.Line("--state-dir", in.StateDir)
 	}
 	return ""
 }

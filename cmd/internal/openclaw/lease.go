@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"strings"
 	"time"
 
@@ -34,7 +36,21 @@ func (p Process) Liveness() (boot.Liveness, string) {
 		return boot.Unknown, "it ran on another host"
 	}
 	instance.PID, instance.Start = p.PID, p.Start
+	if runtime.GOOS == "windows" {
+		if now, err := boot.Of(p.PID); err == nil && isSameMoment(p.Start, now.Start) {
+			instance.Start = now.Start
+		}
+	}
 	return instance.Liveness()
+}
+
+// isSameMoment compares OpenClaw's record of a start on Windows, in milliseconds since 1970, with a FILETIME.
+func isSameMoment(millis, filetime string) bool {
+	const ticksPerMilli, millisBefore1970 = 10_000, 11_644_473_600_000
+	recorded, recordedErr := strconv.ParseInt(millis, 10, 64)
+	ticks, ticksErr := strconv.ParseInt(filetime, 10, 64)
+	rounding := recorded - (ticks/ticksPerMilli - millisBefore1970)
+	return recordedErr == nil && ticksErr == nil && (rounding == 0 || rounding == 1)
 }
 
 // Busy describes work of OpenClaw's own on an installation.

@@ -5,7 +5,6 @@ import (
 	"encoding/xml"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -40,12 +39,16 @@ func (in *Installation) Service() *Service { return in.service() }
 
 // serviceCandidates lists the names that the service may have, the current one first.
 func (in *Installation) serviceCandidates() (candidates []Service) {
-	switch runtime.GOOS {
+	switch in.system {
 	case "darwin":
 		label := cmp.Or(in.Env.Get("OPENCLAW_LAUNCHD_LABEL"), "ai.openclaw."+cmp.Or(in.Profile, "gateway"))
 		candidates = []Service{{Manager: Launchd, Name: label, Path: filepath.Join(in.Home, "Library", "LaunchAgents", label+".plist")}}
 	case "windows":
-		candidates = []Service{{Manager: TaskScheduler, Name: "OpenClaw Gateway", Path: filepath.Join(in.StateDir, "gateway.cmd")}}
+		name := "OpenClaw Gateway"
+		if in.Profile != "" {
+			name += " (" + in.Profile + ")"
+		}
+		candidates = []Service{{Manager: TaskScheduler, Name: name, Path: filepath.Join(in.StateDir, "gateway.cmd")}}
 	default:
 		current := cmp.Or(in.Env.Get("OPENCLAW_SYSTEMD_UNIT"), "openclaw-gateway"+suffix(in.Profile))
 		for _, name := range []string{current, "clawdbot-gateway" + suffix(in.Profile)} {

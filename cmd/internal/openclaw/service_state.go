@@ -32,8 +32,9 @@ func (s ServiceState) IsWanted() bool { return s == Running || s == Restarting |
 const askLimit = 10 * time.Second
 
 // ServiceState asks the service manager. It needs no working openclaw.
-func (c CLI) ServiceState(ctx context.Context) ServiceState {
-	s := c.In.Service()
+func (c CLI) ServiceState(ctx context.Context) ServiceState { return c.stateOf(ctx, c.In.Service()) }
+
+func (c CLI) stateOf(ctx context.Context, s *Service) ServiceState {
 	if s == nil || s.Manager == TaskScheduler || c.In.Commands().IsSet() { // a task's stop looks like its failure
 		return NoAnswer
 	}
@@ -55,6 +56,8 @@ func (c CLI) ServiceState(ctx context.Context) ServiceState {
 		return Stopped
 	case s.Manager == Launchd && out.ExitCode == 0 && strings.Contains(said, "state = spawn scheduled"):
 		return Restarting
+	case s.Manager == Launchd && out.ExitCode == 0 && strings.Contains(said, "\n\tstate = not running"):
+		return GivenUp
 	case s.Manager == Launchd && out.ExitCode == 0:
 		return Running
 	}

@@ -133,6 +133,8 @@ func (c checker) schedule() Finding {
 		look = "read journalctl --user -u 'clawtriage-*'"
 	case Launchd:
 		look = "read watch.log in " + c.Home.InstallationDir(c.In)
+	case TaskScheduler:
+		look = "run Get-ScheduledTask clawtriage-* | Get-ScheduledTaskInfo"
 	}
 	switch {
 	case runs.Watching:
@@ -153,7 +155,12 @@ func identity() Finding {
 		err = errors.New("this system gives no boot ID")
 	}
 	return findingOf("boot identity", "boot "+self.BootID+" of "+self.Hostname, err,
-		"make /proc readable; without a boot ID, no claim can be reclaimed")
+		"let clawtriage read "+systemFacts()+"; without a boot ID, no claim can be reclaimed")
+}
+
+// systemFacts names where this system tells of its boot and its processes.
+func systemFacts() string {
+	return cmp.Or(map[string]string{"windows": "the registry and the list of processes", "darwin": "sysctl"}[runtime.GOOS], "/proc")
 }
 
 // proof runs a real process under the keeper, to see how well its end can be proven.
@@ -167,7 +174,7 @@ func (c checker) proof(ctx context.Context) Finding {
 	if result.Proof == claims.ProofWeak && c.Home.Config.Claims.RequireProof {
 		return Finding{name, Problem, "weak, so every repair will end fenced", "turn claims.requireProof off"}
 	}
-	return findingOf(name, string(result.Proof), err, "let clawtriage start itself as a child and read /proc")
+	return findingOf(name, string(result.Proof), err, "let clawtriage start itself as a child and read "+systemFacts())
 }
 
 func lingering(ctx context.Context, t Target, runs liveness.Status) []Finding {

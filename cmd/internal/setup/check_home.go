@@ -47,7 +47,7 @@ func CheckHome(ctx context.Context, t Target) []Part {
 		part("messages", notify.Open(h).CheckRecorded(),
 			"free some space or make "+h.Path("outbox")+" writable; the next run records it"),
 		part("ownership", h.CheckOwners(), h.OwnerFix()),
-		part("artifacts", intake.CheckArtifacts(t.In), "make it readable with chown or chmod; the next run reads it"),
+		part("artifacts", intake.CheckArtifacts(t.In), "make it readable to this account; the next run reads it"),
 		{Name: "alerts", Fault: daemon.Unreached(h, t.In), scheduled: true},
 	}
 }

@@ -26,7 +26,7 @@ import (
 // A Scheduler is something that starts programs.
 type Scheduler string
 
-// The schedulers. Task Scheduler's command is only ever printed.
+// The schedulers.
 const (
 	Cron          Scheduler = "cron"
 	Systemd       Scheduler = "systemd"

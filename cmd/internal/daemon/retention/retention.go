@@ -63,7 +63,7 @@ func Run(ctx context.Context, h *home.Home, in *openclaw.Installation, tell even
 	if due {
 		// A pass holds every incident at once, and after a backlog the heap must not double on top of that.
 		defer debug.SetGCPercent(debug.SetGCPercent(25))
-		err := errors.Join(p.incidentsAndClaims(ctx), p.queues(), p.triageFolders())
+		err := errors.Join(p.incidentsAndClaims(ctx), p.queues(), p.triageFolders(), rotateLogs(h.InstallationDir(in)))
 		if ctx.Err() != nil || IsFull(err) {
 			return err // it stays due
 		}

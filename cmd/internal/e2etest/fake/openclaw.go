@@ -144,6 +144,15 @@ func fakeOpenClaw(s Stage, args []string) {
 		fmt.Print(s.Replay("version.txt"))
 	case !s.loads(CoreChunk):
 		exitWith(s.Replay("missing-chunk.txt"))
+	case s.isOld() && is("doctor --lint"):
+		exitWith("error: unknown option '--lint'")
+	case is("config validate --json") && s.ConfigInvalid():
+		fmt.Println(`{"valid":false,"issues":[{"path":"<root>","message":"Unrecognized key: \"staleOption\""}]}`)
+		os.Exit(1)
+	case is("config validate --json"):
+		fmt.Println(`{"valid":true}`)
+	case s.isOld() && is("gateway status"):
+		fmt.Println(`{"rpc":{"ok":true,"kind":"connect"}}`)
 	case is("doctor --lint") && exists(s.Fake("lint-cannot-run")):
 		os.Exit(2)
 	case is("doctor --lint") && s.ConfigInvalid():

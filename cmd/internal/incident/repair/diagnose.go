@@ -56,7 +56,7 @@ func (e evidence) command(program string, args ...string) string {
 	if e.install.Profile != "" {
 		argv = append(argv, "--profile", e.install.Profile)
 	}
-	return shell.Join(append(argv, args...)...)
+	return shell.Native.Line(append(argv, args...)...)
 }
 
 func (e evidence) byHost() *cause.Diagnosis {

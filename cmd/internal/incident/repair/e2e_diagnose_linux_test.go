@@ -84,7 +84,9 @@ func TestTheCauseReachesEveryIncidentOfTheOutageAndStays(t *testing.T) {
 	w.Service("failed", "")
 	journal(w, "Error: EACCES: permission denied, open '/srv/key' for "+secret+"\n")
 	failure := func(run, text string) openclaw.Failure {
-		return openclaw.Failure{Error: text, Result: openclaw.Result{Status: "error", Mode: "npm", Reason: "restart-unhealthy", RunID: run}}
+		return openclaw.Failure{Error: text, Result: openclaw.Result{
+			Status: "error", Mode: "npm", Reason: "restart-unhealthy", RunID: run, Steps: []openclaw.Step{},
+		}}
 	}
 	w.FailAt(failure("older", ""), time.Now().Add(-time.Minute))
 	w.Fail(failure("newer", ""))

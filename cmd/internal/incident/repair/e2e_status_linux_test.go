@@ -41,3 +41,15 @@ func TestAllProfilesCoversEachInstallation(t *testing.T) {
 		t.Errorf("want two entries:\n%s", lines)
 	}
 }
+
+func TestAReleaseWithoutLintIsCheckedAndMended(t *testing.T) {
+	t.Parallel()
+	w := e2etest.New(t)
+	w.Install(fake.Old)
+	w.Service("active", fake.Old)
+	e2etest.WantText(t, w.Run("check"), "All is well")
+	w.AddToConfig(fake.StaleKey)
+	w.StartGateway()
+	e2etest.WantText(t, w.Start("check").Wait(1), "invalid-config", "staleOption")
+	e2etest.WantText(t, w.Run("repair"), "healthy on "+fake.Old)
+}

@@ -187,7 +187,7 @@ func (h *handoff) recordRestores() error {
 		ours := slices.DeleteFunc(snapshot.Standing(history), func(r snapshot.Restore) bool { return r.Claim != last.Claim })
 		last.Restores, last.Advice = h.Describe(ours, history)
 		for _, id := range h.disabled {
-			last.Advice = append(last.Advice, "To turn the plugin on again: "+shell.Join("openclaw", "plugins", "enable", id))
+			last.Advice = append(last.Advice, "To turn the plugin on again: "+shell.Native.Line("openclaw", "plugins", "enable", id))
 		}
 		return nil
 	})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
 )
@@ -22,6 +23,9 @@ type command struct {
 }
 
 func (h *handoff) command(remedy cause.Remedy, f facts) command {
+	if remedy == cause.UpdateRepair && openclaw.LacksUpdateRepair(h.View.Version) {
+		remedy = cause.DoctorFix
+	}
 	var args []string
 	switch remedy {
 	case cause.Reinstall:
@@ -61,7 +65,7 @@ func (p *progress) willRun(mayStartGateway bool) {
 
 // runRemedy returns an error only if the attempt cannot go on.
 func (h *handoff) runRemedy(ctx context.Context, remedy cause.Remedy, f facts) error {
-	if remedy == cause.GatewayRestart && h.View.In.Commands().IsSet() {
+	if in := h.View.In; remedy == cause.GatewayRestart && (in.Commands().IsSet() || in.RestartsAsChild()) {
 		return h.runFix(ctx, fix{kind: startGateway}, f)
 	}
 	h.progress.willRun(remedy == cause.GatewayRestart)

@@ -34,24 +34,22 @@ func (j *job) noteFault(ctx context.Context, err error, report *check.Report) {
 		failure.Result.Steps = report.Failure().Result.Steps
 	}
 	d := j.View.Diagnose(failure, j.u.To)
-	switch {
+	switch lost, ok := errors.AsType[*lostError](err); {
+	case ok && len(lost.pluginFaults) > 0:
+		d = cause.Named(cause.PluginFailure, j.View.Install(j.u.To), in.Excerpt(lost.pluginFaults[0], maxReason))
 	case d.Cause.IsSpecific():
 	case j.u.Interrupted:
 		d = j.View.Diagnose(openclaw.Failure{Result: openclaw.Result{Reason: openclaw.ReasonAbandoned}}, j.u.To)
 	case j.u.State == Proving:
-		d = j.diagnoseTarget(ctx, err, report)
+		d = j.diagnoseTarget(ctx, report)
 	}
 	j.u.Diagnosis = &d
 }
 
 // diagnoseTarget asks the installation why the target failed its proof. If that shows nothing either, the
 // release is at fault: all else passed the same checks minutes ago.
-func (j *job) diagnoseTarget(ctx context.Context, err error, report *check.Report) cause.Diagnosis {
+func (j *job) diagnoseTarget(ctx context.Context, report *check.Report) cause.Diagnosis {
 	inc := incident.Incident{Time: j.u.Launched, Target: j.u.To, Baseline: j.u.From}
-	install := j.View.Install(j.u.To)
-	if lost, ok := errors.AsType[*lostError](err); ok && len(lost.pluginFaults) > 0 {
-		return cause.Named(cause.PluginFailure, install, j.View.In.Excerpt(lost.pluginFaults[0], maxReason))
-	}
 	if report == nil {
 		req := j.CheckRequest(ctx, inc)
 		req.Gateway.Running = j.u.Running
@@ -60,7 +58,7 @@ func (j *job) diagnoseTarget(ctx context.Context, err error, report *check.Repor
 	if d := j.Diagnose(ctx, inc, *report); d.Cause.IsSpecific() {
 		return d
 	}
-	return cause.Named(cause.BadRelease, install, j.View.In.Excerpt(j.u.Fault, maxReason))
+	return cause.Named(cause.BadRelease, j.View.Install(j.u.To), j.View.In.Excerpt(j.u.Fault, maxReason))
 }
 
 func (j *job) failure() openclaw.Failure {

@@ -112,6 +112,18 @@ func TestRepairButtonGrantsOnlyByConfig(t *testing.T) {
 	}
 }
 
+func TestATokenInTheServiceIsOpenClaws(t *testing.T) {
+	t.Parallel()
+	for _, setting := range []string{"Environment=TELEGRAM_BOT_TOKEN=TOKEN", "EnvironmentFile=%h/gateway.env"} {
+		w := e2etest.NewBroken(t)
+		bot := w.Telegram()
+		e2etest.Write(w.Home("gateway.env"), "TELEGRAM_BOT_TOKEN="+bot.Token+"\n")
+		e2etest.Write(w.Home(e2etest.UnitFile), "[Service]\n"+strings.Replace(setting, "=TOKEN", "="+bot.Token, 1)+"\n")
+		w.Run("once")
+		e2etest.WantText(t, bot.Showing("needs you").Text, "/triage retry ")
+	}
+}
+
 func TestOpenClawsBotIsNeverPolled(t *testing.T) {
 	t.Parallel()
 	w := e2etest.NewBroken(t)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
 )
 
 // An ID names a cause.
@@ -78,6 +79,7 @@ type Install struct {
 	Target   string // the intended version
 	Previous string // the version that was installed before
 	Snapshot bool   // whether clawtriage restore has a snapshot to go back to
+	Shell    shell.Dialect
 }
 
 // A Diagnosis says why a failure happened and what to do about it.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
-	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
 )
 
 var versionPattern = lazyregexp.MustCompile(`^\d{1,4}\.\d{1,4}\.\d{1,4}(-[0-9A-Za-z]{1,16}(\.[0-9A-Za-z]{1,16}){0,3})?$`)
@@ -70,7 +69,10 @@ func (a advice) steps(templates []string) []string {
 		if a.doctorFailed && step == "{openclaw} doctor --fix" {
 			step = "# Doctor has just failed on this, so running it again will not help until the fault above is gone."
 		}
-		step = fillSubject(step, a.text)
+		if a.Shell.IsPowerShell() {
+			step = forPowerShell(step)
+		}
+		step = a.fillSubject(step, a.text)
 		if rest, ok := strings.CutPrefix(step, "{"); ok {
 			name, rest, _ := strings.Cut(rest, "}")
 			if step = a.expand(name); step != "" && step[0] != '#' {
@@ -107,9 +109,9 @@ func (a advice) expand(name string) string {
 		return ""
 	case "larger heap":
 		if !a.update {
-			return "NODE_OPTIONS=--max-old-space-size=8192 " + a.cli("openclaw") + " gateway run"
+			return a.withHeap("8192") + a.cli("openclaw") + " gateway run"
 		}
-		return "NODE_OPTIONS=--max-old-space-size=4096 " + a.cli("openclaw") + " update repair"
+		return a.withHeap("4096") + a.cli("openclaw") + " update repair"
 	case "go back":
 		return a.goBack()
 	case "go back or ask":
@@ -124,7 +126,7 @@ func (a advice) expand(name string) string {
 		return ""
 	case "accept capabilities":
 		if plugin := subject("plugin", a.text); plugin != "" && strings.Contains(a.text, "consent") {
-			return a.cli("openclaw") + " " + shell.Join("plugins", "enable", plugin, "--accept-capabilities") +
+			return a.cli("openclaw") + " " + a.Shell.Line("plugins", "enable", plugin, "--accept-capabilities") +
 				"  # only if you trust it with them"
 		}
 		return ""
@@ -143,8 +145,8 @@ func (in Install) expand(name string) string {
 	case "retry slowly":
 		// These updaters cap their checks at 300 s whatever --timeout says.
 		if in.Manager != openclaw.Git && (in.Version == "2026.9.3" || in.Version == "2026.9.4") {
-			return in.install(cmp.Or(in.Target, "latest")) + " && " + in.cli("openclaw") + " doctor --fix && " +
-				in.cli("openclaw") + " gateway restart  # back up first: this updater cannot be given more time"
+			return in.Shell.Chain(in.install(cmp.Or(in.Target, "latest")), in.cli("openclaw")+" doctor --fix",
+				in.cli("openclaw")+" gateway restart") + "  # back up first: this updater cannot be given more time"
 		}
 		return in.cli("openclaw") + " update --timeout 3600"
 	case "retry by launcher":
@@ -184,45 +186,58 @@ func (in Install) expand(name string) string {
 	case "pnpm":
 		return in.inRoot("pnpm", "--dir")
 	case "list leftovers":
-		return "ls -A " + in.packages()
+		return in.either("ls -A ", "Get-ChildItem -Force -LiteralPath ") + in.packages()
 	case "list owners":
-		return "ls -ld " + in.packages()
+		return in.either("ls -ld ", "Get-Acl -LiteralPath ") + in.packages()
 	case "root or nothing":
 		if in.Root != "" {
-			return shell.Join(in.Root)
+			return in.Shell.Word(in.Root)
 		}
 		return ""
 	}
 	panic("cause: the table names an unknown step {" + name + "}")
 }
 
+func (in Install) either(posix, powerShell string) string {
+	if in.Shell.IsPowerShell() {
+		return powerShell
+	}
+	return posix
+}
+
+// withHeap begins a line whose Node may take so many MiB.
+func (in Install) withHeap(size string) string {
+	option := "--max-old-space-size=" + size
+	return in.either("NODE_OPTIONS="+option+" ", "$env:NODE_OPTIONS = '"+option+"'; ")
+}
+
 func (in Install) cli(argv ...string) string {
 	if in.Profile != "" {
 		argv = append(argv, "--profile", in.Profile)
 	}
-	return shell.Join(argv...)
+	return in.Shell.Line(argv...)
 }
 
 func (in Install) inRoot(program, flag string) string {
 	if in.Root == "" {
 		return program
 	}
-	return shell.Join(program, flag, in.Root)
+	return in.Shell.Line(program, flag, in.Root)
 }
 
 // packages is a shell word for the folder that an update writes to.
 func (in Install) packages() string {
 	switch {
 	case in.Manager == openclaw.Git:
-		return shell.Join(cmp.Or(in.Root, "."))
+		return in.Shell.Word(cmp.Or(in.Root, "."))
 	case in.Root != "":
-		return shell.Join(filepath.Dir(in.Root))
+		return in.Shell.Word(filepath.Dir(in.Root))
 	case in.Manager == openclaw.PNPM:
-		return `"$(pnpm root -g)"`
+		return in.either(`"$(pnpm root -g)"`, "(pnpm root -g)")
 	case in.Manager == openclaw.Bun:
-		return `"${BUN_INSTALL:-$HOME/.bun}/install/global/node_modules"`
+		return in.either(`"${BUN_INSTALL:-$HOME/.bun}/install/global/node_modules"`, `"$HOME\.bun\install\global\node_modules"`)
 	}
-	return `"$(npm root -g)"`
+	return in.either(`"$(npm root -g)"`, "(npm root -g)")
 }
 
 // install is the command that installs version with the package's own scripts
@@ -231,7 +246,7 @@ func (in Install) install(version string) string {
 	spec := "openclaw@" + version
 	switch in.Manager {
 	case openclaw.Git:
-		return in.expand("pnpm") + " install --frozen-lockfile && " + in.expand("pnpm") + " build"
+		return in.Shell.Chain(in.expand("pnpm")+" install --frozen-lockfile", in.expand("pnpm")+" build")
 	case openclaw.PNPM:
 		return "pnpm add -g --force --allow-build=openclaw " + spec
 	case openclaw.Bun:
@@ -241,5 +256,5 @@ func (in Install) install(version string) string {
 	if in.Prefix != "" {
 		argv = append(argv, "--prefix", in.Prefix)
 	}
-	return shell.Join(argv...)
+	return in.Shell.Line(argv...)
 }

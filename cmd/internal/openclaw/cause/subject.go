@@ -62,7 +62,7 @@ func subjectKind(step string) string {
 }
 
 // fillSubject puts the subject's name, quoted for a shell, into a step. It returns "" if text names none.
-func fillSubject(step, text string) string {
+func (in Install) fillSubject(step, text string) string {
 	kind := subjectKind(step)
 	if kind == "" {
 		return step
@@ -73,7 +73,9 @@ func fillSubject(step, text string) string {
 	}
 	word := shell.Join(name)
 	// The redactor wrote these for folders that the shell can name.
-	if rest, ok := strings.CutPrefix(name, "~/"); ok && rest != "" {
+	if in.Shell.IsPowerShell() {
+		word = in.powerShellPath(name)
+	} else if rest, ok := strings.CutPrefix(name, "~/"); ok && rest != "" {
 		word = "~/" + shell.Join(rest)
 	} else if rest, ok := strings.CutPrefix(name, "$OPENCLAW_STATE_DIR/"); ok && rest != "" {
 		word = `"${OPENCLAW_STATE_DIR:-$HOME/.openclaw}"/` + shell.Join(rest)

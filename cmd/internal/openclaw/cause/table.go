@@ -737,7 +737,7 @@ var table = []row{
 		who:     Person,
 		says:    []string{"the gateway serves, with failing channels"},
 		next: []string{
-			"{openclaw} channels status --probe  # says what the channel's service answers",
+			"{openclaw} channels status --probe  # says what the chat service answers",
 			"# If its token was revoked or its link has ended, give it a new one with openclaw channels add or login.",
 		},
 	},

@@ -59,7 +59,11 @@ func (c *checker) launchWith(ctx context.Context, node string) launch {
 	lintCtx, cancelLint := context.WithCancel(ctx)
 	lint := sync.OnceValues(func() (openclaw.Output, error) {
 		defer cancelLint()
-		return cli.Run(lintCtx, c.Limit, "doctor", "--lint", "--json")
+		out, err := cli.Run(lintCtx, c.Limit, "doctor", "--lint", "--json")
+		if err == nil && openclaw.LacksOption(string(out.Stderr)) {
+			return cli.Run(lintCtx, c.Limit, "config", "validate", "--json")
+		}
+		return out, err
 	})
 	if !c.report.Quick {
 		go lint() //nolint:errcheck // a later call collects the result
@@ -113,6 +117,9 @@ func (c *checker) checkCLI(l launch) {
 
 	out, err := l.lint()
 	findings, ran := out.Findings()
+	if !ran {
+		findings, ran = out.ConfigFindings()
+	}
 	if err == nil && !ran && out.Signal == "" && out.ExitCode != 0 && out.ExitCode != exitLintCouldNotRun {
 		c.add(CLI, Fail, out.Complaint())
 		c.add(Doctor, Unknown, "not run: the CLI cannot load")
@@ -165,6 +172,8 @@ func (c *checker) checkPlugins(ctx context.Context) {
 		faults, err = c.cli.PluginFaults(ctx, c.Limit)
 	}
 	switch {
+	case err != nil && openclaw.LacksOption(err.Error()):
+		c.add(Plugins, Skipped, "this release reports on its plugins only while the Gateway runs")
 	case err != nil:
 		c.add(Plugins, Unknown, err.Error())
 	case len(faults) > 0:

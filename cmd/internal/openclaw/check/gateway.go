@@ -148,9 +148,9 @@ func (c *checker) checkGateway(ctx context.Context) {
 		}
 	}
 	switch installed := c.report.Version; {
-	case serving == "" || installed == "":
+	case (serving == "" && !openclaw.HidesVersion(installed)) || installed == "":
 		c.add(Gateway, Unknown, "the Gateway is ready, but its version could not be compared with the installed one")
-	case serving != installed:
+	case serving != "" && serving != installed:
 		c.add(Gateway, Fail, versionMismatch(serving, installed))
 	default:
 		status := gateway.Readiness(ctx)

@@ -4,6 +4,7 @@ package claims
 
 import (
 	"os"
+	"strconv"
 	"syscall"
 )
 
@@ -12,4 +13,13 @@ import (
 func abandon(f *os.File) {
 	_ = syscall.Flock(int(f.Fd()), syscall.LOCK_UN)
 	_ = f.Close()
+}
+
+// fileID is the inode's number, which cgroup2 does not reuse.
+func fileID(path string) (string, error) {
+	var stat syscall.Stat_t
+	if err := syscall.Stat(path, &stat); err != nil {
+		return "", err
+	}
+	return strconv.FormatUint(stat.Ino, 10), nil
 }

@@ -1,0 +1,12 @@
+package claims
+
+import (
+	"errors"
+	"os"
+)
+
+// abandon frees a file that bbolt panicked on.
+func abandon(f *os.File) { _ = f.Close() }
+
+// fileID is only for cgroups.
+func fileID(string) (string, error) { return "", errors.ErrUnsupported }
