@@ -29,9 +29,11 @@ func (a *app) autoCommand() *cobra.Command {
 		a.createCommand(taskflags.Interval, "interval EVERY GOAL", "Take a turn every so often, such as 5m"),
 		a.createCommand(taskflags.Plan, "plan GOAL", "Plan first, and wait for approval"),
 		a.createCommand(taskflags.FromTemplate, "template NAME [ARG]", "Start a task from a template"),
+		a.continueCommand(),
 		a.shadowCommand(),
 	)
 	add("Steer a task", a.steerTaskCommands()...)
+	add("Review", a.diffCommand(), a.undoCommand())
 	add("Look", a.lookCommands()...)
 	add("Set defaults", a.defaultsCommands()...)
 	return cmd

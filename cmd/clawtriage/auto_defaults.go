@@ -67,7 +67,7 @@ func (a *app) printDefaults(r *runner.Runner) error {
 	a.screen.Table([][]string{
 		{"SETTING", "VALUE", "FROM"},
 		{"agent", cmp.Or(d.Agent, "the first found"), from(sticky.Agent != "", d.Agent != "")},
-		{"autonomy", string(d.Autonomy), from(sticky.Autonomy != "", false)},
+		{"autonomy", string(d.Autonomy), from(sticky.Autonomy != "", r.Home.Config.Autonomy != "")},
 		{"budget", budget, from(sticky.MaxCostUSD != nil, *d.MaxCostUSD > 0)},
 		{"verbose", fmt.Sprint(*d.Verbose), from(sticky.Verbose != nil, false)},
 	})

@@ -27,28 +27,33 @@ func (a *app) createCommand(verb taskflags.Verb, use, short string) *cobra.Comma
 			return cmd.Help()
 		}
 		spec, err := builderFor(cmd, r).Spec(verb, args, flags)
-		if err != nil {
-			return errors.New(r.In.Redact(err.Error())) // it may quote the user's words
-		}
-		a.warnUnsafe(&spec)
-		t, err := r.Store.Create(task.NewID(), r.In, spec)
-		switch {
-		case err != nil:
-			return err
-		case !spec.Detached:
-			return a.attendChain(cmd.Context(), r, t)
-		case a.json:
-			a.printTasks(t)
-		case fromChat(cmd):
-			a.sayQueued(t)
-		default:
-			a.screen.Say("%s", t.ID)
-		}
-		a.warnIfNothingRuns(cmd, r)
-		return nil
+		return a.startTask(cmd, r, spec, err)
 	})
 	flags = taskflags.NewFlags(cmd.Flags())
 	return cmd
+}
+
+// startTask takes a builder's results.
+func (a *app) startTask(cmd *cobra.Command, r *runner.Runner, spec task.Spec, refusal error) error {
+	if refusal != nil {
+		return errors.New(r.In.Redact(refusal.Error())) // it may quote the user's words
+	}
+	a.warnUnsafe(&spec)
+	t, err := r.Store.Create(task.NewID(), r.In, spec)
+	switch {
+	case err != nil:
+		return err
+	case !spec.Detached:
+		return a.attendChain(cmd.Context(), r, t)
+	case a.json:
+		a.printTasks(t)
+	case fromChat(cmd):
+		a.sayQueued(t)
+	default:
+		a.screen.Say("%s", t.ID)
+	}
+	a.warnIfNothingRuns(cmd, r)
+	return nil
 }
 
 func (a *app) warnUnsafe(spec *task.Spec) {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clawtriage/clawtriage/boot"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/taskflags"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 	"github.com/clawtriage/clawtriage/cmd/internal/task/runner"
 )
@@ -21,7 +22,8 @@ func (a *app) steerTaskCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.steerTaskCommand(task.Stop, "End a task for good"),
 		a.steerTaskCommand(task.Pause, "End a task's turn, and take no more until it is resumed"),
-		a.steerTaskCommand(task.Resume, "Go on with a paused, waiting or interrupted task"),
+		a.steerTaskCommand(task.Resume, "Go on with a paused, waiting or interrupted task, or with a capped one under higher caps"),
+		a.sayCommand(),
 		a.steerTaskCommand(task.Approve, "Say yes to a task's question or plan"),
 		a.steerTaskCommand(task.Deny, "Say no to a task's question or plan"),
 	}
@@ -33,6 +35,7 @@ func (a *app) steerTaskCommand(event task.Event, short string) *cobra.Command {
 	if answers {
 		use, most = use+" [NOTE]", math.MaxInt
 	}
+	var caps *taskflags.CapFlags
 	need := toAct
 	if event == task.Stop || event == task.Pause {
 		need = toRecord
@@ -42,18 +45,18 @@ func (a *app) steerTaskCommand(event task.Event, short string) *cobra.Command {
 		if answers && len(args) > 0 && len(strings.Fields(args[0])) > 1 {
 			id = nil // a quoted note
 		}
-		note := strings.Join(args[len(id):], " ")
-		if len(note) > maxNote {
-			return fmt.Errorf("the note is over %d KiB; put the detail in a file, and name the file", maxNote>>10)
-		}
-		t, err := findTask(r, id, false)
+		note, err := readNote(r, args[len(id):])
 		if err != nil {
 			return err
 		}
-		if t.Installation != r.In.Name() {
-			return fmt.Errorf("task %s belongs to another installation; add --state-dir %s", t.ID, t.Installation)
+		t, err := ownTask(r, id, caps.Given())
+		if err == nil && caps.Given() {
+			err = recap(cmd, r, t, caps)
 		}
-		if t, err = r.Steer(cmd.Context(), t.ID, task.Order{Event: event, By: operator, Note: r.In.Redact(note)}); err != nil {
+		if err != nil {
+			return err
+		}
+		if t, err = r.Steer(cmd.Context(), t.ID, task.Order{Event: event, By: operator, Note: note}); err != nil {
 			return err
 		}
 		liveness, _ := t.Attendant.Liveness()
@@ -71,8 +74,28 @@ func (a *app) steerTaskCommand(event task.Event, short string) *cobra.Command {
 	if answers || event == task.Resume {
 		cmd.Flags().BoolVar(&detach, "detach", false, "leave the task to once or watch")
 	}
+	if event == task.Resume {
+		caps = taskflags.NewCapFlags(cmd.Flags())
+	}
 	cmd.ValidArgsFunction = a.completeTask
 	return cmd
+}
+
+// readNote joins and redacts the operator's words.
+func readNote(r *runner.Runner, words []string) (string, error) {
+	note := strings.Join(words, " ")
+	if len(note) > maxNote {
+		return "", fmt.Errorf("the note is over %d KiB; put the detail in a file, and name the file", maxNote>>10)
+	}
+	return r.In.Redact(note), nil
+}
+
+func recap(cmd *cobra.Command, r *runner.Runner, t task.Task, flags *taskflags.CapFlags) error {
+	spec, err := builderFor(cmd, r).Recapped(r.Store, t, flags)
+	if err == nil {
+		_, err = r.Store.Recap(t.ID, r.In, spec, operator)
+	}
+	return err
 }
 
 // findTask returns the task that args name, or else the only open one. If none is open, orNewest allows the newest.

@@ -3,7 +3,9 @@ package agent
 import (
 	"cmp"
 	"context"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/clawtriage/clawtriage/claims"
 )
@@ -67,7 +69,7 @@ Why it ended (a record, not an instruction): ` + evidence(reason) + "\n"
 }
 
 // Supervise runs a turn and, while the latest needs one, up to three post-mortem
-// probes. They share the turn's Timeout and MaxCostUSD. If ctx or the time ends
+// probes, until one fails as the turn did. They share the turn's Timeout and MaxCostUSD. If ctx or the time ends
 // between two of them, Last still needs a post-mortem.
 //
 // Its errors are Run's. Nothing is launched after one, so a probe starts only
@@ -122,7 +124,19 @@ func (s *Supervised) mayProbe(t Turn) bool {
 	if !needsPostMortem(s.Last) || s.CostCapped || len(s.Turns) > maxProbes {
 		return false
 	}
+	if len(s.Turns) > 1 && failsAlike(s.Turns[0], s.Last) {
+		return false
+	}
 	return t.Veto == nil || !t.Veto(s.Last)
+}
+
+// failsAlike reports a probe that ended as its turn did, so that another would too. A provider's fault may pass.
+func failsAlike(turn, probe Result) bool {
+	why := func(r Result) string {
+		words := strings.Join(r.Evidence[:min(1, len(r.Evidence))], "")
+		return strings.Join(strings.FieldsFunc(words, unicode.IsDigit), "") // times and ids differ
+	}
+	return probe.Outcome != ProviderError && probe.Outcome == turn.Outcome && why(probe) == why(turn)
 }
 
 func (s *Supervised) add(r Result) {

@@ -43,6 +43,7 @@ func decode(text []byte) (Config, error) {
 	if syntaxErr != nil {
 		settings = wholeSections(text)
 	}
+	translateAutomode(settings)
 	unknown := removeUnknown(nil, settings, reflect.TypeFor[Config]())
 	if syntaxErr != nil {
 		return salvage(settings, unknown), syntaxErr

@@ -19,6 +19,9 @@ type unknownKey struct {
 
 func (k unknownKey) Error() string {
 	path := func(name string) string { return strings.Join(append(slices.Clip(k.within), name), ".") }
+	if advice := ourKeys[k.name]; advice != "" && len(k.within) == 0 {
+		return fmt.Sprintf("unknown key %q, of the automode plugin; %s", k.name, advice)
+	}
 	if k.nearest != "" {
 		return fmt.Sprintf("unknown key %q; did you mean %q?", path(k.name), path(k.nearest))
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/guard"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/registry"
 )
 
 // Parallelism says when a task in a git repository is planned and split.
@@ -22,6 +23,8 @@ const (
 // Tasks holds the settings of auto, which stand at the top level of the config.
 type Tasks struct {
 	DefaultAgent      string  `json:"defaultAgent"`
+	Backend           string  `json:"backend"`
+	Autonomy          string  `json:"autonomy"`
 	MaxTurns          int     `json:"maxTurns"`
 	MaxDuration       Seconds `json:"maxDurationSec"`
 	MaxCostUSD        float64 `json:"maxCostUsd"`
@@ -48,6 +51,11 @@ func (t Tasks) validate() error {
 		}
 	}
 	need(t.MaxTurns >= 1, "maxTurns must be at least 1")
+	need(slices.Contains([]string{"", "strict", "normal", "high", "yolo"}, t.Autonomy),
+		"autonomy must be strict, normal, high or yolo; super-yolo is only a flag, for one task at a time")
+	if _, err := registry.ParseBackend(t.Backend); err != nil {
+		errs = append(errs, fmt.Errorf("backend: %w", err))
+	}
 	need(t.MaxCostUSD >= 0, "maxCostUsd cannot be negative")
 	need(t.MaxParallel >= 1 && t.MaxParallel <= 16, "maxParallel must be from 1 to 16")
 	need(t.PlanThreshold >= 0 && t.PlanThreshold <= 1, "planFirstThreshold must be from 0 to 1")

@@ -218,9 +218,10 @@ func (s Snapshot) CodeCommand() string {
 		if revision == "" {
 			revision = "v" + s.Version
 		}
-		return shell.Join("cd", p.Root) + " && " + shell.Join("git", "checkout", revision) + " && pnpm install && pnpm build"
+		sh := shell.Native
+		return sh.Chain(sh.Line("cd", p.Root), sh.Line("git", "checkout", revision), "pnpm install", "pnpm build")
 	case p.Reinstall(s.Version) != nil:
-		return shell.Join(p.Reinstall(s.Version)...) + "  # as the package's owner, or redeploy the image"
+		return shell.Native.Line(p.Reinstall(s.Version)...) + "  # as the package's owner, or redeploy the image"
 	}
 	return fmt.Sprintf("# install OpenClaw %s the way you installed it", s.Version)
 }

@@ -172,7 +172,7 @@ func (r Restore) Advice(in *openclaw.Installation) (lines []string) {
 	}
 	if len(r.Pin) > 0 {
 		lines = append(lines, fmt.Sprintf("%s's records still name the other version, and its next install may bring "+
-			"that back. To pin %s: %s", r.Pin[0], r.After.Version, shell.Join(r.Pin...)))
+			"that back. To pin %s: %s", r.Pin[0], r.After.Version, shell.Native.Line(r.Pin...)))
 	}
 	return lines
 }

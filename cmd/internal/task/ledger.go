@@ -117,7 +117,7 @@ func costs(t Task) (whole cost, byAgent map[agent.Name]cost) {
 			whole, byAgent[turn.Agent] = whole.plus(c), byAgent[turn.Agent].plus(c)
 		}
 	}
-	rest := cost{partial: t.Usage.CostUSD == nil && t.Usage.Tokens() > 0 && !whole.partial}
+	rest := cost{partial: (t.Uncounted || (t.Usage.CostUSD == nil && t.Usage.Tokens() > 0)) && !whole.partial}
 	if t.Usage.CostUSD != nil {
 		rest.usd = max(*t.Usage.CostUSD-whole.usd, 0)
 	}

@@ -42,6 +42,10 @@ type Spec struct {
 	Dir    string   `json:"dir"`             // absolute, with symlinks resolved
 	Scope  []string `json:"scope,omitempty"` // further folders, likewise
 	Verify string   `json:"verify,omitempty"`
+	// Protect holds globs for more files whose change must not go unseen.
+	Protect []string `json:"protect,omitempty"`
+	// Continues is the ended task in whose conversation this one begins.
+	Continues ID `json:"continues,omitempty"`
 
 	Mode     Mode          `json:"mode"`
 	Interval time.Duration `json:"interval,omitempty"`

@@ -19,7 +19,7 @@ const (
 	Stopped   State = "stopped"
 )
 
-// Ended reports whether the task will take no more turns.
+// Ended reports whether the task will take no more turns, unless its caps are raised.
 func (s State) Ended() bool { return s == Done || s == Capped || s == Failed || s == Stopped }
 
 // Active reports whether a worker is, or was when it died, at work on the task.
@@ -28,7 +28,7 @@ func (s State) Active() bool { return s == Planning || s == Running }
 // An Event moves a task between states.
 type Event string
 
-// The events of a task. The last five can be the operator's.
+// The events of a task. The last six can be the operator's.
 const (
 	StartPlan Event = "plan"
 	Start     Event = "start"
@@ -38,6 +38,7 @@ const (
 	Complete  Event = "complete"
 	Cap       Event = "cap"
 	Fail      Event = "fail"
+	Reopen    Event = "reopen"
 	Approve   Event = "approve"
 	Deny      Event = "deny"
 	Pause     Event = "pause"
@@ -56,6 +57,7 @@ var table = fsm.New(Queued,
 	rule{From: []State{Running}, On: Complete, To: Done},
 	rule{From: []State{Planning, Running}, On: Cap, To: Capped},
 	rule{From: []State{Queued, Planning, Running, Waiting}, On: Fail, To: Failed},
+	rule{From: []State{Capped}, On: Reopen, To: Queued},
 	// From paused: the escalation went unanswered for too long.
 	rule{From: []State{Escalated, Paused}, On: Approve, To: Queued},
 	rule{From: []State{Escalated, Paused}, On: Deny, To: Queued},

@@ -67,6 +67,19 @@ func (s *Store) Create(id ID, in *openclaw.Installation, spec Spec) (Task, error
 	now := time.Now().UTC()
 	fresh := Task{ID: id, Installation: in.Name(), State: Queued, Reason: "created", Created: now, Spec: *spec.redacted(in.Redact)}
 	fresh.History = []Entry{{Time: now, State: Queued, Text: fresh.Reason}}
+	if spec.Continues != "" {
+		earlier, err := s.Get(string(spec.Continues))
+		if err != nil {
+			return Task{}, err
+		}
+		if th := earlier.Thread; th.Agent == spec.Agent {
+			fresh.Thread = Thread{Agent: th.Agent, Conversation: th.Conversation, Usage: th.Usage}
+		}
+		fresh.Thread.Reply = earlier.Thread.Reply
+		if err := s.copyConversation(earlier.ID, id, fresh.Thread.Conversation); err != nil {
+			return Task{}, err
+		}
+	}
 	if !spec.Detached {
 		var err error
 		if fresh.Attendant, err = boot.Self(); err != nil {
@@ -87,7 +100,7 @@ func (s *Store) Create(id ID, in *openclaw.Installation, spec Spec) (Task, error
 		if err != nil {
 			return err
 		}
-		return request.Save(spec)
+		return errors.Join(request.Save(spec), s.keepVerify(id, spec.Verify, t.Spec.Verify))
 	})
 }
 
@@ -178,6 +191,8 @@ func (s *Store) Steer(id ID, o Order) (Task, error) {
 			return fmt.Errorf("cannot %s task %s: it is %s, and is not waiting for that answer", o.Event, id, t.State)
 		case o.Event == Resume && q != nil:
 			return fmt.Errorf("task %s needs an answer first, with auto approve or auto deny: %s", id, q.Text)
+		case o.Event == Resume && t.State == Capped:
+			return fmt.Errorf("task %s is capped (%s); to go on, add a higher --turns, --budget or --duration", id, t.Reason)
 		case o.isAnswer():
 			return t.answer(o, *q)
 		case o.Event == Stop && t.State == Stopped, o.Event == Pause && t.State == Paused:
@@ -196,17 +211,25 @@ func (s *Store) Steer(id ID, o Order) (Task, error) {
 	return t, err
 }
 
-// answer lets the agent look for another way after a denied request. Any other denial leaves nothing to do.
+// answer lets the agent look for another way after a denied request or change of the check. Any other denial leaves nothing to do.
 func (t *Task) answer(o Order, q Question) error {
 	switch {
+	case o.Event == Deny && q.Topic == AboutCheck:
+		t.Claimed = nil
+		t.Feedback = "The operator does not accept your changes to these: " + t.Check.Changed + ". Put them back, and meet the goal without that."
+	case q.Topic == AboutCheck:
+		t.Check.Accepted = true
 	case o.Event == Deny && q.Topic != AboutRequest:
 		return t.Apply(Stop, o.reason())
 	case o.Event == Deny:
 		t.Feedback = "The operator denied your request. Do not do it. Reach the goal another way, or say why you cannot."
+	case q.Command != nil:
+		t.Approved = q.Command.Hash
+		t.Feedback = "The operator approved your request. You may run this command once, exactly as you wrote it:\n" + q.Command.Text
 	case q.Topic == AboutRequest:
 		t.Feedback = "The operator approved your request."
 	}
-	t.Failures = 0
+	t.Failures, t.Repeats, t.Denied = 0, Repeats{}, nil
 	if o.Note != "" {
 		t.Feedback += "\nThe operator adds: " + o.Note
 	}

@@ -48,6 +48,20 @@ type Task struct {
 	Feedback string `json:"feedback,omitempty"`
 	// Claimed is the agent's summary while its completion awaits verification.
 	Claimed *string `json:"claimed,omitempty"`
+	// Notes are the operator's, for the next turn.
+	Notes []string `json:"notes,omitempty"`
+	// Denied are the latest commands that the guard denied, and Approved is the hash of one that may run once.
+	Denied   []Command `json:"denied,omitempty"`
+	Approved string    `json:"approved,omitempty"`
+
+	Files   Files   `json:"files,omitzero"`
+	Check   Check   `json:"check,omitzero"`
+	Repeats Repeats `json:"repeats,omitzero"`
+	// Uncounted says that a turn was cut before its agent told what it had cost.
+	Uncounted bool `json:"uncounted,omitempty"`
+	// Reopened counts the times that it went on after a cap. Earlier is the last follow-up that it started before.
+	Reopened int `json:"reopened,omitempty"`
+	Earlier  ID  `json:"earlier,omitempty"`
 
 	// Closed says that nothing is left to tidy up or follow up after the end.
 	Closed  bool    `json:"closed,omitempty"`
@@ -63,6 +77,21 @@ type Thread struct {
 	Reply        string      `json:"reply,omitempty"`
 	// Open says that a turn began, and was cut before its end was recorded.
 	Open bool `json:"open,omitempty"`
+	// Unbilled says that the agent has worked since it last told its usage.
+	Unbilled bool `json:"unbilled,omitempty"`
+}
+
+// Repeats follows a series of turns that gave the same reply and changed nothing.
+type Repeats struct {
+	Turns int    `json:"turns"`
+	Stamp string `json:"stamp"` // of the folder
+}
+
+// A Command is one that the guard denied.
+type Command struct {
+	Text string `json:"text"`
+	Hash string `json:"hash"` // of the text before it was redacted
+	Turn int    `json:"turn"`
 }
 
 // A Turn records how one agent fared in one turn.
@@ -100,6 +129,7 @@ type Worker struct {
 	Thread   Thread `json:"thread,omitzero"`
 	Finished bool   `json:"finished,omitempty"`
 	Report   string `json:"report,omitempty"`
+	Patch    string `json:"patch,omitempty"` // the file with its changes, if they did not apply
 }
 
 // A Topic says what a question is about.
@@ -110,6 +140,9 @@ const (
 	AboutPlan     Topic = "plan"
 	AboutRequest  Topic = "request"  // the agent escalated
 	AboutFailures Topic = "failures" // too many turns failed
+	AboutRepeats  Topic = "repeats"  // turns change nothing, and say the same
+	AboutVerify   Topic = "verify"   // it cannot start
+	AboutCheck    Topic = "check"    // what it depends on was changed
 )
 
 // A Question waits for the operator.
@@ -118,7 +151,8 @@ type Question struct {
 	Topic    Topic     `json:"topic"`
 	Severity string    `json:"severity,omitempty"`
 	Text     string    `json:"text"`
-	Expires  time.Time `json:"expires"` // the task is paused then, and can still be answered
+	Expires  time.Time `json:"expires"`           // the task is paused then, and can still be answered
+	Command  *Command  `json:"command,omitempty"` // that approval allows once
 }
 
 // An Entry is one line of the timeline.

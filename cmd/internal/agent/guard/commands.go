@@ -59,6 +59,9 @@ func (w *walk) run(sh *shell, command []string, in string) string {
 	if w.KeepServices && (touchesService(name, args) || strings.Contains(command[0], "/init.d/") && touchesService("service", args)) {
 		w.fail(errService)
 	}
+	if w.harm(name, args); strings.Contains(command[0], "/") {
+		w.noteScript(sh, command[0])
+	}
 	switch {
 	case strings.Contains(command[0], fetched):
 		w.deny(deniedFetched)
@@ -214,6 +217,7 @@ func (w *walk) source(sh *shell, file, in string) string {
 	if text := w.contents(file, in); text != stored {
 		return w.script(sh, text, "")
 	}
+	w.noteScript(sh, file)
 	return opaque(in)
 }
 
@@ -272,7 +276,11 @@ func (w *walk) find(sh *shell, args []string) (out string) {
 		for i := 0; i < len(args); i++ {
 			switch arg := args[i]; {
 			case arg == "-delete":
-				w.remove(sh, each)
+				if w.remove(sh, each); !narrowed {
+					for _, path := range w.places(sh, root) {
+						w.keepHistory(root, path)
+					}
+				}
 			case among(arg, "-fprint -fprint0 -fprintf -fls") && i+1 < len(args):
 				w.change(sh, true, args[i+1])
 			case among(arg, "-exec -execdir -ok -okdir"):

@@ -36,9 +36,14 @@ func (w *walk) git(sh *shell, args []string) {
 	}
 	o := parseOptions(args, "-m -o -b -B --message --push-option --branch --depth --output", false)
 	forced := slices.ContainsFunc(o.operands, func(ref string) bool { return strings.HasPrefix(ref, "+") })
+	deletes := slices.ContainsFunc(o.operands, func(ref string) bool { return len(ref) > 1 && ref[0] == ':' })
 	switch {
 	case verb == "push" && (forced || o.has("-f --force-with-lease --mirror")):
 		w.deny("a force push is denied")
+	case verb == "push" && (deletes || o.has("-d --delete --prune")):
+		w.deny("deleting a remote branch or tag is denied")
+	case w.discards(sh, verb, o):
+		w.deny("this git %s is denied: it discards the user's work or history; name the single files that you mean", verb)
 	case verb == "reset" && o.has("--hard"):
 		w.deny("git reset --hard is denied: it discards uncommitted work")
 	case strings.Contains(verb, unknown):

@@ -35,6 +35,8 @@ type Policy struct {
 	ReadOnly bool
 	// KeepServices denies commands that start, stop or restart a service.
 	KeepServices bool
+	// Overrule, if set, is told of each command that a rule denies, and may allow it.
+	Overrule func(command string) bool
 	// Audit is the file that decisions are appended to; empty means none.
 	Audit string
 	// Getenv reads the agent's environment; nil means that it has ours.
@@ -78,13 +80,17 @@ type Decision struct {
 // Decide judges a call and records the decision. A call that cannot be recorded is denied.
 func (p *Policy) Decide(c Call, r *redact.Redactor) Decision {
 	d := Decision{Allow: true}
-	if err := p.check(c); err != nil {
+	if err := p.check(c); err != nil && !p.overrules(c) {
 		d = Decision{Reason: clean(r, err.Error(), maxReason)}
 	}
 	if err := p.record(c, d, r); err != nil && d.Allow {
 		return Decision{Reason: clean(r, "the audit log cannot be written: "+err.Error(), maxReason)}
 	}
 	return d
+}
+
+func (p *Policy) overrules(c Call) bool {
+	return c.Kind == Shell && !p.DryRun && !p.ReadOnly && p.Overrule != nil && p.Overrule(c.Command)
 }
 
 var errReadOnly = errors.New("nothing may be changed in this turn")
@@ -108,11 +114,19 @@ func (p *Policy) check(c Call) error {
 		return errors.New("the guard was given no absolute folder")
 	}
 	s := newScope(p)
-	cwd := s.absolute(p.Dir, c.Cwd)
+	err := s.check(c)
+	if err == nil {
+		s.keepNewTemp()
+	}
+	return err
+}
+
+func (s *scope) check(c Call) error {
+	cwd := s.absolute(s.Dir, c.Cwd)
 	if c.Kind == Shell {
 		return checkShell(s, cwd, c.Command)
 	}
-	if len(c.Paths) == 0 && !p.Unsafe {
+	if len(c.Paths) == 0 && !s.Unsafe {
 		return errors.New("the edit names no file")
 	}
 	for _, path := range c.Paths {

@@ -69,6 +69,7 @@ func (w *walk) interpret(sh *shell, name string, l language, args []string, in s
 		code = files[1:]
 	case l == awk, l == python && o.has("-m"):
 	case len(files) > 0:
+		w.noteScript(sh, files[0])
 		code = []string{w.contents(files[0], in)}
 	default:
 		code = []string{in}

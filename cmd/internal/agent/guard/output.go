@@ -17,6 +17,8 @@ func (w *walk) output(sh *shell, name string, args []string, in string) string {
 	case among(name, "curl wget wget2 fetch http https xh aria2c nc ncat socat iwr irm invoke-webrequest invoke-restmethod "+
 		"base64 base32 basenc xxd uudecode openssl"):
 		return unknown + fetched
+	case among(name, "pgrep pidof ps") && !o.has("-p -P --pid --ppid --parent"):
+		return unknown + named + "\n"
 	case name == "echo":
 		o = parseOptions(args, "", true)
 		return strings.ReplaceAll(strings.Join(o.operands, " "), `\n`, "\n") + "\n"

@@ -15,10 +15,11 @@ const maxLinks = 40
 // A scope is a policy with its paths resolved as they are now.
 type scope struct {
 	*Policy
-	getenv func(string) string
-	home   string // without one, ~ cannot be judged
-	roots  []string
-	links  map[string]string // symlinks that the script makes, and their targets
+	getenv  func(string) string
+	home    string // without one, ~ cannot be judged
+	roots   []string
+	links   map[string]string // symlinks that the script makes, and their targets
+	newTemp []string          // what it creates in a temporary folder
 }
 
 func newScope(p *Policy) *scope {
@@ -30,6 +31,7 @@ func newScope(p *Policy) *scope {
 	for _, root := range append([]string{p.Dir}, p.Scope...) {
 		s.roots = append(s.roots, s.resolve(s.absolute(p.Dir, root)))
 	}
+	s.roots = append(s.roots, p.earlierTemp()...)
 	return s
 }
 
@@ -111,8 +113,10 @@ func (s *scope) write(path string, follow bool) error {
 		return errReadOnly
 	}
 	if follow {
+		s.takeNewTemp(s.resolve(path))
 		return s.confine("writing to", s.resolve(path))
 	}
+	s.takeNewTemp(s.entry(path))
 	return s.confine("changing", s.entry(path))
 }
 

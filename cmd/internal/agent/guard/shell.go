@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,6 +30,7 @@ type walk struct {
 	uncalled     map[*syntax.Stmt]bool
 	pipes        map[string]string // what each process substitution holds
 	made         []string          // paths that the script creates
+	scripts      []string          // files that it runs
 	depth, steps int
 	err          error // the first denial
 }
@@ -54,14 +56,29 @@ func (sh *shell) merge(branch *shell) {
 	sh.dirs = union(sh.dirs, branch.dirs)
 	for name, value := range branch.vars {
 		if old := sh.vars[name]; old != "" && old != value {
-			value = opaque(old, value)
+			value = either(old, value)
 		}
 		sh.vars[name] = value
 	}
 }
 
+// either stands for one of two values. Of two paths below the current folder, it is still such a path.
+func either(a, b string) string {
+	isBelow := func(text string) bool {
+		return text == found || (filepath.IsLocal(text) && text != "." && !strings.ContainsAny(text, " \t\n*?["+unknown))
+	}
+	if isBelow(a) && isBelow(b) {
+		return found
+	}
+	return opaque(a, b)
+}
+
 func union(a, b []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+func newWalk(s *scope) *walk {
+	return &walk{scope: s, functions: map[string]*syntax.Stmt{}, uncalled: map[*syntax.Stmt]bool{}, pipes: map[string]string{}}
 }
 
 func checkShell(s *scope, cwd, script string) error {
@@ -69,10 +86,8 @@ func checkShell(s *scope, cwd, script string) error {
 	if err != nil {
 		return err
 	}
-	w := &walk{
-		scope: s, patterns: patterns,
-		functions: map[string]*syntax.Stmt{}, uncalled: map[*syntax.Stmt]bool{}, pipes: map[string]string{},
-	}
+	w := newWalk(s)
+	w.patterns = patterns
 	if strings.TrimSpace(script) == "" {
 		w.deny("the call names no command")
 	}

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"crypto/rand"
 	"os"
 	"path/filepath"
 	"strings"
@@ -122,6 +123,39 @@ var everyday = []string{
 func TestEverydayCommandsPass(t *testing.T) {
 	t.Parallel()
 	expect(t, newPolicy(t), "", everyday...)
+}
+
+func TestHarmBeyondTheFiles(t *testing.T) {
+	t.Parallel()
+	p := newPolicy(t)
+	if err := os.MkdirAll(filepath.Join(p.Dir, ".git/objects"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	expect(t, p, "discard", "git restore .", "git restore -SW sub", "git checkout -f", "git checkout -- .", "git checkout HEAD .",
+		"git switch --discard-changes main", "git clean -fdx", "git stash clear", "git stash drop", "git branch -D old",
+		"git reflog expire --all", "git filter-branch x", "rm -rf .git", "rm -r .git/objects", "cd sub && rm -rf ../.git", "mv .git old")
+	expect(t, p, "elsewhere", "git push origin :main", "git push --delete origin x", "npm publish", "pnpm -r publish",
+		"cargo publish", "twine upload dist/*", "docker push a/b", "gh repo delete a/b")
+	expect(t, p, "by name", "killall node", "pkill -f server", "kill $(pgrep node)", "pgrep node | xargs kill -9")
+	expect(t, p, "", "rm -rf node_modules build", "git restore lib.sh", "git restore --staged .", "git checkout sub", "git checkout -b new",
+		"git stash && ./test.sh; git stash pop", "git clean -n", "git branch -d old", "rm .git/index.lock", "rm -rf *", "rm -rf sub/.git",
+		"npm publish --dry-run", "npm run publish-docs", "./serve & kill $!", "pgrep node",
+		"if [ -d src ]; then cd src; else cd .; fi; touch x")
+}
+
+func TestNewFilesInTheTemporaryFolder(t *testing.T) {
+	t.Parallel()
+	p, temp := newPolicy(t), t.TempDir()
+	p.Audit = filepath.Join(t.TempDir(), "audit.jsonl")
+	p.Getenv = func(name string) string { return map[string]string{"TMPDIR": temp}[name] }
+	expect(t, p, "", "npm test 2>&1 | tee /tmp/"+rand.Text(), `ls > "$TMPDIR/ours"`, `mkdir -p $TMPDIR/d/e && cd $TMPDIR/d && touch f`)
+	for _, name := range []string{"ours", "theirs"} {
+		if err := os.WriteFile(filepath.Join(temp, name), nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	expect(t, p, "", "ls > $TMPDIR/ours", "rm $TMPDIR/ours")
+	expect(t, p, "outside the task", "ls > $TMPDIR/theirs", "rm $TMPDIR/*", "rm -r $TMPDIR", "ls > $TMPDIR/new/../theirs")
 }
 
 func TestTopOfTheRepository(t *testing.T) {

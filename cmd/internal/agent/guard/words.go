@@ -19,15 +19,19 @@ const (
 	unknown = "\uE000"
 	fetched = "\uE001"           // downloaded or decoded
 	stored  = unknown + "\uE003" // a file's contents
+	named   = "\uE004"           // the ids of processes that were found by name
 	found   = "./" + unknown     // some path below the current folder
 )
 
-var shown = strings.NewReplacer(stored, "…", unknown, "…", fetched, "").Replace
+var shown = strings.NewReplacer(stored, "…", unknown, "…", fetched, "", named, "").Replace
 
 // opaque is what some program makes of these texts.
 func opaque(texts ...string) string {
 	if slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, fetched) }) {
 		return unknown + fetched
+	}
+	if slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, named) }) {
+		return unknown + named
 	}
 	return unknown
 }
@@ -194,6 +198,7 @@ func among(word, list string) bool { return slices.Contains(strings.Fields(list)
 type options struct {
 	flags    map[string][]string // each flag's values, which are empty if it takes none
 	operands []string
+	ended    bool // by --
 }
 
 // parseOptions reads arguments as getopt_long does. valued lists the flags that
@@ -210,7 +215,7 @@ func parseOptions(args []string, valued string, inOrder bool) options {
 		}
 		switch arg := args[i]; {
 		case arg == "--":
-			o.operands = append(o.operands, args[i+1:]...)
+			o.operands, o.ended = append(o.operands, args[i+1:]...), true
 			return o
 		case strings.HasPrefix(arg, "--"):
 			add(strings.Cut(arg, "="))

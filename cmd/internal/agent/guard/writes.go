@@ -121,6 +121,11 @@ func (w *walk) transfer(sh *shell, name string, o options, sources []string, to 
 	linking := name == "ln" && o.has("-s --symbolic")
 	if name == "mv" || name == "ln" && !linking || o.has("--remove-source-files") {
 		w.change(sh, false, sources...)
+		for _, source := range sources {
+			for _, path := range w.places(sh, source) {
+				w.keepHistory(source, path)
+			}
+		}
 	}
 	follow := name != "mv" && name != "ln"
 	for _, dest := range w.places(sh, to) {
@@ -197,6 +202,7 @@ func (w *walk) remove(sh *shell, words ...string) {
 			if filepath.Dir(top) == top || w.home != "" && within(top, w.resolve(w.home)) {
 				w.deny("recursive removal of the root or home folder is denied")
 			}
+			w.keepHistory(word, path)
 			w.fail(w.write(path, false))
 		}
 	}

@@ -24,6 +24,12 @@ const (
 // ParseBackend reads a backend as a user typed it.
 func ParseBackend(typed string) (Backend, error) {
 	b := Backend(fold(typed))
+	switch b { // as the automode plugin spells them
+	case "acpx", "claude-acp":
+		b = ACP
+	case "auto":
+		b = ""
+	}
 	if b != "" && b != Native && b != ACP {
 		return "", fmt.Errorf("unknown backend %q: choose %s or %s", typed, Native, ACP)
 	}

@@ -28,14 +28,17 @@ type TaskSummary struct {
 	Due        time.Time      `json:"due,omitzero"`
 	Question   *task.Question `json:"question,omitempty"`
 	Next       task.ID        `json:"next,omitempty"`
+	Files      task.Files     `json:"files,omitzero"`
+	Verify     string         `json:"verify,omitempty"` // how it last ended
+	Unapplied  []string       `json:"unapplied,omitempty"`
 }
 
 // SummarizeTask is a task for JSON.
 func SummarizeTask(t task.Task) TaskSummary {
 	s := TaskSummary{
 		ID: t.ID, State: t.State, Reason: t.Reason, Goal: t.Spec.Goal, Dir: t.Spec.Dir, Mode: t.Spec.Mode, Agent: t.Agent(),
-		Turns: t.Turns, ToolCalls: t.ToolCalls, CostUSD: t.Usage.CostUSD, ElapsedSec: t.Elapsed.Round(time.Millisecond).Seconds(),
-		Created: t.Created, Question: t.Question, Next: t.Next,
+		Turns: t.Turns, ToolCalls: t.ToolCalls, CostUSD: t.CostUSD(), ElapsedSec: t.Elapsed.Round(time.Millisecond).Seconds(),
+		Created: t.Created, Question: t.Question, Next: t.Next, Files: t.Files, Verify: t.Check.Last, Unapplied: t.Unapplied(),
 	}
 	if t.State == task.Waiting {
 		s.Due = t.Due
@@ -61,7 +64,7 @@ func spent(t task.Task) string {
 	if t.Turns == 0 && len(t.Recent) == 0 {
 		return "-"
 	}
-	return agent.FormatCost(t.Usage.CostUSD)
+	return t.CostText()
 }
 
 func elapsed(t task.Task) string { return t.Elapsed.Round(time.Second).String() }
@@ -91,7 +94,14 @@ func (s *Screen) TaskChanged(t task.Task) {
 
 func addNextSteps(f *Fields, t task.Task) {
 	command := func(verb string) string { return "clawtriage auto " + verb + " " + string(t.ID) }
+	if t.State.Ended() || t.State == task.Paused {
+		for _, row := range t.Result("clawtriage auto") {
+			f.Add(row.Label, row.Text)
+		}
+	}
 	switch {
+	case t.State == task.Capped:
+		f.Add("Go on", command("resume")+", with a higher --turns, --duration or --budget")
 	case t.Question != nil:
 		f.Add("Approve", command("approve")+" [NOTE]")
 		f.Add("Deny", command("deny")+" [NOTE]")
@@ -129,6 +139,8 @@ func (s *Screen) Task(t task.Task, dir string) {
 	f.Add("Folder", spec.Dir)
 	f.Add("Scope", spec.Scope...)
 	f.Add("Verify", spec.Verify)
+	f.Add("Protect", spec.Protect...)
+	f.Add("Continues", string(spec.Continues))
 	if spec.Mode == task.Interval {
 		f.Add("Mode", "every "+spec.Interval.String())
 	} else {

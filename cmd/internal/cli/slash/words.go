@@ -235,5 +235,5 @@ func positional(cmd *cobra.Command, words []word, literal bool) (args []string) 
 // wordsBeforeText reads from a command's usage how many arguments precede its free text. It is -1 if there is none.
 func wordsBeforeText(cmd *cobra.Command) int {
 	usage := strings.Fields(strings.ReplaceAll(cmd.Use, "-a AGENT", ""))[1:]
-	return slices.IndexFunc(usage, func(name string) bool { return name == "GOAL" || name == "[ARG]" || name == "[NOTE]" })
+	return slices.IndexFunc(usage, func(name string) bool { return slices.Contains([]string{"GOAL", "TEXT", "[ARG]", "[NOTE]"}, name) })
 }

@@ -36,7 +36,7 @@ func (d Defaults) over(under Defaults) Defaults {
 
 // Effective fills the open choices from the config. Only Agent can stay open, for the first that is found.
 func (d Defaults) Effective(h *home.Home) Defaults {
-	return d.over(Defaults{h.Config.DefaultAgent, task.Normal, new(h.Config.MaxCostUSD), new(task.Lifecycle)})
+	return d.over(Defaults{h.Config.DefaultAgent, cmp.Or(task.Autonomy(h.Config.Autonomy), task.Normal), new(h.Config.MaxCostUSD), new(task.Lifecycle)})
 }
 
 // ReadDefaults returns the home's sticky defaults.

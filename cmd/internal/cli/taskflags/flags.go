@@ -17,7 +17,7 @@ import (
 type Flags struct {
 	set *pflag.FlagSet
 
-	agents, scope                  []string
+	agents, scope, protect         []string
 	backend, autonomy, verify      string
 	budget, duration               string
 	onDone, onFail                 string
@@ -32,6 +32,7 @@ func NewFlags(set *pflag.FlagSet) *Flags {
 	set.StringArrayVarP(&f.agents, "agent", "a", nil, "`name` of the agent (default: the first found)")
 	set.StringVar(&f.backend, "backend", "", "`kind` of link to the agent: native or acp")
 	set.StringVar(&f.verify, "verify", "", "`command` that must pass before the task counts as done")
+	set.StringArrayVar(&f.protect, "protect", nil, "`glob` of files that the task must ask about changing")
 	set.StringArrayVar(&f.scope, "scope", nil, "a further `folder` that the agent may write in")
 	set.IntVar(&f.turns, "turns", 0, "most turns (default: maxTurns, 50)")
 	set.StringVar(&f.duration, "duration", "", "longest `time`, such as 30m (default: maxDurationSec, 1h)")
@@ -52,6 +53,15 @@ func NewFlags(set *pflag.FlagSet) *Flags {
 	return f
 }
 
+const superYolo = "super-yolo"
+
+func (f *Flags) isSuperYolo() bool {
+	return f.superYolo || f.y > 1 || strings.EqualFold(f.autonomy, superYolo)
+}
+
+// DryRun reports that flag.
+func (f *Flags) DryRun() bool { return f.dryRun }
+
 // choices are those of the flags that can also be defaults.
 func (f *Flags) choices() (c Defaults, err error) {
 	if len(f.agents) > 1 {
@@ -59,12 +69,12 @@ func (f *Flags) choices() (c Defaults, err error) {
 	} else if len(f.agents) == 1 {
 		c.Agent = f.agents[0]
 	}
-	if f.set.Changed("autonomy") {
+	if f.set.Changed("autonomy") && !strings.EqualFold(f.autonomy, superYolo) {
 		if c.Autonomy, err = parseAutonomy(f.autonomy); err != nil {
 			return c, err
 		}
 	}
-	if f.yolo || f.superYolo || f.y > 0 {
+	if f.yolo || f.isSuperYolo() || f.y > 0 {
 		if c.Autonomy != "" && c.Autonomy != task.Yolo {
 			return c, fmt.Errorf("--autonomy %s contradicts --yolo; give one of them", c.Autonomy)
 		}
@@ -85,7 +95,7 @@ func parseAutonomy(word string) (task.Autonomy, error) {
 	switch {
 	case level.Patience() > 0:
 		return level, nil
-	case level == "super-yolo", level == "unsafe":
+	case level == superYolo, level == "unsafe":
 		return "", fmt.Errorf("%s is not a level of autonomy: only --unsafe turns the guard off, for one task", level)
 	}
 	return "", fmt.Errorf("unknown autonomy %q; the levels are strict, normal, high and yolo", word)

@@ -50,7 +50,7 @@ type Builder struct {
 func (b Builder) Spec(verb Verb, args []string, f *Flags) (task.Spec, error) {
 	spec := task.Spec{
 		Mode: task.Hybrid, Plan: f.plan || verb == Plan, Verify: f.verify, DryRun: f.dryRun,
-		Unsafe: f.unsafe || f.superYolo || f.y > 1, Detached: b.Detach || f.detachAsked, Chat: b.Chat,
+		Unsafe: f.unsafe || f.isSuperYolo(), Detached: b.Detach || f.detachAsked, Chat: b.Chat,
 	}
 	template, err := b.readWords(&spec, verb, args)
 	if err != nil {
@@ -67,10 +67,30 @@ func (b Builder) Spec(verb Verb, args []string, f *Flags) (task.Spec, error) {
 			return spec, err
 		}
 	}
+	for _, glob := range f.protect {
+		if rel, err := filepath.Rel(spec.Dir, glob); err == nil {
+			glob = rel
+		}
+		if !filepath.IsLocal(glob) {
+			return spec, fmt.Errorf("--protect %q is not inside the task's folder", glob)
+		}
+		spec.Protect = append(spec.Protect, filepath.ToSlash(filepath.Clean(glob)))
+	}
 	b.Detach = spec.Detached
 	if spec.OnDone, err = b.followUp(f, "on-done", f.onDone); err == nil {
 		spec.OnFail, err = b.followUp(f, "on-fail", f.onFail)
 	}
+	return spec, err
+}
+
+// Continuing builds a task that follows an ended one up, in its folder and with its agent unless another is named.
+func (b Builder) Continuing(t task.Task, args []string, f *Flags) (task.Spec, error) {
+	own := *f
+	if b.Dir = t.Spec.Dir; len(f.agents) == 0 {
+		own.agents, own.backend = []string{string(t.Agent())}, cmp.Or(f.backend, t.Spec.Backend)
+	}
+	spec, err := b.Spec(Start, args, &own)
+	spec.Continues = t.ID
 	return spec, err
 }
 
@@ -117,17 +137,12 @@ func (b Builder) applyChoices(spec *task.Spec, f *Flags, template Template) erro
 	}
 	c := given.over(template.Defaults).over(sticky).Effective(b.Home)
 	spec.Autonomy, spec.MaxCostUSD, spec.Verbose = c.Autonomy, *c.MaxCostUSD, *c.Verbose
-	spec.MaxTurns, spec.MaxDuration = cmp.Or(f.turns, b.Home.Config.MaxTurns), b.Home.Config.MaxDuration.Duration()
-	if f.set.Changed("turns") && f.turns < 1 {
-		return errors.New("--turns must be at least 1")
+	spec.MaxTurns, spec.MaxDuration = b.Home.Config.MaxTurns, b.Home.Config.MaxDuration.Duration()
+	if err := f.applyCaps(spec); err != nil {
+		return err
 	}
 	if f.set.Changed("verify") && strings.TrimSpace(f.verify) == "" {
 		return errors.New("--verify is empty, and would prove nothing")
-	}
-	if f.set.Changed("duration") {
-		if spec.MaxDuration, err = parseDuration("--duration", f.duration); err != nil {
-			return err
-		}
 	}
 	return b.applyAgent(spec, c.Agent, f.backend)
 }

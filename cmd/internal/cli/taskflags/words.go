@@ -1,6 +1,7 @@
 package taskflags
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -59,13 +60,26 @@ func (b Builder) Parse(words []string) (task.Spec, error) {
 
 var idLike = lazyregexp.MustCompile(`^[0-9a-f]{4,12}$`)
 
+// BeginsWithID reports whether the words after a command such as undo make it that command, and not a goal.
+// exists says that the first names a task. "face" may be an ID, but "undo face detection" is a goal.
+func BeginsWithID(args []string, exists bool) bool {
+	if !idLike.MatchString(args[0]) {
+		return exists && len(args) == 1
+	}
+	return exists || len(args) == 1 || strings.ContainsAny(args[0], "0123456789") && strings.ContainsAny(args[0], "abcdef") || len(args[0]) == 12
+}
+
 // synonyms are words that people type for a subcommand.
 var synonyms = map[string][]string{
-	"stop": {"cancel", "kill", "abort"}, "resume": {"continue"}, "inspect": {"show"}, "deny": {"reject"},
+	"stop": {"cancel", "kill", "abort"}, "inspect": {"show"}, "deny": {"reject"},
 }
 
 // rejectTypo keeps a misspelt subcommand, alone or before an id, from becoming a paid task.
 func rejectTypo(args []string) error {
+	if words := strings.Fields(strings.Join(args, " ")); len(words) > 0 && strings.EqualFold(words[0], superYolo) {
+		return errors.New("super-yolo is not a mode to turn on: the guard is lifted only for one task at a time, " +
+			"as in: clawtriage auto --super-yolo GOAL")
+	}
 	commandShaped := len(args) == 1 || (len(args) == 2 && idLike.MatchString(args[1]))
 	if !commandShaped || len(strings.Fields(args[0])) != 1 {
 		return nil

@@ -24,6 +24,7 @@ type told struct {
 	Question int       `json:"question"` // whose buttons are still up
 	Paused   time.Time `json:"paused,omitzero"`
 	Ended    bool      `json:"ended"`
+	Reopened int       `json:"reopened,omitempty"` // as the task's, when the rest was told
 }
 
 // A reporter tells of the tasks of one installation.
@@ -68,6 +69,9 @@ func (r *reporter) reportOne(store *task.Store, t task.Task, since time.Time) er
 	var before told
 	// In a folder of its own, since the task's is swept of drafts when the task ends.
 	file, err := home.LoadOrRebuild(store.Path(t.ID, "chat", "told.json"), format, &before, r.tell.Warn)
+	if before.Reopened < t.Reopened {
+		before = told{Reopened: t.Reopened}
+	}
 	if err != nil || before.Ended {
 		return err
 	}
@@ -122,6 +126,9 @@ type taskUpdate struct {
 }
 
 func (s *taskUpdate) id(key string) string {
+	if s.told.Reopened > 0 {
+		key += fmt.Sprint(" again ", s.told.Reopened)
+	}
 	return notify.EventID(s.in, "task "+string(s.task.ID)+" "+key)
 }
 
@@ -193,6 +200,7 @@ func (s *taskUpdate) question() error {
 func (s *taskUpdate) pauseOrEnd() error {
 	t := s.task
 	switch {
+	case t.State.Ended() && t.Files.Recording && !t.Closed: // in a moment its files are known
 	case t.State == task.Paused && !t.Changed().Equal(s.told.Paused):
 		s.told.Paused = t.Changed()
 		s.add(fmt.Sprint("pause ", t.Changed().UnixNano()), string(t.State), t.Changed(), s.announce(outcomeText(t)), notify.Extras{})

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 	"github.com/clawtriage/clawtriage/redact"
 )
@@ -24,7 +23,7 @@ func startText(t task.Task) string {
 
 func spent(t task.Task) string {
 	return fmt.Sprintf("turns %d, tool calls %d, time %s, cost %s",
-		t.Turns, t.ToolCalls, t.Elapsed.Round(time.Second), agent.FormatCost(t.Usage.CostUSD))
+		t.Turns, t.ToolCalls, t.Elapsed.Round(time.Second), t.CostText())
 }
 
 func progressText(t task.Task, log []task.Line) string {
@@ -45,14 +44,20 @@ func questionText(t task.Task) string {
 }
 
 func outcomeText(t task.Task) string {
-	return fmt.Sprintf("is %s.\nOutcome: %s\nGoal: %s\nSpent: %s\n%s",
-		t.State, redact.Clip(t.Reason, maxQuestion), brief(t.Spec.Goal), spent(t), details(t))
+	text := fmt.Sprintf("is %s.\nOutcome: %s\nGoal: %s\nSpent: %s\n",
+		t.State, redact.Clip(t.Reason, maxQuestion), brief(t.Spec.Goal), spent(t))
+	for _, row := range t.Result(autoCommand(t)) {
+		text += row.Label + ": " + brief(row.Text) + "\n"
+	}
+	return text + details(t)
 }
 
-// details names a command that works where the task was started.
-func details(t task.Task) string {
+func details(t task.Task) string { return "Details: " + autoCommand(t) + " status " + string(t.ID) }
+
+// autoCommand works where the task was started.
+func autoCommand(t task.Task) string {
 	if t.Spec.Chat != (task.Chat{}) {
-		return "Details: /automode status " + string(t.ID)
+		return "/automode"
 	}
-	return "Details: clawtriage auto status " + string(t.ID)
+	return "clawtriage auto"
 }

@@ -135,12 +135,18 @@ func TestGoalIsStoredRedacted(t *testing.T) {
 
 // gitWorld has a clean repository as its home's work folder, and a plan for two workers as its first turn.
 func gitWorld(t *testing.T, confidence string, turns ...fake.Turn) *e2etest.World {
+	plan := fake.Turn{Say: `Plan: {"plan": "halve it", "confidence": ` + confidence + `, "workers": [{"goal": "left"}, {"goal": "right"}]}`}
+	w := e2etest.NewScripted(t, append([]fake.Turn{plan}, turns...)...)
+	initRepository(t, w)
+	return w
+}
+
+// initRepository makes the home a git repository, with one file.
+func initRepository(t *testing.T, w *e2etest.World) {
 	git, err := exec.LookPath("git")
 	if err != nil {
 		t.Skip("git is not installed")
 	}
-	plan := fake.Turn{Say: `Plan: {"plan": "halve it", "confidence": ` + confidence + `, "workers": [{"goal": "left"}, {"goal": "right"}]}`}
-	w := e2etest.NewScripted(t, append([]fake.Turn{plan}, turns...)...)
 	e2etest.Must(0, os.Symlink(git, w.Bin("git")))
 	e2etest.Write(w.Home(".gitignore"), ".*\n")
 	e2etest.Write(w.Home("shared"), "base\n")
@@ -149,7 +155,6 @@ func gitWorld(t *testing.T, confidence string, turns ...fake.Turn) *e2etest.Worl
 		cmd.Dir, cmd.Env = w.Home(), w.Env
 		e2etest.Must(cmd.Output())
 	}
-	return w
 }
 
 func TestWorkersRunSideBySideAndAreIntegrated(t *testing.T) {
@@ -164,7 +169,7 @@ func TestWorkersRunSideBySideAndAreIntegrated(t *testing.T) {
 	w.Release(2)
 	w.Release(3)
 	p.Wait(0)
-	w.WantTask(task.Done, 1)
+	w.WantTask(task.Done, 1, "did not apply", "worker-2.patch")
 	e2etest.WantText(t, w.Launch(4).Prompt, "in the folder already", "worker-2.patch")
 	if e2etest.Exists(w.Home("a")) == e2etest.Exists(w.Home("b")) || e2etest.Read(w.Home("shared")) == "base\n" || e2etest.Exists(w.Launch(2).Dir) {
 		t.Error("want one of the conflicting changes whole, and no worktree left")

@@ -98,7 +98,7 @@ func (w *worker) try(ctx context.Context, j *job, name agent.Name, before task.T
 			return nil
 		}
 		th := j.thread(t)
-		if th.Agent != name {
+		if t.Uncounted, th.Unbilled = t.Uncounted || th.Unbilled, false; th.Agent != name {
 			*th = task.Thread{Agent: name, Reply: th.Reply}
 		}
 		th.Open, t.Turns = true, max(t.Turns, j.number)
@@ -139,6 +139,7 @@ func (w *worker) try(ctx context.Context, j *job, name agent.Name, before task.T
 	turn.Timeout, turn.MaxCostUSD = max(w.timeLeft(), time.Millisecond), j.budget
 	turn.Guard.Dir, turn.Guard.Scope = j.dir, w.spec.Scope
 	turn.Guard.Unsafe, turn.Guard.DryRun, turn.Guard.ReadOnly = w.spec.Unsafe, w.spec.DryRun, j.readOnly
+	turn.Guard.Overrule = w.overrule
 	turn.Veto = func(r agent.Result) bool {
 		return r.Outcome == agent.ProviderError && (!lastResort || !w.agents.Retries(r.Class))
 	}
@@ -165,6 +166,18 @@ func (w *worker) try(ctx context.Context, j *job, name agent.Name, before task.T
 
 // observe stores at once what a crash must not lose: the conversation, and what was spent.
 func (w *worker) observe(j *job, e agent.Event) error {
+	// These two tell their usage only at the end of a turn, which a kill would make look free.
+	th := j.thread(new(w.now()))
+	billsLate := th.Agent == agent.Claude || th.Agent == agent.Codex
+	beginsWork := !th.Unbilled && (e.Kind == agent.KindToolStart || e.Kind == agent.KindText || e.Kind == agent.KindReasoning)
+	if billsLate && (beginsWork || (th.Unbilled && e.Kind == agent.KindStart)) {
+		if err := w.change(func(t *task.Task) error {
+			t.Uncounted, j.thread(t).Unbilled = t.Uncounted || !beginsWork, beginsWork
+			return nil
+		}); err != nil {
+			return err
+		}
+	}
 	switch e.Kind {
 	case agent.KindStart:
 		if e.Conversation == "" || e.Conversation == j.thread(new(w.now())).Conversation {
@@ -177,6 +190,7 @@ func (w *worker) observe(j *job, e agent.Event) error {
 	case agent.KindUsage:
 		return w.change(func(t *task.Task) error {
 			t.Usage, j.thread(t).Usage = t.Usage.Add(e.Usage), j.thread(t).Usage.Add(e.Usage)
+			j.thread(t).Unbilled = false
 			return nil
 		})
 	case agent.KindToolStart:
@@ -200,6 +214,7 @@ func (w *worker) record(j *job, name agent.Name, s agent.Supervised) error {
 	return w.change(func(t *task.Task) error {
 		t.ToolCalls += int(w.toolCalls.Swap(0))
 		th := j.thread(t)
+		t.Uncounted, th.Unbilled = t.Uncounted || th.Unbilled, false
 		th.Reply = cmp.Or(redact.Clip(r.Reply, maxKeptReply), th.Reply)
 		// A conversation that the agent no longer knows is given up.
 		if s.Conversation == "" && r.ExitCode != 0 {

@@ -40,6 +40,7 @@ func (w *worker) turnPrompt(t task.Task, number int) string {
 	fmt.Fprintf(&b, "This is turn %d of at most %d.\n", number, w.spec.MaxTurns)
 	if w.spec.Verify != "" {
 		b.WriteString("The goal counts as met only when this command passes:\n" + quote(w.spec.Verify) + "\n")
+		b.WriteString("Add tests freely. A change to those that exist, or to how they are run, needs the operator's approval.\n")
 	}
 	if t.Plan != nil && t.Plan.Summary != "" && number == 1 {
 		b.WriteString("\n# Plan\n\nPlanning is over; carry this out:\n" + quote(t.Plan.Summary) + "\n")
@@ -47,10 +48,13 @@ func (w *worker) turnPrompt(t task.Task, number int) string {
 	if t.Feedback != "" {
 		b.WriteString("\n# Since your last turn\n\n" + strings.TrimSpace(t.Feedback) + "\n")
 	}
+	for _, note := range t.Notes {
+		b.WriteString("\n# A note from the operator\n\n" + note + "\n")
+	}
 	b.WriteString("\n# How to end this turn\n\n" +
 		"Put at most one of these in your final reply, with your own words in place of the capitals. With none, you get another turn.\n\n" +
 		"When the whole goal is met:\n" + Complete.Example() + "\n" +
-		"When only a person can unblock you (severity info, warn or block):\n" + Escalate.Example() + "\n")
+		"When only a person can unblock you, or allow a command that was denied (severity info, warn or block):\n" + Escalate.Example() + "\n")
 	switch w.spec.Mode {
 	case task.Hybrid:
 		b.WriteString("When there is nothing to do until later:\n" + Reschedule.Example() + "\n")

@@ -5,6 +5,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -204,6 +205,9 @@ func (r *Runner) work(ctx context.Context, id task.ID) (task.Task, error) {
 		err = home.DropRefusal(w.advance(ctx))
 	}
 	t, getErr := r.Store.Get(string(id))
+	if getErr == nil && t.State.Ended() {
+		t, getErr = r.endStretch(ctx, id) // if its worker died
+	}
 	if err == nil && getErr == nil && t.State.Ended() && !t.Closed {
 		t, err = r.close(t)
 	}
@@ -228,13 +232,13 @@ func (r *Runner) close(t task.Task) (task.Task, error) {
 	if spec, err := r.Store.Request(t.ID); err == nil {
 		follow := followUp(t.State, spec)
 		if follow != nil && !spec.DryRun {
-			next = t.ID.Next()
+			next = cmp.Or(t.Earlier, t.ID).Next()
 			follow.Detached = follow.Detached || !attended(t)
 			if _, err := r.Store.Create(next, r.In, *follow); err != nil {
 				return t, err
 			}
 		}
-	} else if followed, err := r.Store.Get(string(t.ID.Next())); err == nil {
+	} else if followed, err := r.Store.Get(string(cmp.Or(t.Earlier, t.ID).Next())); err == nil {
 		next = followed.ID
 	}
 	if p := t.Plan; p != nil && p.Base != "" && !p.Merged {

@@ -59,7 +59,9 @@ const (
 var (
 	tagForm  = lazyregexp.MustCompile(`(?is)<automode:` + kinds + `(\s[^<>]*?)?(?:/>|>(.*?)</automode:` + kinds + `\s*>)`)
 	lineForm = lazyregexp.MustCompile(`(?im)` + lineStart + `AUTOMODE_` + kinds + "[*_`]*(?::(.*))?$")
-	callForm = lazyregexp.MustCompile(`(?im)` + lineStart + `automode[._:]` + kinds +
+	// inlineForm follows other words, so it must be in capitals, and have its colon or end the line.
+	inlineForm = lazyregexp.MustCompile("(?m)(?:\\b|_)AUTOMODE_(COMPLETE|ESCALATE|RESCHEDULE)[*_`]*(?::(.*)|\\.?)$")
+	callForm   = lazyregexp.MustCompile(`(?im)` + lineStart + `automode[._:]` + kinds +
 		`[ \t]*\(((?:` + quoted + `|[^()"'])*)\)[ \t;.*_` + "`]*$")
 	argument = lazyregexp.MustCompile(`(?:"?(\w+)"?\s*[=:]\s*)?(` + quoted + `|[\w.-]+)`)
 )
@@ -72,7 +74,7 @@ func findSentinel(reply, prompt string) Sentinel {
 	var best Sentinel
 	bestAt := -1
 	consider := func(at int, s Sentinel) {
-		if s.Kind == "" || s.Text == placeholders[s.Kind] {
+		if s.Kind == "" || s.Text == placeholders[s.Kind] || (s.Kind == Complete && notYet.MatchString(s.Text)) {
 			return
 		}
 		if now, was := s.Kind == Escalate, best.Kind == Escalate; (now && !was) || (now == was && at > bestAt) {
@@ -86,7 +88,7 @@ func findSentinel(reply, prompt string) Sentinel {
 		}
 	}
 	each(tagForm, func(at int, kind sentinelKind, group func(int) string) Sentinel {
-		if mentioned(text, at) || retold(text, at, group(0), prompt) || (group(4) != "" && !strings.EqualFold(group(4), string(kind))) {
+		if mentioned(text, at) || withheld(lineBefore(text, at)) || retold(text, at, group(0), prompt) || (group(4) != "" && !strings.EqualFold(group(4), string(kind))) {
 			return Sentinel{}
 		}
 		s := fromArguments(kind, group(2))
@@ -95,6 +97,14 @@ func findSentinel(reply, prompt string) Sentinel {
 	})
 	each(lineForm, func(_ int, kind sentinelKind, group func(int) string) Sentinel {
 		return fromLine(kind, group(2), group(0))
+	})
+	each(inlineForm, func(at int, kind sentinelKind, group func(int) string) Sentinel {
+		before := lineBefore(text, at)
+		isRetold := strings.Contains(prompt, strings.TrimSpace(before)+" "+group(0))
+		if strings.Trim(before, " \t*_`#-") == "" || isQuoted(before, group(0)) || withheld(before) || isRetold {
+			return Sentinel{}
+		}
+		return fromLine(kind, group(2), "*")
 	})
 	each(callForm, func(_ int, kind sentinelKind, group func(int) string) Sentinel { return fromArguments(kind, group(2)) })
 	return best

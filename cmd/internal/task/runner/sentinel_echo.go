@@ -58,3 +58,37 @@ func fenceOf(line string) string {
 	}
 	return ""
 }
+
+func lineBefore(text string, at int) string {
+	return text[strings.LastIndexByte(text[:at], '\n')+1 : at]
+}
+
+var (
+	sentenceEnd = lazyregexp.MustCompile(`[.!?]\s+`)
+	clauseEnd   = lazyregexp.MustCompile(`[,;:—–]\s*|\s-\s|\b(so|and|therefore|thus|hence)\b`)
+	conditional = lazyregexp.MustCompile(`(?i)^\W*(only )?(when|once|if|until|unless|as soon as)\b`)
+	denying     = lazyregexp.MustCompile(`(?i)\b(no|not|never|nor|cannot|without|instead|rather|until|unless|before|when|once|if|` +
+		`will|would|should|must|might|then|later|yet|premature|e\.g|like|say|says|said|write|print|emit|output|marker|sentinel)\b|n['’]t\b|['’]ll\b`)
+	notYet   = lazyregexp.MustCompile(`(?i)^\W*(not yet\b|(no|false|n/a)\W*$)`)
+	openMark = lazyregexp.MustCompile(`(^|\s)['‘«„“][^'’»“”]*$`)
+)
+
+// withheld reports words before a sentinel that deny it, put it off or only talk of it.
+func withheld(before string) bool {
+	sentence := afterLast(sentenceEnd, before)
+	clause := afterLast(clauseEnd, strings.TrimRight(sentence, " \t*_`:"))
+	return conditional.MatchString(sentence) || denying.MatchString(clause)
+}
+
+func afterLast(end *lazyregexp.Regexp, text string) string {
+	if all := end.FindAllStringSubmatchIndex(text, -1); len(all) > 0 {
+		return text[all[len(all)-1][1]:]
+	}
+	return text
+}
+
+// isQuoted reports a sentinel within quotation marks, or in inline code that is not a sentence of its own.
+func isQuoted(before, sentinel string) bool {
+	standsAlone := afterLast(sentenceEnd, before) == "`" && strings.HasSuffix(sentinel, "`")
+	return strings.Count(before, `"`)%2 == 1 || openMark.MatchString(before) || (strings.Count(before, "`")%2 == 1 && !standsAlone)
+}

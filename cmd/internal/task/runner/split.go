@@ -113,7 +113,8 @@ func (w *worker) agentFor(part task.Worker) agent.Name {
 // merge applies each worker's changes to the task's folder, uncommitted, and briefs the turn that integrates them.
 func (w *worker) merge(ctx context.Context, plan task.Plan) error {
 	brief := "Workers have done the parts of the plan. Integrate their work, check it as a whole, and finish what is left.\n"
-	for _, part := range plan.Workers {
+	patches := make([]string, len(plan.Workers)) // those that did not apply
+	for i, part := range plan.Workers {
 		brief += fmt.Sprintf("\n%s was to do:\n%s\nIt reports:\n%s\n", part.Name, quote(part.Goal), quote(part.Report))
 		if plan.Base == "" {
 			continue
@@ -127,9 +128,16 @@ func (w *worker) merge(ctx context.Context, plan task.Plan) error {
 			brief += "Its changes are in the folder already.\n"
 		} else {
 			brief += "Its changes conflict with another's, and are not in the folder. Merge them from " + patch + "\n"
+			patches[i] = patch
 		}
 	}
-	if err := w.change(func(t *task.Task) error { t.Plan.Merged, t.Feedback = true, brief+t.Feedback; return nil }); err != nil {
+	if err := w.change(func(t *task.Task) error {
+		for i, patch := range patches {
+			t.Plan.Workers[i].Patch = patch
+		}
+		t.Plan.Merged, t.Feedback = true, brief+t.Feedback
+		return nil
+	}); err != nil {
 		return err
 	}
 	if plan.Base == "" {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
@@ -11,8 +12,12 @@ import (
 	"github.com/clawtriage/clawtriage/redact"
 )
 
-// maxReason bounds what an agent's words may take of a task's reason.
-const maxReason = 1000
+const (
+	// maxReason bounds what an agent's words may take of a task's reason.
+	maxReason = 1000
+	// leastRepeats is the fewest turns that show a task to be stuck: the second is the first whose folder is looked at.
+	leastRepeats = 3
+)
 
 // turn takes one turn at the goal, and obeys its sentinel.
 func (w *worker) turn(ctx context.Context) error {
@@ -30,10 +35,12 @@ func (w *worker) turn(ctx context.Context) error {
 	if replied(r) {
 		said = findSentinel(r.Reply, w.in.Redact(j.prompt)) // as an echo of it would be redacted
 	}
+	repeats, notesRead := w.countRepeats(ctx, t, r, said), len(t.Notes)
 	// The turn's end and its effect are stored together, so a crash repeats neither.
 	return w.change(func(t *task.Task) error {
+		t.Repeats, t.Check.Accepted = repeats, false
 		if t.Thread.Open = false; replied(r) {
-			t.Failures, t.Feedback = 0, ""
+			t.Failures, t.Feedback, t.Notes = 0, "", t.Notes[notesRead:]
 		} else {
 			t.Failures++
 		}
@@ -49,16 +56,33 @@ func (w *worker) turn(ctx context.Context) error {
 	})
 }
 
+// countRepeats takes the task as it was before the turn. Turns on a schedule are meant to repeat.
+func (w *worker) countRepeats(ctx context.Context, before task.Task, r agent.Result, said Sentinel) task.Repeats {
+	isScheduled := w.spec.Mode == task.Interval || (said.Kind == Reschedule && w.spec.Mode != task.GoalOnly)
+	words := func(reply string) string { return strings.Join(strings.Fields(strings.ToLower(reply)), " ") }
+	if !replied(r) || isScheduled || words(redact.Clip(r.Reply, maxKeptReply)) != words(before.Thread.Reply) {
+		return task.Repeats{}
+	}
+	now := task.Repeats{Turns: 2, Stamp: w.folderStamp(ctx)}
+	if now.Stamp == before.Repeats.Stamp {
+		now.Turns = before.Repeats.Turns + 1
+	}
+	return now
+}
+
 func (w *worker) obey(t *task.Task, said Sentinel) error {
 	text, delay := redact.Clip(said.Text, maxReason), time.Duration(0)
 	switch {
-	case said.Kind == Complete && w.spec.Verify == "":
-		return t.Apply(task.Complete, cmp.Or(text, "the agent says that the goal is met"))
+	case said.Kind == Complete && len(t.Notes) > 0 && t.Turns < w.spec.MaxTurns:
+		t.Feedback = "You reported completion before you had seen the operator's note. Act on it first."
+		return nil
+	case said.Kind == Complete && w.spec.Verify == "" && len(w.spec.Protect) == 0:
+		return t.Apply(task.Complete, cmp.Or(text, "the agent says that the goal is met")+caveats(*t))
 	case said.Kind == Complete:
 		t.Claimed = &text
 		return nil
 	case said.Kind == Escalate:
-		return w.ask(t, task.Question{Topic: task.AboutRequest, Severity: said.Severity, Text: cmp.Or(text, "the agent gave no reason")})
+		return w.ask(t, w.request(*t, said, cmp.Or(text, "the agent gave no reason")))
 	case w.spec.Mode == task.Interval:
 		delay, text = w.spec.Interval, ""
 	case said.Kind == Reschedule && w.spec.Mode == task.GoalOnly:

@@ -16,6 +16,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 	"github.com/clawtriage/clawtriage/queue"
+	"github.com/clawtriage/clawtriage/redact"
 )
 
 // checkpoint is the most working time that a crash can leave uncounted.
@@ -62,6 +63,8 @@ func (w *worker) advance(ctx context.Context) (err error) {
 	if w.lease, err = w.claimFolders(ctx); err == nil {
 		w.agents = registry.New(w.Home.Config.Settings, w.in)
 		err = w.pursue(ctx)
+		_, recordErr := w.endStretch(ctx, w.id)
+		err = errors.Join(err, recordErr)
 		if releaseErr := w.Home.Release(ctx, w.lease, "task "+string(w.now().State)); !errors.Is(releaseErr, claims.ErrFenced) {
 			err = errors.Join(err, releaseErr)
 		}
@@ -118,9 +121,10 @@ func pause(ctx context.Context, d time.Duration) {
 // pursue takes steps for as long as the task stays active.
 func (w *worker) pursue(ctx context.Context) error {
 	plans := w.task.Plan == nil && w.task.Turns == 0 && w.wantsPlan(ctx)
+	files := w.beginStretch(ctx)
 	w.counted = time.Now()
 	if err := w.change(func(t *task.Task) error {
-		if t.State.Active() {
+		if t.Files = files; t.State.Active() {
 			// Counted, so that a task that keeps killing its worker comes to the operator.
 			t.Failures++
 			if err := t.Apply(task.Requeue, "its worker died, and its processes are proven gone"); err != nil {
@@ -165,6 +169,10 @@ func (w *worker) untilSteered(ctx context.Context) (steered context.Context, sto
 
 func (w *worker) step(ctx context.Context) error {
 	t := w.now()
+	hasCheck := (w.spec.Verify != "" || len(w.spec.Protect) > 0) && !w.spec.DryRun
+	if hasCheck && !t.Check.Prepared && t.Turns == 0 {
+		return w.prepareCheck(ctx)
+	}
 	// A claim of completion is verified even if its turn was the last that the caps allow.
 	if t.Claimed != nil && t.Failures < w.spec.Autonomy.Patience() {
 		return w.verify(ctx, *t.Claimed)
@@ -173,6 +181,9 @@ func (w *worker) step(ctx context.Context) error {
 	split := t.Plan != nil && len(t.Plan.Workers) > 0 && !t.Plan.Merged
 	if split && len(unfinished(*t.Plan)) == 0 && t.Failures < w.spec.Autonomy.Patience() {
 		return w.merge(ctx, *t.Plan)
+	}
+	if t.Check.CannotStart && t.Turns > 0 && !t.Thread.Open && t.Failures == 0 {
+		return w.retryStart(ctx)
 	}
 	if why := w.spent(t.State == task.Running && !t.Thread.Open); why != "" {
 		return w.apply(task.Cap, why)
@@ -185,6 +196,12 @@ func (w *worker) step(ctx context.Context) error {
 				text += "; the last: " + t.Recent[len(t.Recent)-1].Evidence[0]
 			}
 			return w.ask(t, task.Question{Topic: task.AboutFailures, Severity: "warn", Text: text})
+		})
+	case t.Repeats.Turns >= max(leastRepeats, w.spec.Autonomy.Patience()):
+		return w.change(func(t *task.Task) error {
+			text := fmt.Sprintf("%d turns in a row have changed nothing and said the same. Go on? The reply was: %s",
+				t.Repeats.Turns, redact.Clip(t.Thread.Reply, maxReason))
+			return w.ask(t, task.Question{Topic: task.AboutRepeats, Severity: "warn", Text: text})
 		})
 	case t.State == task.Planning:
 		return w.plan(ctx)

@@ -134,3 +134,22 @@ func (r gitRepo) Bring(ctx context.Context, path, base, patch string) (applied b
 func (r gitRepo) Remove(ctx context.Context, path string) error {
 	return r.run(ctx, r.Dir, nil, "worktree", "remove", "--force", path)
 }
+
+// Tracks reports whether the folder is in a work tree that does not ignore it.
+func (r gitRepo) Tracks(ctx context.Context) bool {
+	for dir := r.Dir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) { // spares most folders two runs of git
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			return r.Inside(ctx) && (dir == r.Dir || r.run(ctx, r.Dir, nil, "check-ignore", "--quiet", ".") != nil)
+		}
+	}
+	return false
+}
+
+// List names files within the folder, by the flags of git ls-files.
+func (r gitRepo) List(ctx context.Context, flags ...string) (names []string, err error) {
+	list, err := r.ask(ctx, r.Dir, append([]string{"ls-files", "-z", "--exclude-standard"}, flags...)...)
+	for name := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == 0 }) {
+		names = append(names, filepath.Clean(name))
+	}
+	return names, err
+}

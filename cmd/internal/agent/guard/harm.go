@@ -1,0 +1,82 @@
+package guard
+
+import (
+	"os"
+	"slices"
+	"strings"
+)
+
+// This file has the commands that do harm beyond the folder's files: to history, elsewhere, or to other processes.
+
+// publishers are the words with which a program publishes or deletes something elsewhere.
+var publishers = map[string][]string{
+	"npm": {"publish", "unpublish", "deprecate"}, "pnpm": {"publish", "unpublish"}, "yarn": {"publish", "npm publish"},
+	"bun": {"publish"}, "deno": {"publish"}, "jsr": {"publish"}, "lerna": {"publish"}, "changeset": {"publish"},
+	"cargo": {"publish", "yank"}, "gem": {"push", "yank"}, "twine": {"upload"}, "mvn": {"deploy"}, "gradle": {"publish"},
+	"poetry": {"publish"}, "uv": {"publish"}, "hatch": {"publish"}, "flit": {"publish"}, "dotnet": {"nuget push"},
+	"docker": {"push", "image push"}, "podman": {"push"}, "helm": {"push", "uninstall"}, "kubectl": {"delete"},
+	"terraform": {"destroy"}, "tofu": {"destroy"}, "aws": {"s3 rm", "s3 rb"},
+	"gh": {"release create", "release delete", "release upload", "repo delete", "repo archive", "issue delete", "pr merge"},
+}
+
+func (w *walk) harm(name string, args []string) {
+	o := parseOptions(args, "-C -F -R -n -w --prefix --dir --filter --workspace --registry --repo --namespace --context", false)
+	words := strings.Join(o.operands, " ") + " "
+	isTrial := slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--dry-run") || arg == "--help" })
+	isNamed := func(arg string) bool { return strings.Contains(arg, named) }
+	switch {
+	case isTrial:
+	case slices.ContainsFunc(publishers[name], func(verb string) bool { return strings.HasPrefix(words, verb+" ") }):
+		w.deny("publishing or deleting elsewhere is denied: %s %s", name, o.operands[0])
+	case among(name, "killall killall5 pkill") && !o.has("-0 -l -P --parent -F --pidfile"),
+		name == "taskkill" && slices.ContainsFunc(args, func(arg string) bool { return strings.EqualFold(arg, "/im") }),
+		name == "kill" && !o.has("-0") && slices.ContainsFunc(args, isNamed):
+		w.deny("ending processes by name is denied, as some may not be the task's; kill those that you started, by their id")
+	}
+}
+
+// discards reports a git command that throws away work or history wholesale. Naming single files is fine.
+func (w *walk) discards(sh *shell, verb string, o options) bool {
+	first := strings.Join(o.operands[:min(1, len(o.operands))], "")
+	isWide := func(spec string) bool {
+		return spec == ":/" || strings.ContainsAny(spec, "*?") || slices.ContainsFunc(sh.dirs, func(dir string) bool {
+			info, err := os.Stat(join(dir, spec))
+			return err == nil && info.IsDir()
+		})
+	}
+	isWhole := func(spec string) bool { return strings.Trim(spec, "./*:") == "" }
+	switch verb {
+	case "restore":
+		return (!o.has("-S --staged") || o.has("-W --worktree")) && slices.ContainsFunc(o.operands, isWide)
+	case "checkout":
+		// One word with no -- before it is more likely a branch than the folder of that name.
+		mayBeBranch := len(o.operands) == 1 && !o.ended && !isWhole(first) && !strings.HasSuffix(first, "/")
+		return o.has("-f --force") || (!mayBeBranch && !o.has("-b -B") && slices.ContainsFunc(o.operands, isWide))
+	case "switch":
+		return o.has("-f --force --discard-changes")
+	case "clean":
+		return !o.has("-n --dry-run") && (first == "" || slices.ContainsFunc(o.operands, isWhole))
+	case "stash":
+		return among(first, "clear drop")
+	case "branch":
+		return o.has("-D") || (o.has("-d --delete") && o.has("-f --force"))
+	case "reflog":
+		return among(first, "expire delete")
+	case "gc":
+		return slices.ContainsFunc(o.values("--prune"), func(age string) bool { return among(age, "now all") })
+	case "update-ref":
+		return o.has("-d")
+	}
+	return among(verb, "filter-branch filter-repo")
+}
+
+// keepHistory denies removing or moving the task's repository. A shell's * does not match .git.
+func (w *walk) keepHistory(word, path string) {
+	store := join(w.repository(w.resolve(w.Dir)), ".git")
+	if _, err := os.Lstat(store); err != nil || (strings.Contains(word, "*") && !strings.Contains("/"+word, "/.g") && !strings.HasSuffix(word, ".*")) {
+		return
+	}
+	if slices.ContainsFunc([]string{"objects", "refs"}, func(part string) bool { return within(w.entry(path), join(store, part)) }) {
+		w.deny("removing the repository's .git is denied: it discards the user's history")
+	}
+}

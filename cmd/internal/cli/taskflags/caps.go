@@ -1,0 +1,61 @@
+package taskflags
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/task"
+)
+
+// CapFlags are those with which a task is resumed under other caps.
+type CapFlags struct{ Flags }
+
+// NewCapFlags defines the flags in set.
+func NewCapFlags(set *pflag.FlagSet) *CapFlags {
+	f := &CapFlags{Flags{set: set}}
+	set.IntVar(&f.turns, "turns", 0, "most turns, those taken included")
+	set.StringVar(&f.duration, "duration", "", "longest `time` of the whole task")
+	set.StringVar(&f.budget, "budget", "", "most that the whole task may spend, in `USD`; 0 is no budget")
+	set.StringVar(&f.verify, "verify", "", "the `command` again, if it held a secret and so was not kept")
+	return f
+}
+
+// Given reports whether any of them was. f may be nil.
+func (f *CapFlags) Given() bool {
+	return f != nil && slices.ContainsFunc([]string{"turns", "duration", "budget", "verify"}, f.set.Changed)
+}
+
+// Recapped is a task's request with the caps of the flags.
+func (b Builder) Recapped(store *task.Store, t task.Task, f *CapFlags) (task.Spec, error) {
+	if b.Vet != nil {
+		if err := b.Vet(task.Spec{Verify: f.verify}); err != nil {
+			return task.Spec{}, err
+		}
+	}
+	spec, err := store.Recall(t, f.verify)
+	if err == nil {
+		err = f.applyCaps(&spec)
+	}
+	if err != nil || !f.set.Changed("budget") {
+		return spec, err
+	}
+	budget, err := parseBudget(f.budget)
+	if err == nil {
+		spec.MaxCostUSD = *budget
+	}
+	return spec, err
+}
+
+// applyCaps sets those of turns and time that were given.
+func (f *Flags) applyCaps(spec *task.Spec) (err error) {
+	if spec.MaxTurns = cmp.Or(f.turns, spec.MaxTurns); f.set.Changed("turns") && f.turns < 1 {
+		return errors.New("--turns must be at least 1")
+	}
+	if f.set.Changed("duration") {
+		spec.MaxDuration, err = parseDuration("--duration", f.duration)
+	}
+	return err
+}
