@@ -121,7 +121,7 @@ func (s *scope) write(path string, follow bool) error {
 }
 
 func (s *scope) confine(action, resolved string) error {
-	if s.Unsafe || s.holds(resolved) {
+	if s.Unsafe || s.holds(resolved) || s.isScratchpad(resolved) {
 		return nil
 	}
 	return fmt.Errorf("%s %s is denied: it is outside the task's folder and scope", action, shown(resolved))

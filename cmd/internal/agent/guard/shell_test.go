@@ -60,9 +60,9 @@ var denied = map[string][]string{
 		"tee -a ../f", "cp a ../f", "cp -t .. a", "cp a dangling", "cp a out", "mv ../outside/f .", "mv a out/", "rm ../f", "rm -r out/", "rm o*/f ../{extra,outside}/f", "touch o*", "mkdir -p ../a/b",
 		"sed -i s/a/b/ ../f", "sed -e s/a/b/ ../f -i.bak", "perl -pi -e s/a/b/ ../f", "chmod +x ../f", "chmod -x ../f", "dd of=../f", "install -m 755 a /usr/bin", "rsync -a . ../b",
 		"tar xf a.tar -C ..", "tar -czf ../a.tgz .", "unzip a -d ..", "curl -sLo ../f example.invalid", "go build -o ../bin", "truncate -s0 ../f", "ln -s a ../l", "ln -s ../outside l; touch l/f",
-		"git -C ../outside commit", "git --work-tree=.. checkout .", "git clone a ../b", "git config --global a b", "git worktree add ../w",
+		"git -C ../outside commit", "git --work-tree=.. checkout f", "git clone a ../b", "git config --global a b", "git worktree add ../w",
 		"d=..; touch $d/f", "touch $NOT_SET_ANYWHERE/f", "rm $(cat list)", "for d in sub ..; do touch $d/f; done", "f() { rm $1; }; f ../f", "a=(x ../f); rm ${a[@]}",
-		"mktemp ../f.XXX", "mktemp -p ../outside", "rm -r $(mktemp -d)/../f", "cd $(git -C ../outside rev-parse --show-toplevel)", "sed -i .bak s/a/b/ ../f", "ls .. | cut -f1 | xargs rm",
+		"mktemp ../f.XXX", "mktemp -p ../outside", "rm -r $(mktemp -d)/..", "cd $(git -C ../outside rev-parse --show-toplevel)", "sed -i .bak s/a/b/ ../f", "ls .. | cut -f1 | xargs rm",
 		"find .. -name x -delete", "find .. | xargs rm", "echo ../f | xargs -I% rm %", "find .. | while read f; do rm $f; done",
 	},
 }
@@ -134,7 +134,8 @@ func TestHarmBeyondTheFiles(t *testing.T) {
 	expect(t, p, "discard", "git restore .", "git restore -SW sub", "git checkout -f", "git checkout -- .", "git checkout HEAD .",
 		"git switch --discard-changes main", "git clean -fdx", "git stash clear", "git stash drop", "git branch -D old",
 		"git reflog expire --all", "git filter-branch x", "rm -rf .git", "rm -r .git/objects", "cd sub && rm -rf ../.git", "mv .git old")
-	expect(t, p, "elsewhere", "git push origin :main", "git push --delete origin x", "npm publish", "pnpm -r publish",
+	expect(t, p, "remote branch", "git push origin :main", "git push --delete origin x")
+	expect(t, p, "elsewhere", "npm publish", "pnpm -r publish",
 		"cargo publish", "twine upload dist/*", "docker push a/b", "gh repo delete a/b")
 	expect(t, p, "by name", "killall node", "pkill -f server", "kill $(pgrep node)", "pgrep node | xargs kill -9")
 	expect(t, p, "", "rm -rf node_modules build", "git restore lib.sh", "git restore --staged .", "git checkout sub", "git checkout -b new",
@@ -156,6 +157,13 @@ func TestNewFilesInTheTemporaryFolder(t *testing.T) {
 	}
 	expect(t, p, "", "ls > $TMPDIR/ours", "rm $TMPDIR/ours")
 	expect(t, p, "outside the task", "ls > $TMPDIR/theirs", "rm $TMPDIR/*", "rm -r $TMPDIR", "ls > $TMPDIR/new/../theirs")
+
+	const session = "claude-1000/-home-me-app/b7c9d84e"
+	if err := os.MkdirAll(filepath.Join(temp, session, "scratchpad"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	expect(t, p, "", "cd $TMPDIR/"+session+"/scratchpad && touch shot.mjs")
+	expect(t, p, "outside the task", "touch $TMPDIR/"+session+"/scratchpad/../f", "rm -r $TMPDIR/claude-1000")
 }
 
 func TestTopOfTheRepository(t *testing.T) {

@@ -5,18 +5,20 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 )
 
 // takeNewTemp adds to the scope a file or folder that path would create in a temporary folder. Being new, it holds
 // nothing of the user's.
 func (s *scope) takeNewTemp(resolved string) {
-	for _, temp := range []string{s.getenv("TMPDIR"), "/tmp"} {
-		if !filepath.IsAbs(temp) || s.holds(resolved) {
-			continue
+	for _, temp := range s.tempFolders() {
+		if s.holds(resolved) {
+			return
 		}
-		temp = s.resolve(temp)
 		rel, _ := filepath.Rel(temp, resolved) // "" is not local
 		name, _, _ := strings.Cut(filepath.ToSlash(rel), "/")
 		top := filepath.Join(temp, name)
@@ -24,6 +26,25 @@ func (s *scope) takeNewTemp(resolved string) {
 			s.roots, s.newTemp = append(s.roots, top), append(s.newTemp, top)
 		}
 	}
+}
+
+var scratchpad = lazyregexp.MustCompile(`^claude-\d+/[^/]+/[^/]+/scratchpad(/|$)`)
+
+// isScratchpad reports a path in the folder that Claude Code makes for a session and tells its model to use.
+func (s *scope) isScratchpad(resolved string) bool {
+	return slices.ContainsFunc(s.tempFolders(), func(temp string) bool {
+		rel, _ := filepath.Rel(temp, resolved) // "" does not match
+		return scratchpad.MatchString(filepath.ToSlash(rel))
+	})
+}
+
+func (s *scope) tempFolders() (folders []string) {
+	for _, temp := range []string{s.getenv("TMPDIR"), "/tmp"} {
+		if filepath.IsAbs(temp) {
+			folders = append(folders, s.resolve(temp))
+		}
+	}
+	return folders
 }
 
 // tempList is the file that keeps those paths for later calls, one quoted path to a line.

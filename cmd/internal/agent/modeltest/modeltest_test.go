@@ -21,7 +21,7 @@ var shellTool = map[API]string{
 }
 
 func post(ctx context.Context, s *Server, api API, stream bool, tools string) (status int, body string, err error) {
-	payload := fmt.Sprintf(`{"model":"m","stream":%t,"tools":%s}`, stream, tools)
+	payload := fmt.Sprintf(`{"model":"m","max_tokens":100,"stream":%t,"tools":%s}`, stream, tools)
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, s.URL+"/v1"+string(api), strings.NewReader(payload))
 	if err != nil {
 		return 0, "", err

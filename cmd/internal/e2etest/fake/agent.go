@@ -114,9 +114,6 @@ func fakeAgent(name string) {
 	for _, argv := range script.Run {
 		must(exec.Command(argv[0], argv[1:]...).Output())
 	}
-	for i, command := range script.Tools {
-		fakeToolCall(name, fmt.Sprint("call_", i), command, allows)
-	}
 	if l.Terminal {
 		os.Exit(script.Exit)
 	}
@@ -125,7 +122,12 @@ func fakeAgent(name string) {
 		stream = capturedResult.ReplaceAll(stream, nil)
 	}
 	reply := must(json.Marshal(cmp.Or(script.Say, "All done.")))
-	fmt.Print(strings.ReplaceAll(string(stream), `"All done."`, string(reply)))
+	start, rest, _ := strings.Cut(strings.ReplaceAll(string(stream), `"All done."`, string(reply)), "\n")
+	fmt.Println(start)
+	for i, command := range script.Tools {
+		fakeToolCall(name, fmt.Sprint("call_", i), command, allows)
+	}
+	fmt.Print(rest)
 	os.Exit(script.Exit)
 }
 

@@ -59,7 +59,7 @@ func TestUnreadableArtifactIsReadOnceItCanBe(t *testing.T) {
 	e2etest.Must(0, lock())
 	run(0, "once")
 	w.Want(incident.Rejected, 0, "permission denied")
-	e2etest.WantText(t, run(1, "debug", "check"), filepath.Base(path), "chown")
+	e2etest.WantText(t, run(1, "debug", "check"), filepath.Base(path), "make it readable")
 
 	e2etest.Must(0, unlock())
 	run(0, "debug", "check")

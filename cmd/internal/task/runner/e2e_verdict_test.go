@@ -66,7 +66,7 @@ func TestVerifyIsTriedBeforeTheFirstTurn(t *testing.T) {
 	w.Run("auto", "stop", string(w.WantTask(task.Paused, 1, "may be mistyped").ID))
 
 	e2etest.WantText(t, w.Run("auto", "do some work", "--verify=true"), "already passes")
-	w.Start("auto", "do some work", "--dry-run", "--verify=echo >ran").Wait(1)
+	w.Run("auto", "do some work", "--dry-run", "--verify=echo >ran")
 	if e2etest.Exists(w.Home("ran")) {
 		t.Error("a dry run ran --verify")
 	}
