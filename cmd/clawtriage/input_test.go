@@ -70,7 +70,7 @@ func TestHugeFilesAreRefused(t *testing.T) {
 // Invariant 7: and so are words past their limit.
 func TestLongWordsAreRefused(t *testing.T) {
 	t.Parallel()
-	w := storedWorld(t, "testdata/stored/v1")
+	w, _ := storedWorld(t, "testdata/stored/v1")
 	e2etest.WantText(t, w.Start("auto", "approve", string(w.Task().ID), strings.Repeat("x", maxNote+1)).Wait(1), "8 KiB")
 	w.Configure(map[string]any{"postmortem.prompt": strings.Repeat("x", 4001)})
 	e2etest.WantText(t, w.Start("debug", "check").Wait(1), "postmortem.prompt", "4000")

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -13,8 +14,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/e2etest"
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest/fake"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
@@ -23,39 +26,62 @@ import (
 // storedUser is where the homes in testdata/stored were written.
 const storedUser = "/home/user"
 
-// storedWorld has a copy of such a home, with its paths moved to the world's.
-// The claim store is copied as it is.
-func storedWorld(t *testing.T, dir string) *e2etest.World {
+// storedComment is in the config of their snapshots.
+const storedComment = "  // as it was\n"
+
+// moves pairs each text in a stored home with what it has become in a world.
+type moves [][2]string
+
+func (m moves) forward(text string) string {
+	for _, pair := range m {
+		text = strings.ReplaceAll(text, pair[0], pair[1])
+	}
+	return text
+}
+
+func (m moves) back(text string) string {
+	for _, pair := range m {
+		text = strings.ReplaceAll(text, pair[1], pair[0])
+	}
+	return text
+}
+
+// storedWorld has a copy of such a home, with its paths moved to the world's. That changes the
+// installation's key and the snapshots' ids, which are hashes. Files that are not text are copied as they are.
+func storedWorld(t *testing.T, dir string) (*e2etest.World, moves) {
 	w := e2etest.New(t)
 	h, from := e2etest.Must(home.Open(w.Env)), os.DirFS(filepath.Join(dir, "home"))
+	key := filepath.Base(h.InstallationDir(&openclaw.Installation{StateDir: w.State()}))
+	m := moves{{storedUser, w.Home()}, {e2etest.Must(fs.ReadDir(from, "installations"))[0].Name(), key}}
+	for _, name := range e2etest.Must(fs.Glob(from, "snapshots/*/manifests/*.json")) {
+		sum := sha256.Sum256([]byte(m.forward(string(e2etest.Must(fs.ReadFile(from, name))))))
+		m = append(m, [2]string{strings.TrimSuffix(filepath.Base(name), ".json"), fmt.Sprintf("%.6x", sum)})
+	}
 	e2etest.Must(0, fs.WalkDir(from, ".", func(name string, d fs.DirEntry, err error) error {
 		if err != nil || d.IsDir() {
 			return err
 		}
-		text, to := string(e2etest.Must(fs.ReadFile(from, name))), h.Path(name)
-		if name != "claims.db" {
-			text = strings.ReplaceAll(text, storedUser, w.Home())
+		text := string(e2etest.Must(fs.ReadFile(from, name)))
+		if utf8.ValidString(text) {
+			text = m.forward(text)
 		}
-		if strings.HasPrefix(name, "installations/") {
-			to = filepath.Join(h.InstallationDir(&openclaw.Installation{StateDir: w.State()}), d.Name())
-		}
-		e2etest.Write(to, text)
+		e2etest.Write(h.Path(m.forward(name)), text)
 		return nil
 	}))
-	return w
+	return w, m
 }
 
 // readings maps each command that reads the home to its JSON.
-func readings(w *e2etest.World) map[string]any {
+func readings(w *e2etest.World, m moves) map[string]any {
 	all := map[string]any{}
 	take := func(command string) {
 		var raw json.RawMessage
 		var value any
 		w.Decode(&raw, strings.Fields(command)...)
-		e2etest.Must(0, json.Unmarshal([]byte(strings.ReplaceAll(string(raw), w.Home(), storedUser)), &value))
+		e2etest.Must(0, json.Unmarshal([]byte(m.back(string(raw))), &value))
 		all[command] = value
 	}
-	for _, command := range []string{"debug check", "debug claims", "debug queue", "status", "auto defaults"} {
+	for _, command := range []string{"debug check", "debug claims", "debug queue", "status", "auto defaults", "snapshot list"} {
 		take(command)
 	}
 	for _, inc := range w.Incidents() {
@@ -68,6 +94,9 @@ func readings(w *e2etest.World) map[string]any {
 	return all
 }
 
+// workedOut are the fields that are measured now, not stored.
+var workedOut = []string{"liveness", "note", "warnings", "health", "gateway", "schedule", "storedBytes"}
+
 // wantWithin requires all of want in got, which may have gained fields.
 func wantWithin(t *testing.T, path string, got, want any) {
 	t.Helper()
@@ -75,7 +104,7 @@ func wantWithin(t *testing.T, path string, got, want any) {
 	case map[string]any:
 		fields, _ := got.(map[string]any)
 		for key, value := range want {
-			if !slices.Contains([]string{"liveness", "note", "warnings", "health"}, key) { // worked out now, not stored
+			if !slices.Contains(workedOut, key) {
 				wantWithin(t, path+"."+key, fields[key], value)
 			}
 		}
@@ -98,12 +127,13 @@ func TestStoredHomesOpen(t *testing.T) {
 	t.Parallel()
 	for _, entry := range e2etest.Must(os.ReadDir("testdata/stored")) {
 		dir := filepath.Join("testdata/stored", entry.Name())
-		w := storedWorld(t, dir)
+		w, m := storedWorld(t, dir)
 		var golden map[string]any
 		e2etest.Must(0, json.Unmarshal(e2etest.Must(os.ReadFile(filepath.Join(dir, "golden.json"))), &golden))
-		wantWithin(t, entry.Name(), readings(w), golden)
+		wantWithin(t, entry.Name(), readings(w, m), golden)
 
 		w.Script(e2etest.Finish)
+		e2etest.Write(w.Home("project/notes"), "some notes\n")
 		w.Run("auto", "resume", string(w.WantTask(task.Paused, 1).ID))
 		w.Run("once")
 		w.WantTask(task.Done, 2)
@@ -114,11 +144,25 @@ func TestStoredHomesOpen(t *testing.T) {
 	}
 }
 
+// Invariant 9: a snapshot that this version stored still restores.
+func TestStoredSnapshotRestores(t *testing.T) {
+	t.Parallel()
+	w, _ := storedWorld(t, "testdata/stored/v1-snapshots")
+	e2etest.Must(0, os.RemoveAll(w.Own("claims.db"))) // its fence is another test's subject
+	e2etest.Must(0, os.RemoveAll(w.Own("claims")))
+	w.AddToConfig(fake.BadKey)
+	e2etest.Must(0, os.Remove(w.Pkg("package.json")))
+	w.Run("restore", "--yes")
+	if config := e2etest.Read(w.Config()); !strings.Contains(config, storedComment) || !e2etest.Exists(w.Pkg("package.json")) {
+		t.Errorf("the package or the config is not back:\n%s", config)
+	}
+}
+
 // Invariant 4: a file of a newer version is refused by name, and stays as it is.
 // The claims package tests the same of its store.
 func TestNewerFormatsAreRefusedUntouched(t *testing.T) {
 	t.Parallel()
-	w := storedWorld(t, "testdata/stored/v1")
+	w, _ := storedWorld(t, "testdata/stored/v1")
 	bot := w.Telegram()
 	bot.SetOffline(true)
 	w.Configure(map[string]any{

@@ -57,6 +57,7 @@ func TestWriteStoredHome(t *testing.T) {
 	fillHome(w)
 
 	e2etest.Must(0, os.Remove(w.Home(".clawtriage/config.json5"))) // it names the test's bot
+	e2etest.Must(0, os.Remove(w.Own("reserve")))                   // it holds nothing
 	e2etest.Must(0, os.CopyFS(filepath.Join(dir, "home"), os.DirFS(w.Home(".clawtriage"))))
 	e2etest.Write(filepath.Join(dir, "golden.json"), string(e2etest.Must(json.Marshal(readings(storedWorld(t, dir)))))+"\n")
 }
@@ -68,6 +69,13 @@ func fillHome(w *e2etest.World) {
 		w.AddToConfig(fake.BadKey)
 		w.Fail(w.Captured("invalid-config"))
 	}
+	w.AddToConfig(storedComment)
+	openclawtest.WriteState(w.T, w.State(), "CREATE TABLE notes (text)")
+	w.Run("snapshot")
+	w.AddToConfig(fake.BadKey)
+	w.Run("restore", "--yes")
+	w.Start("update", "--yes", "--to", "2099.1.1").Wait(1)
+
 	e2etest.Write(w.State("logs/support/openclaw-update-failure-odd.json"), "[]")
 	breakConfig()
 	w.Run("once", "--repair")
@@ -75,9 +83,10 @@ func fillHome(w *e2etest.World) {
 
 	w.Run("auto", "budget", "2.5")
 	w.Run("auto", "use", "claude")
+	e2etest.Write(w.Home("project/notes"), "some notes\n")
 	for _, goal := range []string{"say hello", "wait for the build"} {
 		cmd := exec.CommandContext(w.T.Context(), w.Bin("clawtriage"), "auto", "--detach", goal)
-		cmd.Env, cmd.Dir = w.Env, storedUser
+		cmd.Env, cmd.Dir = w.Env, storedUser+"/project"
 		e2etest.Must(cmd.Output())
 		w.Run("once")
 	}
