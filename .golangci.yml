@@ -68,13 +68,13 @@ linters:
           deny:
             - pkg: github.com/clawtriage/clawtriage/cmd
               desc: the library knows nothing of the program
-        # The layers of docs/architecture.md. A folder may import its own tree, the
+        # The layers of docs/internals/architecture.md. A folder may import its own tree, the
         # layers with a lower number, and only the named folders of its own layer.
         layer-0-sys:
           list-mode: lax
           files: ["${config-path}/cmd/internal/sys/**", "!$test"]
           deny: &program
-            - {pkg: github.com/clawtriage/clawtriage/cmd/, desc: it breaks the layers in docs/architecture.md}
+            - {pkg: github.com/clawtriage/clawtriage/cmd/, desc: it breaks the layers in docs/internals/architecture.md}
           allow: [&sys github.com/clawtriage/clawtriage/cmd/internal/sys]
         layer-1-openclaw:
           list-mode: lax

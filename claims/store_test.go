@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -161,9 +162,15 @@ func TestJSONShape(t *testing.T) {
 }
 
 func BenchmarkAcquireRelease(b *testing.B) {
-	s := Open(b.TempDir(), Options{})
-	for b.Loop() {
-		ok(must(s.Acquire(ctx, main)).Release(ctx, "done"))
+	for _, settled := range []int{0, 10_000} {
+		b.Run(fmt.Sprint(settled, " settled"), func(b *testing.B) {
+			s := Open(b.TempDir(), Options{})
+			ok(acquire(b, s, main).Release(ctx, "done"))
+			settle(s, settled, 0)
+			for b.Loop() {
+				ok(must(s.Acquire(ctx, main)).Release(ctx, "done"))
+			}
+		})
 	}
 }
 

@@ -14,15 +14,7 @@ func (a *app) autoCommand() *cobra.Command {
 	cmd := a.createCommand(taskflags.Bare, "auto GOAL", "Have an agent pursue a goal, turn by turn")
 	cmd.Long = "Have an agent pursue a goal in the current folder, until it is done or reaches a cap.\n" +
 		"Only a task that ends done exits 0. Ctrl-C pauses it."
-	cmd.Example = `  clawtriage auto "make the tests pass" --verify "go test ./..." --budget 2`
-	add := func(title string, commands ...*cobra.Command) {
-		cmd.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
-		for _, sub := range commands {
-			sub.GroupID = title
-			cmd.AddCommand(sub)
-		}
-	}
-	add("Start a task",
+	addGroup(cmd, "Start a task",
 		a.createCommand(taskflags.Start, "start GOAL", "The same as auto GOAL, whatever the goal's first word"),
 		a.createCommand(taskflags.Goal, "goal GOAL", "Take turn after turn, with no rescheduling"),
 		a.createCommand(taskflags.Paced, "paced GOAL", "Let the agent schedule its own turns"),
@@ -32,10 +24,10 @@ func (a *app) autoCommand() *cobra.Command {
 		a.continueCommand(),
 		a.shadowCommand(),
 	)
-	add("Steer a task", a.steerTaskCommands()...)
-	add("Review", a.diffCommand(), a.undoCommand())
-	add("Look", a.lookCommands()...)
-	add("Set defaults", a.defaultsCommands()...)
+	addGroup(cmd, "Steer a task", a.steerTaskCommands()...)
+	addGroup(cmd, "Review", a.diffCommand(), a.undoCommand())
+	addGroup(cmd, "Look", a.lookCommands()...)
+	addGroup(cmd, "Set defaults", a.defaultsCommands()...)
 	return cmd
 }
 

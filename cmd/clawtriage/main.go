@@ -62,8 +62,8 @@ func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "clawtriage",
 		Short: "Diagnose and repair failed OpenClaw updates, from outside OpenClaw",
-		Long: "clawtriage picks up failed OpenClaw updates, names the cause offline and, when asked,\n" +
-			"puts back what broke or has it repaired. Try it with: clawtriage demo",
+		Long: "clawtriage brings OpenClaw back after a bad update: it names the cause and puts back what broke,\n" +
+			"offline and with no model. Try it with: clawtriage demo",
 		Version:       buildVersion(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -76,30 +76,16 @@ func (a *app) root() *cobra.Command {
 	flags.StringVar(&a.selector.Profile, "profile", "", "OpenClaw's profile `name`")
 	flags.StringVar(&a.selector.CLI, "openclaw", "", "`path` of the openclaw program")
 	flags.BoolVar(&a.json, "json", false, "print JSON")
-	root.AddCommand(
-		a.onceCommand(),
-		a.watchCommand(),
-		a.statusCommand(),
-		a.checkCommand(),
-		a.showCommand(),
-		a.retryCommand(),
-		a.dismissCommand(),
-		a.repairCommand(),
-		a.snapshotCommand(),
-		a.restoreCommand(),
-		a.updateCommand(),
-		a.pauseCommand(),
-		a.resumeCommand(),
-		a.triageCommand(),
-		a.explainCommand(),
-		a.redactCommand(),
-		a.stallsCommand(),
-		a.autoCommand(),
-		a.setupCommand(),
-		a.slashCommand(),
-		a.debugCommand(),
-		a.demoCommand(),
-	)
+	addGroup(root, "Bring OpenClaw back",
+		a.checkCommand(), a.restoreCommand(), a.repairCommand(), a.explainCommand(), a.triageCommand(), a.demoCommand())
+	addGroup(root, "Keep it up",
+		a.setupCommand(), a.updateCommand(), a.snapshotCommand(), a.onceCommand(), a.watchCommand(),
+		a.pauseCommand(), a.resumeCommand())
+	addGroup(root, "Follow incidents", a.statusCommand(), a.showCommand(), a.retryCommand(), a.dismissCommand())
+	addGroup(root, "Run a task", a.autoCommand())
+	addGroup(root, "Look deeper", a.stallsCommand(), a.redactCommand(), a.debugCommand())
+	root.AddCommand(a.slashCommand())
+	addExamples(root)
 	return root
 }
 

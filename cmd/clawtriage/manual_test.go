@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"path/filepath"
 	"reflect"
 	"regexp"
@@ -10,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
+	"mvdan.cc/sh/v3/shell"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/config"
 	"github.com/clawtriage/clawtriage/cmd/internal/e2etest"
@@ -19,7 +20,7 @@ import (
 // manual maps the path of each page to its text.
 func manual() map[string]string {
 	pages := map[string]string{}
-	for _, path := range append(e2etest.Must(filepath.Glob("../../docs/*.md")), "../../README.md") {
+	for _, path := range append(e2etest.Must(filepath.Glob("../../docs/*/*.md")), "../../README.md") {
 		pages[path] = e2etest.Read(path)
 	}
 	return pages
@@ -30,15 +31,6 @@ func wholeManual() (text string) {
 		text += page
 	}
 	return text
-}
-
-func TestDiagramsAreTheTables(t *testing.T) {
-	page := e2etest.Read("../../docs/state-machines.md")
-	for name, diagram := range machines() {
-		if want := "```mermaid\n" + diagram + "```\n"; !strings.Contains(page, want) {
-			t.Errorf("docs/state-machines.md needs this for the %s:\n%s", name, want)
-		}
-	}
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {
@@ -60,29 +52,49 @@ func TestLinksLeadSomewhere(t *testing.T) {
 	}
 }
 
-func TestEveryCommandFlagAndKeyIsInTheManual(t *testing.T) {
-	text := wholeManual()
-	want := func(what, word string) {
-		if !regexp.MustCompile("[`.{ |]" + regexp.QuoteMeta(word) + `\b`).MatchString(text) {
-			t.Errorf("the manual lacks the %s %s", what, word)
-		}
+// wantValid requires a line that the command which it names would accept. It runs nothing.
+func wantValid(t *testing.T, line string) *cobra.Command {
+	t.Helper()
+	words := e2etest.Must(shell.Fields(line, func(string) string { return "" }))
+	cmd, args, err := new(app).root().Find(words[1:])
+	if err == nil {
+		err = errors.Join(cmd.ParseFlags(args), cmd.ValidateArgs(cmd.Flags().Args()))
 	}
-	var commands func(*cobra.Command)
-	commands = func(cmd *cobra.Command) {
-		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
-			if !f.Hidden && f.Name != "verbose" { // which is written -v
-				want("flag", "--"+f.Name)
-			}
-		})
-		for _, sub := range cmd.Commands() {
-			if !sub.Hidden {
-				want("command", sub.Name())
-				commands(sub)
-			}
-		}
+	if err != nil {
+		t.Errorf("%s: %v", line, err)
 	}
-	commands((&app{}).root())
+	return cmd
+}
 
+func TestEveryCommandHasAnExampleAndAGroup(t *testing.T) {
+	all := visibleCommands(new(app).root())
+	for _, cmd := range all {
+		if cmd.Example == "" || (!cmd.Parent().HasParent() && cmd.GroupID == "") {
+			t.Errorf("%s lacks an example or a group", cmd.CommandPath())
+		} else if named := wantValid(t, cmd.Example); !strings.HasPrefix(named.CommandPath(), cmd.CommandPath()) {
+			t.Errorf("the example of %s runs %s", cmd.CommandPath(), named.CommandPath())
+		}
+	}
+	if len(all) != len(examples) {
+		t.Errorf("there are %d commands and %d examples", len(all), len(examples))
+	}
+}
+
+func TestCommandsInTheManualAreValid(t *testing.T) {
+	lines := regexp.MustCompile("(?m)(?:^|\\| |\\$ |`)(clawtriage [a-z][^#`<>|\n]*)")
+	code := regexp.MustCompile("(?s)```(?:sh|console)\n.*?```|`clawtriage [^`]*`")
+	found := lines.FindAllStringSubmatch(strings.Join(code.FindAllString(wholeManual(), -1), "\n"), -1)
+	for _, m := range found {
+		wantValid(t, m[1])
+	}
+	if len(found) < 30 {
+		t.Errorf("only %d commands were found", len(found))
+	}
+}
+
+// The reference lists a section such as notify.telegram as one key, so its own keys need words too.
+func TestEveryKeyIsInTheManual(t *testing.T) {
+	text := wholeManual()
 	var keys func(reflect.Type)
 	keys = func(section reflect.Type) {
 		for section.Kind() == reflect.Pointer || section.Kind() == reflect.Map {
@@ -93,7 +105,9 @@ func TestEveryCommandFlagAndKeyIsInTheManual(t *testing.T) {
 		}
 		for _, field := range reflect.VisibleFields(section) {
 			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
-				want("config key", name)
+				if !regexp.MustCompile("[`.{ ]" + name + `\b`).MatchString(text) {
+					t.Errorf("the manual lacks the config key %s", name)
+				}
 				keys(field.Type)
 			}
 		}

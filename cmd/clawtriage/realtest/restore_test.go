@@ -17,7 +17,10 @@ const (
 	previousVersion = "2026.9.4"
 )
 
-var swapArtifacts = flag.Bool("swap-artifacts", false, "leave an artifact after the breakages that get none by default")
+var (
+	swapArtifacts = flag.Bool("swap-artifacts", false, "leave an artifact after the breakages that get none by default")
+	withDoctor    = flag.Bool("doctor", false, "also try each breakage with OpenClaw's own Doctor")
+)
 
 // Every other breakage leaves an artifact. They take turns on one installation and one snapshot.
 func TestRestoreBringsOpenClawBack(t *testing.T) {
@@ -64,6 +67,40 @@ func TestRestoreBringsOpenClawBack(t *testing.T) {
 			t.Error("the unit is back")
 		}
 	})
+}
+
+// TestDoctorAlone measures the other column of the README's table: doctor --fix, and a restart of the service.
+func TestDoctorAlone(t *testing.T) {
+	if !*withDoctor {
+		t.Skip("a comparison: add -doctor")
+	}
+	h := newServedHome(t, toolsDir)
+	h.keepSpare()
+	var down []string
+	for _, b := range breakages {
+		t.Run(b.name, func(t *testing.T) {
+			h := h.in(t)
+			defer h.useSpare()
+			h.breakGateway(b, true)
+			doctor := h.run("", "sh", "-c", "openclaw doctor --fix --non-interactive")
+			h.systemctl("reset-failed").ok()
+			h.systemctl("restart", unitName) // it may be gone
+			pid := h.unitProperty("MainPID")
+			hasDied := func() bool { return pid == "0" || h.unitProperty("MainPID") != pid }
+			h.await("the Gateway to serve or die", func() bool { return hasDied() || gatewayReady() })
+			if !hasDied() {
+				time.Sleep(crashDelay)
+			}
+			isBack := !hasDied() && gatewayReady()
+			if !isBack {
+				down = append(down, b.name)
+			}
+			t.Logf("%-20s back %t; Doctor exited %d", b.name, isBack, doctor.exit)
+		})
+	}
+	if len(down) == 0 {
+		t.Error("Doctor brought back every one: correct the README")
+	}
 }
 
 // wantLeftDown fails if once --restore starts the Gateway, or calls its absence a failure.

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -78,25 +77,26 @@ func (s *scores) firstIntake(t *testing.T) {
 }
 
 func (s *scores) claim(t *testing.T) {
-	dir := scratchDir(t)
-	store, page := claims.Open(dir, claims.Options{}), make([]byte, 4096)
-	f, err := os.Create(filepath.Join(dir, "page"))
-	must(t, err)
-	defer f.Close()
-	var ours, raw samples
-	for range 300 {
-		ours.time(func() {
-			lease, err := store.Acquire(t.Context(), claims.Request{Installation: dir, Resources: []string{dir}})
-			must(t, err)
-			must(t, lease.Release(t.Context(), "done"))
-		})
-		raw.time(func() {
-			_, err := f.WriteAt(page, 0)
-			must(t, err)
-			must(t, syscall.Fdatasync(int(f.Fd())))
-		})
+	claimIn := func(dir string) {
+		lease, err := claims.Open(dir, claims.Options{}).Acquire(t.Context(), claims.Request{Installation: dir})
+		must(t, err)
+		must(t, lease.Release(t.Context(), "done"))
 	}
-	s.add(t, "claim and release / raw fdatasync", ours.over(raw), atMost(6), "%.2f ms / %.2f ms", ours.median(), raw.median())
+	full := scratchDir(t)
+	for range 10_000 {
+		claimIn(full)
+	}
+	var many, few samples
+	for range 30 {
+		empty := scratchDir(t)
+		claimIn(empty) // creates the store
+		for range 10 {
+			many.time(func() { claimIn(full) })
+			few.time(func() { claimIn(empty) })
+		}
+	}
+	s.add(t, "claim and release beside 10,000 settled / none", many.over(few), atMost(2),
+		"%.2f ms / %.2f ms", many.median(), few.median())
 }
 
 // theirRedactor prints the milliseconds that a log takes in OpenClaw's redactor for support

@@ -2,8 +2,8 @@ package config
 
 // Chat says which of the flags that widen a task's reach a slash command may use.
 type Chat struct {
-	AllowUnsafe    bool `json:"allowUnsafe"`
-	AllowVerify    bool `json:"allowVerify"`
-	AllowScope     bool `json:"allowScope"`
-	AllowSelectors bool `json:"allowSelectors"`
+	AllowUnsafe    bool `json:"allowUnsafe" help:"Allow --unsafe from chat"`
+	AllowVerify    bool `json:"allowVerify" help:"Allow --verify"`
+	AllowScope     bool `json:"allowScope" help:"Allow --scope"`
+	AllowSelectors bool `json:"allowSelectors" help:"Allow --state-dir, --profile and --openclaw"`
 }

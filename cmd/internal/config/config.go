@@ -10,31 +10,30 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/registry"
 )
 
-// Config is config.json5. Flags beat it. docs/config.md describes each key.
+// Config is config.json5. Flags beat it. The help tags become docs/reference/config.md.
 type Config struct {
 	registry.Settings
 	Tasks
 	OpenClaw struct {
-		Path string `json:"path"`
-		Node string `json:"node"`
+		Path string `json:"path" help:"As --openclaw"`
+		Node string `json:"node" help:"The Node that runs it"`
 	} `json:"openclaw"`
 	Checks struct {
-		Timeout Seconds `json:"timeoutSec"`
-		Outage  Seconds `json:"outageSec"`
+		Timeout Seconds `json:"timeoutSec" help:"Limit for each command of a check"`
+		Outage  Seconds `json:"outageSec" help:"How long an unready Gateway is no incident"`
 	} `json:"checks"`
 	Repair struct {
-		Agent     string  `json:"agent"`
-		Timeout   Seconds `json:"timeoutSec"`
-		Grace     Seconds `json:"graceSec"`
-		Confirm   Seconds `json:"confirmSec"`
-		Remedies  bool    `json:"remedies"`
-		Reinstall bool    `json:"reinstall"`
-		// MaxCostUSD is 0 for no cap.
-		MaxCostUSD float64 `json:"maxCostUsd"`
+		Agent      string  `json:"agent" help:"As --agent"`
+		Timeout    Seconds `json:"timeoutSec" help:"Limit for the agent and its probes; at most 600"`
+		Grace      Seconds `json:"graceSec" help:"Time for a stopped process to end; at most 30"`
+		Confirm    Seconds `json:"confirmSec" help:"How long --repair waits for your answer"`
+		Remedies   bool    `json:"remedies" help:"Run safe commands before an agent"`
+		Reinstall  bool    `json:"reinstall" help:"Reinstall a package that lacks files"`
+		MaxCostUSD float64 `json:"maxCostUsd" help:"Cap for one attempt; 0 is none"`
 	} `json:"repair"`
 	Turns struct {
-		Stall     Seconds `json:"stallSec"`
-		ToolStall Seconds `json:"toolStallSec"`
+		Stall     Seconds `json:"stallSec" help:"How long an agent may show no progress"`
+		ToolStall Seconds `json:"toolStallSec" help:"The same while a tool runs"`
 	} `json:"turns"`
 	Restore    Restore    `json:"restore"`
 	Update     Update     `json:"update"`
@@ -47,7 +46,7 @@ type Config struct {
 	Retention  Retention  `json:"retention"`
 	Metrics    Metrics    `json:"metrics"`
 	Claims     struct {
-		RequireProof bool `json:"requireProof"`
+		RequireProof bool `json:"requireProof" help:"Fence a claim whose proof is weak"`
 	} `json:"claims"`
 
 	unused Notify // of a faulty config, as far as it could be read; its secrets are still secret
@@ -55,7 +54,7 @@ type Config struct {
 
 // Triage is the triage command's settings.
 type Triage struct {
-	Agents []string `json:"agents"`
+	Agents []string `json:"agents" help:"The agents that triage may start, in order"`
 }
 
 // Names are the agents to try, in order.

@@ -16,13 +16,13 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
-// Notify lists the notifiers. docs/notifications.md describes each key.
+// Notify lists the notifiers. docs/guide/alerts.md describes each key.
 type Notify struct {
-	Telegram *Telegram `json:"telegram"`
-	Slack    *Channel  `json:"slack"`
-	Discord  *Channel  `json:"discord"`
-	Webhook  *Webhook  `json:"webhook"`
-	Command  []string  `json:"command"`
+	Telegram *Telegram `json:"telegram" help:"A Telegram chat for alerts"`
+	Slack    *Channel  `json:"slack" help:"A Slack channel"`
+	Discord  *Channel  `json:"discord" help:"A Discord channel"`
+	Webhook  *Webhook  `json:"webhook" help:"A URL that gets each alert"`
+	Command  []string  `json:"command" help:"A program that reads each alert"`
 }
 
 // A Bot is who speaks in a chat. Without a Token, OpenClaw's is borrowed.

@@ -10,15 +10,14 @@ const maxProbePrompt = 4000
 
 // Postmortem is the settings of post-mortems for Gateway conversations.
 type Postmortem struct {
-	Enabled          bool    `json:"enabled"`
-	Prompt           string  `json:"prompt"`
-	AppendReason     bool    `json:"appendReason"`
-	FreshnessMinutes float64 `json:"freshnessMinutes"`
-	Poll             Seconds `json:"pollSeconds"`
-	MaxAttempts      int     `json:"maxAttempts"`
-	Debug            bool    `json:"debug"`
-	// Conversations are session keys to probe besides the owner's; "*" is all.
-	Conversations []string `json:"conversations"`
+	Enabled          bool     `json:"enabled" help:"Probe unanswered Gateway turns"`
+	Prompt           string   `json:"prompt" help:"The probe's text; at most 4000 bytes"`
+	AppendReason     bool     `json:"appendReason" help:"Add why the turn ended"`
+	FreshnessMinutes float64  `json:"freshnessMinutes" help:"Ignore older turns; keep above cron's interval"`
+	Poll             Seconds  `json:"pollSeconds" help:"Time between looks, and before a retry"`
+	MaxAttempts      int      `json:"maxAttempts" help:"Most attempts for one turn"`
+	Debug            bool     `json:"debug" help:"Print how each run was classified"`
+	Conversations    []string `json:"conversations" help:"More session keys to probe; * is all"`
 }
 
 func defaultPostmortem() Postmortem {

@@ -7,10 +7,9 @@ import (
 
 // Restore says whether snapshots are kept and put back unattended.
 type Restore struct {
-	Enabled bool `json:"enabled"`
-	// State is the consent to going back with what OpenClaw has stored.
-	State  bool    `json:"state"`
-	Settle Seconds `json:"settleSec"`
+	Enabled bool    `json:"enabled" help:"As --restore"`
+	State   bool    `json:"state" help:"Consent to going back with stored data"`
+	Settle  Seconds `json:"settleSec" help:"How long a change must work before a snapshot"`
 }
 
 func (r Restore) validate() error {
@@ -22,8 +21,8 @@ func (r Restore) validate() error {
 
 // Update is the update command's settings.
 type Update struct {
-	Prove Seconds `json:"proveSec"`
-	Retry bool    `json:"retry"` // try a version again that was rolled back
+	Prove Seconds `json:"proveSec" help:"How long the new Gateway must stay up"`
+	Retry bool    `json:"retry" help:"Try a rolled-back version again"`
 }
 
 func (u Update) validate() error {
@@ -35,8 +34,8 @@ func (u Update) validate() error {
 
 // Gateway holds the commands for a Gateway that OpenClaw's own service does not run.
 type Gateway struct {
-	Start []string `json:"start"`
-	Stop  []string `json:"stop"`
+	Start []string `json:"start" help:"Arguments that start a Gateway under pm2 or the like"`
+	Stop  []string `json:"stop" help:"Those that stop it; set both"`
 }
 
 func (g Gateway) validate() error {

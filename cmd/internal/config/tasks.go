@@ -22,21 +22,21 @@ const (
 
 // Tasks holds the settings of auto, which stand at the top level of the config.
 type Tasks struct {
-	DefaultAgent      string  `json:"defaultAgent"`
-	Backend           string  `json:"backend"`
-	Autonomy          string  `json:"autonomy"`
-	MaxTurns          int     `json:"maxTurns"`
-	MaxDuration       Seconds `json:"maxDurationSec"`
-	MaxCostUSD        float64 `json:"maxCostUsd"`
-	EscalationTimeout Seconds `json:"escalationTimeoutSec"`
+	DefaultAgent      string  `json:"defaultAgent" help:"As auto --agent"`
+	Backend           string  `json:"backend" help:"As auto --backend"`
+	Autonomy          string  `json:"autonomy" help:"As auto --autonomy"`
+	MaxTurns          int     `json:"maxTurns" help:"As auto --turns"`
+	MaxDuration       Seconds `json:"maxDurationSec" help:"As auto --duration"`
+	MaxCostUSD        float64 `json:"maxCostUsd" help:"As auto --budget"`
+	EscalationTimeout Seconds `json:"escalationTimeoutSec" help:"How long a question waits before a pause"`
 
-	Parallelism   Parallelism       `json:"parallelismPolicy"`
-	MaxParallel   int               `json:"maxParallel"`
-	AgentRoles    map[string]string `json:"agentRoleMap"`
-	PlanThreshold float64           `json:"planFirstThreshold"`
+	Parallelism   Parallelism       `json:"parallelismPolicy" help:"Split work in git: auto, ask, always, never"`
+	MaxParallel   int               `json:"maxParallel" help:"Most workers; up to 16"`
+	AgentRoles    map[string]string `json:"agentRoleMap" help:"The agent for each worker's role"`
+	PlanThreshold float64           `json:"planFirstThreshold" help:"A less confident plan needs approval"`
 
-	AllowedTools       []string `json:"allowedTools"`
-	DeniedBashPatterns []string `json:"deniedBashPatterns"`
+	AllowedTools       []string `json:"allowedTools" help:"The tools that the guard allows"`
+	DeniedBashPatterns []string `json:"deniedBashPatterns" help:"More commands that it denies"`
 }
 
 func defaultTasks() Tasks {

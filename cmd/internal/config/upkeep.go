@@ -12,8 +12,8 @@ const maxRetentionDays = 36500
 
 // Retention says how much of what has settled is kept. Passing either limit prunes.
 type Retention struct {
-	Days  float64 `json:"days"`
-	Count int     `json:"count"`
+	Days  float64 `json:"days" help:"How long settled records are kept"`
+	Count int     `json:"count" help:"How many of each kind"`
 }
 
 func (r Retention) validate() error {
@@ -26,8 +26,8 @@ func (r Retention) validate() error {
 
 // Metrics says where metrics go. Both are off when empty.
 type Metrics struct {
-	TextfileDir  string `json:"textfileDir"`
-	OTLPEndpoint string `json:"otlpEndpoint"`
+	TextfileDir  string `json:"textfileDir" help:"node_exporter's textfile folder"`
+	OTLPEndpoint string `json:"otlpEndpoint" help:"An OpenTelemetry collector's URL"`
 }
 
 func (m Metrics) validate() (err error) {

@@ -14,12 +14,12 @@ import (
 // Settings holds the top-level keys that say which agents run tasks.
 type Settings struct {
 	// FallbackAgents is nil for all the discovered agents, and empty for none.
-	FallbackAgents []string               `json:"fallbackAgents"`
-	MaxFallbacks   int                    `json:"maxFallbacks"`
-	RetryOnErrors  RetryOnErrors          `json:"retryOnErrors"`
-	HealthProbe    bool                   `json:"healthProbe"`
-	ACPAgents      map[string]ACPAgent    `json:"acpAgents"`
-	Prices         map[string]agent.Price `json:"prices"`
+	FallbackAgents []string               `json:"fallbackAgents" help:"Agents to try next; default all found"`
+	MaxFallbacks   int                    `json:"maxFallbacks" help:"Most of them for one turn"`
+	RetryOnErrors  RetryOnErrors          `json:"retryOnErrors" help:"The failures that move a task on"`
+	HealthProbe    bool                   `json:"healthProbe" help:"Try the agent before each turn"`
+	ACPAgents      map[string]ACPAgent    `json:"acpAgents" help:"More agents, which speak ACP"`
+	Prices         map[string]agent.Price `json:"prices" help:"An agent's prices, if it reports no cost"`
 }
 
 // RetryOnErrors says which failures move a task to the next agent.

@@ -126,8 +126,8 @@ func TestDocsListTheTable(t *testing.T) {
 		}
 		fmt.Fprintf(&want, "| `%s` | %s | %s | %s |\n", r.id, r.summary, r.who, strings.Join(remedies, ", "))
 	}
-	doc, err := os.ReadFile("../../../../docs/causes.md")
+	doc, err := os.ReadFile("../../../../docs/reference/causes.md")
 	if err != nil || !strings.Contains(strings.ReplaceAll(string(doc), "\r", ""), want.String()+"\n") {
-		t.Errorf("docs/causes.md (%v) should hold:\n%s", err, &want)
+		t.Errorf("docs/reference/causes.md (%v) should hold:\n%s", err, &want)
 	}
 }
