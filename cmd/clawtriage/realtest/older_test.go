@@ -19,6 +19,7 @@ func TestOlderReleases(t *testing.T) {
 			h.startSystemd()
 			h.installService()
 			t.Log(h.clawtriage("check").ok())
+			kept := h.storeBelongings().withNote(h)
 			h.takeSnapshot()
 
 			healthy := h.read(configFile)
@@ -33,6 +34,10 @@ func TestOlderReleases(t *testing.T) {
 			if r := h.clawtriage("status").ok(); !strings.Contains(r.stdout, version) {
 				t.Errorf("want %s in %s", version, r)
 			}
+
+			h.upgradeByHand()
+			t.Log(h.clawtriage("restore", "--state", "--yes").ok())
+			h.wantWorking(version, kept)
 		})
 	}
 }

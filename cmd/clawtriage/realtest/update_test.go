@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,12 +16,14 @@ import (
 
 var withUpdater = flag.Bool("updater", false, "also update through OpenClaw's own updater, which takes most of an hour")
 
+const proveSec = 20
+
 type updateResult struct{ Outcome, From, To, Reason, Cause, Incident string }
 
 // newUpdatingHome is a served home with a registry, and things to lose.
 func newUpdatingHome(t *testing.T) (*home, *releaseRegistry, belongings) {
 	h := newServedHome(t, toolsDir)
-	h.configure(`{update: {proveSec: 20}, checks: {timeoutSec: 300}}`)
+	h.configure(fmt.Sprintf(`{update: {proveSec: %d}, checks: {timeoutSec: 300}}`, proveSec))
 	return h, h.serveReleases(), h.storeBelongings().withNote(h)
 }
 
@@ -123,6 +126,13 @@ func TestUpdateThroughTheUpdater(t *testing.T) {
 	registry.publish(t, "2026.9.7", migrate+crash)
 	h.wantRolledBack(kept)
 	registry.publish(t, "2026.9.8", "")
-	h.update("updated")
+	var whole, direct samples
+	whole.time(func() { h.update("updated") })
 	h.wantWorking("2026.9.8", kept)
+	theirs := float64(h.queryState("SELECT finished_at_ms - created_at_ms FROM update_runs ORDER BY created_at_ms DESC LIMIT 1"))
+	registry.publish(t, "2026.9.9", "")
+	direct.time(func() { h.update("updated", "--direct") })
+	const wait = proveSec * 1000
+	t.Logf("the updater took %.0f s by its ledger; we added %.0f%% (goal 10%%), and --direct took %.0f%% (goal 33%%)",
+		theirs/1000, 100*(whole[0]-wait-theirs)/theirs, 100*(direct[0]-wait)/theirs)
 }

@@ -177,7 +177,10 @@ func (c comparer) findNewerState(ctx context.Context) {
 		item := newItem(Database, db.Path)
 		item.Database = db.Kind
 		isStored := slices.ContainsFunc(c.Snapshot.Items, func(stored Item) bool { return stored.Real == item.Real })
-		if reads, known := c.Snapshot.Reads[db.Kind]; !isStored && known && schema > reads {
+		reads, known := c.Snapshot.Reads[db.Kind]
+		// A release from before these databases declares no schema, and kept their content in files.
+		isTooNew := (known && schema > reads) || (!known && c.Snapshot.ID != "" && c.Installed != c.Snapshot.Version)
+		if !isStored && isTooNew {
 			c.Changes = append(c.Changes, Change{Item: item, Fault: Migrated, root: item.Real, paths: []string{whole}})
 		}
 	}

@@ -155,7 +155,8 @@ func (d *Difference) BrokenDatabases() []Change {
 func (d *Difference) UnreadableState() []Change {
 	migrated := len(d.where(func(c Change) bool { return c.Fault == Migrated })) > 0
 	return d.where(func(c Change) bool {
-		return c.Fault == Migrated || (c.Item.Database != "" && c.Fault == Damaged) || (migrated && c.Item.Kind == StateFiles)
+		wasImported := c.Item.Kind == StateFiles || (c.Item.Kind == Database && c.Fault == Missing)
+		return c.Fault == Migrated || (c.Item.Database != "" && c.Fault == Damaged) || (migrated && wasImported)
 	})
 }
 

@@ -44,6 +44,30 @@ func TestOldCodeNeverMeetsNewerState(t *testing.T) {
 	}
 }
 
+func TestAReleaseWithNoDatabaseComesBack(t *testing.T) {
+	f := newFixture(t)
+	write(f.Pkg("package.json"), `{"name":"openclaw","version":"2026.5.7","bin":{"openclaw":"openclaw.mjs"}}`)
+	for _, db := range []string{stateDB, agentDB} {
+		must(0, os.RemoveAll(f.State(db)))
+	}
+	write(f.State("cron/jobs.json"), "a job")
+	store(f.State("tasks/runs.sqlite"), "INSERT INTO notes VALUES ('a run')")
+	f.take()
+
+	f.Install(nextVersion)
+	store(f.State(stateDB), "PRAGMA user_version = 18")
+	must(0, os.Remove(f.State("cron/jobs.json")))
+	must(0, os.Remove(f.State("tasks/runs.sqlite")))
+	if _, err := f.compare().Choose(false); err == nil {
+		t.Error("it was offered without the state")
+	}
+	f.restore(func(d *Difference) []Change { return append(d.UnreadableState(), d.Version()...) })
+	f.want("the version", f.program().Package().Version, "2026.5.7")
+	f.want("the job", read(f.State("cron/jobs.json")), "a job")
+	f.want("the other database", present(f.State("tasks/runs.sqlite")), true)
+	f.want("the new database", present(f.State(stateDB)), false)
+}
+
 func TestTheStateGoesBackBeforeTheCodeAndComesBackAfterIt(t *testing.T) {
 	f := newFixture(t)
 	f.take()

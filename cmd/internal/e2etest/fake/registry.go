@@ -26,6 +26,11 @@ type Release struct {
 	Crashes  bool   // its Gateway dies as it starts
 	Restarts bool   // its Gateway serves, but starts anew every second
 	Breaks   string // the plugin or channel that does not work with it
+	Tag      string // one that names it, besides latest
+	// Late makes Breaks hold only from the second time that its health is asked.
+	Late bool
+	// Unreachable has its dependencies fail to download.
+	Unreachable bool
 }
 
 // Publish replaces the registry's releases. The last is the latest. Until then the registry is unreachable.
@@ -38,7 +43,7 @@ func (s Stage) release(name string) Release {
 	var all []Release
 	_ = json.Unmarshal([]byte(read(s.Fake("registry"))), &all) // no registry has none
 	for i, r := range all {
-		if r.Version == name || (name == "latest" && i == len(all)-1) {
+		if r.Version == name || (r.Tag == name && name != "") || (name == "latest" && i == len(all)-1) {
 			return r
 		}
 	}
@@ -89,6 +94,8 @@ func (s Stage) npmWithRegistry(args []string) {
 	case r.Corrupt:
 		exitWith(integrityError)
 	case command == "cache add "+spec:
+	case r.Unreachable:
+		exitWith("npm error code ECONNRESET\nnpm error network request to http://registry.invalid/zod failed")
 	case strings.HasPrefix(command, "install --global --prefix "+s.Home(".npm-global")+" "):
 		s.logChange("npm", args)
 		s.beOnlyUpdater()

@@ -108,6 +108,10 @@ func (s Stage) printHealth() {
 		exitWith("gateway closed (1006)")
 	}
 	broken, channel := s.release(serving).Breaks, read(s.Fake("channel"))
+	if s.release(serving).Late && !exists(s.Fake("asked")) {
+		write(s.Fake("asked"), "")
+		broken = ""
+	}
 	loaded, failing := []string{}, []map[string]string{}
 	for _, dir := range must(filepath.Glob(s.State("extensions/*"))) {
 		if id := filepath.Base(dir); id == broken {

@@ -85,7 +85,7 @@ func (j *job) restore(ctx context.Context, choose func(*snapshot.Difference) []s
 			return err
 		}
 	}
-	plan.Claim, plan.Start, plan.Blameless = j.Lease.ID(), j.u.Running, j.u.Interrupted
+	plan.Claim, plan.Start, plan.Blameless = j.Lease.ID(), j.u.Running, j.u.isBlameless()
 	if err = store.Restore(ctx, plan, j.Control()); plan.Step == snapshot.Done && !isUnproven(err) {
 		return nil // the proof says how the Gateway is
 	}

@@ -214,7 +214,7 @@ func TestABadReleaseIsRolledBack(t *testing.T) {
 		"migrates": {migrating, cause.BadRelease, fake.ReleaseError},
 		"restarts": {fake.Release{Version: next, Restarts: true}, cause.BadRelease, "did not stay up"},
 		"plugin":   {fake.Release{Version: next, Breaks: "weather"}, cause.PluginFailure, "api.register is not a function"},
-		"channel":  {fake.Release{Version: next, Breaks: "telegram"}, cause.BadRelease, "channel telegram"},
+		"channel":  {fake.Release{Version: next, Breaks: "telegram", Late: true}, cause.BadRelease, "channel telegram"},
 	} {
 		for way, flags := range ways {
 			if way == "direct" && !tc.release.Crashes {
@@ -254,6 +254,41 @@ func TestARolledBackVersionIsSkipped(t *testing.T) {
 	w.update(update.Updated)
 	w.WantServing(later, "before")
 	w.wantAlerts("was rolled back", "is updated")
+}
+
+func TestAFaultOfTheHostIsNotHeldAgainstTheRelease(t *testing.T) {
+	w := newWorld(t, fake.Release{Version: next, Unreachable: true})
+	w.update(update.RolledBack, "--direct")
+	w.Publish(good)
+	w.update(update.Updated, "--direct")
+}
+
+func TestTheBetaChannelTakesTheNewerTag(t *testing.T) {
+	w := newWorld(t)
+	w.AddToConfig("  update: { channel: 'beta' },\n")
+	for want, releases := range map[string][]fake.Release{
+		later + "-beta.1": {{Version: later + "-beta.1", Tag: "beta"}, good},
+		later:             {{Version: next + "-beta.1", Tag: "beta"}, {Version: later}},
+		next:              {good},
+	} {
+		if w.Publish(releases...); w.update(update.Ready, "--check").To != want {
+			t.Errorf("want %s of %v", want, releases)
+		}
+	}
+}
+
+// Invariant 9.
+func TestAnInterruptedUpdateLeavesALaterVersionAlone(t *testing.T) {
+	w := newWorld(t, good)
+	p, updater := w.holdAt("migrated")
+	p.Signal(syscall.SIGKILL)
+	p.Wait(-1)
+	w.Await("the updater's end", func() bool { return e2etest.Gone(updater) })
+	w.Install(later)
+	w.Service("active", later)
+	w.Await("an outcome", func() bool { w.Run("once"); return len(w.bot.Texts()) > 0 })
+	e2etest.WantText(t, strings.Join(w.bot.Texts(), "\n"), later+" has been installed since")
+	w.WantServing(later, "before")
 }
 
 // The Gateway serves while the updater stages, and a watcher sees the updater fail.

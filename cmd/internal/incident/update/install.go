@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
@@ -31,6 +32,9 @@ func (j *job) prepare(ctx context.Context) (result, error) {
 	var snap snapshot.Snapshot
 	if err == nil {
 		snap, err = j.CopyNow(ctx, false)
+	}
+	if err == nil && !snap.Has(snapshot.Package) {
+		err = fmt.Errorf("there would be no way back, as the snapshot leaves out %s", strings.Join(snap.LeftOut, "; "))
 	}
 	if ctx.Err() != nil && !isUnproven(err) {
 		j.u.Interrupted, j.u.Reason = true, "it was interrupted before anything had changed"
@@ -204,8 +208,12 @@ func (j *job) keepStateFresh(ctx context.Context) {
 			continue // it may yet be rolled back, and serve again
 		}
 		serving, stamp := in.Gateway().Answers(ctx), stateStamp(in)
+		isDue := time.Now().After(due)
+		if stamp == "" { // a release with no database shows no change, so each period and the stop count as one
+			stamp = fmt.Sprint(serving, time.Now().Truncate(refreshEvery))
+		}
 		// A Gateway that has stopped answering may still be writing, so while it is down every change is taken.
-		if stamp != copied && (time.Now().After(due) || (!serving && j.u.Running)) {
+		if stamp != copied && (isDue || (!serving && j.u.Running)) {
 			began := time.Now()
 			// A copy that fails leaves the earlier one.
 			if j.refreshState(ctx) == nil {

@@ -66,10 +66,8 @@ func (j *job) look(ctx context.Context) (result, error) {
 	if err := j.checkKind(ctx); err != nil {
 		return j.refused(ctx, err)
 	}
-	name := cmp.Or(j.options.To, j.View.In.Config().Updates().Tag())
-	j.say("Asking the registry for %s...", name)
 	j.CLI = j.View.In.Unchecked(j.View.Program)
-	target, err := j.CLI.FindRelease(ctx, name, j.Home.Config.Checks.Timeout.Duration())
+	target, err := j.findTarget(ctx)
 	if err != nil {
 		return j.refused(ctx, err)
 	}
@@ -100,6 +98,24 @@ func (j *job) look(ctx context.Context) (result, error) {
 	return onDone, nil
 }
 
+// findTarget follows OpenClaw's channels, of which beta is the newer of two tags.
+func (j *job) findTarget(ctx context.Context) (openclaw.Package, error) {
+	find := func(name string) (openclaw.Package, error) {
+		j.say("Asking the registry for %s...", name)
+		return j.CLI.FindRelease(ctx, name, j.Home.Config.Checks.Timeout.Duration())
+	}
+	tag := j.View.In.Config().Updates().Tag()
+	target, err := find(cmp.Or(j.options.To, tag))
+	if j.options.To != "" || tag != "beta" {
+		return target, err
+	}
+	stable, stableErr := find("latest")
+	if order, _ := openclaw.CompareVersions(stable.Version, target.Version); err != nil || order > 0 {
+		return stable, stableErr
+	}
+	return target, nil
+}
+
 // checkKind refuses an installation that could not be brought back, or from which we would not come back.
 func (j *job) checkKind(ctx context.Context) error {
 	in, program := j.View.In, j.View.Program
@@ -114,6 +130,9 @@ func (j *job) checkKind(ctx context.Context) error {
 		return refuse(cause.ServiceOwnership, "an external supervisor manages this installation; update it there")
 	case program.Manager() == openclaw.Git, in.Config().Updates().Channel == "dev":
 		return refuse("", "a snapshot cannot hold a git checkout, so there would be no way back; use: openclaw update")
+	case program.SharesProject():
+		return refuse("", "pnpm installed it in one group with other packages, which a snapshot cannot hold; "+
+			"install it alone with: pnpm add --global openclaw@%s", j.u.From)
 	case !osutil.Writable(filepath.Dir(program.Root)), !osutil.Writable(program.Root):
 		return refuse(cause.PermissionDenied, "%s cannot be written, so it can be neither updated nor restored; "+
 			"update it as its owner, or redeploy the image", program.Root)
@@ -199,10 +218,15 @@ func (j *job) measureBefore(ctx context.Context) (check.Report, error) {
 	if report.Host.MissingFiles() {
 		return report, refuse(cause.MissingModule, "the package lacks %s", report.Host.Files.Missing[0])
 	}
-	j.u.Running, j.u.Stamp = in.Gateway().Answers(ctx), stamp
+	j.u.Running, j.u.Stamp = report.Of(check.Gateway).Status == check.Pass || in.Gateway().Answers(ctx), stamp
 	if _, managed := j.CLI.ServiceStopped(ctx); j.u.Running && !managed {
 		return report, refuse(cause.ServiceOwnership, "the Gateway runs with no service manager that answers, so it "+
 			"could not be restarted; stop it first, or set gateway.start and gateway.stop")
+	}
+	if j.u.Running && survey.Health.Err != nil {
+		if survey.Health = j.CLI.AskHealth(ctx, j.Home.Config.Checks.Timeout.Duration()); survey.Health.Err != nil {
+			return report, fmt.Errorf("openclaw health does not say which plugins and channels work: %w", survey.Health.Err)
+		}
 	}
 	j.u.Working = survey.Health.Working(in)
 	if boot := j.View.LastBoot; boot != nil {

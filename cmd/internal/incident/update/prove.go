@@ -87,7 +87,7 @@ func (j *job) prove(ctx context.Context, version string) (*check.Report, error) 
 		return &survey.Report, context.Cause(checking)
 	}
 	j.CLI = survey.CLI
-	return &survey.Report, j.requireWorking(ctx, survey)
+	return &survey.Report, j.requireWorking(ctx)
 }
 
 // ensureServing starts a Gateway that is down or still runs another version. The updater
@@ -135,22 +135,23 @@ func (e *lostError) Error() string {
 	return "these worked before, and no longer do: " + strings.Join(slices.Concat(e.names, e.pluginFaults), "; ")
 }
 
-// requireWorking asks once more for what is missing, as a channel may take a while to connect.
-func (j *job) requireWorking(ctx context.Context, survey check.Survey) error {
+// requireWorking asks after the wait, since a channel may die during it, and twice, as one may be reconnecting.
+func (j *job) requireWorking(ctx context.Context) error {
 	if !j.u.Running {
 		return nil
 	}
-	in := j.View.In
-	missing := func() []string {
-		working := survey.Health.Working(in)
-		return slices.DeleteFunc(slices.Clone(j.u.Working), func(name string) bool { return slices.Contains(working, name) })
+	var lost lostError
+	for try := 0; try < 2 && len(j.u.Working) > 0; try++ {
+		health := j.CLI.AskHealth(ctx, j.Home.Config.Checks.Timeout.Duration())
+		working := health.Working(j.View.In)
+		lost.names = slices.DeleteFunc(slices.Clone(j.u.Working), func(name string) bool { return slices.Contains(working, name) })
+		if len(lost.names) == 0 {
+			break
+		}
+		lost.pluginFaults, _ = health.PluginFaults() // the names say enough without them
 	}
-	if len(missing()) > 0 {
-		survey.Health = j.CLI.AskHealth(ctx, j.Home.Config.Checks.Timeout.Duration())
+	if len(lost.names) > 0 {
+		return &lost
 	}
-	if lost := missing(); len(lost) > 0 {
-		faults, _ := survey.Health.PluginFaults() // the names say enough without them
-		return &lostError{lost, faults}
-	}
-	return in.Gateway().Ready(ctx)
+	return j.View.In.Gateway().Ready(ctx)
 }

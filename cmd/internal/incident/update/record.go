@@ -2,6 +2,7 @@ package update
 
 import (
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
@@ -52,6 +53,7 @@ const (
 	onDone       result = "done"
 	onFault      result = "fault"
 	onUntouched  result = "nothing had changed"
+	onOvertaken  result = "another version since"
 )
 
 type rule = fsm.Rule[State, result]
@@ -64,6 +66,7 @@ var table = fsm.New(Looking,
 	rule{From: []State{Looking, Preparing}, On: onFault, To: Refused},
 	rule{From: []State{Installing}, On: onDone, To: Proving},
 	rule{From: []State{Installing}, On: onUntouched, To: Refused},
+	rule{From: []State{Installing, Proving, GoingBack, ProvingBack}, On: onOvertaken, To: Refused},
 	rule{From: []State{Proving}, On: onDone, To: Updated},
 	rule{From: []State{Installing, Proving}, On: onFault, To: GoingBack},
 	rule{From: []State{GoingBack}, On: onDone, To: ProvingBack},
@@ -103,6 +106,11 @@ type Update struct {
 
 	// Unstored marks a refusal that is worth an alert, but could not be recorded.
 	Unstored bool `json:"-"`
+}
+
+// isBlameless reports a fault that says nothing against the release, which may be tried again.
+func (u Update) isBlameless() bool {
+	return u.Interrupted || (u.Diagnosis != nil && slices.Contains([]cause.ID{cause.SourceUnreachable, cause.DiskFull}, u.Diagnosis.Cause))
 }
 
 // A History is what is kept of an installation's updates.

@@ -138,7 +138,15 @@ func (j *job) resume(ctx context.Context) error {
 	if err := errors.Join(j.Reserve(ctx), ctx.Err()); err != nil {
 		return err
 	}
-	err := j.run(ctx)
+	var err error
+	j.Refresh(ctx)
+	if installed := j.View.Program.Package().Version; j.u.State != Preparing && !slices.Contains([]string{"", j.u.From, j.u.To}, installed) {
+		// The user has moved on, so there is nothing to go back from and no incident.
+		j.u.Reason, j.u.Launched, j.u.Diagnosis = installed+" has been installed since, and is left as it is", time.Time{}, nil
+		err = j.advance(ctx, onOvertaken)
+	} else {
+		err = j.run(ctx)
+	}
 	if err == nil {
 		j.Tell.Say(event.Remark, fmt.Sprintf("The update to %s was interrupted, and is now %s: %s",
 			j.u.To, j.u.State, j.u.Reason))
@@ -188,7 +196,7 @@ func (j *job) advance(ctx context.Context, on result) (err error) {
 	next := History{Last: new(j.u), Skipped: slices.DeleteFunc(slices.Clone(j.history.Skipped), func(v string) bool {
 		return v == j.u.To && (j.u.State == Updated || j.u.State == GoingBack)
 	})}
-	if j.u.State == GoingBack && !j.u.Interrupted {
+	if j.u.State == GoingBack && !j.u.isBlameless() {
 		next.Skipped = append(next.Skipped, j.u.To)
 	}
 	// Once the installation has changed, a full disk must not keep it from being brought back.
