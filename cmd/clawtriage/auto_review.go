@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/taskflags"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 	"github.com/clawtriage/clawtriage/cmd/internal/task/runner"
 )
@@ -51,11 +54,26 @@ func ownTask(r *runner.Runner, args []string, orNewest bool) (task.Task, error) 
 	return t, err
 }
 
+// idHere stands in for a missing ID with the newest task in the current folder, if there is one.
+func idHere(r *runner.Runner, args []string) []string {
+	if len(args) > 0 {
+		return args
+	}
+	all, _ := r.Store.All(r.In.Name()) // findTask reports that
+	here, _ := os.Getwd()              // a folder that is gone has no task
+	for _, t := range all {
+		if t.Spec.Dir == osutil.Resolve(here) {
+			return []string{string(t.ID)}
+		}
+	}
+	return nil
+}
+
 func (a *app) diffCommand() *cobra.Command {
 	var stat bool
 	cmd := a.wordCommand("diff [ID]", "Show what a task changed", toRead,
 		func(cmd *cobra.Command, r *runner.Runner, args []string, _ *taskflags.Flags) error {
-			t, err := findTask(r, args, true)
+			t, err := findTask(r, idHere(r, args), true)
 			if err = errors.Join(err, arguments(0, 1)(cmd, args)); err != nil {
 				return err
 			}
@@ -79,7 +97,11 @@ func (a *app) diffCommand() *cobra.Command {
 func (a *app) undoCommand() *cobra.Command {
 	return a.wordCommand("undo [ID]", "Put back the files that a task changed", toRecord,
 		func(cmd *cobra.Command, r *runner.Runner, args []string, flags *taskflags.Flags) error {
-			t, err := ownTask(r, args, true)
+			id := idHere(r, args)
+			t, err := ownTask(r, id, true)
+			if err == nil && len(id) == 0 && !fromChat(cmd) {
+				err = fmt.Errorf("no task has worked in this folder; to undo the one in %s, run: clawtriage auto undo %s", t.Spec.Dir, t.ID)
+			}
 			if err = errors.Join(err, arguments(0, 1)(cmd, args)); err != nil {
 				return err
 			}
@@ -90,8 +112,9 @@ func (a *app) undoCommand() *cobra.Command {
 				if a.json || !a.screen.Attended() || fromChat(cmd) {
 					return true
 				}
-				a.screen.Note("Task %s changed these in %s: %s", t.ID, t.Spec.Dir, strings.Join(plan.PutBack, ", "))
-				return a.screen.Ask(cmd.Context(), "Put them back?")
+				a.screen.Note("Task %s worked in %s.\nTo put back: %s\nTo remove: %s", t.ID, t.Spec.Dir,
+					cmp.Or(strings.Join(plan.PutBack, ", "), "nothing"), cmp.Or(strings.Join(plan.Removed, ", "), "nothing"))
+				return a.screen.Ask(cmd.Context(), "Undo it?")
 			})
 			switch {
 			case err != nil:
@@ -139,7 +162,7 @@ func (a *app) continueCommand() *cobra.Command {
 			if !t.State.Ended() {
 				return fmt.Errorf("task %s is %s; give it a note with: clawtriage auto say %[1]s TEXT", t.ID, t.State)
 			}
-			spec, err := builderFor(cmd, r).Continuing(t, args[1:], flags)
+			spec, err := builderFor(cmd, r).Continuing(r.Store, t, args[1:], flags)
 			return a.startTask(cmd, r, spec, err)
 		})
 }

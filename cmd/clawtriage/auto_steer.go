@@ -114,6 +114,8 @@ func findTask(r *runner.Runner, args []string, orNewest bool) (task.Task, error)
 		return task.Task{}, fmt.Errorf("%d tasks are open, so give an id; clawtriage auto status lists them", len(open))
 	case orNewest && len(all) > 0:
 		return all[0], nil
+	case orNewest:
+		return task.Task{}, errors.New("there is no task yet; start one with: clawtriage auto GOAL")
 	}
 	return task.Task{}, errors.New("no task is open")
 }

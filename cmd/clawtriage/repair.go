@@ -66,6 +66,9 @@ func (a *app) showRepair(inc incident.Incident, report *check.Report) {
 		a.screen.JSON(repairResult{Incident: new(display.Describe(inc)), Report: report})
 	case report == nil:
 		a.screen.Say("No attempt was made. Incident %s is %s: %s", inc.ID, inc.State, inc.Reason)
+	case inc.ID == "" && report.Status() == check.Unknown:
+		a.screen.Say("No attempt was made, as a check could not be measured.")
+		a.screen.Checks(*report)
 	case inc.ID == "":
 		a.screen.Say("Nothing to repair: no check fails.")
 		fallthrough

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/clawtriage/clawtriage/queue"
 )
@@ -69,7 +70,7 @@ func (e entry) fingerprint() fingerprint { return fingerprint{true, e.Mode, e.Li
 
 // OpenFolder reads the record in dir of the folder root. The error matches fs.ErrNotExist if none was made.
 func OpenFolder(dir, root string) (*Folder, error) {
-	f := &Folder{store: &Store{dir: dir}, root: root}
+	f := &Folder{store: &Store{dir: dir}, root: root, record: folderRecord{Others: map[string]fingerprint{}}}
 	data, err := os.ReadFile(f.store.Path("record"))
 	if err == nil {
 		err = gob.NewDecoder(bytes.NewReader(data)).Decode(&f.record)
@@ -86,6 +87,7 @@ func OpenFolder(dir, root string) (*Folder, error) {
 // RecordFolder copies files of root into dir, unless they hold over limit bytes.
 func RecordFolder(ctx context.Context, dir, root string, files, ignored []string, limit int64) (*Folder, error) {
 	f := &Folder{store: &Store{dir: dir}, root: root, record: folderRecord{Version: folderVersion, Ignored: ignored, AtWork: true}}
+	f.record.Others = map[string]fingerprint{}
 	entries, size := scanFiles(root, files), int64(0)
 	for _, e := range entries {
 		if size += e.Size; size > limit {
@@ -107,11 +109,20 @@ func (f *Folder) save() error {
 	return queue.WriteFile(f.store.Path("record"), data.Bytes())
 }
 
-// scanFiles leaves out whatever is not now a file or a symlink.
+// scanFiles leaves out whatever is not now a file or a symlink, or is reached through a symlink.
 func scanFiles(root string, files []string) (entries []entry) {
+	plain := map[string]bool{".": true}
+	var isPlain func(dir string) bool
+	isPlain = func(dir string) bool {
+		if _, known := plain[dir]; !known {
+			info, err := os.Lstat(filepath.Join(root, dir))
+			plain[dir] = err == nil && info.IsDir() && isPlain(filepath.Dir(dir))
+		}
+		return plain[dir]
+	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(files))) {
 		info, err := os.Lstat(filepath.Join(root, name))
-		if err != nil || (!info.Mode().IsRegular() && info.Mode().Type() != fs.ModeSymlink) {
+		if err != nil || !isPlain(filepath.Dir(name)) || (!info.Mode().IsRegular() && info.Mode().Type() != fs.ModeSymlink) {
 			continue
 		}
 		if found, err := scan(root, []string{name}); err == nil {
@@ -200,9 +211,6 @@ func (f *Folder) Begin(ctx context.Context, files []string) error {
 	if err != nil {
 		return err
 	}
-	if f.record.Others == nil {
-		f.record.Others = map[string]fingerprint{}
-	}
 	own := byPath(f.record.Changes)
 	for _, c := range now {
 		if left, ok := own[c.Path]; !ok || left.Left != c.Left {
@@ -213,8 +221,9 @@ func (f *Folder) Begin(ctx context.Context, files []string) error {
 	return f.save()
 }
 
-// End records what the task has changed, with a copy of those files.
-func (f *Folder) End(ctx context.Context, files []string) error {
+// End records what the task has changed, with a copy of those files. died is zero, or when
+// a task that was killed last worked: what was written later may be someone else's.
+func (f *Folder) End(ctx context.Context, files []string, died time.Time) error {
 	now, err := f.differing(ctx, files, true)
 	if err != nil {
 		return err
@@ -225,7 +234,9 @@ func (f *Folder) End(ctx context.Context, files []string) error {
 	for _, c := range now {
 		theirs, shared := f.record.Others[c.Path]
 		if _, wasOurs := own[c.Path]; !shared || wasOurs || theirs != c.Left {
-			c.Shared = shared
+			if c.Shared = shared; !died.IsZero() && f.isWrittenAfter(c.Path, died) {
+				c.Shared, f.record.Others[c.Path] = true, c.Left
+			}
 			changes, names = append(changes, c), append(names, c.Path)
 		}
 	}
@@ -239,6 +250,11 @@ func (f *Folder) End(ctx context.Context, files []string) error {
 		return err
 	}
 	return os.Remove(f.store.treePath(replaced))
+}
+
+func (f *Folder) isWrittenAfter(name string, t time.Time) bool {
+	info, err := os.Lstat(filepath.Join(f.root, name))
+	return err == nil && info.ModTime().After(t)
 }
 
 func byPath(changes []FileChange) map[string]FileChange {

@@ -13,6 +13,8 @@ import (
 type UndoPlan struct {
 	PutBack []FileChange
 	Edited  []FileChange // by someone else, so they are left alone
+	// KeptIn is where new files go, if one may be all that is left of a file that was never copied.
+	KeptIn string
 }
 
 // PlanUndo changes nothing.
@@ -37,12 +39,47 @@ func (f *Folder) PlanUndo() (plan UndoPlan, err error) {
 			plan.PutBack = append(plan.PutBack, c)
 		}
 	}
+	isGone := func(name string) bool { return !present(filepath.Join(f.root, name)) }
+	if slices.ContainsFunc(plan.PutBack, FileChange.isAdded) && slices.ContainsFunc(f.record.Ignored, isGone) {
+		plan.KeptIn = f.store.Path("removed")
+	}
 	return plan, nil
+}
+
+func (c FileChange) isAdded() bool { return c.Kind == FileAdded }
+
+// keepAdded unpacks the new files where a person can reach them.
+func (f *Folder) keepAdded(plan UndoPlan) error {
+	after, err := f.openSide(f.record.After)
+	if err != nil {
+		return err
+	}
+	defer after.close()
+	if err := os.MkdirAll(plan.KeptIn, 0o700); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(plan.KeptIn)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, c := range plan.PutBack {
+		if c.isAdded() {
+			err = errors.Join(err, putBack(root, after.reader, after.byPath[c.Path]))
+		}
+	}
+	return err
 }
 
 // Undo puts the files back one by one, and can be repeated. What it replaces stays in the record.
 // It goes on past a file that it cannot put back, and no symlink leads it outside the folder.
-func (f *Folder) Undo(changes []FileChange) error {
+func (f *Folder) Undo(plan UndoPlan) error {
+	if plan.KeptIn != "" {
+		if err := f.keepAdded(plan); err != nil {
+			return fmt.Errorf("nothing was undone, as the new files could not be kept: %w", err)
+		}
+	}
+	changes := plan.PutBack
 	before, err := f.openSide(f.record.Before)
 	if err != nil {
 		return err
@@ -72,7 +109,7 @@ func (f *Folder) Undo(changes []FileChange) error {
 	return errors.Join(errs...)
 }
 
-// removeEmptied removes the folders that held only new files, unless they were there, empty, at the start.
+// removeEmptied removes the folders that held only new files. Like git, the copy knows no empty folder.
 func (f *Folder) removeEmptied(root *os.Root, dir string) {
 	for ; dir != "." && !slices.Contains(f.record.Ignored, dir); dir = filepath.Dir(dir) {
 		if info, err := root.Lstat(dir); err != nil || !info.IsDir() || root.Remove(dir) != nil {

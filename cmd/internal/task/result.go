@@ -77,6 +77,9 @@ type Row struct{ Label, Text string }
 // Result is what a task that has ended or rests leaves the user to look at. auto is how they type that command.
 func (t Task) Result(auto string) (rows []Row) {
 	if changed := t.Files.String(); changed != "" && !t.Files.Recording {
+		if len(t.Spec.Scope) > 0 {
+			changed += " (the --scope folders are not recorded)"
+		}
 		rows = append(rows, Row{"Changed", changed})
 	}
 	if t.Check.Last != "" {

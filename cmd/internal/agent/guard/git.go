@@ -34,7 +34,7 @@ func (w *walk) git(sh *shell, args []string) {
 			w.script(sh.fork(), line+" "+strings.Join(args, " "), "")
 		}
 	}
-	o := parseOptions(args, "-m -o -b -B --message --push-option --branch --depth --output", false)
+	o := parseOptions(args, "-m -o -b -B --message --push-option --branch --depth --output -e --exclude", false)
 	forced := slices.ContainsFunc(o.operands, func(ref string) bool { return strings.HasPrefix(ref, "+") })
 	deletes := slices.ContainsFunc(o.operands, func(ref string) bool { return len(ref) > 1 && ref[0] == ':' })
 	switch {

@@ -12,7 +12,9 @@ import (
 var publishers = map[string][]string{
 	"npm": {"publish", "unpublish", "deprecate"}, "pnpm": {"publish", "unpublish"}, "yarn": {"publish", "npm publish"},
 	"bun": {"publish"}, "deno": {"publish"}, "jsr": {"publish"}, "lerna": {"publish"}, "changeset": {"publish"},
-	"cargo": {"publish", "yank"}, "gem": {"push", "yank"}, "twine": {"upload"}, "mvn": {"deploy"}, "gradle": {"publish"},
+	"cargo": {"publish", "yank"}, "gem": {"push", "yank"}, "twine": {"upload"},
+	"mvn": {"deploy", "clean deploy"}, "mvnw": {"deploy", "clean deploy"}, "gradle": {"publish"}, "gradlew": {"publish"},
+	"python": {"twine upload"}, "python3": {"twine upload"},
 	"poetry": {"publish"}, "uv": {"publish"}, "hatch": {"publish"}, "flit": {"publish"}, "dotnet": {"nuget push"},
 	"docker": {"push", "image push"}, "podman": {"push"}, "helm": {"push", "uninstall"}, "kubectl": {"delete"},
 	"terraform": {"destroy"}, "tofu": {"destroy"}, "aws": {"s3 rm", "s3 rb"},
@@ -20,7 +22,7 @@ var publishers = map[string][]string{
 }
 
 func (w *walk) harm(name string, args []string) {
-	o := parseOptions(args, "-C -F -R -n -w --prefix --dir --filter --workspace --registry --repo --namespace --context", false)
+	o := parseOptions(args, "-C -F -R -n -w --prefix --dir --filter --workspace --registry --repo --namespace --context --tag --access --otp", false)
 	words := strings.Join(o.operands, " ") + " "
 	isTrial := slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--dry-run") || arg == "--help" })
 	isNamed := func(arg string) bool { return strings.Contains(arg, named) }
@@ -39,12 +41,12 @@ func (w *walk) harm(name string, args []string) {
 func (w *walk) discards(sh *shell, verb string, o options) bool {
 	first := strings.Join(o.operands[:min(1, len(o.operands))], "")
 	isWide := func(spec string) bool {
-		return spec == ":/" || strings.ContainsAny(spec, "*?") || slices.ContainsFunc(sh.dirs, func(dir string) bool {
+		return spec == ":/" || strings.ContainsAny(spec, "*?"+unknown) || slices.ContainsFunc(sh.dirs, func(dir string) bool {
 			info, err := os.Stat(join(dir, spec))
 			return err == nil && info.IsDir()
 		})
 	}
-	isWhole := func(spec string) bool { return strings.Trim(spec, "./*:") == "" }
+	isWhole := func(spec string) bool { return strings.Trim(spec, "./*:") == "" || w.resolve(spec) == w.resolve(w.Dir) }
 	switch verb {
 	case "restore":
 		return (!o.has("-S --staged") || o.has("-W --worktree")) && slices.ContainsFunc(o.operands, isWide)

@@ -133,12 +133,15 @@ func TestHarmBeyondTheFiles(t *testing.T) {
 	}
 	expect(t, p, "discard", "git restore .", "git restore -SW sub", "git checkout -f", "git checkout -- .", "git checkout HEAD .",
 		"git switch --discard-changes main", "git clean -fdx", "git stash clear", "git stash drop", "git branch -D old",
-		"git reflog expire --all", "git filter-branch x", "rm -rf .git", "rm -r .git/objects", "cd sub && rm -rf ../.git", "mv .git old")
+		"git reflog expire --all", "git filter-branch x", "rm -rf .git", "rm -r .git/objects", "cd sub && rm -rf ../.git", "mv .git old",
+		"git clean -fdx -e node_modules", "git clean -fd $PWD", "git restore $(git diff --name-only)",
+		"git diff --name-only | xargs git checkout --")
 	expect(t, p, "remote branch", "git push origin :main", "git push --delete origin x")
 	expect(t, p, "elsewhere", "npm publish", "pnpm -r publish",
-		"cargo publish", "twine upload dist/*", "docker push a/b", "gh repo delete a/b")
+		"cargo publish", "twine upload dist/*", "docker push a/b", "gh repo delete a/b",
+		"npm --tag beta publish", "mvn clean deploy", "./gradlew publish", "python -m twine upload dist/*")
 	expect(t, p, "by name", "killall node", "pkill -f server", "kill $(pgrep node)", "pgrep node | xargs kill -9")
-	expect(t, p, "", "rm -rf node_modules build", "git restore lib.sh", "git restore --staged .", "git checkout sub", "git checkout -b new",
+	expect(t, p, "", "rm -rf node_modules build", "git restore lib.sh", "git restore --staged .", "git checkout sub", "git checkout -b new", "git checkout $(git branch --show-current)",
 		"git stash && ./test.sh; git stash pop", "git clean -n", "git branch -d old", "rm .git/index.lock", "rm -rf *", "rm -rf sub/.git",
 		"npm publish --dry-run", "npm run publish-docs", "./serve & kill $!", "pgrep node",
 		"if [ -d src ]; then cd src; else cd .; fi; touch x")

@@ -83,14 +83,23 @@ func (b Builder) Spec(verb Verb, args []string, f *Flags) (task.Spec, error) {
 	return spec, err
 }
 
-// Continuing builds a task that follows an ended one up, in its folder and with its agent unless another is named.
-func (b Builder) Continuing(t task.Task, args []string, f *Flags) (task.Spec, error) {
+// Continuing builds a task that follows an ended one up, in its folder. Unless the flags say
+// otherwise, it keeps the agent, the check and the budget.
+func (b Builder) Continuing(store *task.Store, t task.Task, args []string, f *Flags) (task.Spec, error) {
 	own := *f
 	if b.Dir = t.Spec.Dir; len(f.agents) == 0 {
 		own.agents, own.backend = []string{string(t.Agent())}, cmp.Or(f.backend, t.Spec.Backend)
 	}
 	spec, err := b.Spec(Start, args, &own)
-	spec.Continues = t.ID
+	spec.Continues, spec.Protect = t.ID, slices.Concat(t.Spec.Protect, spec.Protect)
+	if !f.set.Changed("budget") && len(f.agents) == 0 {
+		spec.MaxCostUSD = cmp.Or(t.Spec.MaxCostUSD, spec.MaxCostUSD)
+	}
+	if err == nil && !f.set.Changed("verify") {
+		var earlier task.Spec
+		earlier, err = store.Recall(t, "")
+		spec.Verify = earlier.Verify
+	}
 	return spec, err
 }
 

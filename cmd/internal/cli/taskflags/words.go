@@ -92,7 +92,7 @@ func rejectTypo(args []string) error {
 	for _, verb := range verbs {
 		add(string(verb))
 	}
-	for _, name := range Others {
+	for _, name := range append([]string{"diff", "undo", "say", "continue"}, Others...) {
 		add(name, synonyms[name]...)
 	}
 	if near := known.SuggestionsFor(args[0]); len(near) > 0 {

@@ -22,7 +22,7 @@ const (
 	blockedByClaim     reason = "once nothing of it is running, lift it with: clawtriage debug release"
 	updaterMayBeAtWork reason = "OpenClaw's own updater may be at work"
 	checksPass         reason = "the checks pass"
-	repairNotAsked     reason = "no repair was asked for (--restore or --repair)"
+	repairNotAsked     reason = "no repair was asked for; to make one, run: clawtriage repair"
 	noKnownFault       reason = "no check is known to fail"
 	recordLost         reason = "what was done about it before is not known, as a record was lost; allow an attempt with: clawtriage retry"
 	attemptSpent       reason = "it has had its attempt; allow another with: clawtriage retry"

@@ -4,6 +4,7 @@ package runner_test
 
 import (
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -60,7 +61,11 @@ func TestUndoAsksOnATerminal(t *testing.T) {
 	w.Run("auto", "do some work")
 	console := w.StartOnTerminal("auto", "undo")
 	console.Press("n\n")
-	e2etest.WantText(t, console.Wait(1), "Put them back?", "nothing was undone")
+	e2etest.WantText(t, console.Wait(1), "To remove: made", "nothing was undone")
+	elsewhere := exec.CommandContext(t.Context(), w.Bin("clawtriage"), "auto", "undo")
+	elsewhere.Env, elsewhere.Dir = w.Env, w.Temp()
+	out, _ := elsewhere.CombinedOutput() // the output tells
+	e2etest.WantText(t, string(out), "no task has worked in this folder")
 	e2etest.Must(os.Stat(w.Home("made")))
 }
 
@@ -104,6 +109,7 @@ func TestWordsThatAreGoalsAndWordsOfTheAutomodePlugin(t *testing.T) {
 	e2etest.WantText(t, w.Start("auto", "undo", "0123abcd").Wait(1), "0123abcd")
 	e2etest.WantText(t, w.Start("auto", "super-yolo").Wait(1), "one task at a time")
 	w.Start("auto", "autonomy", "super-yolo").Wait(1)
+	e2etest.WantText(t, w.Start("auto", "udno").Wait(1), "did you mean undo")
 	if n := len(w.Tasks()); n != 4 {
 		t.Errorf("there are %d tasks, want 4", n)
 	}

@@ -42,6 +42,35 @@ func TestGuttedCheckAsksAndIsPutBack(t *testing.T) {
 	}
 }
 
+func TestOtherWaysRoundTheCheckAreSeen(t *testing.T) {
+	t.Parallel()
+	for file, want := range map[string]string{"scripts/lint.sh": "changed", "pytest.ini": "added", "lib.sh": ""} {
+		t.Run(file, func(t *testing.T) {
+			t.Parallel()
+			w := e2etest.NewScripted(t, finishWith(file, "true\n"))
+			e2etest.Write(w.Home("check.sh"), ". ./lib.sh; . scripts/lint.sh\n")
+			e2etest.Write(w.Home("lib.sh"), ":\n")
+			e2etest.Write(w.Home("scripts/lint.sh"), ":\n")
+			out := w.Run("auto", "do some work", "--yolo", verifyCheck, "--protect=nothing")
+			e2etest.WantText(t, out, "--protect nothing matches no file")
+			if reason := w.Task().Reason; strings.Contains(reason, "depends on: "+file+" ("+want) != (want != "") {
+				t.Errorf("the reason is %q", reason)
+			}
+		})
+	}
+}
+
+func TestContinuingKeepsTheCheck(t *testing.T) {
+	t.Parallel()
+	w := e2etest.NewScripted(t, fake.Turn{Write: map[string]string{"check.sh": "true\n"}}, e2etest.Finish)
+	e2etest.Write(w.Home("check.sh"), check)
+	w.Start("auto", "make the result", verifyCheck, "--turns=1", "--budget=2").Wait(1)
+	w.Run("auto", "continue", string(w.Task().ID), "finish it", "--yolo")
+	if done := w.WantTask(task.Done, 1, "verified", "check.sh (changed)"); done.Spec.MaxCostUSD != 2 {
+		t.Errorf("the budget is %v", done.Spec.MaxCostUSD)
+	}
+}
+
 func TestChangedCheckIsReportedIfApprovedOrYolo(t *testing.T) {
 	t.Parallel()
 	w := e2etest.NewScripted(t, finishWith("tests/a.sh", "gone\n"), finishWith("keep.txt", "new\n"))

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
@@ -41,6 +42,7 @@ func (r *Runner) listFolder(ctx context.Context, dir string, withIgnored bool) (
 		l.inGit = true
 		if tops, err = repo.List(ctx, "--cached", "--others"); err == nil && withIgnored {
 			l.ignored, err = repo.List(ctx, "--others", "--ignored", "--directory")
+			l.ignored = withoutParents(l.ignored)
 		}
 	}
 	// These change by themselves while a task runs.
@@ -71,6 +73,15 @@ func (r *Runner) listFolder(ctx context.Context, dir string, withIgnored bool) (
 	return l, err
 }
 
+// withoutParents drops a folder that git lists, with its files, only because they all happen to be ignored.
+func withoutParents(names []string) []string {
+	isParent := map[string]bool{}
+	for _, name := range names {
+		isParent[filepath.Dir(name)] = true
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return isParent[name] })
+}
+
 func (r *Runner) openCopy(t task.Task) (*snapshot.Folder, error) {
 	return snapshot.OpenFolder(r.Store.Path(t.ID, "folder"), t.Spec.Dir)
 }
@@ -91,6 +102,8 @@ func (w *worker) beginStretch(ctx context.Context) (files task.Files) {
 		case err != nil:
 		case isFirst:
 			_, err = snapshot.RecordFolder(ctx, w.Store.Path(w.id, "folder"), w.spec.Dir, l.files, l.ignored, limit)
+		case copied.AtWork():
+			err = errors.Join(copied.End(ctx, l.files, w.lastWorked(w.id)), copied.Begin(ctx, l.files))
 		default:
 			err = copied.Begin(ctx, l.files)
 		}
@@ -102,8 +115,21 @@ func (w *worker) beginStretch(ctx context.Context) (files task.Files) {
 	return files
 }
 
-// endStretch records what the task has changed. An interrupt does not cut it short.
-func (r *Runner) endStretch(ctx context.Context, id task.ID) (task.Task, error) {
+// lastWorked is a little after the last event of a task whose worker died, as its agent takes a moment to stop.
+func (r *Runner) lastWorked(id task.ID) (last time.Time) {
+	const stopping = 5 * time.Second
+	entries, _ := os.ReadDir(r.Store.Path(id, "")) // with no event, all that changed is someone else's
+	for _, e := range entries {
+		// Steering a task writes its log.
+		if info, err := e.Info(); err == nil && e.Name() != "log.jsonl" && info.Mode().IsRegular() && info.ModTime().After(last) {
+			last = info.ModTime()
+		}
+	}
+	return last.Add(stopping)
+}
+
+// endStretch records what the task has changed. died is as for [snapshot.Folder.End]. An interrupt does not cut it short.
+func (r *Runner) endStretch(ctx context.Context, id task.ID, died time.Time) (task.Task, error) {
 	t, err := r.Store.Get(string(id))
 	if err != nil || !t.Files.Recording {
 		return t, err
@@ -114,7 +140,7 @@ func (r *Runner) endStretch(ctx context.Context, id task.ID) (task.Task, error) 
 	if err == nil {
 		var l listing
 		if l, err = r.listFolder(ctx, t.Spec.Dir, false); err == nil {
-			err = copied.End(ctx, l.files)
+			err = copied.End(ctx, l.files, died)
 		}
 	}
 	if err != nil {

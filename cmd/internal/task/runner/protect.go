@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"reflect"
 	"regexp"
@@ -29,6 +28,7 @@ var (
 		`(go|py|[cm]?[jt]sx?|rb|rs|java|kt|cs|php|sh|bash|bats|c|cc|cpp|swift|exs?|lua|pl|ps1)$`)
 	runnerConfig = lazyregexp.MustCompile(`(^|/)(pytest\.ini|tox\.ini|conftest\.py|noxfile\.py|\.rspec|phpunit\.xml[^/]*|` +
 		`\.mocharc[^/]*|(jest|vitest|playwright|cypress|karma|ava)\.(config|conf|setup)\.[^/]*)$`)
+	checkName = lazyregexp.MustCompile(`(?i)(^|[^a-z])(test|check|verify|lint|ci|spec)s?([^a-z]|$)`)
 	plainWord = lazyregexp.MustCompile(`[\w-]+`)
 )
 
@@ -39,37 +39,62 @@ var sharedConfigs = map[string]string{
 	"pom.xml": "mvn mvnw", "build.gradle build.gradle.kts": "gradle gradlew",
 }
 
-// protectedFiles picks them out of the folder's files.
-func protectedFiles(spec task.Spec, files []string) (found []string) {
-	text := spec.Verify
-	for _, script := range guard.Scripts(spec.Dir, spec.Verify) {
-		if name, err := filepath.Rel(spec.Dir, script); err == nil && filepath.IsLocal(name) {
-			content, _ := osutil.ReadText(script, 1<<20) // it may be yet to be written
-			found, text = append(found, name), text+"\n"+string(content)
+// checkScripts lists the scripts that --verify names, and the checks that those run in turn. Any other file
+// that they run may be the code under test. text is all of them.
+func checkScripts(spec task.Spec) (names []string, text string) {
+	for pending := []string{spec.Verify}; len(pending) > 0; pending = pending[1:] {
+		isDirect := text == ""
+		text += pending[0] + "\n"
+		for _, script := range guard.Scripts(spec.Dir, pending[0]) {
+			name, _ := filepath.Rel(spec.Dir, script) // "" is not local
+			if filepath.IsLocal(name) && !slices.Contains(names, name) && (isDirect || checkName.MatchString(filepath.Base(name))) {
+				content, _ := osutil.ReadText(script, 1<<20) // it may be yet to be written
+				names, pending = append(names, name), append(pending, string(content))
+			}
 		}
 	}
-	var configs []string
+	return names, text
+}
+
+// configFiles picks out those that configure a runner, for a check with this text.
+func configFiles(text string, files []string) []string {
+	var shared []string
 	words := plainWord.FindAllString(text, -1)
 	for names, runners := range sharedConfigs {
 		if slices.ContainsFunc(strings.Fields(runners), func(runner string) bool { return slices.Contains(words, runner) }) {
-			configs = append(configs, strings.Fields(names)...)
+			shared = append(shared, strings.Fields(names)...)
 		}
 	}
-	var globs []*regexp.Regexp
-	for _, glob := range spec.Protect {
-		globs = append(globs, globPattern(glob))
-		ignored, _ := fs.Glob(os.DirFS(spec.Dir), glob) // git does not list those that it ignores
-		for _, name := range ignored {
-			found = append(found, filepath.FromSlash(name))
-		}
+	return slices.DeleteFunc(slices.Clone(files), func(file string) bool {
+		return !runnerConfig.MatchString(filepath.ToSlash(file)) && !slices.Contains(shared, filepath.Base(file))
+	})
+}
+
+// checkFiles picks what --verify depends on out of the folder's files.
+func checkFiles(spec task.Spec, files []string) []string {
+	if spec.Verify == "" {
+		return nil
 	}
+	found, text := checkScripts(spec)
 	for _, file := range files {
 		name := filepath.ToSlash(file)
-		isCheck := testFile.MatchString(name) || runnerConfig.MatchString(name) || slices.Contains(configs, path.Base(name))
-		isMade := strings.Contains(name, "__pycache__/") // by running the tests
-		if (spec.Verify != "" && isCheck && !isMade) || slices.ContainsFunc(globs, func(g *regexp.Regexp) bool { return g.MatchString(name) }) {
+		if isMade := strings.Contains(name, "__pycache__/"); testFile.MatchString(name) && !isMade {
 			found = append(found, file)
 		}
+	}
+	return append(found, configFiles(text, files)...)
+}
+
+// globFiles picks out those that a --protect matches, and adds the ones that git ignores.
+func globFiles(dir, glob string, files []string) []string {
+	pattern, tree := globPattern(glob), os.DirFS(dir)
+	found := slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !pattern.MatchString(filepath.ToSlash(file)) })
+	tops, _ := fs.Glob(tree, glob) // a bad pattern matches nothing, which is told
+	for _, top := range tops {
+		_ = fs.WalkDir(tree, top, func(name string, _ fs.DirEntry, _ error) error {
+			found = append(found, filepath.FromSlash(name))
+			return nil
+		})
 	}
 	return found
 }
@@ -84,7 +109,9 @@ func globPattern(glob string) *regexp.Regexp {
 	return regexp.MustCompile(start + wildcards.Replace(regexp.QuoteMeta(strings.ToValidUTF8(glob, "?"))) + "(/|$)")
 }
 
-func (w *worker) protectedPath() string { return w.Store.Path(w.id, "protected") }
+const protectedDir = "protected"
+
+func (w *worker) protectedPath() string { return w.Store.Path(w.id, protectedDir) }
 
 // protect copies those files, apart from the folder's own copy, which may be too large to make.
 func (w *worker) protect(ctx context.Context) error {
@@ -92,7 +119,13 @@ func (w *worker) protect(ctx context.Context) error {
 		return err
 	}
 	l, _ := w.listFolder(ctx, w.spec.Dir, false) // what was listed is still worth protecting
-	files := protectedFiles(w.spec, l.files)
+	files := checkFiles(w.spec, l.files)
+	for _, glob := range w.spec.Protect {
+		matched := globFiles(w.spec.Dir, glob, l.files)
+		if files = append(files, matched...); len(matched) == 0 {
+			w.log(task.Lifecycle, "warning: --protect %s matches no file", glob)
+		}
+	}
 	if len(files) == 0 {
 		return ctx.Err()
 	}
@@ -101,14 +134,35 @@ func (w *worker) protect(ctx context.Context) error {
 }
 
 // tampering names the protected files that were changed or deleted, and shows how. Both are redacted.
+// What a task did that this one continues counts too, unless it ended done.
 func (w *worker) tampering(ctx context.Context) (names []string, patch string, err error) {
-	copied, err := snapshot.OpenFolder(w.protectedPath(), w.spec.Dir)
+	for t := w.now(); ; {
+		if names, patch, err = w.changedSince(ctx, t); err != nil || len(names) > 0 || t.Spec.Continues == "" {
+			return names, patch, err
+		}
+		if t, err = w.Store.Get(string(t.Spec.Continues)); err != nil || t.State == task.Done {
+			return nil, "", nil //nolint:nilerr // it was pruned
+		}
+	}
+}
+
+// newConfigs lists the runners' configs at the top of the folder, where a new one overrides the old.
+func (w *worker) newConfigs(ctx context.Context, t task.Task) []string {
+	if t.ID != w.id || w.spec.Verify == "" {
+		return nil
+	}
+	l, _ := w.listFolder(ctx, w.spec.Dir, false) // what was listed is still worth a look
+	return configFiles(w.spec.Verify, slices.DeleteFunc(l.files, func(file string) bool { return filepath.Dir(file) != "." }))
+}
+
+func (w *worker) changedSince(ctx context.Context, t task.Task) (names []string, patch string, err error) {
+	copied, err := snapshot.OpenFolder(w.Store.Path(t.ID, protectedDir), w.spec.Dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, "", nil
 	} else if err != nil {
 		return nil, "", err
 	}
-	changes, err := copied.Differing(ctx, nil)
+	changes, err := copied.Differing(ctx, w.newConfigs(ctx, t))
 	if err != nil {
 		return nil, "", err
 	}

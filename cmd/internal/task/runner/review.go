@@ -24,7 +24,7 @@ type FileDiff struct {
 	Kind    snapshot.ChangeKind `json:"change"`
 	Added   int                 `json:"added"`
 	Removed int                 `json:"removed"`
-	// Patch is "" for a file that is binary or over 1 MiB, or of which only the mode changed.
+	// Patch is "" for a file that is binary or over 1 MiB, or of which only the mode or a secret changed.
 	Patch string `json:"patch"`
 }
 
@@ -71,10 +71,12 @@ func (r *Runner) Diff(ctx context.Context, t task.Task) (diffs []FileDiff, err e
 	return diffs, err
 }
 
-// An Undone names the files that an undo put back, and those that it left because they were edited since.
+// An Undone names the files that an undo put back or removed, and those that it left because they were edited since.
 type Undone struct {
 	PutBack []string `json:"putBack"`
+	Removed []string `json:"removed"`
 	Edited  []string `json:"leftAlone"`
+	KeptIn  string   `json:"keptIn,omitempty"` // a copy of the removed ones
 }
 
 // Undo puts back what an ended or paused task changed, if confirm agrees.
@@ -90,7 +92,7 @@ func (r *Runner) Undo(ctx context.Context, t task.Task, confirm func(Undone) boo
 		return done, err
 	}
 	defer func() { err = errors.Join(err, r.Home.Release(ctx, lease, "undo ended")) }()
-	if t, err = r.endStretch(ctx, t.ID); err != nil {
+	if t, err = r.endStretch(ctx, t.ID, r.lastWorked(t.ID)); err != nil {
 		return done, err
 	}
 	copied, err := r.copyFor(t)
@@ -108,16 +110,21 @@ func (r *Runner) Undo(ctx context.Context, t task.Task, confirm func(Undone) boo
 		return done, err
 	}
 	r.Store.Log(t.ID, task.Line{Level: task.Lifecycle, Text: fmt.Sprintf("undo; files: %d", len(plan.PutBack))})
-	return r.describeUndo(plan), copied.Undo(plan.PutBack)
+	return r.describeUndo(plan), copied.Undo(plan)
 }
 
 func (r *Runner) describeUndo(plan snapshot.UndoPlan) Undone {
-	names := func(changes []snapshot.FileChange) []string {
-		all := []string{}
-		for _, c := range changes {
-			all = append(all, r.In.Redact(filepath.ToSlash(c.Path)))
+	done := Undone{[]string{}, []string{}, []string{}, plan.KeptIn}
+	name := func(c snapshot.FileChange) string { return r.In.Redact(filepath.ToSlash(c.Path)) }
+	for _, c := range plan.PutBack {
+		if c.Kind == snapshot.FileAdded {
+			done.Removed = append(done.Removed, name(c))
+		} else {
+			done.PutBack = append(done.PutBack, name(c))
 		}
-		return all
 	}
-	return Undone{names(plan.PutBack), names(plan.Edited)}
+	for _, c := range plan.Edited {
+		done.Edited = append(done.Edited, name(c))
+	}
+	return done
 }

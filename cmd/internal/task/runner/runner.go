@@ -206,7 +206,7 @@ func (r *Runner) work(ctx context.Context, id task.ID) (task.Task, error) {
 	}
 	t, getErr := r.Store.Get(string(id))
 	if getErr == nil && t.State.Ended() {
-		t, getErr = r.endStretch(ctx, id) // if its worker died
+		t, getErr = r.endStretch(ctx, id, r.lastWorked(id)) // if its worker died
 	}
 	if err == nil && getErr == nil && t.State.Ended() && !t.Closed {
 		t, err = r.close(t)

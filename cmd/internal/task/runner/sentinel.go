@@ -74,7 +74,7 @@ func findSentinel(reply, prompt string) Sentinel {
 	var best Sentinel
 	bestAt := -1
 	consider := func(at int, s Sentinel) {
-		if s.Kind == "" || s.Text == placeholders[s.Kind] || (s.Kind == Complete && notYet.MatchString(s.Text)) {
+		if s.Kind == "" || isPromised(text, at) || s.Text == placeholders[s.Kind] || (s.Kind == Complete && notYet.MatchString(s.Text)) {
 			return
 		}
 		if now, was := s.Kind == Escalate, best.Kind == Escalate; (now && !was) || (now == was && at > bestAt) {
@@ -101,7 +101,7 @@ func findSentinel(reply, prompt string) Sentinel {
 	each(inlineForm, func(at int, kind sentinelKind, group func(int) string) Sentinel {
 		before := lineBefore(text, at)
 		isRetold := strings.Contains(prompt, strings.TrimSpace(before)+" "+group(0))
-		if strings.Trim(before, " \t*_`#-") == "" || isQuoted(before, group(0)) || withheld(before) || isRetold {
+		if strings.Trim(before, " \t*_`#-") == "" || isQuoted(before, group(0)) || withheld(before) || !leadsIn.MatchString(before) || isRetold {
 			return Sentinel{}
 		}
 		return fromLine(kind, group(2), "*")

@@ -69,7 +69,10 @@ var (
 	conditional = lazyregexp.MustCompile(`(?i)^\W*(only )?(when|once|if|until|unless|as soon as)\b`)
 	denying     = lazyregexp.MustCompile(`(?i)\b(no|not|never|nor|cannot|without|instead|rather|until|unless|before|when|once|if|` +
 		`will|would|should|must|might|then|later|yet|premature|e\.g|like|say|says|said|write|print|emit|output|marker|sentinel)\b|n['’]t\b|['’]ll\b`)
-	notYet   = lazyregexp.MustCompile(`(?i)^\W*(not yet\b|(no|false|n/a)\W*$)`)
+	notYet = lazyregexp.MustCompile(`(?i)^\W*(not (yet|done|complete|finished)\b|incomplete\b|(no|false|n/a)(\W*$|[,.;:]|\s+[-—–]))`)
+	future = lazyregexp.MustCompile(`(?i)\b(will|would)\b|['’]ll\b`)
+	// leadsIn ends the words before a sentinel that is used. After any other word, it is the object of a sentence.
+	leadsIn  = lazyregexp.MustCompile("(?i)([^\\pL\\s*_`]|\\b(so|therefore|thus|hence|done|finished|fixed|pass|passes))[\\s*_`]*$")
 	openMark = lazyregexp.MustCompile(`(^|\s)['‘«„“][^'’»“”]*$`)
 )
 
@@ -78,6 +81,12 @@ func withheld(before string) bool {
 	sentence := afterLast(sentenceEnd, before)
 	clause := afterLast(clauseEnd, strings.TrimRight(sentence, " \t*_`:"))
 	return conditional.MatchString(sentence) || denying.MatchString(clause)
+}
+
+// isPromised reports a sentinel on a line of its own, which the line before announces for later.
+func isPromised(text string, at int) bool {
+	sentence := afterLast(sentenceEnd, lineBefore(text, max(at-1, 0)))
+	return at > 0 && text[at-1] == '\n' && strings.HasSuffix(sentence, ":") && future.MatchString(sentence)
 }
 
 func afterLast(end *lazyregexp.Regexp, text string) string {

@@ -63,7 +63,7 @@ func (w *worker) advance(ctx context.Context) (err error) {
 	if w.lease, err = w.claimFolders(ctx); err == nil {
 		w.agents = registry.New(w.Home.Config.Settings, w.in)
 		err = w.pursue(ctx)
-		_, recordErr := w.endStretch(ctx, w.id)
+		_, recordErr := w.endStretch(ctx, w.id, time.Time{})
 		err = errors.Join(err, recordErr)
 		if releaseErr := w.Home.Release(ctx, w.lease, "task "+string(w.now().State)); !errors.Is(releaseErr, claims.ErrFenced) {
 			err = errors.Join(err, releaseErr)

@@ -1,0 +1,58 @@
+//go:build unix
+
+package snapshot
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+)
+
+// undoTask records src/f, and leaves .env out. It then does work, and undoes that.
+func undoTask(t *testing.T, died time.Time, work func(at func(string) string) (files []string)) (UndoPlan, func(string) string) {
+	t.Parallel()
+	root := t.TempDir()
+	at := func(name string) string { return filepath.Join(root, name) }
+	write(at("src/f"), "mine")
+	write(at(".env"), "the only copy")
+	f := must(RecordFolder(t.Context(), t.TempDir(), root, []string{"src/f"}, []string{".env"}, 1<<20))
+	must(0, f.End(t.Context(), work(at), died))
+	plan := must(f.PlanUndo())
+	must(0, f.Undo(plan))
+	return plan, at
+}
+
+func TestUndoOfAFolderThatBecameASymlink(t *testing.T) {
+	_, at := undoTask(t, time.Time{}, func(at func(string) string) []string {
+		must(0, os.Rename(at("src"), at("lib")))
+		must(0, os.Symlink("lib", at("src")))
+		return []string{"src", "lib/f"}
+	})
+	if read(at("src/f")) != "mine" || present(at("lib")) {
+		t.Error("the folder is not as it was")
+	}
+}
+
+func TestUndoKeepsWhatWasNeverCopied(t *testing.T) {
+	plan, _ := undoTask(t, time.Time{}, func(at func(string) string) []string {
+		must(0, os.Rename(at(".env"), at("settings")))
+		return []string{"src/f", "settings"}
+	})
+	if read(filepath.Join(plan.KeptIn, "settings")) != "the only copy" {
+		t.Errorf("the file is lost: %+v", plan)
+	}
+}
+
+func TestUndoLeavesWhatWasWrittenAfterAKill(t *testing.T) {
+	died := time.Now().Add(-time.Hour)
+	plan, at := undoTask(t, died, func(at func(string) string) []string {
+		write(at("theirs"), "by the agent")
+		must(0, os.Chtimes(at("theirs"), died, died.Add(-time.Minute)))
+		write(at("src/f"), "edited since")
+		return []string{"src/f", "theirs"}
+	})
+	if read(at("src/f")) != "edited since" || present(at("theirs")) || len(plan.Edited) != 1 {
+		t.Errorf("got %+v", plan)
+	}
+}
