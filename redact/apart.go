@@ -170,12 +170,13 @@ func (l label) owns(v string, alone bool) bool {
 		if all&lower == 0 && strings.Contains(v, "_") {
 			return false // a variable's name
 		}
-		long := len(v) >= 16 && all&dot == 0 && (all&upper == 0 || all&lower == 0) && !(l.mention && SecretKey(v))
+		long := len(v) >= 16 && all&dot == 0 && (all&upper == 0 || all&lower == 0) && (!l.mention || !SecretKey(v))
 		return long || random(v) && (len(v) >= 8 || alone && len(v) >= 6)
 	}
 	// One word can be a whole message, as "Killed" and "Refused." are.
 	end := skip(v, 0, letter)
-	return !listed(v, verdicts+" killed terminated aborted done unauthorized forbidden") && !(end == len(v)-1 && v[end] == '.')
+	isSentence := end == len(v)-1 && v[end] == '.'
+	return !listed(v, verdicts+" killed terminated aborted done unauthorized forbidden") && !isSentence
 }
 
 // dated reports whether v begins like a date, a time, a version or an address.

@@ -28,7 +28,8 @@ const StatePath = "/fake/state"
 
 func changeState(c StateChange) {
 	body := bytes.NewReader(must(json.Marshal(c)))
-	resp := must(http.Post("http://"+os.Getenv("FAKE_ADDRESS")+StatePath, "application/json", body))
+	resp, err := http.Post("http://"+os.Getenv("FAKE_ADDRESS")+StatePath, "application/json", body)
+	must(0, err)
 	must(0, resp.Body.Close())
 }
 

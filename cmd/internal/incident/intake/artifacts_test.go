@@ -173,6 +173,22 @@ func TestOnlyWhatAnAttemptCausedJoinsIt(t *testing.T) {
 	}
 }
 
+func TestALoopThatAnAttemptTripsJoinsIt(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.artifact("a", record("one", "", noSpace), time.Minute)
+	inc := w.run(1)[0]
+	openclawtest.WriteBoot(t, w.in.StateDir, openclawtest.Boot{Outcome: "startup_failed", Time: time.Now().Add(-time.Minute)})
+	lease, err := w.Home.Acquire(t.Context(), claims.Request{Installation: w.in.Name(), Subject: string(inc.ID)})
+	w.must(err)
+	w.must(lease.CountAttempt(t.Context()))
+	openclawtest.WriteBoot(t, w.in.StateDir, openclawtest.Boot{Tripped: true, Time: time.Now().Add(time.Millisecond)})
+	if joined := w.quiet(1)[0]; len(joined.Sources) != 2 {
+		t.Errorf("%+v", joined.Sources)
+	}
+	w.must(lease.Release(t.Context(), "done"))
+}
+
 func TestNoSecretIsStoredOrTold(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

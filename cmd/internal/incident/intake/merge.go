@@ -101,7 +101,11 @@ func (m *merger) place(s sighting) {
 		return
 	}
 	if _, grouped := m.groups[id]; !grouped && !m.isStored(id) && m.journal.Aliases[id] == "" {
-		if host := m.attemptAt(cmp.Or(s.began, s.time)); host != "" && m.causedByAttempt(s, host) {
+		host := m.attemptAt(cmp.Or(s.began, s.time))
+		if s.failure.Kind == openclaw.CrashLoop { // an attempt's start may trip the breaker on earlier crashes
+			host = cmp.Or(host, m.attemptAt(s.time))
+		}
+		if host != "" && m.causedByAttempt(s, host) {
 			m.journal.Aliases[id] = host
 		}
 	}

@@ -135,7 +135,9 @@ func knownFixes(f facts) (fixes []fix) {
 	// The snapshot's own config passed the checks on this very build.
 	configMayFail := d.OtherBuild || d.Snapshot.ID == "" || len(d.Config()) > 0
 	configFails := (configMayFail && f.fails(check.Doctor)) || f.configEmptied
-	startMayHelp := cliLoads && stateReads && !configFails && !f.configUnreadable && len(f.namedPlugins) == 0
+	// Each start that fails counts towards the Gateway's crash-loop breaker, so Doctor is asked first.
+	configSuspected := f.inc.Report.Quick && len(d.Config()) > 0 && f.inc.Diagnosis.Cause == cause.InvalidConfig
+	startMayHelp := cliLoads && stateReads && !configFails && !configSuspected && !f.configUnreadable && len(f.namedPlugins) == 0
 	needsMigration := f.isDown() && (f.inc.Diagnosis.Cause == cause.StateMigration || f.crashCause == cause.StateMigration)
 
 	add(f.isBroken(), fix{kind: putBackFiles})

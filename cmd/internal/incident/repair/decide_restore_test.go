@@ -100,6 +100,9 @@ var restorePolicy = []row{
 		endedAs(nothingToPutBack)},
 
 	// 3. The config.
+	{"the Gateway refused an edited config", all(down, configEdit, attempting, func(f *facts) {
+		f.inc.Report.Quick, f.inc.Diagnosis.Cause = true, cause.InvalidConfig
+	}), do(checkFully)},
 	{"the config is invalid", all(configBad, attempting), fixing(fixDoctor)},
 	{"Doctor did not mend it", all(configBad, after(fixDoctor)), fixing(fixConfig)},
 	{"Doctor emptied it", all(configBad, healthy, after(fixDoctor), func(f *facts) { f.configEmptied = true }), fixing(fixConfig)},

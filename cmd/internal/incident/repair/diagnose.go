@@ -253,7 +253,7 @@ func (e evidence) isNewRelease() bool { return e.unproven && (e.otherBuild || e.
 // byRelease needs a death: a new release that was never started, or was stopped, has shown nothing.
 func (e evidence) byRelease() *cause.Diagnosis {
 	died := e.fails(check.CLI) || (e.isDown() && (e.service.Died() || e.crashedInPackage))
-	if !died || !(e.isNewRelease() || (e.unproven && e.crashedInPackage)) {
+	if isSuspect := e.isNewRelease() || (e.unproven && e.crashedInPackage); !died || !isSuspect {
 		return nil
 	}
 	return e.badRelease(append(e.lastWords(), e.changedFiles())...)
