@@ -73,7 +73,7 @@ func TestNothingRunsUnasked(t *testing.T) {
 	t.Parallel()
 	w := e2etest.NewBroken(t, fake.Turn{Fix: true})
 	w.Run("once")
-	w.Want(incident.HandedOff, 0, "--repair")
+	w.Want(incident.HandedOff, 0, "clawtriage repair")
 	w.Quiet("once")
 	w.WantChanges()
 	w.WantLaunches(0)

@@ -177,7 +177,7 @@ func TestIncidentResolvesByItself(t *testing.T) {
 	openclawtest.WriteRun(t, w.State(), openclawtest.Run{ID: f.Result.RunID, Reason: "invalid-config", Target: "2026.9.7", Time: time.Now().Add(-time.Minute)})
 	w.Fail(f)
 	w.Run("once")
-	w.Want(incident.HandedOff, 0, "--repair")
+	w.Want(incident.HandedOff, 0, "clawtriage repair")
 
 	w.DropFromConfig(fake.BadKey)
 	w.Run("once")
