@@ -148,6 +148,7 @@ func (t *txn) put(r record) error {
 		}
 		t.ended = append(t.ended, r.ID)
 		bucket, key = t.settled, settledKey(&r.Claim)
+		bucket.FillPercent = 1 // its keys grow with time, and each page adds to checkPages
 	}
 	value, err := r.encode(key)
 	if err != nil {
