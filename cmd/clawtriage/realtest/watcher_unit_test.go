@@ -18,7 +18,7 @@ func TestWatcherAsASystemdUnit(t *testing.T) {
 	h.configure(`{repair: {remedies: false}}`)
 	h.brokenConfig()
 	h.startSystemd()
-	t.Log(h.clawtriage("setup", "systemd", "--repair", "--grant", "--agent", "claude").ok())
+	t.Log(h.clawtriage("setup", "systemd", "--repair", "--grant", "--agent", "pi").ok())
 	units, _ := filepath.Glob(h.path(".config/systemd/user/clawtriage-*.service"))
 	if len(units) != 1 {
 		t.Fatalf("want one unit, got %q", units)

@@ -46,6 +46,13 @@ func (s *Store) Plan(d *Difference, changes []Change) (*Restore, error) {
 				})
 			}
 		}
+		// OpenClaw takes a config that has shrunk for a clobbered one and turns to its backup, which is the later
+		// one. That would undo the restore or, if a newer version wrote it, keep the Gateway from starting.
+		if backup := s.in.ConfigPath + ".bak"; c.Item.Path == s.in.ConfigPath && snap.ID != "" && present(backup) {
+			if !slices.ContainsFunc(r.Moves, func(m Move) bool { return m.Target == backup }) {
+				r.Moves = append(r.Moves, Move{Kind: ConfigFile, Target: backup, Whole: true})
+			}
+		}
 		if !slices.Contains(r.What, c.Name()) {
 			r.What = append(r.What, c.Name())
 		}

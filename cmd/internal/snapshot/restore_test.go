@@ -68,6 +68,17 @@ func TestAReleaseWithNoDatabaseComesBack(t *testing.T) {
 	f.want("the new database", present(f.State(stateDB)), false)
 }
 
+func TestOpenClawsBackupOfALaterConfigIsSetAside(t *testing.T) {
+	f := newFixture(t)
+	f.take()
+	write(f.Config(), "{later: true}")
+	write(f.Config()+".bak", "also later")
+	f.restore(everything)
+	f.want("the backup's presence", present(f.Config()+".bak"), false)
+	f.undo()
+	f.want("the backup", read(f.Config()+".bak"), "also later")
+}
+
 func TestTheStateGoesBackBeforeTheCodeAndComesBackAfterIt(t *testing.T) {
 	f := newFixture(t)
 	f.take()

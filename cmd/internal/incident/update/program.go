@@ -16,6 +16,9 @@ const (
 	// silenceLimit is how long a program may print nothing and record nothing. It is over two of the
 	// updater's own limits on a step, so that a slow updater is never cut, and there is no limit on the whole.
 	silenceLimit = 65 * time.Minute
+	// servingLimit takes its place while the old Gateway serves, and waiting does no harm. On a busy
+	// machine the updater can spend an hour copying its own package, and records nothing meanwhile.
+	servingLimit = 6 * time.Hour
 	maxOutput    = 16 << 10
 )
 
@@ -28,10 +31,13 @@ func (j *job) runProgram(ctx context.Context, what string, argv []string) error 
 	in := j.View.In
 	var lastRecord time.Time
 	var silence *time.Timer
+	began := time.Now()
 	silence = time.AfterFunc(silenceLimit, func() {
 		state, _ := in.ReadState(running) // a ledger that cannot be read shows no progress
 		if len(state.Runs) > 0 && state.Runs[0].Updated.After(lastRecord) && time.Since(state.Runs[0].Updated) < silenceLimit {
 			lastRecord = state.Runs[0].Updated
+			silence.Reset(silenceLimit)
+		} else if time.Since(began) < servingLimit && in.Gateway().Ready(running) == nil {
 			silence.Reset(silenceLimit)
 		} else {
 			stop(errSilent)
