@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"sync/atomic"
 	"time"
@@ -106,6 +107,12 @@ func (s *Store) create() error {
 // transact guards against a damaged file, on which bbolt may panic, fault or
 // loop. After an error, fn may still be running: use nothing that it sets.
 func (s *Store) transact(write bool, fn func(*txn) error) error {
+	// On Windows bbolt pads a file that it opens for writing, which would hide that it was cut short.
+	if write && runtime.GOOS == "windows" {
+		if err := s.transact(false, func(*txn) error { return nil }); err != nil {
+			return err
+		}
+	}
 	var decided atomic.Bool // set by the commit or the watchdog, whichever is first
 	done := make(chan error, 1)
 	go func() { done <- s.run(write, fn, &decided) }()

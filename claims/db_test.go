@@ -23,6 +23,13 @@ func rawPut(s *Store, bucket, key []byte, body string) {
 	}))
 }
 
+// dirForDamage is a folder that may outlive the test, since Windows keeps a file that bbolt panicked on.
+func dirForDamage(t *testing.T) string {
+	dir := must(os.MkdirTemp("", "claims-"))
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	return dir
+}
+
 // Invariants 1 and 2: damage never frees a claim, and the evidence is kept.
 func TestDamagedStore(t *testing.T) {
 	page := os.Getpagesize()
@@ -63,7 +70,7 @@ func TestDamagedStore(t *testing.T) {
 		{"newer record", func(s *Store, id ID) { rawPut(s, openBucket, []byte(id), `{"version":2,"state":7}`) }, ErrNewer, "upgrade"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			s := Open(t.TempDir(), Options{})
+			s := Open(dirForDamage(t), Options{})
 			lease := acquire(t, s, main)
 			tc.spoil(s, lease.ID())
 			before := snapshot(s.dir)

@@ -18,8 +18,9 @@ import (
 // yet received merge into one. Hidden files and changes of mode are ignored.
 //
 // A folder may be missing, removed or replaced at any time. The renaming of a
-// folder above it is noticed at the next interval. Where the system gives no
-// events, the interval alone gives hints. The channel is closed when ctx ends.
+// folder above it, and on Windows any replacement, is noticed at the next interval.
+// Where the system gives no events, the interval alone gives hints. The channel is
+// closed when ctx ends.
 func Watch(ctx context.Context, every time.Duration, dirs ...string) <-chan struct{} {
 	return watch(ctx, every, dirs, fsnotify.NewWatcher)
 }

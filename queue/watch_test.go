@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 	"time"
 
@@ -21,6 +22,13 @@ func hint(t *testing.T, hints <-chan struct{}) (open bool) {
 		t.Fatal("no hint")
 	}
 	return open
+}
+
+func awaitClose(t *testing.T, hints <-chan struct{}) {
+	t.Helper()
+	for open := true; open; {
+		open = hint(t, hints)
+	}
 }
 
 func TestWatchFollowsTheFolderWithoutTicks(t *testing.T) {
@@ -41,14 +49,14 @@ func TestWatchFollowsTheFolderWithoutTicks(t *testing.T) {
 		}
 	}
 	deliver()
-	ok(t, os.RemoveAll(top))
-	deliver()
-	ok(t, os.Rename(dir, dir+".old"))
-	deliver()
-	cancel()
-	for open := true; open; {
-		open = hint(t, hints)
+	if runtime.GOOS != "windows" { // which needs a tick for these
+		ok(t, os.RemoveAll(top))
+		deliver()
+		ok(t, os.Rename(dir, dir+".old"))
+		deliver()
 	}
+	cancel()
+	awaitClose(t, hints)
 }
 
 func TestWatchTicksWithoutEvents(t *testing.T) {
@@ -89,6 +97,7 @@ func TestWatchHintsOnOverflow(t *testing.T) {
 		opened <- w
 		return w, err
 	})
+	t.Cleanup(func() { awaitClose(t, hints) }) // before the folder is removed
 	hint(t, hints)
 	(<-opened).Errors <- fsnotify.ErrEventOverflow
 	hint(t, hints)

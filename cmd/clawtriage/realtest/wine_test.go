@@ -9,13 +9,14 @@ import (
 	"testing"
 )
 
-// windowsDir holds clawtriage.exe and, for each package whose tests run here, a folder with test.exe and its testdata.
+// windowsDir holds clawtriage.exe and, for each package whose tests run here, a folder with them and their testdata.
 var windowsDir = os.Getenv("REALTEST_WINDOWS")
 
 // wine writes to files, since Wine's server outlives the program and would keep a pipe open.
+// Addresses are not randomized: Wine needs fixed ones, and a process that finds them taken fails to start.
 func (h *home) wine(dir string, command ...string) result {
 	h.t.Helper()
-	const script = `cd "$1" && shift && wine "$@" >"$HOME/out" 2>&1; code=$?; cat "$HOME/out"; exit $code`
+	const script = `cd "$1" && shift && setarch -R wine "$@" >"$HOME/out" 2>&1; code=$?; cat "$HOME/out"; exit $code`
 	return h.run("", "sh", append([]string{"-c", script, "sh", dir}, command...)...)
 }
 
@@ -25,9 +26,9 @@ func TestWindowsUnderWine(t *testing.T) {
 	script, err := os.ReadFile("testdata/prepare-wine")
 	must(t, err)
 	h.run(string(script), "sh", "-c", `sh -c "$(cat)" >"$HOME/out" 2>&1 || { cat "$HOME/out"; exit 1; }`).ok()
-	t.Cleanup(func() { h.run("", "sh", "-c", "wineserver --kill; wineserver --wait") })
+	defer h.run("", "sh", "-c", "wineserver --kill; wineserver --wait")
 
-	tests, _ := filepath.Glob(filepath.Join(windowsDir, "*/test.exe"))
+	tests, _ := filepath.Glob(filepath.Join(windowsDir, "*/*.test.exe"))
 	if len(tests) == 0 {
 		t.Fatal("there is no test in ", windowsDir)
 	}
