@@ -60,6 +60,7 @@ func TestUndoAsksOnATerminal(t *testing.T) {
 	w := e2etest.NewScripted(t, finishWith("made", "x"))
 	w.Run("auto", "do some work")
 	console := w.StartOnTerminal("auto", "undo")
+	w.AwaitOutput(console.Process, "[y/N]")
 	console.Press("n\n")
 	e2etest.WantText(t, console.Wait(1), "To remove: made", "nothing was undone")
 	elsewhere := exec.CommandContext(t.Context(), w.Bin("clawtriage"), "auto", "undo")
