@@ -29,6 +29,7 @@ type scenario struct {
 
 	only      func(point) bool // if set, picks the points to crash at
 	meanwhile func()           // if set, happens between the kill and the next run
+	mayFail   string           // if set, the first run after the kill may exit 1, saying this
 }
 
 // A victim is who gets SIGKILL.
@@ -140,11 +141,11 @@ func (s scenario) recoverFrom(cut crash) {
 		if cut.victim == theKeeper {
 			resumePausedTasks(w)
 		}
-		w.Run(s.next...)
+		s.runNext()
 		return
 	}
 	before := len(w.Claims())
-	w.Run(s.next...)
+	s.runNext()
 	fence := w.WantClaim(claims.Fenced)
 	if len(w.Claims()) != before {
 		w.T.Fatalf("a claim was granted behind the fence\n%s", w.Run("debug", "claims"))
@@ -152,6 +153,16 @@ func (s scenario) recoverFrom(cut crash) {
 	lift(w, fence)
 	resumePausedTasks(w)
 	w.Run(s.next...)
+}
+
+func (s scenario) runNext() {
+	p := s.world.Start(s.next...)
+	_ = p.Cmd.Wait() // judged below
+	if s.mayFail != "" && strings.Contains(p.Output(), s.mayFail) {
+		p.Wait(1)
+	} else {
+		p.Wait(0)
+	}
 }
 
 // A director follows one run through its crash points.
@@ -246,7 +257,8 @@ func (d *director) meet(conn net.Conn) {
 func (d *director) wantCommitted(keeper int) {
 	open := openClaims(d.w)
 	if !slices.ContainsFunc(open, func(c claims.Claim) bool {
-		repairs := slices.Contains(c.Resources, d.w.Pkg()) && c.Subject != "restore" // one by hand is no attempt
+		askedFor := c.Subject == "restore" || c.Subject == "update" // these count no attempt
+		repairs := slices.Contains(c.Resources, d.w.Pkg()) && !askedFor
 		return c.State == claims.Running && c.Keeper.PID == keeper && (!repairs || c.Attempts > 0)
 	}) {
 		d.w.T.Errorf("keeper %d launches before its claim and attempt are committed: %+v", keeper, open)

@@ -146,7 +146,8 @@ func withAndWithoutReboot(t *testing.T, prepare func(w rollback, reboots bool) s
 				w.update()
 				s := prepare(w, reboots)
 				if s.world, s.next, s.only = w.World, []string{"once"}, ownSteps; reboots {
-					s.meanwhile = w.reboot
+					// The new release may migrate the state that had gone back. The restore is then taken back.
+					s.meanwhile, s.mayFail = w.reboot, "would have 19, so nothing was restored"
 				}
 				return s
 			})

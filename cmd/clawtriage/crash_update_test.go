@@ -32,6 +32,7 @@ func TestCrashDuringAnUpdate(t *testing.T) {
 			crashMatrix(t, func(t *testing.T) scenario {
 				w := e2etest.NewUpdatable(t, fake.Release{Version: migrating, Migrates: true, Crashes: tc.crashes})
 				s := scenario{world: w, run: append([]string{"update", "--yes"}, tc.flags...), next: []string{"once"}, only: updateSteps}
+				s.mayFail = "fenced until a reboot" // only if the keeper was killed, which the matrix checks
 				if tc.crashes {
 					s.exit = 1
 				}
