@@ -72,7 +72,9 @@ func TestUpdateDirectly(t *testing.T) {
 			}
 			registry.down.Store(false)
 			registry.corrupt.Store(true)
-			h.update("refused", "--direct")
+			if got := h.update("refused", "--direct"); got.Cause != "source-unreachable" {
+				h.t.Errorf("the cause is %s", got.Cause)
+			}
 			registry.corrupt.Store(false)
 		})
 	})

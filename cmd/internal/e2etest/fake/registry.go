@@ -77,7 +77,14 @@ func (s Stage) unpack(r Release) {
 	}
 }
 
-const integrityError = "npm error code EINTEGRITY\nnpm error sha512-AAAA integrity checksum failed when using sha512"
+// integrityError has the length and order of npm's own: the line that decides is in the middle.
+var (
+	digest         = "sha512-" + strings.Repeat("A", 86) + "=="
+	integrityError = strings.Repeat("npm warn tarball tarball data for openclaw ("+digest+") seems to be corrupted. Trying again.\n", 2) +
+		"npm error code EINTEGRITY\n" +
+		"npm error " + digest + " integrity checksum failed when using sha512: wanted " + digest + " but got " + digest + ". (4096 bytes)\n" +
+		"npm error A complete log of this run can be found in: ~/.npm/_logs/2026-12-29T23_14_47_483Z-debug-0.log"
+)
 
 func (s Stage) npmWithRegistry(args []string) {
 	i := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "openclaw@") })

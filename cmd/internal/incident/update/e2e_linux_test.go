@@ -190,6 +190,13 @@ func TestARefusalIsToldEachTime(t *testing.T) {
 	w.wantAlerts("node-unsupported", "node-unsupported")
 }
 
+func TestARefusalIsDiagnosedFromAllThatWasPrinted(t *testing.T) {
+	w := newWorld(t, fake.Release{Version: next, Corrupt: true})
+	if u := w.update(update.Refused, "--direct"); u.Cause != cause.SourceUnreachable {
+		t.Errorf("the cause is %q: %s", u.Cause, u.Reason)
+	}
+}
+
 func TestAnUpdaterThatChangedNothingIsARefusal(t *testing.T) {
 	w := newWorld(t, fake.Release{Version: next, Corrupt: true})
 	u := w.update(update.Refused)

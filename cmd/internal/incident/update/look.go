@@ -49,7 +49,7 @@ func (j *job) refused(ctx context.Context, err error) (result, error) {
 		return "", errors.Join(err, ctx.Err())
 	}
 	text := j.View.In.Excerpt(err.Error(), maxReason)
-	d := j.View.Diagnose(openclaw.Failure{Kind: openclaw.UpdateFailure, Error: text}, j.u.To)
+	d := j.View.Diagnose(openclaw.Failure{Kind: openclaw.UpdateFailure, Error: j.View.In.Redact(err.Error())}, j.u.To)
 	if named, ok := errors.AsType[*refusal](err); ok && named.cause != d.Cause {
 		d = cause.Diagnosis{Cause: cmp.Or(named.cause, cause.Unknown), Summary: text}
 	}

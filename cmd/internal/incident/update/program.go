@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -118,8 +119,11 @@ func (o *output) add(line string) {
 	}
 }
 
+// tail leaves out npm's warnings, which would crowd its error out of a message.
 func (o *output) tail() string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return strings.TrimSpace(o.redact(strings.Join(append(o.lines, string(o.partial)), "\n")))
+	lines := strings.Split(o.redact(strings.Join(append(o.lines, string(o.partial)), "\n")), "\n")
+	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, "npm warn ") })
+	return strings.TrimSpace(strings.Join(lines, "\n"))
 }
