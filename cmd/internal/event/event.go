@@ -9,13 +9,14 @@ type Kind string
 // The kinds of item. Each is told once, except Progress.
 const (
 	Diagnosed Kind = "diagnosed" // a new incident
+	Refined   Kind = "refined"   // an incident has another cause than it was filed with
 	Changed   Kind = "changed"   // an incident's state or reason changed
 	Remark    Kind = "remark"    // a result that concerns no single incident
 	Warning   Kind = "warning"   // something we could not do, which stopped nothing else
 	Progress  Kind = "progress"  // what is being waited for; only worth showing on a terminal
 )
 
-// An Item is one thing to tell. Diagnosed and Changed have an Incident, the rest a Text.
+// An Item is one thing to tell. Diagnosed, Refined and Changed have an Incident, the rest a Text.
 type Item struct {
 	Kind     Kind
 	Incident incident.Incident

@@ -1,12 +1,19 @@
 package display
 
-import "github.com/clawtriage/clawtriage/cmd/internal/event"
+import (
+	"fmt"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/event"
+)
 
 // Tell prints an event for a person.
 func (s *Screen) Tell(item event.Item) {
 	switch item.Kind {
 	case event.Diagnosed:
 		s.diagnosed(item.Incident)
+	case event.Refined:
+		title := fmt.Sprintf("Incident %s: the installation itself shows another cause", item.Incident.ID)
+		s.Section(title, diagnosisFields(item.Incident.Diagnosis))
 	case event.Changed:
 		s.Changed(item.Incident)
 	case event.Remark:

@@ -26,7 +26,7 @@ func (s *Screen) Log(format string) (event.Tell, error) {
 		inc := item.Incident
 		facts := log.With("incident", inc.ID, "state", inc.State, "cause", inc.Diagnosis.Cause)
 		switch item.Kind {
-		case event.Diagnosed:
+		case event.Diagnosed, event.Refined:
 			facts.Warn(fmt.Sprintf("Incident %s: %s", inc.ID, headline(inc)),
 				"summary", inc.Diagnosis.Summary, "next", List(inc.Diagnosis.Next))
 		case event.Changed:

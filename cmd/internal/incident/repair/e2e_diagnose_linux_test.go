@@ -70,7 +70,7 @@ func TestARecordThatSaysLittleFollowsTheInstallation(t *testing.T) {
 			if got.Diagnosis.Cause != want || len(got.Diagnosis.Evidence) == 0 || len(got.Diagnosis.Next) == 0 {
 				t.Fatalf("want %s with evidence and next steps, got %+v", want, got.Diagnosis)
 			}
-			e2etest.WantText(t, printed, string(want)+": ")
+			e2etest.WantText(t, printed, "shows another cause\n  Cause     "+string(want)+": ")
 			e2etest.WantText(t, e2etest.Read(got.PromptPath), "Likely cause: "+string(want))
 			w.WantChanges()
 		})

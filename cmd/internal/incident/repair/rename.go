@@ -55,7 +55,7 @@ func (h *handoff) followInstallation(ctx context.Context, f facts) error {
 	if err != nil || h.inc.Diagnosis.Cause == before {
 		return err
 	}
-	h.tellLater(event.Item{Kind: event.Diagnosed, Incident: h.inc})
+	h.tellLater(event.Item{Kind: event.Refined, Incident: h.inc})
 	all, _ := h.store.All(h.inc.Installation) // the run reports a damaged one
 	for _, other := range all {
 		if isSameOutage(other, h.inc) {
