@@ -75,6 +75,12 @@ func TestDoctorAlone(t *testing.T) {
 		t.Skip("a comparison: add -doctor")
 	}
 	h := newServedHome(t, toolsDir)
+	// A start alone does not always leave that copy, and a reload does. Doctor should have its best chance.
+	h.openclaw("config", "set", "logging.level", "info").ok()
+	h.await("the copy of the config that Doctor can go back to", func() bool {
+		_, err := os.Stat(h.path(configFile + ".last-good"))
+		return err == nil
+	})
 	h.keepSpare()
 	var down []string
 	for _, b := range breakages {
