@@ -20,6 +20,14 @@ const (
 	ClassOther       Class = "other"
 )
 
+func (c Class) known() bool {
+	switch c {
+	case ClassAuth, ClassRateLimited, ClassUnhealthy, ClassNotFound, ClassTimeout, ClassNetwork, ClassOther:
+		return true
+	}
+	return false
+}
+
 // statusInText finds an HTTP status only where it is introduced as one, so that
 // a port or a token count cannot pass for it.
 var statusInText = lazyregexp.MustCompile(`(?im)(?:^|\b(?:status(?: code)?|http|api error):? )([45]\d\d)\b`)

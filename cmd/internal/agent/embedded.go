@@ -53,10 +53,14 @@ func (d embedded) launch(t Turn) (launch, error) {
 	return launch{args: []string{EmbeddedArg}, env: env, stdin: bytes.NewReader(input), stop: syscall.SIGTERM, decoder: d}, err
 }
 
+// decode lets no unknown kind or class through, since neither is redacted.
 func (embedded) decode(line []byte) []Event {
 	var e EmbeddedEvent
-	if !parse(line, &e) || e.Kind == "" {
+	if !parse(line, &e) || !e.Kind.known() {
 		return nil
+	}
+	if e.Class != "" && !e.Class.known() {
+		e.Class = ClassOther
 	}
 	e.outOfToolCalls = e.OutOfToolCalls
 	return []Event{e.Event}

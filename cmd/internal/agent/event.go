@@ -28,6 +28,15 @@ const (
 	KindEnd       Kind = "end"        // the run finished; Text is the final reply, if any
 )
 
+func (k Kind) known() bool {
+	switch k {
+	case KindStart, KindProgress, KindText, KindReasoning, KindToolStart, KindToolEnd, KindDenied,
+		KindUsage, KindRetry, KindHeartbeat, KindNotice, KindFailure, KindEnd:
+		return true
+	}
+	return false
+}
+
 // Event is one thing that happened in a turn, in the same form for every agent.
 // Events that leave this package are redacted and bounded.
 type Event struct {

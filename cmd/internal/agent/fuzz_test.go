@@ -24,6 +24,8 @@ func FuzzStream(f *testing.F) {
 		}
 	}
 	f.Add(uint8(4), `{"kind":"tool-start","tool":"§","call":"§","text":"§"}`+"\n"+`{"kind":"end","text":"§"}`, uint16(50))
+	f.Add(uint8(4), `{"kind":"§"}`, uint16(50))
+	f.Add(uint8(4), `{"kind":"failure","class":"§"}`, uint16(50))
 	f.Add(uint8(5), `{"method":"session/update","params":{"update":{"sessionUpdate":"agent_message_chunk","content":{"text":"§"}}}}
 {"method":"session/update","params":{"update":{"sessionUpdate":"tool_call","toolCallId":"1","title":"§","kind":"execute","rawInput":{"command":"§"}}}}
 {"method":"session/update","params":{"update":{"sessionUpdate":"tool_call_update","toolCallId":"1","status":"failed","content":[{"content":{"text":"§"}}]}}}
