@@ -155,6 +155,9 @@ func rowOfCode(b basis, update bool, code string) *row {
 func bestRow(b basis, update bool, passages ...passage) (finding, bool) {
 	for i := range table {
 		r := &table[i]
+		if r.routine && b == onAside {
+			continue
+		}
 		var best finding
 		for _, p := range passages {
 			if r.updateOnly && (!update || p.ofGateway) {

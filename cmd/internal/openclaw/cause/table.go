@@ -20,6 +20,7 @@ type row struct {
 	phases []string // codes that count only when no text says more
 
 	updateOnly bool // it cannot be why a Gateway is down
+	routine    bool // a healthy OpenClaw remarks on it too, so only an error counts
 
 	first    []special // steps that go before next, if the text calls for them
 	next     []string  // see advice.steps for {names} and <subject>
@@ -120,6 +121,7 @@ var table = []row{
 		id:      NodeUnsupported,
 		summary: "Node is missing, or is a version that OpenClaw does not support.",
 		who:     Person,
+		routine: true,
 		says: []string{
 			"requires node", "requires bun", "ebadengine", "unsupported engine", "unsupported node",
 			"no supported node", "minimum node engine", "not compatible with your version of node",
@@ -300,6 +302,7 @@ var table = []row{
 		id:      StateLocked,
 		summary: "Another process holds a lock or lease on OpenClaw's state.",
 		who:     Mixed,
+		routine: true,
 		says: []string{
 			"sqlite_busy", "sqlite_locked", "database is locked", "table is locked", "database is busy",
 			"contentionerror", "gatewaylockerror", "another openclaw process owns", "another update executor",

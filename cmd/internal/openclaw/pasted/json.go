@@ -155,6 +155,6 @@ func isNoFault(fields object) bool {
 	severity, _ := fields["severity"].(string)
 	status, _ := fields["status"].(string)
 	isStep := fields["step"] != nil || fields["name"] != nil
-	return severity == "warning" || severity == "info" ||
+	return severity == "warning" || severity == "info" || fields["level"] == "warn" ||
 		(isStep && (status == "completed" || status == "pass" || fields["exitCode"] == 0.0))
 }

@@ -60,6 +60,8 @@ var inputs = map[string]struct {
 		"stability/latest.json", `{"error":{"message":"Cannot find module 'x'"}}`, "summary.md", "# Summary")},
 	"our zip": {cause.StateLocked, zipped("failure.json", `{"kind":"outage","error":"It is down."}`,
 		"logs.json", `[{"problems":[{"signs":["state-locked"]}]}]`)},
+	"our zip's warnings": {cause.Unknown, zipped("logs.json",
+		`[{"file":"a.log","problems":[{"level":"warn","signs":["state-locked"]}]}]`)},
 }
 
 func TestRead(t *testing.T) {
