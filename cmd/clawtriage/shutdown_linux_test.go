@@ -1,8 +1,6 @@
 package main
 
 import (
-	"fmt"
-	"os"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -20,15 +18,17 @@ func TestSIGTERMEndsALockWait(t *testing.T) {
 			w.Run("once")
 			path := e2etest.Must(filepath.Glob(w.Own(pattern)))[0]
 			defer e2etest.Must(osutil.WaitLock(t.Context(), path)).Unlock()
+			// A waiter has the file open for too short a time to be seen, so its opens are counted.
+			opens := e2etest.Must(syscall.InotifyInit1(syscall.IN_CLOEXEC | syscall.IN_NONBLOCK))
+			defer syscall.Close(opens)
+			e2etest.Must(syscall.InotifyAddWatch(opens, path, syscall.IN_OPEN))
 			p := w.Start("once")
-			w.Await("the wait for the lock", func() bool {
-				files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", p.Cmd.Process.Pid))
-				for _, file := range files {
-					if target, _ := os.Readlink(file); target == osutil.Resolve(path) {
-						return true
-					}
+			tries := 0
+			w.Await("a second try of the lock", func() bool {
+				if n, _ := syscall.Read(opens, make([]byte, syscall.SizeofInotifyEvent)); n > 0 {
+					tries++
 				}
-				return false
+				return tries == 2
 			})
 			p.Signal(syscall.SIGTERM)
 			e2etest.WantText(t, p.Wait(1), "interrupted")
