@@ -49,7 +49,7 @@ func (i Intake) Patrol(ctx context.Context, v *View) error {
 	overdue := down != nil && !after.Reported && now.Sub(after.DownSince) >= limit
 	stamp := v.Program.Stamp()
 	// A package seen for the first time is only tried if it is visibly incomplete.
-	if after.Package == "" && !check.InspectHost(ctx, v.In, v.Program, "", now).MissingFiles() {
+	if after.Package == "" && !check.MissingFiles(ctx, v.In, v.Program) {
 		after.Package = stamp
 	}
 

@@ -45,6 +45,11 @@ func IsWhole(ctx context.Context, in *openclaw.Installation, p openclaw.Program)
 	return files != nil && files.MissingCount == 0
 }
 
+// MissingFiles is Host.MissingFiles, without the cost of inspecting the rest of the host.
+func MissingFiles(ctx context.Context, in *openclaw.Installation, p openclaw.Program) bool {
+	return Host{Files: inspectFiles(ctx, in, p)}.MissingFiles()
+}
+
 func inspectFiles(ctx context.Context, in *openclaw.Installation, p openclaw.Program) *Files {
 	if p.Root == "" {
 		return nil

@@ -187,6 +187,16 @@ func TestPort(t *testing.T) {
 		expect(t, m.inspect(), cause.PortInUse, want, pid)
 		s.Close()
 	}
+
+	// Where there is IPv6, only its table lists a listener on all addresses.
+	m := newMachine(t)
+	everywhere, err := net.Listen("tcp", ":0")
+	m.must(err)
+	s := &httptest.Server{Listener: everywhere, Config: &http.Server{Handler: http.NotFoundHandler()}}
+	s.Start()
+	defer s.Close()
+	m.usePort(s)
+	expect(t, m.inspect(), cause.PortInUse, foreign, pid)
 }
 
 func TestAGatewayIsKnownWithoutAnswering(t *testing.T) {
