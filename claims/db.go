@@ -151,12 +151,16 @@ func (s *Store) run(write bool, fn func(*txn) error, decided *atomic.Bool) (err 
 	case err != nil:
 		return s.damaged("it cannot be opened (%v)", err)
 	}
-	defer func() { _ = db.Close() }() // a commit is durable before this
 	tx, err := db.Begin(write)
 	if err != nil {
+		_ = db.Close()
 		return fmt.Errorf("open the claim store: %w", err)
 	}
-	defer func() { _ = tx.Rollback() }()
+	// One function, since Close would wait for ever after a Rollback that panicked.
+	defer func() {
+		_ = tx.Rollback()
+		_ = db.Close() // a commit is durable before this
+	}()
 
 	id, last := tx.ID(), tx.ID()
 	if write {
@@ -175,7 +179,7 @@ func (s *Store) run(write bool, fn func(*txn) error, decided *atomic.Bool) (err 
 	if err := fn(t); err != nil || !t.dirty || decided.Swap(true) {
 		return err
 	}
-	if err := t.checkPages(); err != nil {
+	if err := t.checkReplacedPages(file); err != nil {
 		return err
 	}
 	crashpoint.At("before commit", s.dbPath())

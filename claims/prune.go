@@ -33,7 +33,7 @@ func (s *Store) Prune(ctx context.Context, ids []ID) error {
 			if err := remove(t.settled, key); err != nil {
 				return err
 			}
-			t.dirty = true
+			t.dirty, t.rewritesHistory = true, true
 		}
 		s.removeFiles(func(id ID) bool { return pruned[id] }) // a settled claim needs none, so the commit may fail
 		return nil

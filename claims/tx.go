@@ -23,6 +23,8 @@ type txn struct {
 	open, settled *bolt.Bucket
 	dirty         bool
 	ended         []ID // claims settled here, whose files go after the commit
+
+	rewritesHistory bool // settled changed other than at its end
 }
 
 func initialize(tx *bolt.Tx) error {
@@ -51,30 +53,10 @@ func (s *Store) newTxn(tx *bolt.Tx) (*txn, error) {
 	return t, nil
 }
 
-// checkPages must come before a commit or bbolt's own check. Both believe a
-// page's length, and one flipped bit in it would exhaust memory.
-func (t *txn) checkPages() error {
-	pages := int(t.bolt.Size()) / t.bolt.DB().Info().PageSize
-	for id := 2; id < pages; id++ { // after the two meta pages
-		page, err := t.bolt.Page(id)
-		if err != nil {
-			return t.store.damaged("page %d: %v", id, err)
-		}
-		if page.Type == "free" {
-			continue
-		}
-		if page.OverflowCount < 0 || page.OverflowCount >= pages-id {
-			return t.store.damaged("page %d runs past its end", id)
-		}
-		id += page.OverflowCount
-	}
-	return nil
-}
-
 // checkStructure ends with bbolt's check. That runs on a goroutine of its own,
 // where a memory fault would be fatal, so every key is first looked up here.
 func (t *txn) checkStructure() error {
-	err := t.checkPages()
+	err := t.checkAllPages()
 	if err == nil {
 		err = t.bolt.ForEach(func(_ []byte, b *bolt.Bucket) error {
 			if b == nil {
@@ -148,7 +130,10 @@ func (t *txn) put(r record) error {
 		}
 		t.ended = append(t.ended, r.ID)
 		bucket, key = t.settled, settledKey(&r.Claim)
-		bucket.FillPercent = 1 // its keys grow with time, and each page adds to checkPages
+		bucket.FillPercent = 1 // its keys grow with time
+		if last, _ := bucket.Cursor().Last(); bytes.Compare(key, last) < 0 {
+			t.rewritesHistory = true
+		}
 	}
 	value, err := r.encode(key)
 	if err != nil {
