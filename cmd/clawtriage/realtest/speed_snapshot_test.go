@@ -3,7 +3,6 @@
 package realtest
 
 import (
-	"bufio"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/creack/pty"
 )
 
 // A usage is what a process has used so far, without its children.
@@ -66,28 +67,31 @@ func (m meter) read() usage {
 func (h *home) meterSnapshot() (from, to usage) {
 	cmd := exec.CommandContext(h.t.Context(), binary, "snapshot")
 	cmd.Dir, cmd.Env = h.dir, h.env
-	output, err := cmd.StdoutPipe()
+	output, err := pty.Start(cmd) // progress is shown only on a terminal
 	must(h.t, err)
-	cmd.Stderr = cmd.Stdout
-	must(h.t, cmd.Start())
-	lines := make(chan string)
+	defer output.Close()
+	texts := make(chan string)
 	go func() {
-		defer close(lines)
-		for scanner := bufio.NewScanner(output); scanner.Scan(); {
-			lines <- scanner.Text()
+		defer close(texts)
+		for text := make([]byte, 4096); ; {
+			n, err := output.Read(text)
+			if err != nil {
+				return
+			}
+			texts <- string(text[:n])
 		}
 	}()
 	m, said := meter{h.t, cmd.Process.Pid, map[string]float64{}}, ""
 	for open := true; open; {
-		var line string
+		var text string
 		select {
-		case line, open = <-lines:
-			said += line + "\n"
+		case text, open = <-texts:
+			said += text
 		case <-time.After(100 * time.Millisecond):
 		}
 		peak := to.peakMB
 		to = m.read()
-		if to.peakMB = max(peak, to.peakMB); strings.Contains(line, "Copying OpenClaw") {
+		if to.peakMB = max(peak, to.peakMB); from.at.IsZero() && strings.Contains(said, "Copying OpenClaw") {
 			from = to
 		}
 	}
