@@ -45,6 +45,9 @@ func TestRestoreAcrossAMigration(t *testing.T) {
 	}
 
 	t.Log(h.clawtriage("restore", "--undo", "--yes").ok())
+	if !gatewayReady() {
+		t.Log(h.systemctl("status", unitName), h.run("", "sh", "-c", "tail -n 20 /tmp/openclaw*/*.log"))
+	}
 	h.wantWorking(pinnedVersion, kept)
 	if schema() != newSchema || !h.hasJob(laterJob) {
 		t.Errorf("the newer state did not return: its schema is %d, and was %d", schema(), newSchema)
