@@ -79,15 +79,12 @@ func listener(ctx context.Context, g openclaw.Gateway) *process.Process {
 	if runtime.GOOS != "linux" && runtime.GOOS != "windows" {
 		return nil // gopsutil would start lsof
 	}
-	// Each table is slow to read, and the first nearly always has the answer.
-	for _, table := range []string{"tcp4", "tcp6"} {
-		sockets, _ := psnet.ConnectionsWithoutUidsWithContext(ctx, table) // without them the holder stays unidentified
-		for _, s := range sockets {
-			ip := net.ParseIP(s.Laddr.IP)
-			onAddress := int(s.Laddr.Port) == g.Port && (ip.IsUnspecified() || ip.Equal(net.ParseIP(g.Host)))
-			if onAddress && s.Status == "LISTEN" && s.Pid > 0 {
-				return &process.Process{Pid: s.Pid}
-			}
+	sockets, _ := psnet.ConnectionsWithoutUidsWithContext(ctx, "tcp") // without them the holder stays unidentified
+	for _, s := range sockets {
+		ip := net.ParseIP(s.Laddr.IP)
+		onAddress := int(s.Laddr.Port) == g.Port && (ip.IsUnspecified() || ip.Equal(net.ParseIP(g.Host)))
+		if onAddress && s.Status == "LISTEN" && s.Pid > 0 {
+			return &process.Process{Pid: s.Pid}
 		}
 	}
 	return nil
