@@ -19,8 +19,7 @@ const closeTime = 3 * time.Second
 func (s *Store) guard(ctx context.Context, r *Restore) error {
 	// Where each of OpenClaw's databases will come from; "" if it will be gone.
 	after := map[openclaw.Database]string{}
-	for _, db := range s.in.CoreDatabases() {
-		db.Path = osutil.Resolve(db.Path)
+	for _, db := range s.coreDatabases() {
 		after[db] = db.Path
 	}
 	for _, m := range r.pending() {

@@ -57,6 +57,12 @@ func (s *Store) Plan(d *Difference, changes []Change) (*Restore, error) {
 			r.What = append(r.What, c.Name())
 		}
 	}
+	if r.Has(State) && r.After.Version != r.Before.Version {
+		r.Databases = []string{}
+		for _, db := range s.coreDatabases() {
+			r.Databases = append(r.Databases, db.Path)
+		}
+	}
 	// At no moment may the older code lie beside the newer state: a reboot would start it.
 	order := []Part{State, Config, Service, Code}
 	if isNewer(r.After.Version, r.Before.Version) {

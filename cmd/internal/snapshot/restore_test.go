@@ -88,6 +88,32 @@ func TestTheStateGoesBackBeforeTheCodeAndComesBackAfterIt(t *testing.T) {
 	f.want("the undo", kinds(f.undo()), []Kind{Package, Database})
 }
 
+func TestAnUndoAcrossAMigrationSetsAsideTheDatabasesMadeSince(t *testing.T) {
+	f := newFixture(t)
+	untouched := f.State("agents/old/agent/openclaw-agent.sqlite")
+	store(untouched, "INSERT INTO notes VALUES ('from before')")
+	f.take()
+	f.migrate()
+	f.restore(withState)
+	store(f.State(agentDB), "INSERT INTO notes VALUES ('by the older version')")
+
+	undo := f.undo()
+	f.want("the later database's presence", present(f.State(agentDB)), false)
+	f.want("what was set aside", f.notes(undo.Moves[0].Aside), "by the older version")
+	f.want("the earlier database", f.notes(untouched), "from before")
+	f.want("the state", f.notes(f.State(stateDB)), "before,after")
+}
+
+func TestAnUndoOnOneVersionKeepsTheDatabasesMadeSince(t *testing.T) {
+	f := newFixture(t)
+	f.take()
+	store(f.State(stateDB), "INSERT INTO notes VALUES ('after')")
+	f.restore(everything)
+	store(f.State(agentDB), "INSERT INTO notes VALUES ('since')")
+	f.undo()
+	f.want("the later database", f.notes(f.State(agentDB)), "since")
+}
+
 func TestADatabaseInUseIsNotReplaced(t *testing.T) {
 	f := newFixture(t)
 	f.take()

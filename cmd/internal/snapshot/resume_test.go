@@ -68,7 +68,7 @@ func TestAResumedUndoMakesNoMoveTwice(t *testing.T) {
 	first := f.restore((*Difference).Config)
 	must(0, os.Remove(f.Config()))
 	second := f.restore((*Difference).Config)
-	undo := must(PlanUndo(*second, *first))
+	undo := must(f.open().PlanUndoOf(*second, *first))
 	must(0, os.Remove(f.Config()))
 	f.killAfter(undo, 2)
 	must(f.resume())

@@ -18,11 +18,11 @@ func (s *Store) PlanUndo() (*Restore, error) {
 		return nil, errors.New("there is no restore to undo")
 	}
 	claim := open[0].Claim
-	return PlanUndo(slices.DeleteFunc(open, func(r Restore) bool { return r.Claim != claim })...)
+	return s.PlanUndoOf(slices.DeleteFunc(open, func(r Restore) bool { return r.Claim != claim })...)
 }
 
-// PlanUndo works out the restore that takes back some that are done, given newest first.
-func PlanUndo(restores ...Restore) (*Restore, error) {
+// PlanUndoOf works out the restore that takes back some that are done, given newest first.
+func (s *Store) PlanUndoOf(restores ...Restore) (*Restore, error) {
 	for _, r := range restores {
 		for _, m := range r.Moves {
 			if m.Kept && !present(m.Aside) {
@@ -35,7 +35,24 @@ func PlanUndo(restores ...Restore) (*Restore, error) {
 		last := restores[0]
 		return nil, fmt.Errorf("restore %s cannot be undone: %w. %s", last.ID, err, last.whereAside())
 	}
+	undo.Moves = append(s.movesOfLaterDatabases(restores, undo), undo.Moves...)
 	return undo, nil
+}
+
+// movesOfLaterDatabases sets aside the databases that the restored version has made. They belong with
+// its state, and the version that returns refuses to start beside one of another schema.
+func (s *Store) movesOfLaterDatabases(restores []Restore, undo *Restore) (moves []Move) {
+	i := slices.IndexFunc(restores, func(r Restore) bool { return r.Databases != nil })
+	if i < 0 {
+		return nil
+	}
+	for _, db := range s.coreDatabases() {
+		isMoved := slices.ContainsFunc(undo.Moves, func(m Move) bool { return m.Target == db.Path })
+		if !isMoved && !slices.Contains(restores[i].Databases, db.Path) {
+			moves = append(moves, Move{Kind: Database, Database: db.Kind, Target: db.Path, Whole: true})
+		}
+	}
+	return moves
 }
 
 // inverse reverses the moves that restores made, last first. What is in their place now is set aside in turn.

@@ -37,7 +37,7 @@ func (h *handoff) undoGuess(ctx context.Context, f facts) error {
 	if last.fix.kind == disablePlugin {
 		return h.switchPlugin(ctx, "enable", last.fix.plugin, f)
 	}
-	undo, err := snapshot.PlanUndo(last.restores...)
+	undo, err := h.Snapshots().PlanUndoOf(last.restores...)
 	if err != nil {
 		return err
 	}
