@@ -43,12 +43,13 @@ type programs struct {
 var buildOnce = sync.OnceValues(build)
 
 func build() (p programs, err error) {
-	fakesDir, err := goCommand("list", "-find", "-f", "{{.Dir}}", fakesPackage)
+	root, err := moduleRoot()
 	if err != nil {
 		return p, err
 	}
+	fakesDir := filepath.Join(root, strings.TrimPrefix(fakesPackage, module))
 	p.captures = filepath.Join(fakesDir, "..", "testdata")
-	if err := trackSources(); err != nil {
+	if err := trackSources(root); err != nil {
 		return p, err
 	}
 
@@ -97,26 +98,33 @@ func cachedExecutable(pkg string, flags ...string) (string, error) {
 	return "", fmt.Errorf("go run did not cache %s: see that go env GOCACHE is a writable folder", pkg)
 }
 
-// trackSources reads the folders that the programs are built from, with their testdata.
-// go test notes that, and drops its cached result when a file in them changes.
-func trackSources() error {
-	const ownFolders = `{{if and .Module .Module.Main}}{{.Dir}}{{"\n"}}{{.Module.GoMod}}{{end}}`
-	list, err := goCommand("list", "-deps", "-f", ownFolders, productPackage, fakesPackage)
-	if err != nil {
-		return err
-	}
-	for path := range strings.SplitSeq(list, "\n") {
-		if err := filepath.WalkDir(path, func(_ string, _ fs.DirEntry, err error) error { return err }); err != nil {
-			return err
+// moduleRoot is the folder of go.mod. go test starts each test binary below it.
+func moduleRoot() (string, error) {
+	for dir := startDir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if Exists(filepath.Join(dir, "go.mod")) {
+			return dir, nil
 		}
 	}
-	return nil
+	return "", fmt.Errorf("%s is not in clawtriage's source folder; run the tests with go test", startDir)
+}
+
+// trackSources reads the module's folders. go test notes that, and drops its cached result when a file in them changes.
+func trackSources(root string) error {
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && path != root && strings.HasPrefix(entry.Name(), ".") {
+			return fs.SkipDir
+		}
+		return err
+	})
 }
 
 func goCommand(args ...string) (string, error) {
 	var stderr bytes.Buffer
 	cmd := exec.Command("go", args...)
 	cmd.Env, cmd.Dir, cmd.Stderr = startEnv, startDir, &stderr
+	if !slices.Contains(args, "-race=true") {
+		cmd.Env = append(slices.Clip(startEnv), "CGO_ENABLED=0") // as released; it also starts sooner
+	}
 	out, err := cmd.Output()
 	if err != nil {
 		return "", fmt.Errorf("go %s: %w\n%s", strings.Join(args, " "), err, &stderr)

@@ -55,7 +55,7 @@ func New(t testing.TB) *World {
 		Must(0, os.Symlink(built.fakes, w.Bin(name)))
 	}
 	routes := http.NewServeMux()
-	routes.HandleFunc("/", w.ServeGateway)
+	routes.HandleFunc("/", w.serveGateway)
 	routes.HandleFunc(fake.StatePath, w.changeState)
 	gateway := httptest.NewServer(routes)
 	t.Cleanup(gateway.Close)
@@ -66,6 +66,15 @@ func New(t testing.TB) *World {
 		"FAKE_STAGE=" + w.Dir, "FAKE_CAPTURES=" + w.Captures, "GORACE=atexit_sleep_ms=0",
 	}.With("GOCOVERDIR", os.Getenv("GOCOVERDIR"))
 	return w
+}
+
+func (w *World) serveGateway(answer http.ResponseWriter, r *http.Request) {
+	status, body := w.Probe(r.URL.Path)
+	if status == 0 {
+		panic(http.ErrAbortHandler)
+	}
+	answer.WriteHeader(status)
+	fmt.Fprint(answer, body)
 }
 
 // NewBroken returns a world with a failed update, and a config that only an agent can mend.

@@ -119,7 +119,7 @@ func fakeAgent(name string) {
 	}
 	stream := must(os.ReadFile(filepath.Join(s.Captures, "../../../agent/testdata", name, cmp.Or(script.Capture, "tool")+".jsonl")))
 	if controlled { // the guard was not asked about the captured calls
-		stream = capturedResult.ReplaceAll(stream, nil)
+		stream = regexp.MustCompile(capturedResult).ReplaceAll(stream, nil)
 	}
 	reply := must(json.Marshal(cmp.Or(script.Say, "All done.")))
 	start, rest, _ := strings.Cut(strings.ReplaceAll(string(stream), `"All done."`, string(reply)), "\n")
@@ -131,7 +131,7 @@ func fakeAgent(name string) {
 	os.Exit(script.Exit)
 }
 
-var capturedResult = regexp.MustCompile(`(?m)^.*"type": ?"tool_result".*\n`)
+const capturedResult = `(?m)^.*"type": ?"tool_result".*\n`
 
 type object = map[string]any
 
@@ -180,7 +180,7 @@ func fakeControlChannel() (prompt string, allows func(id, command string) bool) 
 	}
 }
 
-var hookCommand = regexp.MustCompile(`hooks\.PreToolUse=.*?command='([^']*)'`)
+const hookCommand = `hooks\.PreToolUse=.*?command='([^']*)'`
 
 func hooksTrusted() bool {
 	return strings.Contains(strings.Join(os.Args, " "), `trusted_hash="sha256:0"`)
@@ -188,7 +188,7 @@ func hooksTrusted() bool {
 
 // fakeHooks runs Codex's hook for the prompt. Like Codex, it skips one that is not trusted.
 func fakeHooks() (allows func(id, command string) bool) {
-	hook := hookCommand.FindStringSubmatch(strings.Join(os.Args, " "))
+	hook := regexp.MustCompile(hookCommand).FindStringSubmatch(strings.Join(os.Args, " "))
 	run := func(input object) bool {
 		if hook == nil || !hooksTrusted() {
 			return true

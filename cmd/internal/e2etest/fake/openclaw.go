@@ -5,7 +5,6 @@ package fake
 import (
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -14,7 +13,6 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/boot"
-	"github.com/clawtriage/clawtriage/claims"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
@@ -101,7 +99,7 @@ type Change struct {
 
 // logChange also refuses a change that is made under no claim (invariant 3).
 func (s Stage) logChange(program string, args []string) {
-	if os.Getenv(claims.MarkerEnv) == "" {
+	if os.Getenv("CLAWTRIAGE_CLAIM") == "" {
 		panic("a change outside any claim")
 	}
 	s.log("changes", Change{program + " " + strings.Join(args, " "), os.Environ()})
@@ -213,21 +211,20 @@ func (s Stage) failing() string {
 // isOld reports a release from before /startupz and doctor --lint.
 func (s Stage) isOld() bool { return s.version() == Old }
 
-// ServeGateway answers the Gateway's probes.
-func (s Stage) ServeGateway(w http.ResponseWriter, r *http.Request) {
+// Probe is the Gateway's answer to a GET. The status is 0 if it is down.
+func (s Stage) Probe(path string) (status int, body string) {
+	const ok, unavailable = 200, 503
 	switch version := read(s.Fake("gateway")); {
 	case version == "":
-		panic(http.ErrAbortHandler)
-	case r.URL.Path == "/readyz" && s.release(version).Restarts:
-		fmt.Fprintf(w, `{"ready":true,"failing":[],"uptimeMs":%d}`, time.Now().UnixMilli()%restartEvery)
-	case r.URL.Path == "/readyz" && s.failing() != "":
-		w.WriteHeader(http.StatusServiceUnavailable)
-		fmt.Fprintf(w, `{"ready":false,"failing":[%q],"uptimeMs":300000}`, s.failing())
-	case r.URL.Path == "/readyz":
-		fmt.Fprint(w, `{"ready":true,"failing":[],"uptimeMs":5727}`)
-	case r.URL.Path == "/startupz" && !s.isOld():
-		fmt.Fprintf(w, `{"ok":true,"status":"started","version":%q,"uptimeMs":5813}`, version)
-	default:
-		fmt.Fprint(w, "<!doctype html>")
+		return 0, ""
+	case path == "/readyz" && s.release(version).Restarts:
+		return ok, fmt.Sprintf(`{"ready":true,"failing":[],"uptimeMs":%d}`, time.Now().UnixMilli()%restartEvery)
+	case path == "/readyz" && s.failing() != "":
+		return unavailable, fmt.Sprintf(`{"ready":false,"failing":[%q],"uptimeMs":300000}`, s.failing())
+	case path == "/readyz":
+		return ok, `{"ready":true,"failing":[],"uptimeMs":5727}`
+	case path == "/startupz" && !s.isOld():
+		return ok, fmt.Sprintf(`{"ok":true,"status":"started","version":%q,"uptimeMs":5813}`, version)
 	}
+	return ok, "<!doctype html>"
 }

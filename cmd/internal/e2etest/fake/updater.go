@@ -3,10 +3,10 @@
 package fake
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
-	"net/http"
+	"io"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,11 +26,12 @@ type StateChange struct {
 // StatePath is where a world takes a StateChange, on the Gateway's port.
 const StatePath = "/fake/state"
 
+// changeState does without net/http, which would double the time that each fake takes to start.
 func changeState(c StateChange) {
-	body := bytes.NewReader(must(json.Marshal(c)))
-	resp, err := http.Post("http://"+os.Getenv("FAKE_ADDRESS")+StatePath, "application/json", body)
-	must(0, err)
-	must(0, resp.Body.Close())
+	conn, body := must(net.Dial("tcp", os.Getenv("FAKE_ADDRESS"))), must(json.Marshal(c))
+	defer conn.Close()
+	must(fmt.Fprintf(conn, "POST %s HTTP/1.0\r\nContent-Length: %d\r\n\r\n%s", StatePath, len(body), body))
+	must(io.Copy(io.Discard, conn))
 }
 
 // hold waits at a step that the file "hold" names, until there is a file "go on". It says so in "held".

@@ -5,16 +5,15 @@ import (
 	"errors"
 	"net"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	psnet "github.com/shirou/gopsutil/v3/net"
 	"github.com/shirou/gopsutil/v3/process"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // A Holder is the kind of process that listens on the Gateway's port.
@@ -54,7 +53,8 @@ func inspectPort(ctx context.Context, in *openclaw.Installation, p openclaw.Prog
 	conn.Close()
 
 	port := &Port{Number: g.Port, Holder: HeldByUnidentified}
-	if proc := listener(ctx, g); proc != nil {
+	if pid, found := osutil.Listener(ctx, net.ParseIP(g.Host), g.Port); found {
+		proc := &process.Process{Pid: int32(pid)}
 		name, nameErr := proc.NameWithContext(ctx)
 		args, argsErr := proc.CmdlineSliceWithContext(ctx)
 		port.PID, port.Name = proc.Pid, in.Excerpt(name, maxText)
@@ -72,22 +72,6 @@ func inspectPort(ctx context.Context, in *openclaw.Installation, p openclaw.Prog
 		port.Holder = HeldByGateway
 	}
 	return port
-}
-
-// listener returns the process that listens on the Gateway's address, or nil.
-func listener(ctx context.Context, g openclaw.Gateway) *process.Process {
-	if runtime.GOOS != "linux" && runtime.GOOS != "windows" {
-		return nil // gopsutil would start lsof
-	}
-	sockets, _ := psnet.ConnectionsWithoutUidsWithContext(ctx, "tcp") // without them the holder stays unidentified
-	for _, s := range sockets {
-		ip := net.ParseIP(s.Laddr.IP)
-		onAddress := int(s.Laddr.Port) == g.Port && (ip.IsUnspecified() || ip.Equal(net.ParseIP(g.Host)))
-		if onAddress && s.Status == "LISTEN" && s.Pid > 0 {
-			return &process.Process{Pid: s.Pid}
-		}
-	}
-	return nil
 }
 
 // isOpenClaw knows a Gateway by the title it gives itself or the script it runs.

@@ -1,6 +1,7 @@
 package osutil
 
 import (
+	"iter"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -26,12 +27,23 @@ func lowerThread() {
 
 // descriptorOf finds another process that has path open, among those that we may look at.
 func descriptorOf(path string) (pid int, open bool) {
-	descriptors, _ := filepath.Glob("/proc/[0-9]*/fd/*")
-	for _, descriptor := range descriptors {
-		pid, _ = strconv.Atoi(strings.Split(descriptor, "/")[2])
-		if target, _ := os.Readlink(descriptor); target == path && pid != os.Getpid() {
+	for pid := range holdersOf(path) {
+		if pid != os.Getpid() {
 			return pid, true
 		}
 	}
 	return 0, false
+}
+
+// holdersOf lists the processes with a descriptor that leads to target.
+func holdersOf(target string) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		descriptors, _ := filepath.Glob("/proc/[0-9]*/fd/*")
+		for _, descriptor := range descriptors {
+			pid, _ := strconv.Atoi(strings.Split(descriptor, "/")[2])
+			if link, _ := os.Readlink(descriptor); link == target && !yield(pid) {
+				return
+			}
+		}
+	}
 }
