@@ -7,9 +7,12 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -40,8 +43,8 @@ func TestRestoreBringsOpenClawBack(t *testing.T) {
 			h.forgetAttempts()
 			h.breakGateway(b, byUpdate)
 			noticed, ready, verdict := h.restoreUnattended(b.cause, byUpdate)
-			line := fmt.Sprintf("%-20s artifact %-5t ready %5.1f s, verdict %5.1f s; load %s",
-				b.name, byUpdate, ready.Sub(noticed).Seconds(), verdict.Sub(noticed).Seconds(), load(t))
+			line := fmt.Sprintf("%-20s artifact %-5t started %5.1f s, ready %5.1f s, verdict %5.1f s; load %s", b.name, byUpdate,
+				h.gatewayStarted().Sub(noticed).Seconds(), ready.Sub(noticed).Seconds(), verdict.Sub(noticed).Seconds(), load(t))
 			t.Log(line)
 			times = append(times, line)
 			h.wantStaysReady(ready, crashDelay, func() { h.wantWorking(pinnedVersion, kept) })
@@ -186,6 +189,16 @@ func (h *home) useSpare() {
 	}
 	h.startService()
 	h.awaitReady()
+}
+
+// gatewayStarted is when systemd started the Gateway that runs now.
+func (h *home) gatewayStarted() time.Time {
+	h.t.Helper()
+	micros, err := strconv.ParseInt(h.unitProperty("ExecMainStartTimestampMonotonic"), 10, 64)
+	must(h.t, err)
+	var now unix.Timespec
+	must(h.t, unix.ClockGettime(unix.CLOCK_MONOTONIC, &now))
+	return time.Now().Add(time.Duration(micros)*time.Microsecond - time.Duration(now.Nano()))
 }
 
 // load is the machine's load average over the last minute.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 	"time"
 )
@@ -35,6 +36,11 @@ type ServiceReport struct {
 
 // Died reports a service whose process ended without being told to.
 func (r ServiceReport) Died() bool { return r.State == Restarting || r.State == GivenUp }
+
+// Crashed reports a Gateway that died, and not with the status by which OpenClaw asks for Doctor.
+func (r ServiceReport) Crashed() bool {
+	return r.Died() && !slices.Contains([]string{"", "0", ExitBadConfig, ExitCannotExec}, r.ExitStatus)
+}
 
 // InspectService needs no working openclaw, and changes nothing.
 func (c CLI) InspectService(ctx context.Context) ServiceReport {

@@ -167,6 +167,9 @@ func fakeOpenClaw(s Stage, args []string) {
 		if s.DropFromConfig(StaleKey); exists(s.Fake("doctor-empties")) {
 			write(s.Config(), "{\n}\n")
 		}
+		if s.ConfigInvalid() {
+			exitWith("the config is still invalid")
+		}
 	case is("health --json"):
 		s.printHealth()
 	case is("update --yes"):

@@ -134,7 +134,7 @@ func knownFixes(f facts) (fixes []fix) {
 	stateReads := !d.TooOld && !slices.ContainsFunc(d.BrokenDatabases(), isDamaged)
 	// The snapshot's own config passed the checks on this very build.
 	configMayFail := d.OtherBuild || d.Snapshot.ID == "" || len(d.Config()) > 0
-	configFails := (configMayFail && f.fails(check.Doctor)) || f.configEmptied
+	configFails := (configMayFail && f.fails(check.Doctor)) || f.configEmptied || f.doctorGaveUp
 	// Each start that fails counts towards the Gateway's crash-loop breaker, so Doctor is asked first.
 	configSuspected := f.inc.Report.Quick && len(d.Config()) > 0 && f.inc.Diagnosis.Cause == cause.InvalidConfig
 	startMayHelp := cliLoads && stateReads && !configFails && !configSuspected && !f.configUnreadable && len(f.namedPlugins) == 0
@@ -142,7 +142,8 @@ func knownFixes(f facts) (fixes []fix) {
 
 	add(f.isBroken(), fix{kind: putBackFiles})
 	add(f.isDown() && f.mayStart() && startMayHelp, fix{kind: startGateway})
-	add(f.inc.Report.Quick && configMayFail, fix{kind: measureAll})
+	add(f.doctorGaveUp, fix{kind: putBackConfig})
+	add(f.inc.Report.Quick && configMayFail && !f.lintCanWait(), fix{kind: measureAll})
 	add((configFails || needsMigration) && cliLoads && stateReads && f.useRemedies, fix{kind: runDoctor})
 	add(f.configEmptied || (configFails && f.shown.Cause == cause.InvalidConfig), fix{kind: putBackConfig})
 	for _, id := range f.namedPlugins {
@@ -151,6 +152,14 @@ func knownFixes(f facts) (fixes []fix) {
 		add(f.isDown() && cliLoads && stateReads && !configFails, fix{kind: disablePlugin, plugin: id, guess: true})
 	}
 	return fixes
+}
+
+// lintCanWait reports a crash that is put down to the release or a plugin, and that nothing has been done about.
+// Doctor's lint takes as long as a start, and is not needed to mend that. It still comes before the state goes back.
+func (f facts) lintCanWait() bool {
+	hasChanged := slices.ContainsFunc(f.fixes, func(x fix) bool { return x.kind != startGateway })
+	isRelease := f.inc.Diagnosis.Cause == cause.BadRelease && f.diff.OtherBuild
+	return f.crashed && !hasChanged && !f.needsState() && (isRelease || len(f.namedPlugins) > 0)
 }
 
 func isDamaged(c snapshot.Change) bool { return c.Fault == snapshot.Damaged }

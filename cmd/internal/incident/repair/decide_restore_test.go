@@ -23,6 +23,11 @@ func differs(kind snapshot.Kind, fault snapshot.Fault) given {
 
 func shows(id cause.ID) given { return func(f *facts) { f.shown.Cause = id } }
 
+// crashedOf is a Gateway that died with another status than a bad config's, as the quick checks show it.
+func crashedOf(id cause.ID) given {
+	return all(quickly, func(f *facts) { f.crashed, f.inc.Diagnosis.Cause = true, id })
+}
+
 // after is in an attempt whose fixes have not helped.
 func after(fixes ...fix) given {
 	return func(f *facts) {
@@ -59,6 +64,7 @@ var (
 	dataBroken = all(down, differs(snapshot.Database, snapshot.Damaged))
 
 	consenting given = func(f *facts) { f.stateConsent = true }
+	quickly    given = func(f *facts) { f.inc.Report.Quick = true }
 	withRepair given = func(f *facts) { f.options.Repair = true }
 	noRestart  given = func(f *facts) { f.options.NoRestart = true }
 
@@ -105,17 +111,27 @@ var restorePolicy = []row{
 	}), do(checkFully)},
 	{"the config is invalid", all(configBad, attempting), fixing(fixDoctor)},
 	{"Doctor did not mend it", all(configBad, after(fixDoctor)), fixing(fixConfig)},
+	{"Doctor may have mended it", all(down, configEdit, quickly, after(fixStart, fixDoctor)), do(checkFully)},
+	{"Doctor failed, and changed nothing", all(down, configEdit, quickly, after(fixDoctor),
+		func(f *facts) { f.doctorGaveUp = true }), fixing(fixConfig)},
 	{"Doctor emptied it", all(configBad, healthy, after(fixDoctor), func(f *facts) { f.configEmptied = true }), fixing(fixConfig)},
 	{"the CLI does not load for Doctor", all(configBad, failing(check.CLI, check.Doctor), attempting), fixing(fixConfig)},
 	{"remedies are off", all(configBad, noRemedies, attempting), fixing(fixConfig)},
 
 	// 4. A plugin.
 	{"a changed plugin is named", all(pluginBad, pluginEdit, attempting), fixing(fixPlugin)},
+	{"a new one crashed the Gateway", all(pluginBad, configEdit, crashedOf(cause.PluginFailure), attempting),
+		fixing(fixPluginOff)},
+	{"one is named, and the config may be at fault", all(pluginBad, configEdit, quickly, attempting), do(checkFully)},
 	{"its files did not help", all(pluginBad, pluginEdit, after(fixPlugin)), fixing(fixPluginOff)},
 	{"disabling it did not help", all(down, after(fixStart, fixPluginOff)), fixing(fixUndo)},
 
 	// 5. The version.
 	{"a new release does not start", all(newRelease, after(fixStart)), fixing(fixVersion)},
+	{"it crashed", all(newRelease, crashedOf(cause.BadRelease), after(fixStart)), fixing(fixVersion)},
+	{"it may only need Doctor", all(newRelease, crashedOf(cause.BadRelease), after(fixStart),
+		func(f *facts) { f.crashed = false }), do(checkFully)},
+	{"it crashed after it migrated the state", all(migrated, consenting, crashedOf(cause.BadRelease)), do(checkFully)},
 	{"its CLI does not load", all(newRelease, failing(check.CLI), attempting), fixing(fix{kind: goBack})},
 	{"the old one does not start either", all(down, after(fixStart, fixVersion)), fixing(fixUndo)},
 	{"the port is taken", all(newRelease, shows(cause.PortInUse), after(fixStart)), endedAs(machineAtFault)},

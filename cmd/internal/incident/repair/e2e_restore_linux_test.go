@@ -150,3 +150,19 @@ func TestRestoreBringsOpenClawBack(t *testing.T) {
 		}
 	}
 }
+
+func TestACrashThatWasMendedIsNoEvidenceOnTheNext(t *testing.T) {
+	t.Parallel()
+	w := withSnapshot(t)
+	w.Configure(map[string]any{"restore.settleSec": 600}) // so no newer snapshot marks the time
+	failUpdate(w, breakages["plugin crashes"].damage)
+	w.Run("once", "--restore")
+	w.Want(incident.Repaired, 1, "put back the plugin weather")
+
+	failUpdate(w, installCrashing)
+	w.Run("once", "--restore")
+	got := w.Newest()
+	if got.State != incident.Repaired || got.Cause != cause.BadRelease || strings.Contains(got.Reason, "weather") {
+		t.Errorf("the incident is %s, put down to %s: %s", got.State, got.Cause, got.Reason)
+	}
+}

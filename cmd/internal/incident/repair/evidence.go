@@ -153,9 +153,7 @@ func (w *Worker) readLastStart(ctx context.Context, e *evidence, inc incident.In
 	if !inc.Time.IsZero() {
 		since = inc.Time.Add(-crashWindow)
 	}
-	if e.snapshot.Taken.After(since) {
-		since = e.snapshot.Taken
-	}
+	since = w.lastWorked(e.snapshot, since)
 	var last *openclaw.Boot
 	if len(state.Boots) > 0 {
 		last = &state.Boots[0]
@@ -171,6 +169,20 @@ func (w *Worker) readLastStart(ctx context.Context, e *evidence, inc incident.In
 	}
 	root := filepath.ToSlash(in.Redact(w.View.Program.Root))
 	e.crashedInPackage = root != "" && mentions(func(text string) bool { return strings.Contains(text, root+"/") })
+}
+
+// lastWorked is when a snapshot or an incident's checks last showed OpenClaw working, if that is after since.
+// A crash from before then was mended, and is no evidence on a later one.
+func (w *Worker) lastWorked(snap snapshot.Snapshot, since time.Time) time.Time {
+	times := []time.Time{since, snap.Taken}
+	all, _ := incident.Open(w.Home).All(w.View.In.Name()) // the run reports a damaged one
+	for _, inc := range all {
+		r := inc.Report
+		if r != nil && r.Status() == check.Pass && r.Of(check.Gateway).Status == check.Pass && r.Time.Before(time.Now()) {
+			times = append(times, r.Time)
+		}
+	}
+	return slices.MaxFunc(times, time.Time.Compare)
 }
 
 // stackOf keeps the lines that tell of an error. A start that goes well names its plugins too.

@@ -69,6 +69,7 @@ type progress struct {
 	fixes         []fix // of --restore, those tried
 	guessed       fix   // the one that is undone if the Gateway still fails
 	configEmptied bool  // by Doctor
+	doctorGaveUp  bool  // it failed, and left an invalid config as it was
 	leftStopped   bool  // we stopped the Gateway, and have not started it
 }
 

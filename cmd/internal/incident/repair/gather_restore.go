@@ -29,6 +29,7 @@ type restoreFacts struct {
 	copyError string               // why a snapshot could not be used
 
 	configUnreadable bool
+	crashed          bool     // the Gateway died, and not of its config
 	crashCause       cause.ID // of the Gateway's last crash
 	namedPlugins     []string // the enabled plugins that an error points at
 	newerServed      bool     // a newer version than the snapshot's has been serving
@@ -51,6 +52,9 @@ func (h *handoff) gatherRestore(ctx context.Context) restoreFacts {
 	if f.diff != nil {
 		f.configUnreadable = h.View.In.Config().Err != nil && len(f.diff.Config()) > 0
 		f.crashCause, f.namedPlugins = h.readCrash(f.diff.Snapshot)
+		if h.inc.Diagnosis.Cause == cause.BadRelease || h.inc.Diagnosis.Cause == cause.PluginFailure {
+			f.crashed = h.View.In.Unchecked(h.View.Program).InspectService(ctx).Crashed()
+		}
 		f.newerServed = h.NewerHasServed(ctx, f.diff)
 		f.uninstalled, f.serviceRemoved = h.looksUninstalled(), h.serviceLooksRemoved(f.diff)
 		f.channelsWorked = h.View.ChannelsWorked()
@@ -82,10 +86,7 @@ func (h *handoff) compare(ctx context.Context) (*snapshot.Difference, error) {
 
 // readCrash diagnoses the Gateway's last crash, and finds the plugins that it or the failure names.
 func (h *handoff) readCrash(snap snapshot.Snapshot) (cause.ID, []string) {
-	in, since := h.View.In, h.inc.Time.Add(-crashWindow)
-	if snap.Taken.After(since) {
-		since = snap.Taken
-	}
+	in, since := h.View.In, h.lastWorked(snap, h.inc.Time.Add(-crashWindow))
 	// A crash from before our last change was of another installation.
 	record := h.inc.Failure.Text()
 	if !h.changed.IsZero() {
