@@ -51,8 +51,10 @@ func (h *handoff) checkAgain(ctx context.Context, f facts) error {
 	}
 	h.restoreFacts = nil
 	req := h.RecheckRequest(ctx, h.inc, h.inc.LastAttempt().Version)
-	if f.gateway = h.attemptGatewayFacts(ctx, nil); f.mayBeStarting && whyNoRestart(f) == none {
-		req.Patience = min(startupTime, req.Limit)
+	if f.mayBeStarting {
+		if f.gateway = h.attemptGatewayFacts(ctx, nil); f.mayStart() {
+			req.Patience = min(startupTime, req.Limit)
+		}
 	}
 	if err := h.checkAndSave(ctx, req, f); err != nil {
 		return err

@@ -37,7 +37,7 @@ type facts struct {
 	claims  []claims.Claim // the installation's recent ones, ours aside
 	updater *openclaw.Busy // OpenClaw's own update or triage, if it may be at work
 
-	// Gathered once the checks have run.
+	// Gathered while the last checks hold.
 	gateway      gatewayFacts
 	shown        cause.Diagnosis // of what the checks show now
 	missingFiles bool

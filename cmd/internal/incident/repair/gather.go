@@ -44,9 +44,9 @@ func (h *handoff) gather(ctx context.Context) (facts, error) {
 	}
 	f.claims, f.supervised = h.claims, in.ExternallySupervised() && !in.Commands().IsSet()
 	f.updater = h.View.Program.Busy(ctx, h.View.Runs, f.now)
-	if f.checked {
+	if f.checked && !f.unchecked {
 		fails := h.inc.Report.Status() == check.Fail || f.configEmptied
-		if fails && f.mayFix() && !f.unchecked && !f.isBusy() {
+		if fails && f.mayFix() && !f.isBusy() {
 			f.restoreFacts = h.gatherRestore(ctx)
 		}
 		f.gateway = h.attemptGatewayFacts(ctx, f.diff)

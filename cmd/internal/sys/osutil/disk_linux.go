@@ -1,11 +1,12 @@
 package osutil
 
 import (
+	"fmt"
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -35,13 +36,21 @@ func descriptorOf(path string) (pid int, open bool) {
 	return 0, false
 }
 
-// holdersOf lists the processes with a descriptor that leads to target.
+// holdersOf lists the processes with a descriptor that leads to target. The kernel's many threads come last.
 func holdersOf(target string) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		descriptors, _ := filepath.Glob("/proc/[0-9]*/fd/*")
-		for _, descriptor := range descriptors {
-			pid, _ := strconv.Atoi(strings.Split(descriptor, "/")[2])
-			if link, _ := os.Readlink(descriptor); link == target && !yield(pid) {
+		var pids []int
+		entries, _ := os.ReadDir("/proc") // without them none is found
+		for _, entry := range entries {
+			if pid, err := strconv.Atoi(entry.Name()); err == nil {
+				pids = append(pids, pid)
+			}
+		}
+		slices.Sort(pids)
+		for _, pid := range slices.Backward(pids) {
+			descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
+			leadsThere := func(descriptor string) bool { link, _ := os.Readlink(descriptor); return link == target }
+			if slices.ContainsFunc(descriptors, leadsThere) && !yield(pid) {
 				return
 			}
 		}
