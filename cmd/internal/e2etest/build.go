@@ -70,6 +70,8 @@ func build() (p programs, err error) {
 	return p, err
 }
 
+func isRace() bool { return slices.Contains(productFlags(), "-race=true") }
+
 // productFlags builds clawtriage as this test binary was built.
 func productFlags() []string {
 	flags := []string{"-ldflags=-X " + reflect.TypeFor[openclaw.Failure]().PkgPath() + ".SharedTemp="}
@@ -122,7 +124,7 @@ func goCommand(args ...string) (string, error) {
 	var stderr bytes.Buffer
 	cmd := exec.Command("go", args...)
 	cmd.Env, cmd.Dir, cmd.Stderr = startEnv, startDir, &stderr
-	if !slices.Contains(args, "-race=true") {
+	if !isRace() {
 		cmd.Env = append(slices.Clip(startEnv), "CGO_ENABLED=0") // as released; it also starts sooner
 	}
 	out, err := cmd.Output()

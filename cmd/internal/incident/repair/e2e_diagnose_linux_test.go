@@ -59,6 +59,7 @@ func TestARecordThatSaysLittleFollowsTheInstallation(t *testing.T) {
 	t.Parallel()
 	for name, want := range causes {
 		t.Run(name, func(t *testing.T) {
+			e2etest.SkipUnlessFull(t, "file zeroed", "unit gone")
 			t.Parallel()
 			w := withoutSnapshot(t)
 			if breakAndRestart(w, breakages[name].damage); name == "release crashes" {

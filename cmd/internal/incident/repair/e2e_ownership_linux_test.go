@@ -132,6 +132,7 @@ func TestSignalStopsTheRepair(t *testing.T) {
 	t.Parallel()
 	for _, sig := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
 		t.Run(sig.String(), func(t *testing.T) {
+			e2etest.SkipUnlessFull(t, "terminated")
 			t.Parallel()
 			w := e2etest.NewBroken(t, fake.Turn{Stubborn: sig == syscall.SIGTERM, Children: true, Block: true})
 			owner := w.Start("once", "--repair")

@@ -205,6 +205,7 @@ func TestAGuessThatDoesNotHelpIsUndone(t *testing.T) {
 	const edit = "  meant: true,\n"
 	for name, version := range map[string]string{"the version": nextVersion, "the config and the plugins": fake.Installed} {
 		t.Run(name, func(t *testing.T) {
+			e2etest.SkipUnlessFull(t, "the version")
 			t.Parallel()
 			w := withSnapshot(t)
 			failUpdate(w, func(w *e2etest.World) {

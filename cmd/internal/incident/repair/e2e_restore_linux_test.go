@@ -4,8 +4,10 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -123,11 +125,13 @@ func breakAndRestart(w *e2etest.World, damage func(*e2etest.World)) {
 // Invariants 6 and 9: OpenClaw comes back offline, with no agent and nothing lost.
 func TestRestoreBringsOpenClawBack(t *testing.T) {
 	t.Parallel()
-	for name, tc := range breakages {
-		for _, record := range []string{"artifact", "none"} {
+	records := []string{"artifact", "none"}
+	for i, name := range slices.Sorted(maps.Keys(breakages)) {
+		for _, record := range records {
 			t.Run(name+"/"+record, func(t *testing.T) {
+				e2etest.SkipUnlessFull(t, records[i%2])
 				t.Parallel()
-				w := withSnapshot(t, "restore.state")
+				w, tc := withSnapshot(t, "restore.state"), breakages[name]
 				if breakAndRestart(w, tc.damage); record == "artifact" {
 					failUnhealthy(w)
 				} else {

@@ -12,6 +12,7 @@ import (
 )
 
 func TestLikeFailuresShareAlerts(t *testing.T) {
+	e2etest.SkipUnlessFull(t)
 	t.Parallel()
 	w := e2etest.New(t)
 	bot := w.Telegram()

@@ -192,6 +192,7 @@ func spawn(spec Spec) (_ *child, err error) {
 		return nil, err
 	}
 	k := &child{cmd: &exec.Cmd{Path: self, Args: []string{os.Args[0], keeperArg}}}
+	k.cmd.Env = append(os.Environ(), "GOMAXPROCS=1") // it only waits, and starts a fifth sooner; the program gets spec.Env
 	defer func() {
 		k.streams.closeTheirs()
 		if err != nil {
