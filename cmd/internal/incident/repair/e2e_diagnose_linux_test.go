@@ -174,6 +174,7 @@ func TestCheckNamesWhatFails(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"file zeroed", "release crashes", "config mistyped"} {
 		t.Run(name, func(t *testing.T) {
+			e2etest.SkipUnlessFull(t, "file zeroed")
 			t.Parallel()
 			w := withSnapshot(t)
 			breakAndRestart(w, breakages[name].damage)

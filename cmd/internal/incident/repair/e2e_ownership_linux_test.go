@@ -162,6 +162,7 @@ func TestAgentRunsOutOfTime(t *testing.T) {
 
 // The keeper keeps the time limit, which an owner that is suspended cannot.
 func TestTimeLimitHoldsWhileTheOwnerIsStopped(t *testing.T) {
+	e2etest.SkipUnlessFull(t)
 	t.Parallel()
 	w := e2etest.NewBroken(t, fake.Turn{Stubborn: true, Children: true, Block: true})
 	w.Configure(map[string]any{"repair.timeoutSec": 3})

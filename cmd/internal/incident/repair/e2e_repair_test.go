@@ -66,6 +66,7 @@ func TestOnlyChecksGiveTheVerdict(t *testing.T) {
 		"fix, then fail": {fake.Turn{Fix: true, Capture: "http-529", Exit: 1}, incident.Repaired, "healthy"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			e2etest.SkipUnlessFull(t, "its word", "fix, then fail")
 			t.Parallel()
 			w := e2etest.NewBroken(t, tc.turn)
 			w.Run("once", "--repair")
@@ -143,6 +144,7 @@ func TestBrokenPackage(t *testing.T) {
 		return w
 	}
 	t.Run("reinstall", func(t *testing.T) {
+		e2etest.SkipUnlessFull(t, "reinstall")
 		t.Parallel()
 		w := broken(t)
 		w.Configure(map[string]any{"repair.reinstall": true})

@@ -167,6 +167,7 @@ func TestStateThatANewerVersionServedStays(t *testing.T) {
 }
 
 func TestWeDoNotTakeTurnsWithAutoUpdateForEver(t *testing.T) {
+	e2etest.SkipUnlessFull(t)
 	t.Parallel()
 	w := withSnapshot(t)
 	for range 4 {
@@ -244,6 +245,7 @@ func TestTheUsersCommandsStopAndStartTheGateway(t *testing.T) {
 }
 
 func TestAPauseAndNoRestartHoldARestoreBack(t *testing.T) {
+	e2etest.SkipUnlessFull(t)
 	t.Parallel()
 	w := withSnapshot(t)
 	w.Run("pause")

@@ -156,6 +156,7 @@ func TestRestoreBringsOpenClawBack(t *testing.T) {
 }
 
 func TestACrashThatWasMendedIsNoEvidenceOnTheNext(t *testing.T) {
+	e2etest.SkipUnlessFull(t)
 	t.Parallel()
 	w := withSnapshot(t)
 	w.Configure(map[string]any{"restore.settleSec": 600}) // so no newer snapshot marks the time

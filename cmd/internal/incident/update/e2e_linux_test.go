@@ -251,6 +251,7 @@ func TestABadReleaseIsRolledBack(t *testing.T) {
 }
 
 func TestARolledBackVersionIsSkipped(t *testing.T) {
+	e2etest.SkipUnlessFull(t)
 	w := newWorld(t, migrating)
 	w.update(update.RolledBack)
 	e2etest.WantText(t, w.update(update.Current).Reason, "was rolled back")
@@ -265,6 +266,7 @@ func TestARolledBackVersionIsSkipped(t *testing.T) {
 }
 
 func TestAFaultOfTheHostIsNotHeldAgainstTheRelease(t *testing.T) {
+	e2etest.SkipUnlessFull(t)
 	w := newWorld(t, fake.Release{Version: next, Unreachable: true})
 	w.update(update.RolledBack, "--direct")
 	w.Publish(good)
