@@ -39,9 +39,6 @@ type Config struct {
 	service  osutil.Env // the Gateway's own, which cron does not share
 }
 
-// IsSameAs reports whether two readings found the same text in every file.
-func (c *Config) IsSameAs(other *Config) bool { return slices.Equal(c.texts, other.texts) }
-
 // Config reads the installation's config. A missing file is an empty config.
 func (in *Installation) Config() *Config { return in.config() }
 

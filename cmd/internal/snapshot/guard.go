@@ -19,7 +19,8 @@ const closeTime = 3 * time.Second
 func (s *Store) guard(ctx context.Context, r *Restore) error {
 	// Where each of OpenClaw's databases will come from; "" if it will be gone.
 	after := map[openclaw.Database]string{}
-	for _, db := range s.coreDatabases() {
+	for _, db := range s.in.CoreDatabases() {
+		db.Path = osutil.Resolve(db.Path)
 		after[db] = db.Path
 	}
 	for _, m := range r.pending() {

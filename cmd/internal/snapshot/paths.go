@@ -31,15 +31,6 @@ func (s *Store) folders(part Part) []string {
 	return []string{s.in.StateDir}
 }
 
-// coreDatabases names OpenClaw's own databases as moves do: by where they really lie.
-func (s *Store) coreDatabases() []openclaw.Database {
-	all := s.in.CoreDatabases()
-	for i, db := range all {
-		all[i].Path = osutil.Resolve(db.Path)
-	}
-	return all
-}
-
 // mayHold reports whether path, as it is written, lies in one of a part's folders.
 func (s *Store) mayHold(part Part, path string) bool {
 	return path == filepath.Clean(path) && slices.ContainsFunc(append(s.folders(part), s.in.Name()), func(dir string) bool {

@@ -57,11 +57,8 @@ func (s *Store) Plan(d *Difference, changes []Change) (*Restore, error) {
 			r.What = append(r.What, c.Name())
 		}
 	}
-	if r.Has(State) && r.After.Version != r.Before.Version {
-		r.Databases = []string{}
-		for _, db := range s.coreDatabases() {
-			r.Databases = append(r.Databases, db.Path)
-		}
+	if slices.ContainsFunc(changes, func(c Change) bool { return c.Fault == Migrated }) {
+		r.Databases = s.knownDatabases(snap)
 	}
 	// At no moment may the older code lie beside the newer state: a reboot would start it.
 	order := []Part{State, Config, Service, Code}

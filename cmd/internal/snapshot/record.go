@@ -79,8 +79,8 @@ type Restore struct {
 	After   Build    `json:"after"`
 	Moves   []Move   `json:"moves"`
 	Folders []string `json:"folders"` // that hold what is staged and set aside
-	// Databases are OpenClaw's own that were there before, if the state goes back together with the version.
-	Databases []string `json:"databases,omitzero"`
+	// Databases are OpenClaw's own that were there before, if the restore goes back across a migration.
+	Databases []string `json:"databases,omitempty"`
 }
 
 // A Build is the code on one side of a restore. Its version is "" if the package could not be read.

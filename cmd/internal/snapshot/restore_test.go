@@ -5,6 +5,7 @@ package snapshot
 import (
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -92,15 +93,21 @@ func TestAnUndoAcrossAMigrationSetsAsideTheDatabasesMadeSince(t *testing.T) {
 	f := newFixture(t)
 	untouched := f.State("agents/old/agent/openclaw-agent.sqlite")
 	store(untouched, "INSERT INTO notes VALUES ('from before')")
+	hidden := f.Home("elsewhere/openclaw-agent.sqlite")
+	store(hidden, "INSERT INTO notes VALUES ('from before')")
+	write(f.Config(), fmt.Sprintf(`{agents: {list: [{id: "far", agentDir: %q}]}}`, filepath.Dir(hidden)))
+	f.want("the databases that the config shows", len(f.open().in.CoreDatabases()), 3)
 	f.take()
 	f.migrate()
-	f.restore(withState)
+	write(f.Config(), "{cut short")
+	f.restore(everything)
 	store(f.State(agentDB), "INSERT INTO notes VALUES ('by the older version')")
 
 	undo := f.undo()
 	f.want("the later database's presence", present(f.State(agentDB)), false)
-	f.want("what was set aside", f.notes(undo.Moves[0].Aside), "by the older version")
+	f.want("what was set aside", f.notes(undo.Moves[len(undo.Moves)-1].Aside), "by the older version")
 	f.want("the earlier database", f.notes(untouched), "from before")
+	f.want("the one that the broken config hid", f.notes(hidden), "from before")
 	f.want("the state", f.notes(f.State(stateDB)), "before,after")
 }
 
@@ -108,6 +115,7 @@ func TestAnUndoOnOneVersionKeepsTheDatabasesMadeSince(t *testing.T) {
 	f := newFixture(t)
 	f.take()
 	store(f.State(stateDB), "INSERT INTO notes VALUES ('after')")
+	must(0, os.Remove(f.Pkg("package.json"))) // so the version before the restore is unknown
 	f.restore(everything)
 	store(f.State(agentDB), "INSERT INTO notes VALUES ('since')")
 	f.undo()

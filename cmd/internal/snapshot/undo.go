@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // PlanUndo works out the restore that takes back the latest one that still stands,
@@ -35,21 +37,42 @@ func (s *Store) PlanUndoOf(restores ...Restore) (*Restore, error) {
 		last := restores[0]
 		return nil, fmt.Errorf("restore %s cannot be undone: %w. %s", last.ID, err, last.whereAside())
 	}
-	undo.Moves = append(s.movesOfLaterDatabases(restores, undo), undo.Moves...)
+	// These come after the code, or a reboot in between would have the older version make them again.
+	undo.Moves = append(undo.Moves, s.movesOfLaterDatabases(restores, undo)...)
 	return undo, nil
 }
 
-// movesOfLaterDatabases sets aside the databases that the restored version has made. They belong with
-// its state, and the version that returns refuses to start beside one of another schema.
+// knownDatabases names each of OpenClaw's databases in both ways, since a symlink may come or go.
+// The snapshot's are among them: a broken config hides an agent's own folder.
+func (s *Store) knownDatabases(snap Snapshot) (paths []string) {
+	for _, db := range s.in.CoreDatabases() {
+		paths = append(paths, db.Path, osutil.Resolve(db.Path))
+	}
+	for _, item := range snap.Items {
+		if item.Database != "" {
+			paths = append(paths, item.Path, item.Real)
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// movesOfLaterDatabases sets aside the databases that were made since a restore went back across a migration.
+// They belong with the older state, and the version that returns refuses to start beside them.
 func (s *Store) movesOfLaterDatabases(restores []Restore, undo *Restore) (moves []Move) {
-	i := slices.IndexFunc(restores, func(r Restore) bool { return r.Databases != nil })
-	if i < 0 {
+	var known []string
+	for _, r := range restores {
+		known = append(known, r.Databases...)
+	}
+	if len(known) == 0 {
 		return nil
 	}
-	for _, db := range s.coreDatabases() {
-		isMoved := slices.ContainsFunc(undo.Moves, func(m Move) bool { return m.Target == db.Path })
-		if !isMoved && !slices.Contains(restores[i].Databases, db.Path) {
-			moves = append(moves, Move{Kind: Database, Database: db.Kind, Target: db.Path, Whole: true})
+	for _, db := range s.in.CoreDatabases() {
+		path := osutil.Resolve(db.Path)
+		isKnown := slices.Contains(known, db.Path) || slices.Contains(known, path)
+		isMoved := slices.ContainsFunc(undo.Moves, func(m Move) bool { return m.Target == path })
+		if !isKnown && !isMoved && !s.in.InWorkspace(path) {
+			moves = append(moves, Move{Kind: Database, Database: db.Kind, Target: path, Whole: true})
 		}
 	}
 	return moves

@@ -94,11 +94,15 @@ func (r *Restore) addDifference(d *snapshot.Difference, chosen []snapshot.Change
 
 func (r *Restore) addUndo(plan *snapshot.Restore) {
 	r.Undoes, r.heading = plan.Undoes, "To undo the restore of "+strings.Join(plan.What, ", ")+":"
-	for _, m := range plan.Moves {
-		r.Changes = append(r.Changes, Change{Part: m.Kind.Part(), What: string(m.Kind), Path: m.Target})
-	}
 	if plan.Has(snapshot.State) {
 		r.StateSetAside = "what OpenClaw stored since the restore"
+	}
+	for _, m := range plan.Moves {
+		if m.Kind == snapshot.Database && m.Staged == "" {
+			r.StateSetAside += ", and all of " + m.Target
+			continue
+		}
+		r.Changes = append(r.Changes, Change{Part: m.Kind.Part(), What: string(m.Kind), Path: m.Target})
 	}
 }
 
@@ -131,13 +135,13 @@ func (s *Screen) RestorePlan(r Restore) {
 	switch {
 	case r.StartsGateway:
 		f.Add("Gateway", "is stopped for this, and then started")
-	case len(r.Changes) > 0:
+	case len(r.Changes) > 0 || r.StateSetAside != "":
 		f.Add("Gateway", "is not started afterwards")
 	}
 	s.Section(r.heading, f)
 	leavesPart := func(c Change) bool { return c.Part != snapshot.State }
 	switch {
-	case len(r.Changes) > 0:
+	case len(r.Changes) > 0 || r.StateSetAside != "":
 	case len(r.Left) > 0 && !slices.ContainsFunc(r.Left, leavesPart) && r.CodeCommand == "":
 		s.Say("Only the state differs. --state would put it back, and set aside what OpenClaw stored since.")
 	case len(r.Left) > 0 || r.CodeCommand != "":

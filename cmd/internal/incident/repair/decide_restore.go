@@ -134,15 +134,16 @@ func knownFixes(f facts) (fixes []fix) {
 	stateReads := !d.TooOld && !slices.ContainsFunc(d.BrokenDatabases(), isDamaged)
 	// The snapshot's own config passed the checks on this very build.
 	configMayFail := d.OtherBuild || d.Snapshot.ID == "" || len(d.Config()) > 0
-	configFails := (configMayFail && f.fails(check.Doctor)) || f.configEmptied || f.doctorGaveUp
+	configFails := (configMayFail && f.fails(check.Doctor)) || f.configEmptied
 	// Each start that fails counts towards the Gateway's crash-loop breaker, so Doctor is asked first.
 	configSuspected := f.inc.Report.Quick && len(d.Config()) > 0 && f.inc.Diagnosis.Cause == cause.InvalidConfig
 	startMayHelp := cliLoads && stateReads && !configFails && !configSuspected && !f.configUnreadable && len(f.namedPlugins) == 0
+	staysUnreadable := f.configUnreadable && f.inc.Diagnosis.Cause == cause.InvalidConfig && f.hasTried(fix{kind: runDoctor})
 	needsMigration := f.isDown() && (f.inc.Diagnosis.Cause == cause.StateMigration || f.crashCause == cause.StateMigration)
 
 	add(f.isBroken(), fix{kind: putBackFiles})
 	add(f.isDown() && f.mayStart() && startMayHelp, fix{kind: startGateway})
-	add(f.doctorGaveUp, fix{kind: putBackConfig})
+	add(staysUnreadable, fix{kind: putBackConfig})
 	add(f.inc.Report.Quick && configMayFail && !f.lintCanWait(), fix{kind: measureAll})
 	add((configFails || needsMigration) && cliLoads && stateReads && f.useRemedies, fix{kind: runDoctor})
 	add(f.configEmptied || (configFails && f.shown.Cause == cause.InvalidConfig), fix{kind: putBackConfig})

@@ -37,7 +37,7 @@ type facts struct {
 	claims  []claims.Claim // the installation's recent ones, ours aside
 	updater *openclaw.Busy // OpenClaw's own update or triage, if it may be at work
 
-	// Gathered while the last checks hold.
+	// Gathered once the checks have run, if nothing has changed since.
 	gateway      gatewayFacts
 	shown        cause.Diagnosis // of what the checks show now
 	missingFiles bool
@@ -69,7 +69,6 @@ type progress struct {
 	fixes         []fix // of --restore, those tried
 	guessed       fix   // the one that is undone if the Gateway still fails
 	configEmptied bool  // by Doctor
-	doctorGaveUp  bool  // it failed, and left an invalid config as it was
 	leftStopped   bool  // we stopped the Gateway, and have not started it
 }
 

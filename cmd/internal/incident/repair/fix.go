@@ -93,8 +93,8 @@ func (h *handoff) restart(ctx context.Context, f facts) error {
 	return h.recordRemedy(done, "restarted the Gateway")
 }
 
-// whileStopped runs a command of OpenClaw's with the Gateway stopped, and starts it again if judge then allows.
-func (h *handoff) whileStopped(ctx context.Context, f facts, judge func(worked bool) bool, args ...string) error {
+// whileStopped runs a command of OpenClaw's with the Gateway stopped, and starts it again if mayStart then allows.
+func (h *handoff) whileStopped(ctx context.Context, f facts, mayStart func() bool, args ...string) error {
 	gateway := h.gateway(f)
 	if f.mayStart() {
 		if err := gateway.Stop(ctx); err != nil {
@@ -105,7 +105,7 @@ func (h *handoff) whileStopped(ctx context.Context, f facts, judge func(worked b
 	worked, err := h.runCommand(ctx, c, true)
 	// Whatever it changed, a start may now succeed.
 	h.progress.fixes = slices.DeleteFunc(h.progress.fixes, func(x fix) bool { return x.kind == startGateway })
-	if err != nil || !judge(worked) || !worked || !f.mayStart() {
+	if err != nil || !mayStart() || !worked || !f.mayStart() {
 		return err
 	}
 	return gateway.Start(ctx)
@@ -114,17 +114,15 @@ func (h *handoff) whileStopped(ctx context.Context, f facts, judge func(worked b
 // runDoctor does not start the Gateway on a config that Doctor has emptied, which would become the last good one.
 func (h *handoff) runDoctor(ctx context.Context, f facts) error {
 	h.progress.tried = append(h.progress.tried, cause.DoctorFix)
-	config := h.View.In.Config()
-	before := config.Settings()
+	before := h.View.In.Config().Settings()
 	if len(before) == 0 {
 		// A copy that cannot be read leaves nothing to compare with, or to put back.
 		_ = h.Snapshots().WithConfig(f.diff.Snapshot, func(path string) {
 			before = h.View.In.WithConfig(path).Config().Settings()
 		})
 	}
-	keptSettings := func(worked bool) bool {
+	keptSettings := func() bool {
 		after := h.View.In.Reload().Config()
-		h.progress.doctorGaveUp = !worked && f.shown.Cause == cause.InvalidConfig && after.IsSameAs(config)
 		if h.progress.configEmptied = after.Err == nil && isEmptied(before, after.Settings()); h.progress.configEmptied {
 			h.note("Doctor dropped much of the config")
 		}
@@ -144,7 +142,7 @@ func (h *handoff) switchPlugin(ctx context.Context, verb, id string, f facts) er
 	if h.disabled = slices.DeleteFunc(h.disabled, func(other string) bool { return other == id }); verb == "disable" {
 		h.disabled = append(h.disabled, id)
 	}
-	return h.whileStopped(ctx, f, func(bool) bool { return true }, "plugins", verb, "--", id)
+	return h.whileStopped(ctx, f, func() bool { return true }, "plugins", verb, "--", id)
 }
 
 func (h *handoff) restore(ctx context.Context, x fix, f facts) error {
@@ -166,7 +164,7 @@ func (h *handoff) restore(ctx context.Context, x fix, f facts) error {
 		h.buildOnGuess(*r)
 	}
 	if r.Step == snapshot.Done && r.Has(snapshot.Config) {
-		h.progress.configEmptied, h.progress.doctorGaveUp = false, false
+		h.progress.configEmptied = false
 	}
 	return err
 }
