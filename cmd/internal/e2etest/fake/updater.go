@@ -26,7 +26,7 @@ type StateChange struct {
 // StatePath is where a world takes a StateChange, on the Gateway's port.
 const StatePath = "/fake/state"
 
-// changeState does without net/http, which would double the time that each fake takes to start.
+// changeState does without net/http, which would make every fake slower to start.
 func changeState(c StateChange) {
 	conn, body := must(net.Dial("tcp", os.Getenv("FAKE_ADDRESS"))), must(json.Marshal(c))
 	defer conn.Close()

@@ -155,7 +155,6 @@ func TestMovedStateFolderIsTheSameInstallation(t *testing.T) {
 		w.Want(incident.Dismissed, 1)
 	}
 	t.Run("by either path", func(t *testing.T) {
-		e2etest.SkipUnlessFull(t, "by either path")
 		// The first name is neither the default nor the one that selects it later.
 		w, id := attempted(t, func(w *e2etest.World) { move(w.State(), w.Home("first")) })
 		move(w.Home("first"), w.Home("second"))

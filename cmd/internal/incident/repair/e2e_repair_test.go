@@ -144,7 +144,6 @@ func TestBrokenPackage(t *testing.T) {
 		return w
 	}
 	t.Run("reinstall", func(t *testing.T) {
-		e2etest.SkipUnlessFull(t, "reinstall")
 		t.Parallel()
 		w := broken(t)
 		w.Configure(map[string]any{"repair.reinstall": true})
