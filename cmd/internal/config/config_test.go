@@ -37,7 +37,7 @@ func TestConfigErrorsNameTheFault(t *testing.T) {
 		"{repair: {":                       "ends too early",
 		"{repair: {agent: 'codex}}":        "ends too early",
 		"[]":                               "one object",
-		"{}, {}":                           "one object",
+		"{}, {}":                           "the end of the text",
 		"{repair: {timeoutsec: 1}}":        `unknown key "repair.timeoutsec"; did you mean "repair.timeoutSec"?`,
 		"{repair: {colour: 1}}":            `unknown key "repair.colour"; the keys here are agent,`,
 		"{retension: {}, maxTurns: 0}":     "did you mean \"retention\"?\nmaxTurns must be",

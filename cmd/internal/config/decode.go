@@ -1,7 +1,6 @@
 package config
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,8 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/titanous/json5"
-
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/json5"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
@@ -60,25 +58,15 @@ func decode(text []byte) (Config, error) {
 }
 
 func parse(text []byte) (object, error) {
-	// Inside brackets, a file of nothing but comments parses too.
-	var values []any
-	if err := json5.Unmarshal(slices.Concat([]byte("["), text, []byte("\n]")), &values); err != nil {
-		if syntax, ok := errors.AsType[*json5.SyntaxError](err); ok {
-			if end := int(syntax.Offset) - 2; end < len(text) {
-				return nil, fmt.Errorf("line %d: %w", 1+bytes.Count(text[:max(end, 0)], []byte("\n")), err)
-			}
-			return nil, errors.New("it ends too early: a brace, bracket or quote is not closed")
-		}
-		return nil, err
-	}
-	if len(values) == 0 {
+	value, err := json5.Parse(text)
+	settings, isObject := value.(object)
+	switch {
+	case errors.Is(err, json5.ErrEmpty):
 		return object{}, nil
-	}
-	settings, ok := values[0].(object)
-	if !ok || len(values) > 1 {
+	case err == nil && !isObject:
 		return nil, errors.New("it must hold one object")
 	}
-	return settings, nil
+	return settings, err
 }
 
 // apply lays settings over the defaults, and validates the result.

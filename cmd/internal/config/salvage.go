@@ -6,8 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/titanous/json5"
-
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/json5"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 )
 
@@ -64,10 +63,8 @@ func wholeSections(text []byte) object {
 		}
 		name := string(bytes.Trim(text[at[2]:at[3]], `"'`))
 		if _, seen := sections[name]; !seen {
-			var section object
-			if json5.NewDecoder(bytes.NewReader(text[at[1]:])).Decode(&section) != nil {
-				section = nil
-			}
+			value, _ := json5.ParseFirst(text[at[1]:]) // one that does not parse is nil
+			section, _ := value.(object)
 			sections[name] = section
 		}
 	}

@@ -12,8 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/titanous/json5"
-
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/json5"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
@@ -27,8 +26,7 @@ const (
 // A Config is OpenClaw's config as far as it can be read. A config that
 // OpenClaw would call invalid still yields its valid parts.
 type Config struct {
-	// Err is why the file or one of its includes could not be read. Our JSON5
-	// parser is stricter than OpenClaw's, so it does not prove the config broken.
+	// Err is why the file or one of its includes could not be read.
 	Err error
 
 	includes []string          // the files that it includes
@@ -119,7 +117,7 @@ func (c *Config) load(path string, roots, chain []string) any {
 	text, err := osutil.ReadText(path, maxConfigFile)
 	if err == nil {
 		c.texts = append(c.texts, string(text))
-		if err = json5.Unmarshal(text, &tree); err != nil {
+		if tree, err = json5.Parse(text); err != nil {
 			err = fmt.Errorf("parse %s: %w", path, err)
 		}
 	}

@@ -29,6 +29,10 @@ func TestConfig(t *testing.T) {
 		"BOM and CRLF": {files: files{configFile: "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n")}, want: decoded},
 		"UTF-16":       {files: files{configFile: utf16(plain)}, want: decoded},
 		"Infinity":     {files: files{configFile: "{a: Infinity, b: 1}"}, want: `{"a":null,"b":1}`},
+		"any escape":   {files: files{configFile: `{a: "@bot\.x"}`}, want: `{"a":"@bot.x"}`},
+		"wide space":   {files: files{configFile: "{a:\u00a01}"}, want: `{"a":1}`},
+		"tab":          {files: files{configFile: "{a: 'x\ty'}"}, want: `{"a":"x\ty"}`},
+		"other script": {files: files{configFile: "{имя: 1}"}, want: `{"имя":1}`},
 		"broken":       {files: files{configFile: "{a: "}, want: "null", err: "parse "},
 		"includes": {files: files{
 			configFile:        `{$include: ["a", "sub/b"], o: {z: 3}}`,

@@ -4,8 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/titanous/json5"
-
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/json5"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
@@ -19,9 +18,13 @@ func (in *Installation) WrittenConfig() (WrittenConfig, error) {
 	if err != nil {
 		return nil, err
 	}
-	var tree map[string]any
-	if err := json5.Unmarshal(text, &tree); err != nil {
+	value, err := json5.Parse(text)
+	if err != nil {
 		return nil, fmt.Errorf("parse %s: %w", in.ConfigPath, err)
+	}
+	tree, ok := value.(map[string]any)
+	if !ok {
+		return nil, fmt.Errorf("%s holds no object", in.ConfigPath)
 	}
 	return tree, nil
 }

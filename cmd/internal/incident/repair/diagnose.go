@@ -224,7 +224,7 @@ func (e evidence) byPlugin() *cause.Diagnosis {
 	return d
 }
 
-// byConfig comes after what OpenClaw says, since our parser is stricter than its own.
+// byConfig comes after what OpenClaw says, which may also name a key.
 func (e evidence) byConfig() *cause.Diagnosis {
 	if e.configError == "" || e.report.Of(check.Doctor).Status == check.Pass {
 		return nil

@@ -69,7 +69,7 @@ func (c *checker) judgeConfig(gateway openclaw.GatewayStatus) {
 		c.add(Config, Skipped, "there is no "+c.In.ConfigPath)
 	case err == nil:
 		c.add(Config, Pass, c.In.ConfigPath+" parses")
-	case gateway.Down == nil: // our parser is stricter than OpenClaw's
+	case gateway.Down == nil: // it may be half saved, and the Gateway still has the last good one
 		c.add(Config, Unknown, err.Error())
 	default:
 		c.add(Config, Fail, err.Error())
