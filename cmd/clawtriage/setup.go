@@ -7,9 +7,9 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/setup"
-	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 func (a *app) setupCommand() *cobra.Command {
@@ -26,8 +26,7 @@ func (a *app) setupCommand() *cobra.Command {
 }
 
 type setupFlags struct {
-	handoff       repairFlags
-	update        string
+	given         *pflag.FlagSet
 	print, remove bool
 }
 
@@ -55,8 +54,8 @@ func (a *app) schedulerCommand(s setup.Scheduler, short string) *cobra.Command {
 			return result, nil
 		})
 	}
-	flags.handoff.addTo(cmd)
-	cmd.Flags().StringVar(&flags.update, "update", "", "also run clawtriage update this `often`: daily or weekly")
+	flags.given = cmd.Flags()
+	new(choices).addTo(cmd)
 	cmd.Flags().BoolVar(&flags.print, "print", false, "only show what would be installed")
 	cmd.Flags().BoolVar(&flags.remove, "remove", false, "undo it")
 	return cmd
@@ -65,14 +64,6 @@ func (a *app) schedulerCommand(s setup.Scheduler, short string) *cobra.Command {
 func (a *app) setup(ctx context.Context, s setup.Scheduler, flags setupFlags) (result setup.Result, err error) {
 	if flags.print && flags.remove {
 		return result, errors.New("--print and --remove exclude each other")
-	}
-	passed, err := flags.handoff.args()
-	if err != nil {
-		return result, err
-	}
-	cadence, err := setup.ParseCadence(flags.update)
-	if err != nil {
-		return result, err
 	}
 	h, in, err := a.open(flags.access())
 	if err != nil {
@@ -89,22 +80,25 @@ func (a *app) setup(ctx context.Context, s setup.Scheduler, flags setupFlags) (r
 		}
 		return result, err
 	}
-	if restores := flags.handoff.options.Restore || h.Config.Restore.Enabled; !restores && !flags.print {
-		if a.offerRestore(ctx, target) {
-			passed = append([]string{"--restore"}, passed...)
-		}
+	earlier, err := target.Installed()
+	if err != nil {
+		a.screen.Warn("the earlier choices cannot be kept: " + err.Error())
+	}
+	chosen, err := mergeChoices(earlier, flags.given)
+	if err != nil {
+		return result, err
+	}
+	isSettled := chosen.options.Restore || h.Config.Restore.Enabled || flags.given.Changed("restore")
+	if !isSettled && !flags.print {
+		chosen.options.Restore = a.offerRestore(ctx, target)
 		if err := ctx.Err(); err != nil {
 			return result, err
 		}
 	}
-	if a.selector.CLI != "" {
-		passed = append(passed, "--openclaw", osutil.Absolute(a.selector.CLI, in.Home))
-	}
-	job, err := setup.NewJob(h, in, passed)
+	job, err := a.newJob(chosen)
 	if err != nil {
 		return result, err
 	}
-	job.Update = cadence
 	if flags.print {
 		return a.printSetup(target, s, job)
 	}
@@ -112,6 +106,9 @@ func (a *app) setup(ctx context.Context, s setup.Scheduler, flags setupFlags) (r
 		return result, err
 	}
 	a.saySetup(result, "Installed: ", "Already installed: ")
+	if !a.json {
+		a.screen.Say("%s", describeChoices(job, h.Config.Restore.Enabled))
+	}
 	if s == setup.Systemd {
 		if err := target.Lingering(ctx); err != nil {
 			a.screen.Warn(err.Error() + "; run: loginctl enable-linger")
@@ -162,26 +159,4 @@ func (a *app) saySetup(result setup.Result, changed, unchanged string) {
 	default:
 		a.saySetup(*update, changed, unchanged)
 	}
-}
-
-// args are the flags as a scheduled run is given them.
-func (f *repairFlags) args() ([]string, error) {
-	options, err := f.parse()
-	var args []string
-	if options.Restore {
-		args = append(args, "--restore")
-	}
-	if options.Repair {
-		args = append(args, "--repair")
-	}
-	if options.Grant {
-		args = append(args, "--grant")
-	}
-	if options.Agent != "" {
-		args = append(args, "--agent", string(options.Agent))
-	}
-	if options.NoRestart {
-		args = append(args, "--no-restart")
-	}
-	return args, err
 }

@@ -14,7 +14,7 @@ import (
 func TestSetupSchedulesUpdates(t *testing.T) {
 	t.Parallel()
 	w := cronWorld(t)
-	e2etest.WantText(t, w.Start("setup", "cron", "--update", "hourly").Wait(1), "daily or weekly")
+	e2etest.WantText(t, w.Start("setup", "cron", "--update", "hourly").Wait(1), "daily, weekly or off")
 	w.Run("setup", "cron", "--update", "daily", "--no-restart")
 	e2etest.WantText(t, crontab(w), " once --no-restart #", "\n17 4 * * * ", " update --yes #")
 	if f := findings(w, 0)["updates"]; f.Status != setup.OK {
@@ -22,7 +22,7 @@ func TestSetupSchedulesUpdates(t *testing.T) {
 	}
 	w.AddToConfig("  update: { auto: { enabled: true } },\n")
 	e2etest.WantText(t, findings(w, 0)["updates"].Detail, "auto-update is also on")
-	e2etest.WantText(t, w.Run("setup", "cron"), "Removed: the line for updates")
+	e2etest.WantText(t, w.Run("setup", "cron", "--update", "off"), "Removed: the line for updates")
 	w.Run("setup", "cron", "--update", "weekly")
 	if got := crontab(w); strings.Count(got, "\n") != 2 || !strings.Contains(got, "\n17 4 * * 0 ") {
 		t.Errorf("the crontab is %q", got)
@@ -49,4 +49,26 @@ func TestSetupSchedulesUpdates(t *testing.T) {
 	if crontab(w) != "" || len(left) > 0 {
 		t.Errorf("left behind: %q and %q", crontab(w), left)
 	}
+}
+
+func TestSetupKeepsEarlierChoicesUnlessTheyAreNegated(t *testing.T) {
+	t.Parallel()
+	w := cronWorld(t)
+	pinned := " --openclaw " + w.Bin("openclaw")
+	w.Run("setup", "--restore", "--repair", "--grant", "--agent", "codex", "--update", "weekly", "--openclaw", w.Bin("openclaw"))
+	all := crontab(w)
+	e2etest.WantText(t, w.Run("setup"), "Already installed", "On: --restore --repair --grant --agent codex"+pinned+" --update weekly\n")
+	if crontab(w) != all {
+		t.Fatalf("a plain setup changed\n%s\nto\n%s", all, crontab(w))
+	}
+
+	e2etest.WantText(t, w.Run("setup", "--repair=false", "--no-restart", "--openclaw="), "On: --restore --no-restart --update weekly\n")
+	e2etest.WantText(t, crontab(w), " once --restore --no-restart #", " update --yes #")
+	e2etest.WantText(t, w.Start("setup", "--grant").Wait(1), "add --repair")
+	e2etest.WantText(t, w.Run("setup", "--restore=false", "--no-restart=false", "--update", "off"), "it only diagnoses")
+	if got := crontab(w); strings.Count(got, "\n") != 1 || !strings.Contains(got, " once #") {
+		t.Errorf("the crontab is %q", got)
+	}
+	w.Configure(map[string]any{"restore.enabled": true})
+	e2etest.WantText(t, w.Run("setup", "--restore=false"), "On: restore.enabled, in the config")
 }

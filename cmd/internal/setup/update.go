@@ -21,12 +21,15 @@ const (
 	updateMinute = 17
 )
 
-// ParseCadence reads the value of --update. No value asks for no such entry.
+// ParseCadence reads the value of --update. It returns "" for no such entry.
 func ParseCadence(text string) (Cadence, error) {
-	if c := Cadence(text); c == "" || c == Daily || c == Weekly {
+	switch c := Cadence(text); c {
+	case Daily, Weekly:
 		return c, nil
+	case "", "off":
+		return "", nil
 	}
-	return "", fmt.Errorf("--update takes daily or weekly, not %q", text)
+	return "", fmt.Errorf("--update takes daily, weekly or off, not %q", text)
 }
 
 func (c checker) updates() []Finding {
