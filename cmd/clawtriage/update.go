@@ -76,7 +76,7 @@ func (a *app) update(ctx context.Context, options update.Options) error {
 	switch shown := display.DescribeUpdate(u); {
 	case a.json:
 		a.screen.JSON(shown)
-	case u.State != update.Current || display.IsTerminal(os.Stdout) || display.IsTerminal(os.Stderr):
+	case !u.IsUpToDate() || display.IsTerminal(os.Stdout) || display.IsTerminal(os.Stderr):
 		a.screen.Update(shown)
 	}
 	if err == nil && !u.State.Succeeded() {

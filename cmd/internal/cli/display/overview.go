@@ -17,11 +17,12 @@ import (
 
 // An Overview is the answer to "is it up?", with which status begins.
 type Overview struct {
-	Installation string       `json:"installation"`
-	Version      string       `json:"version"`
-	Gateway      GatewayNow   `json:"gateway"`
-	LastUpdate   *LastUpdate  `json:"lastUpdate"`
-	Schedule     ScheduleInfo `json:"schedule"`
+	Installation string        `json:"installation"`
+	Version      string        `json:"version"`
+	Gateway      GatewayNow    `json:"gateway"`
+	LastUpdate   *LastUpdate   `json:"lastUpdate"`
+	Skipped      []update.Skip `json:"skipped"`
+	Schedule     ScheduleInfo  `json:"schedule"`
 }
 
 // A GatewayState is how the Gateway is, in one word.
@@ -118,6 +119,9 @@ func (s *Screen) Overview(o Overview, r Recovery, flags string) {
 	}
 	if u := o.LastUpdate; u != nil {
 		s.Say("Last update%s: %s, at %s%s.", prefixed(", to ", u.To), u.Outcome, Time(u.Time), prefixed(": ", u.Reason))
+	}
+	for _, skip := range o.Skipped {
+		s.Say("%s", skip.Reason)
 	}
 	s.Recovery(r)
 	s.Say("%s\n", o.Schedule.text(flags))

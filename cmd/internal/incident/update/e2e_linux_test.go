@@ -255,6 +255,9 @@ func TestARolledBackVersionIsSkipped(t *testing.T) {
 	w := newWorld(t, migrating)
 	w.update(update.RolledBack)
 	e2etest.WantText(t, w.update(update.Current).Reason, "was rolled back")
+	skipped := []string{next + " is skipped: it was rolled back", "bad-release", "clawtriage update --to " + next}
+	e2etest.WantText(t, w.Run("update", "--yes"), append(skipped, "current: ")...) // off a terminal too
+	e2etest.WantText(t, w.Run("status"), skipped...)
 	w.update(update.Ready, "--check", "--to", next)
 	w.set("update.retry", true)
 	w.update(update.Ready, "--check")
@@ -263,6 +266,9 @@ func TestARolledBackVersionIsSkipped(t *testing.T) {
 	w.update(update.Updated)
 	w.WantServing(later, "before")
 	w.wantAlerts("was rolled back", "is updated")
+	if out := w.Run("status") + w.Run("update", "--yes"); strings.Contains(out, "skipped") {
+		t.Errorf("an older release is still mentioned:\n%s", out)
+	}
 }
 
 func TestAFaultOfTheHostIsNotHeldAgainstTheRelease(t *testing.T) {

@@ -72,7 +72,8 @@ func (j *job) look(ctx context.Context) (result, error) {
 		return j.refused(ctx, err)
 	}
 	j.u.To = target.Version
-	if j.u.Reason = j.whyCurrent(); j.u.Reason != "" {
+	j.u.Reason = j.whyCurrent()
+	if j.u.Reason != "" {
 		return onNothingNew, nil
 	}
 	if err := cmp.Or(j.checkFolders(ctx), j.checkSchemas(ctx, target)); err != nil {
@@ -144,15 +145,15 @@ func (j *job) checkKind(ctx context.Context) error {
 func (j *job) whyCurrent() string {
 	from, to := j.u.From, j.u.To
 	named := j.options.To == to
-	restores, _ := j.Snapshots().History() // one that cannot be read names no version
-	wasRolledBack := slices.Contains(j.history.Skipped, to) || snapshot.RolledBack(restores, to) > 0
+	skips := Skips(j.Home, j.View.In, from)
+	skipped := slices.IndexFunc(skips, func(s Skip) bool { return s.Version == to })
 	switch order, _ := openclaw.CompareVersions(to, from); {
 	case to == from:
 		return from + " is installed"
 	case order < 0 && !named:
 		return fmt.Sprintf("%s is installed, which is newer than %s", from, to)
-	case wasRolledBack && !named && !j.Home.Config.Update.Retry:
-		return fmt.Sprintf("%s was rolled back, so %s stays; to try it again: clawtriage update --to %s", to, from, to)
+	case skipped >= 0 && !named:
+		return from + " stays, as " + skips[skipped].Reason
 	}
 	return ""
 }

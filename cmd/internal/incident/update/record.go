@@ -108,6 +108,12 @@ type Update struct {
 	Unstored bool `json:"-"`
 }
 
+// IsUpToDate reports that there was nothing newer to install, not even a release that is skipped.
+func (u Update) IsUpToDate() bool {
+	order, _ := openclaw.CompareVersions(u.To, u.From)
+	return u.State == Current && order <= 0
+}
+
 // isBlameless reports a fault that says nothing against the release, which may be tried again.
 func (u Update) isBlameless() bool {
 	return u.Interrupted || (u.Diagnosis != nil && slices.Contains([]cause.ID{cause.SourceUnreachable, cause.DiskFull}, u.Diagnosis.Cause))
