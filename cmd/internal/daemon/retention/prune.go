@@ -117,7 +117,9 @@ func (p pass) tasks(all []claims.Claim) error {
 		inUse := slices.ContainsFunc(tasks, func(other task.Task) bool {
 			return !other.Settled() && openclaw.Within(folder, other.Spec.Dir)
 		})
-		if !fenced && !inUse {
+		// An earlier release kept here what an undo removed, which only the user may delete.
+		_, noneSetAside := os.Lstat(store.Path(t.ID, "folder", "removed"))
+		if !fenced && !inUse && noneSetAside != nil {
 			errs = append(errs, store.Prune(string(t.ID), folder))
 		}
 	}

@@ -39,3 +39,26 @@ func TestTasksAYearLater(t *testing.T) {
 		}
 	}
 }
+
+// Invariant 9. An earlier release kept what an undo removed in the task's own folder.
+func TestWhatAnUndoSetAsideIsNeverPruned(t *testing.T) {
+	env := osutil.Env{"HOME=" + t.TempDir()}
+	h, err := home.Open(env)
+	ok(t, err)
+	in, err := openclaw.Select(openclaw.Selector{}, env)
+	ok(t, err)
+	store := task.Open(h)
+	kept := map[task.ID]string{"new": h.Path("set-aside", "task-new"), "old": store.Path("old", "folder", "removed")}
+	for id, dir := range kept {
+		_, err := store.Create(id, in, task.Spec{Goal: "tidy up", Dir: t.TempDir(), Detached: true})
+		ok(t, err)
+		_, err = store.Change(id, func(t *task.Task) error { t.Closed = true; return t.Apply(task.Stop, "test") })
+		ok(t, err)
+		ok(t, os.MkdirAll(dir, 0o700))
+	}
+	ok(t, pass{home: h, in: in, now: time.Now().AddDate(1, 0, 0)}.incidentsAndClaims(t.Context()))
+	for _, dir := range kept {
+		_, err := os.Stat(dir)
+		ok(t, err)
+	}
+}
