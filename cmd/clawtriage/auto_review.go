@@ -77,7 +77,11 @@ func (a *app) diffCommand() *cobra.Command {
 			if err = errors.Join(err, arguments(0, 1)(cmd, args)); err != nil {
 				return err
 			}
-			diffs, err := r.Diff(cmd.Context(), t)
+			reader := runner.Local
+			if fromChat(cmd) {
+				reader = runner.Remote
+			}
+			diffs, err := r.Diff(cmd.Context(), t, reader)
 			switch {
 			case err != nil:
 			case a.json:
@@ -114,6 +118,9 @@ func (a *app) undoCommand() *cobra.Command {
 				}
 				a.screen.Note("Task %s worked in %s.\nTo put back: %s\nTo remove: %s", t.ID, t.Spec.Dir,
 					cmp.Or(strings.Join(plan.PutBack, ", "), "nothing"), cmp.Or(strings.Join(plan.Removed, ", "), "nothing"))
+				for _, line := range plan.Git {
+					a.screen.Note("Git: %s", line)
+				}
 				return a.screen.Ask(cmd.Context(), "Undo it?")
 			})
 			switch {

@@ -5,9 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/gob"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -18,7 +16,8 @@ import (
 	"github.com/clawtriage/clawtriage/queue"
 )
 
-const folderVersion = 1
+// folderVersion 1 is still read. It knows nothing of ignored files, nor of the folders that are left out.
+const folderVersion = 2
 
 // A Folder is a copy of some files of a folder as a task found them, and of those that it changed as it left them.
 // Paths are relative to the folder, and name files or symlinks.
@@ -32,8 +31,12 @@ type Folder struct {
 type folderRecord struct {
 	Version       int
 	Before, After treeID
-	Ignored       []string // what was there at the start and was not copied, so that it never passes for new
-	Changes       []FileChange
+	// Ignored is set in format 1 only. It names what was there at the start, so that it never passes for new.
+	Ignored []string
+	Private map[string]bool        // the files that git has ignored at any time
+	LeftOut map[string]fingerprint // what was there at the start and has no copy, as stamped then
+	Folders map[string]fs.FileMode // at the start
+	Changes []FileChange
 	// Others holds the files that changed while the task was not at work, as they then were.
 	Others map[string]fingerprint
 	AtWork bool
@@ -45,7 +48,9 @@ type FileChange struct {
 	Kind ChangeKind
 	// Shared means that someone else changed it too, between two turns.
 	Shared bool
-	Left   fingerprint
+	// LeftOut means that what it was before has no copy. The path of such a folder ends in a separator.
+	LeftOut bool
+	Left    fingerprint
 }
 
 // A ChangeKind says what became of a file.
@@ -68,14 +73,21 @@ type fingerprint struct {
 
 func (e entry) fingerprint() fingerprint { return fingerprint{true, e.Mode, e.Link, e.Hash} }
 
+func newFolder(dir, root string) *Folder {
+	return &Folder{store: &Store{dir: dir}, root: root, record: folderRecord{
+		Private: map[string]bool{}, LeftOut: map[string]fingerprint{},
+		Folders: map[string]fs.FileMode{}, Others: map[string]fingerprint{},
+	}}
+}
+
 // OpenFolder reads the record in dir of the folder root. The error matches fs.ErrNotExist if none was made.
 func OpenFolder(dir, root string) (*Folder, error) {
-	f := &Folder{store: &Store{dir: dir}, root: root, record: folderRecord{Others: map[string]fingerprint{}}}
+	f := newFolder(dir, root)
 	data, err := os.ReadFile(f.store.Path("record"))
 	if err == nil {
 		err = gob.NewDecoder(bytes.NewReader(data)).Decode(&f.record)
 	}
-	if err == nil && f.record.Version != folderVersion {
+	if err == nil && f.record.Version > folderVersion {
 		err = fmt.Errorf("it has format %d, and this clawtriage reads %d", f.record.Version, folderVersion)
 	}
 	if err != nil {
@@ -84,20 +96,34 @@ func OpenFolder(dir, root string) (*Folder, error) {
 	return f, nil
 }
 
-// RecordFolder copies files of root into dir, unless they hold over limit bytes.
+// RecordFolder is [Record] for some chosen files.
 func RecordFolder(ctx context.Context, dir, root string, files, ignored []string, limit int64) (*Folder, error) {
-	f := &Folder{store: &Store{dir: dir}, root: root, record: folderRecord{Version: folderVersion, Ignored: ignored, AtWork: true}}
-	f.record.Others = map[string]fingerprint{}
-	entries, size := scanFiles(root, files), int64(0)
-	for _, e := range entries {
-		if size += e.Size; size > limit {
-			return nil, fmt.Errorf("it holds over %d MiB", limit>>20)
+	return Record(ctx, dir, root, Listing{Files: files, Ignored: ignored}, limit)
+}
+
+// Record copies up to limit bytes of root into dir, and stamps the rest.
+func Record(ctx context.Context, dir, root string, l Listing, limit int64) (*Folder, error) {
+	f := newFolder(dir, root)
+	f.record.Version, f.record.AtWork = folderVersion, true
+	names := f.admit(l)
+	for _, name := range l.Folders {
+		if info, err := os.Lstat(filepath.Join(root, name)); err == nil {
+			f.record.Folders[name] = info.Mode().Perm()
 		}
 	}
-	var err error
-	if f.record.Before, _, err = f.store.writeTree(ctx, root, entries); err != nil {
+	id, copied, err := f.copyFiles(ctx, l.Files, maxCopiedFile, limit)
+	if err != nil {
 		return nil, err
 	}
+	for _, name := range names {
+		if copied[name] {
+			continue
+		}
+		if stamp := f.stamp(name); stamp.Exists {
+			f.record.LeftOut[name] = stamp
+		}
+	}
+	f.record.Before = id
 	return f, f.save()
 }
 
@@ -109,92 +135,60 @@ func (f *Folder) save() error {
 	return queue.WriteFile(f.store.Path("record"), data.Bytes())
 }
 
-// scanFiles leaves out whatever is not now a file or a symlink, or is reached through a symlink.
-func scanFiles(root string, files []string) (entries []entry) {
-	plain := map[string]bool{".": true}
-	var isPlain func(dir string) bool
-	isPlain = func(dir string) bool {
-		if _, known := plain[dir]; !known {
-			info, err := os.Lstat(filepath.Join(root, dir))
-			plain[dir] = err == nil && info.IsDir() && isPlain(filepath.Dir(dir))
-		}
-		return plain[dir]
-	}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(files))) {
-		info, err := os.Lstat(filepath.Join(root, name))
-		if err != nil || !isPlain(filepath.Dir(name)) || (!info.Mode().IsRegular() && info.Mode().Type() != fs.ModeSymlink) {
-			continue
-		}
-		if found, err := scan(root, []string{name}); err == nil {
-			entries = append(entries, found...)
-		}
-	}
-	return entries
-}
-
-// StampFiles changes when one of the files is written, added or removed.
-func StampFiles(root string, files []string) string { return stampOf(scanFiles(root, files)) }
-
-// look reads a file unless its size and date are those of old, which may be zero.
-func (f *Folder) look(name string, old entry) (fingerprint, error) {
-	found := scanFiles(f.root, []string{name})
-	if len(found) == 0 {
-		return fingerprint{}, nil
-	}
-	e := found[0]
-	if e.Hash = old.Hash; e.Mode.IsRegular() && (old.Path == "" || e.Size != old.Size || e.ModTime != old.ModTime) {
-		file, err := os.Open(filepath.Join(f.root, name))
-		if err != nil {
-			return fingerprint{}, err
-		}
-		defer file.Close()
-		sum := sha256.New()
-		if _, err := io.Copy(sum, file); err != nil {
-			return fingerprint{}, err
-		}
-		e.Hash = [sha256.Size]byte(sum.Sum(nil))
-	}
-	if !e.Mode.IsRegular() {
-		e.Hash = [sha256.Size]byte{}
-	}
-	return e.fingerprint(), nil
-}
-
-// Differing compares the folder, which now has files, with the copy. It reads every file that was copied.
+// Differing is [Folder.Survey] for some chosen files.
 func (f *Folder) Differing(ctx context.Context, files []string) ([]FileChange, error) {
-	return f.differing(ctx, files, false)
+	return f.Survey(ctx, Listing{Files: files})
 }
 
-func (f *Folder) differing(ctx context.Context, files []string, trustDates bool) (changes []FileChange, err error) {
+// Survey compares the folder, as it is now listed, with the copy. It reads every file that was copied.
+func (f *Folder) Survey(ctx context.Context, l Listing) ([]FileChange, error) {
+	return f.differing(ctx, l, false)
+}
+
+func (f *Folder) differing(ctx context.Context, l Listing, trustDates bool) (changes []FileChange, err error) {
 	before, err := f.openSide(f.record.Before)
 	if err != nil {
 		return nil, err
 	}
 	defer before.close()
-	names := slices.AppendSeq(slices.Clone(files), maps.Keys(before.byPath))
+	names := slices.AppendSeq(slices.AppendSeq(f.admit(l), maps.Keys(before.byPath)), maps.Keys(f.record.LeftOut))
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		old, existed := before.byPath[name]
-		if !existed && slices.ContainsFunc(f.record.Ignored, func(outer string) bool { return outer == name || holds(outer, name) }) {
-			continue
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
 		}
-		trusted := entry{}
-		if trustDates {
-			trusted = old
-		}
-		now, err := f.look(name, trusted)
-		switch {
-		case err != nil || ctx.Err() != nil:
-			return nil, errors.Join(err, ctx.Err())
-		case !existed && now.Exists:
-			changes = append(changes, FileChange{Path: name, Kind: FileAdded, Left: now})
-		case existed && !now.Exists:
-			changes = append(changes, FileChange{Path: name, Kind: FileDeleted})
-		case existed && now != old.fingerprint():
-			changes = append(changes, FileChange{Path: name, Kind: FileChanged, Left: now})
+		if c, differs := f.change(name, before, trustDates); differs {
+			changes = append(changes, c)
 		}
 	}
 	return changes, nil
 }
+
+// change compares one name with what it was at the start.
+func (f *Folder) change(name string, before side, trustDates bool) (c FileChange, differs bool) {
+	was, isLeftOut := f.record.LeftOut[name]
+	old, isCopied := before.byPath[name]
+	if isCopied {
+		was = old.fingerprint()
+	}
+	c = FileChange{Path: name, Kind: FileChanged, LeftOut: isLeftOut || isFolderName(name)}
+	switch {
+	case c.LeftOut:
+		c.Left = f.stamp(name)
+	case trustDates:
+		c.Left = look(f.root, name, old)
+	default:
+		c.Left = look(f.root, name, entry{})
+	}
+	if !was.Exists {
+		c.Kind = FileAdded
+	} else if !c.Left.Exists {
+		c.Kind = FileDeleted
+	}
+	return c, c.Left != was
+}
+
+// IsIgnored reports whether git ignored a file at any time that the folder was listed.
+func (f *Folder) IsIgnored(name string) bool { return f.record.Private[name] }
 
 // AtWork reports that the task has begun a stretch of work whose changes are not yet recorded.
 func (f *Folder) AtWork() bool { return f.record.AtWork }
@@ -203,11 +197,11 @@ func (f *Folder) AtWork() bool { return f.record.AtWork }
 func (f *Folder) Changes() []FileChange { return f.record.Changes }
 
 // Begin notes what others have changed since the task last worked, which is not the task's to undo.
-func (f *Folder) Begin(ctx context.Context, files []string) error {
+func (f *Folder) Begin(ctx context.Context, l Listing) error {
 	if f.record.AtWork {
 		return nil
 	}
-	now, err := f.differing(ctx, files, true)
+	now, err := f.differing(ctx, l, true)
 	if err != nil {
 		return err
 	}
@@ -221,10 +215,10 @@ func (f *Folder) Begin(ctx context.Context, files []string) error {
 	return f.save()
 }
 
-// End records what the task has changed, with a copy of those files. died is zero, or when
+// End records what the task has changed, with a copy of what a diff may show. died is zero, or when
 // a task that was killed last worked: what was written later may be someone else's.
-func (f *Folder) End(ctx context.Context, files []string, died time.Time) error {
-	now, err := f.differing(ctx, files, true)
+func (f *Folder) End(ctx context.Context, l Listing, died time.Time) error {
+	now, err := f.differing(ctx, l, true)
 	if err != nil {
 		return err
 	}
@@ -237,11 +231,13 @@ func (f *Folder) End(ctx context.Context, files []string, died time.Time) error 
 			if c.Shared = shared; !died.IsZero() && f.isWrittenAfter(c.Path, died) {
 				c.Shared, f.record.Others[c.Path] = true, c.Left
 			}
-			changes, names = append(changes, c), append(names, c.Path)
+			if changes = append(changes, c); !c.LeftOut && !f.IsIgnored(c.Path) {
+				names = append(names, c.Path)
+			}
 		}
 	}
 	if f.record.After = ""; len(names) > 0 {
-		if f.record.After, _, err = f.store.writeTree(ctx, f.root, scanFiles(f.root, names)); err != nil {
+		if f.record.After, _, err = f.copyFiles(ctx, names, maxCompared, MaxCopy); err != nil {
 			return err
 		}
 	}

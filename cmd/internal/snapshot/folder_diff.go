@@ -2,12 +2,15 @@ package snapshot
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 )
 
 // maxCompared is the largest file whose content is given for a diff.
-const maxCompared = 1 << 20
+const maxCompared = 64 << 20
 
 // A side is the folder before or after, as far as it was copied.
 type side struct {
@@ -66,6 +69,11 @@ type FileDiff struct {
 	FileChange
 	Before, After string
 	IsText        bool // otherwise both are ""
+	// The modes are 0 on a side that has no such file, or no copy of it.
+	ModeBefore, ModeAfter fs.FileMode
+	Ignored               bool // by git, so IsText is false
+	// OfIgnored says that it now has the content of an ignored file, which may have been renamed.
+	OfIgnored bool
 }
 
 // Compare gives each change to visit. With live, the later side is the folder as it is now.
@@ -75,29 +83,37 @@ func (f *Folder) Compare(changes []FileChange, live bool, visit func(FileDiff)) 
 		return err
 	}
 	defer before.close()
-	readLater := f.liveText
+	readLater, hasLater := f.liveText, func(string) bool { return true }
 	if !live {
 		after, err := f.openSide(f.record.After)
 		if err != nil {
 			return err
 		}
 		defer after.close()
-		readLater = after.text
+		readLater, hasLater = after.text, func(name string) bool { return after.byPath[name].Path != "" }
+	}
+	private := map[[sha256.Size]byte]bool{}
+	for name, e := range before.byPath {
+		if f.IsIgnored(name) && e.Size > 0 {
+			private[e.Hash] = true
+		}
 	}
 	for _, c := range changes {
-		old, wasText, err := before.text(c.Path)
-		if err != nil {
-			return err
+		d := FileDiff{
+			FileChange: c, ModeBefore: before.byPath[c.Path].Mode, ModeAfter: c.Left.Mode,
+			Ignored: f.IsIgnored(c.Path), OfIgnored: private[c.Left.Hash],
 		}
-		later, isText, err := readLater(c.Path)
-		switch {
-		case err != nil:
-			return err
-		case wasText && isText:
-			visit(FileDiff{c, old, later, true})
-		default:
-			visit(FileDiff{FileChange: c})
+		if !c.LeftOut && !d.Ignored && (!c.Left.Exists || hasLater(c.Path)) {
+			old, wasText, oldErr := before.text(c.Path)
+			later, isText, err := readLater(c.Path)
+			if err := errors.Join(oldErr, err); err != nil {
+				return err
+			}
+			if wasText && isText {
+				d.Before, d.After, d.IsText = old, later, true
+			}
 		}
+		visit(d)
 	}
 	return nil
 }

@@ -3,8 +3,11 @@
 package snapshot
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 )
@@ -16,10 +19,10 @@ func undoTask(t *testing.T, died time.Time, work func(at func(string) string) (f
 	at := func(name string) string { return filepath.Join(root, name) }
 	write(at("src/f"), "mine")
 	write(at(".env"), "the only copy")
-	f := must(RecordFolder(t.Context(), t.TempDir(), root, []string{"src/f"}, []string{".env"}, 1<<20))
-	must(0, f.End(t.Context(), work(at), died))
+	f := must(RecordFolder(t.Context(), t.TempDir(), root, []string{"src/f"}, nil, 1<<20))
+	must(0, f.End(t.Context(), Listing{Files: work(at)}, died))
 	plan := must(f.PlanUndo())
-	must(0, f.Undo(plan))
+	must(0, f.Undo(plan, at("aside")))
 	return plan, at
 }
 
@@ -35,12 +38,12 @@ func TestUndoOfAFolderThatBecameASymlink(t *testing.T) {
 }
 
 func TestUndoKeepsWhatWasNeverCopied(t *testing.T) {
-	plan, _ := undoTask(t, time.Time{}, func(at func(string) string) []string {
+	_, at := undoTask(t, time.Time{}, func(at func(string) string) []string {
 		must(0, os.Rename(at(".env"), at("settings")))
 		return []string{"src/f", "settings"}
 	})
-	if read(filepath.Join(plan.KeptIn, "settings")) != "the only copy" {
-		t.Errorf("the file is lost: %+v", plan)
+	if read(at("aside/settings")) != "the only copy" {
+		t.Error("the file is lost")
 	}
 }
 
@@ -54,5 +57,20 @@ func TestUndoLeavesWhatWasWrittenAfterAKill(t *testing.T) {
 	})
 	if read(at("src/f")) != "edited since" || present(at("theirs")) || len(plan.Edited) != 1 {
 		t.Errorf("got %+v", plan)
+	}
+}
+
+func TestCopyThatCannotHoldAllKeepsTrackedAndSmallFiles(t *testing.T) {
+	t.Parallel()
+	root, sizes := t.TempDir(), map[string]int{"a-dump": 30, "env": 10, "source": 60}
+	files := slices.Sorted(maps.Keys(sizes))
+	for name, size := range sizes {
+		write(filepath.Join(root, name), strings.Repeat("x", size))
+	}
+	f := must(RecordFolder(t.Context(), t.TempDir(), root, files, []string{"a-dump", "env"}, 90))
+	must(0, os.RemoveAll(root))
+	changes := must(f.Differing(t.Context(), nil))
+	if len(changes) != 3 || !changes[0].LeftOut || changes[1].LeftOut || changes[2].LeftOut {
+		t.Errorf("got %+v", changes)
 	}
 }

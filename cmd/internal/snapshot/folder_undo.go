@@ -1,20 +1,20 @@
 package snapshot
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 )
 
-// An UndoPlan sorts a task's changes by what an undo does with them. Those that are already undone are in neither.
+// An UndoPlan sorts a task's changes by what an undo does with them. Those that are already undone are in none.
 type UndoPlan struct {
 	PutBack []FileChange
 	Edited  []FileChange // by someone else, so they are left alone
-	// KeptIn is where new files go, if one may be all that is left of a file that was never copied.
-	KeptIn string
+	NoCopy  []FileChange // so they are left alone too
 }
 
 // PlanUndo changes nothing.
@@ -25,61 +25,28 @@ func (f *Folder) PlanUndo() (plan UndoPlan, err error) {
 	}
 	defer before.close()
 	for _, c := range f.record.Changes {
-		var original fingerprint
-		if e, existed := before.byPath[c.Path]; existed {
-			original = e.fingerprint()
-		}
-		switch now, err := f.look(c.Path, entry{}); {
-		case err != nil:
-			return plan, err
-		case now == original:
-		case now != c.Left || c.Shared:
+		switch now, differs := f.change(c.Path, before, false); {
+		case !differs:
+		case c.LeftOut:
+			plan.NoCopy = append(plan.NoCopy, c)
+		case now.Left != c.Left || c.Shared:
 			plan.Edited = append(plan.Edited, c)
 		default:
 			plan.PutBack = append(plan.PutBack, c)
 		}
 	}
-	isGone := func(name string) bool { return !present(filepath.Join(f.root, name)) }
-	if slices.ContainsFunc(plan.PutBack, FileChange.isAdded) && slices.ContainsFunc(f.record.Ignored, isGone) {
-		plan.KeptIn = f.store.Path("removed")
-	}
 	return plan, nil
 }
 
-func (c FileChange) isAdded() bool { return c.Kind == FileAdded }
-
-// keepAdded unpacks the new files where a person can reach them.
-func (f *Folder) keepAdded(plan UndoPlan) error {
-	after, err := f.openSide(f.record.After)
-	if err != nil {
-		return err
-	}
-	defer after.close()
-	if err := os.MkdirAll(plan.KeptIn, 0o700); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(plan.KeptIn)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	for _, c := range plan.PutBack {
-		if c.isAdded() {
-			err = errors.Join(err, putBack(root, after.reader, after.byPath[c.Path]))
-		}
-	}
-	return err
-}
-
-// Undo puts the files back one by one, and can be repeated. What it replaces stays in the record.
+// Undo puts the files back one by one, and can be repeated. It touches none until a copy of it is durable in aside.
 // It goes on past a file that it cannot put back, and no symlink leads it outside the folder.
-func (f *Folder) Undo(plan UndoPlan) error {
-	if plan.KeptIn != "" {
-		if err := f.keepAdded(plan); err != nil {
-			return fmt.Errorf("nothing was undone, as the new files could not be kept: %w", err)
-		}
+func (f *Folder) Undo(plan UndoPlan, aside string) error {
+	if len(plan.PutBack) == 0 {
+		return nil
 	}
-	changes := plan.PutBack
+	if err := os.MkdirAll(f.root, f.record.Folders["."]|0o700); err != nil { // the task may have removed it
+		return err
+	}
 	before, err := f.openSide(f.record.Before)
 	if err != nil {
 		return err
@@ -92,51 +59,55 @@ func (f *Folder) Undo(plan UndoPlan) error {
 	defer root.Close()
 	var errs []error
 	// New files go first, as one may stand where a folder was.
-	for _, c := range changes {
-		if c.Kind == FileAdded {
-			errs = append(errs, root.Remove(c.Path))
-			f.removeEmptied(root, filepath.Dir(c.Path))
-		}
-	}
-	for _, c := range changes {
-		if c.Kind == FileAdded {
-			continue
-		}
-		if err := putBack(root, before.reader, before.byPath[c.Path]); err != nil {
-			errs = append(errs, fmt.Errorf("put back %s: %w", c.Path, err))
+	for _, added := range []bool{true, false} {
+		for _, c := range plan.PutBack {
+			if added != (c.Kind == FileAdded) {
+				continue
+			}
+			if err := f.undoChange(root, before, c, aside); err != nil {
+				errs = append(errs, fmt.Errorf("undo %s: %w", c.Path, err))
+			}
 		}
 	}
 	return errors.Join(errs...)
 }
 
-// removeEmptied removes the folders that held only new files. Like git, the copy knows no empty folder.
+func (f *Folder) undoChange(root *os.Root, before side, c FileChange, aside string) error {
+	switch info, err := root.Lstat(c.Path); {
+	case errors.Is(err, fs.ErrNotExist):
+	case err != nil:
+		return err
+	case info.IsDir():
+		if err := root.Remove(c.Path); err != nil { // only if it is empty
+			return err
+		}
+	default:
+		if err := CopyFile(f.root, aside, c.Path); err != nil {
+			return fmt.Errorf("it cannot be set aside, so it stays: %w", err)
+		}
+	}
+	if c.Kind == FileAdded {
+		defer f.removeEmptied(root, filepath.Dir(c.Path))
+		return root.Remove(c.Path)
+	}
+	f.remakeFolder(root, filepath.Dir(c.Path))
+	e := before.byPath[c.Path]
+	return replaceFile(root, e, func(w io.Writer) error { return before.reader.copyEntry(w, e) })
+}
+
+// remakeFolder keeps a private folder private. If it fails, so does the file that is put there.
+func (f *Folder) remakeFolder(root *os.Root, dir string) {
+	if mode, existed := f.record.Folders[dir]; existed && dir != "." {
+		f.remakeFolder(root, filepath.Dir(dir))
+		_ = root.Mkdir(dir, mode|0o700)
+	}
+}
+
+// removeEmptied removes the new folders that held only new files.
 func (f *Folder) removeEmptied(root *os.Root, dir string) {
-	for ; dir != "." && !slices.Contains(f.record.Ignored, dir); dir = filepath.Dir(dir) {
+	for ; dir != "." && f.record.Folders[dir] == 0 && !slices.Contains(f.record.Ignored, dir); dir = filepath.Dir(dir) {
 		if info, err := root.Lstat(dir); err != nil || !info.IsDir() || root.Remove(dir) != nil {
 			return
 		}
 	}
-}
-
-func putBack(root *os.Root, reader *packReader, e entry) error {
-	dir := filepath.Dir(e.Path)
-	if err := root.MkdirAll(dir, 0o777); err != nil {
-		return err
-	}
-	draft := filepath.Join(dir, ".clawtriage-"+rand.Text())
-	defer func() { _ = root.Remove(draft) }() // unless it was renamed
-	if !e.Mode.IsRegular() {
-		if err := root.Symlink(e.Link, draft); err != nil {
-			return err
-		}
-		return root.Rename(draft, e.Path)
-	}
-	file, err := root.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(reader.copyEntry(file, e), file.Chmod(e.Mode.Perm()), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return root.Rename(draft, e.Path)
 }

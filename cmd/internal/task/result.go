@@ -11,7 +11,10 @@ import (
 type Files struct {
 	Recorded bool     `json:"recorded,omitempty"` // Count and Names hold
 	Count    int      `json:"count,omitempty"`
-	Names    []string `json:"names,omitempty"` // the first few
+	Names    []string `json:"names,omitempty"`  // the first few
+	NoCopy   []string `json:"noCopy,omitempty"` // the first few that undo cannot put back
+	Git      bool     `json:"git,omitempty"`    // it changed HEAD, a branch or the index
+	Scopes   bool     `json:"scopes,omitempty"` // the --scope folders are recorded too
 	// Recording says that the task has worked since.
 	Recording bool `json:"recording,omitempty"`
 	// NotRecorded says why the folder has no copy.
@@ -42,13 +45,18 @@ type Check struct {
 	Accepted    bool   `json:"accepted,omitempty"`    // the operator agrees to that, until the next turn
 }
 
+// IgnoredSuffix ends the name of the folder that has those of a worker's ignored files that conflicted.
+const IgnoredSuffix = ".ignored"
+
 // Unapplied says of each worker whose changes conflicted where they are.
 func (t Task) Unapplied() (notes []string) {
 	if t.Plan == nil {
 		return nil
 	}
 	for _, w := range t.Plan.Workers {
-		if w.Patch != "" {
+		if strings.HasSuffix(w.Patch, IgnoredSuffix) {
+			notes = append(notes, fmt.Sprintf("ignored files of %s conflicted, so its work may be missing: %s", w.Name, w.Patch))
+		} else if w.Patch != "" {
 			notes = append(notes, fmt.Sprintf("the patch of %s did not apply, so its work may be missing: %s", w.Name, w.Patch))
 		}
 	}
@@ -77,10 +85,16 @@ type Row struct{ Label, Text string }
 // Result is what a task that has ended or rests leaves the user to look at. auto is how they type that command.
 func (t Task) Result(auto string) (rows []Row) {
 	if changed := t.Files.String(); changed != "" && !t.Files.Recording {
-		if len(t.Spec.Scope) > 0 {
+		if len(t.Spec.Scope) > 0 && !t.Files.Scopes {
 			changed += " (the --scope folders are not recorded)"
 		}
 		rows = append(rows, Row{"Changed", changed})
+		if len(t.Files.NoCopy) > 0 {
+			rows = append(rows, Row{"Note", "undo has no copy of " + strings.Join(t.Files.NoCopy, ", ")})
+		}
+		if t.Files.Git {
+			rows = append(rows, Row{"Git", "it changed HEAD or the index"})
+		}
 	}
 	if t.Check.Last != "" {
 		rows = append(rows, Row{"Check", "--verify " + t.Check.Last})
@@ -90,7 +104,7 @@ func (t Task) Result(auto string) (rows []Row) {
 			rows = append(rows, Row{"Note", note})
 		}
 	}
-	if t.Files.Count > 0 {
+	if t.Files.Count > 0 || t.Files.Git {
 		rows = append(rows, Row{"Review", auto + " diff " + string(t.ID)}, Row{"Undo", auto + " undo " + string(t.ID)})
 	}
 	return rows

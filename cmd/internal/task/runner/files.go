@@ -8,111 +8,168 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
-	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 )
 
-// This file records a task's folder, so that what the task changed can be shown and undone.
+// This file records a task's folders, so that what the task changed can be shown and undone.
 
 const (
-	maxFiles      = 100_000
-	maxGitBytes   = 1 << 30
-	maxPlainBytes = 256 << 20
-	maxNamed      = 10 // changed files in a task's result
+	maxGitBytes = snapshot.MaxCopy
+	maxNamed    = 10 // changed files in a task's result
 )
 
-var errTooManyFiles = fmt.Errorf("it holds over %d files", maxFiles)
-
-// A listing is the files of a task's folder, relative to it.
-type listing struct {
-	files   []string
-	ignored []string // files and folders that are there, and are not the task's to change
-	inGit   bool
+// A place is the task's folder or a --scope folder. Each has a copy of its own.
+type place struct {
+	dir    string
+	prefix string   // leads to it from the task's folder
+	key    string   // names its copy within the task's own folder
+	skip   []string // the places before it, which it may hold
+	copied *snapshot.Folder
 }
 
-// listFolder asks git, which changes nothing in the repository, or else walks the folder.
-func (r *Runner) listFolder(ctx context.Context, dir string, withIgnored bool) (l listing, err error) {
-	tops := []string{"."}
-	if repo := (gitRepo{Dir: dir, Env: r.In.Env}); repo.Tracks(ctx) {
-		l.inGit = true
-		if tops, err = repo.List(ctx, "--cached", "--others"); err == nil && withIgnored {
-			l.ignored, err = repo.List(ctx, "--others", "--ignored", "--directory")
-			l.ignored = withoutParents(l.ignored)
+// placesOf begins with the task's folder, and leaves out a scope that lies in an earlier place.
+func placesOf(spec task.Spec) []place {
+	places, earlier := []place{{dir: spec.Dir, key: "folder"}}, []string{spec.Dir}
+	for i, dir := range spec.Scope {
+		// By name alone, so that the answer is the same throughout the task.
+		if slices.ContainsFunc(earlier, func(outer string) bool { return filepath.IsLocal(relative(outer, dir)) }) {
+			continue
 		}
+		places = append(places, place{dir: dir, prefix: relative(spec.Dir, dir), key: fmt.Sprint("scope-", i+1), skip: earlier})
+		earlier = append(slices.Clip(earlier), dir)
 	}
-	// These change by themselves while a task runs.
-	own := slices.DeleteFunc([]string{osutil.Resolve(r.Home.Dir), r.In.StateDir}, func(own string) bool { return openclaw.Within(own, dir) })
-	for _, top := range tops { // git lists a submodule as one name
-		err = errors.Join(err, filepath.WalkDir(filepath.Join(dir, top), func(path string, d fs.DirEntry, err error) error {
-			if err != nil {
-				return nil //nolint:nilerr // what is gone or cannot be read is not copied
-			}
-			name, _ := filepath.Rel(dir, path) // it lies within
-			isOwn := slices.ContainsFunc(own, func(own string) bool {
-				return strings.HasPrefix(path+string(os.PathSeparator), own+string(os.PathSeparator))
-			})
-			switch isLeftOut := isOwn || d.Name() == ".git" || d.Name() == "node_modules"; {
-			case len(l.files) > maxFiles:
-				return fs.SkipAll
-			case isLeftOut && d.IsDir() && name != ".":
-				return fs.SkipDir
-			case !isLeftOut && !d.IsDir():
-				l.files = append(l.files, name)
-			}
-			return ctx.Err()
-		}))
-	}
-	if len(l.files) > maxFiles {
-		return l, errTooManyFiles
-	}
-	return l, err
+	return places
 }
 
-// withoutParents drops a folder that git lists, with its files, only because they all happen to be ignored.
-func withoutParents(names []string) []string {
-	isParent := map[string]bool{}
-	for _, name := range names {
-		isParent[filepath.Dir(name)] = true
+// relative is path itself if it is on another volume.
+func relative(from, path string) string {
+	if rel, err := filepath.Rel(from, path); err == nil {
+		return rel
 	}
-	return slices.DeleteFunc(names, func(name string) bool { return isParent[name] })
+	return path
+}
+
+// name is how the user knows a changed file.
+func (p place) name(c snapshot.FileChange) string {
+	if p.prefix == "" {
+		return filepath.ToSlash(c.Path)
+	}
+	return filepath.ToSlash(p.prefix) + "/" + filepath.ToSlash(c.Path)
 }
 
 func (r *Runner) openCopy(t task.Task) (*snapshot.Folder, error) {
 	return snapshot.OpenFolder(r.Store.Path(t.ID, "folder"), t.Spec.Dir)
 }
 
-// beginStretch copies the folder before the first turn, and later notes what others changed in it meanwhile.
+// openPlaces returns those that have a copy, as the task's folder must.
+func (r *Runner) openPlaces(t task.Task) (places []place, err error) {
+	for i, p := range placesOf(t.Spec) {
+		if p.copied, err = snapshot.OpenFolder(r.Store.Path(t.ID, p.key), p.dir); err == nil {
+			places = append(places, p)
+		} else if i == 0 || !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	return places, nil
+}
+
+// listPlace takes a folder that is gone for an empty one.
+func (r *Runner) listPlace(ctx context.Context, p place) (listing, error) {
+	l, err := r.listExcept(ctx, p.dir, p.skip)
+	if errors.Is(err, fs.ErrNotExist) {
+		return l, nil
+	}
+	return l, err
+}
+
+// beginStretch copies the folders before the first turn, and later notes what others changed in them meanwhile.
 // A folder that cannot be copied stops no task.
 func (w *worker) beginStretch(ctx context.Context) (files task.Files) {
 	t := w.now()
 	if files = t.Files; w.spec.DryRun || files.NotRecorded != "" {
 		return files
 	}
-	copied, err := w.openCopy(t)
-	isFirst := errors.Is(err, fs.ErrNotExist) && t.Turns == 0
-	if err == nil || isFirst {
-		var l listing
-		l, err = w.listFolder(ctx, w.spec.Dir, isFirst)
-		switch limit := map[bool]int64{true: maxGitBytes, false: maxPlainBytes}[l.inGit]; {
-		case err != nil:
-		case isFirst:
-			_, err = snapshot.RecordFolder(ctx, w.Store.Path(w.id, "folder"), w.spec.Dir, l.files, l.ignored, limit)
-		case copied.AtWork():
-			err = errors.Join(copied.End(ctx, l.files, w.lastWorked(w.id)), copied.Begin(ctx, l.files))
-		default:
-			err = copied.Begin(ctx, l.files)
-		}
+	places, err := w.openPlaces(t)
+	if errors.Is(err, fs.ErrNotExist) && t.Turns == 0 {
+		err = w.recordStart(ctx)
+	} else if err == nil {
+		err = w.recordResume(ctx, places)
 	}
 	if files.Recording = err == nil; err != nil && ctx.Err() == nil {
 		files.NotRecorded = w.in.Excerpt(err.Error(), 300)
 		w.log(task.Lifecycle, "the folder was not copied, so auto diff and auto undo will not work: %v", err)
 	}
 	return files
+}
+
+// recordStart copies the task's folder last, since that copy says that the start is recorded.
+func (w *worker) recordStart(ctx context.Context) error {
+	var repos []string
+	for i, p := range slices.Backward(placesOf(w.spec)) {
+		l, err := w.listPlace(ctx, p)
+		if repos = append(repos, l.repos...); err == nil && i == 0 {
+			err = w.recordRepos(ctx, repos)
+		}
+		if err == nil {
+			_, err = snapshot.Record(ctx, w.Store.Path(w.id, p.key), p.dir, l.contents(), snapshot.MaxCopy)
+		}
+		if err != nil && (i == 0 || ctx.Err() != nil) {
+			return err
+		} else if err != nil {
+			w.log(task.Lifecycle, "%s was not copied, so auto diff and auto undo leave it out: %v", p.dir, err)
+		}
+	}
+	return nil
+}
+
+func (w *worker) recordResume(ctx context.Context, places []place) error {
+	if places[0].copied.AtWork() {
+		if _, err := w.recordEnd(ctx, w.id, places, w.lastWorked(w.id)); err != nil {
+			return err
+		}
+	}
+	if _, err := w.updateRepos(ctx, w.id, (*repoRecord).resume); err != nil {
+		return err
+	}
+	for _, p := range places {
+		l, err := w.listPlace(ctx, p)
+		if err == nil {
+			err = p.copied.Begin(ctx, l.contents())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Runner) recordEnd(ctx context.Context, id task.ID, places []place, died time.Time) (task.Files, error) {
+	repos, err := r.updateRepos(ctx, id, func(record *repoRecord, now gitState) { record.end(now, died) })
+	if err != nil {
+		return task.Files{}, err
+	}
+	files := task.Files{Recorded: true, Git: slices.ContainsFunc(repos, repoRecord.changed)}
+	for _, p := range places {
+		l, err := r.listPlace(ctx, p)
+		if err == nil {
+			err = p.copied.End(ctx, l.contents(), died)
+		}
+		if err != nil {
+			return task.Files{}, err
+		}
+		for _, c := range p.copied.Changes() {
+			if files.Count++; len(files.Names) < maxNamed {
+				files.Names = append(files.Names, r.In.Excerpt(p.name(c), 200))
+			}
+			if c.LeftOut && len(files.NoCopy) < maxNamed {
+				files.NoCopy = append(files.NoCopy, r.In.Excerpt(p.name(c), 200))
+			}
+		}
+	}
+	return files, nil
 }
 
 // lastWorked is a little after the last event of a task whose worker died, as its agent takes a moment to stop.
@@ -128,34 +185,27 @@ func (r *Runner) lastWorked(id task.ID) (last time.Time) {
 	return last.Add(stopping)
 }
 
-// endStretch records what the task has changed. died is as for [snapshot.Folder.End]. An interrupt does not cut it short.
+// endStretch records what the task has changed. died is as for [snapshot.Folder.End].
+// An interrupt does not cut it short.
 func (r *Runner) endStretch(ctx context.Context, id task.ID, died time.Time) (task.Task, error) {
 	t, err := r.Store.Get(string(id))
 	if err != nil || !t.Files.Recording {
 		return t, err
 	}
-	ctx = context.WithoutCancel(ctx)
-	files := task.Files{Recorded: true}
-	copied, err := r.openCopy(t)
+	var files task.Files
+	places, err := r.openPlaces(t)
 	if err == nil {
-		var l listing
-		if l, err = r.listFolder(ctx, t.Spec.Dir, false); err == nil {
-			err = copied.End(ctx, l.files, died)
-		}
+		files, err = r.recordEnd(context.WithoutCancel(ctx), id, places, died)
 	}
 	if err != nil {
-		files = task.Files{NotRecorded: r.In.Excerpt(err.Error(), 300)}
-	} else {
-		files.Count = len(copied.Changes())
-		for _, c := range copied.Changes()[:min(files.Count, maxNamed)] {
-			files.Names = append(files.Names, r.In.Excerpt(c.Path, 200))
-		}
+		files.NotRecorded = r.In.Excerpt(err.Error(), 300)
 	}
+	files.Scopes = len(t.Spec.Scope) > 0 && len(places) == len(placesOf(t.Spec))
 	return r.Store.Change(id, func(t *task.Task) error { t.Files = files; return nil })
 }
 
 // folderStamp changes when a file of the folder does.
 func (w *worker) folderStamp(ctx context.Context) string {
-	l, _ := w.listFolder(ctx, w.spec.Dir, false) // a part of the folder still shows most changes
+	l, _ := w.listExcept(ctx, w.spec.Dir, nil) // a part of the folder still shows most changes
 	return snapshot.StampFiles(w.spec.Dir, l.files)
 }

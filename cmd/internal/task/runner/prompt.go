@@ -87,7 +87,7 @@ func (w *worker) planPrompt(most int, insist bool, roles []string) string {
 func (w *worker) workerPrompt(plan task.Plan, part task.Worker, dir string) string {
 	var notes string
 	if plan.Base != "" {
-		notes = "This is a copy of the folder. Files that git ignores are missing from it, and are not brought back.\n"
+		notes = "This is a copy of the folder. Files that git ignores are missing from it.\n"
 	}
 	if feedback := strings.TrimSpace(w.now().Feedback); feedback != "" {
 		notes += feedback + "\n"

@@ -113,7 +113,7 @@ func (w *worker) agentFor(part task.Worker) agent.Name {
 // merge applies each worker's changes to the task's folder, uncommitted, and briefs the turn that integrates them.
 func (w *worker) merge(ctx context.Context, plan task.Plan) error {
 	brief := "Workers have done the parts of the plan. Integrate their work, check it as a whole, and finish what is left.\n"
-	patches := make([]string, len(plan.Workers)) // those that did not apply
+	patches := make([]string, len(plan.Workers)) // where the changes are that did not apply
 	for i, part := range plan.Workers {
 		brief += fmt.Sprintf("\n%s was to do:\n%s\nIt reports:\n%s\n", part.Name, quote(part.Goal), quote(part.Report))
 		if plan.Base == "" {
@@ -124,11 +124,18 @@ func (w *worker) merge(ctx context.Context, plan task.Plan) error {
 		if err != nil {
 			return w.gitFault(ctx, err)
 		}
-		if applied {
-			brief += "Its changes are in the folder already.\n"
-		} else {
-			brief += "Its changes conflict with another's, and are not in the folder. Merge them from " + patch + "\n"
+		kept, note, err := w.bringIgnored(ctx, plan, i)
+		if err != nil {
+			return w.gitFault(ctx, err)
+		}
+		switch patches[i] = kept; {
+		case !applied:
+			brief += note + "Its changes conflict with another's, and are not in the folder. Merge them from " + patch + "\n"
 			patches[i] = patch
+		case note != "":
+			brief += note + "Its other changes are in the folder already.\n"
+		default:
+			brief += "Its changes are in the folder already.\n"
 		}
 	}
 	if err := w.change(func(t *task.Task) error {
@@ -143,7 +150,6 @@ func (w *worker) merge(ctx context.Context, plan task.Plan) error {
 	if plan.Base == "" {
 		return nil
 	}
-	// The patches hold all that the workers changed, apart from files that git ignores.
 	for _, part := range plan.Workers {
 		if err := w.repo(w.lease).Remove(ctx, w.treePath(part)); err != nil {
 			w.log(task.Lifecycle, "a worktree is left behind: %v", err)

@@ -25,6 +25,13 @@ type gitRepo struct {
 	Dir   string
 	Env   osutil.Env
 	Lease *claims.Lease // may be nil
+	stdin io.Reader
+}
+
+// with gives the next command its input.
+func (r gitRepo) with(input string) gitRepo {
+	r.stdin = strings.NewReader(input)
+	return r
 }
 
 // An gitError is a git command that failed. Its text is not yet redacted.
@@ -38,7 +45,7 @@ func (r gitRepo) run(ctx context.Context, dir string, stdout io.Writer, args ...
 	env := r.Env.With("GIT_DIR", "").With("GIT_WORK_TREE", "").With("GIT_INDEX_FILE", "")
 	exit, err := keeper.Run(ctx, r.Lease, keeper.Spec{
 		Path: "git", Args: append([]string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false"}, args...),
-		Dir: dir, Env: env, Stdout: stdout, Stderr: stderr, Grace: 5 * time.Second,
+		Dir: dir, Env: env, Stdin: r.stdin, Stdout: stdout, Stderr: stderr, Grace: 5 * time.Second,
 	})
 	if err == nil && exit.ExitCode != 0 {
 		err = &gitError{Command: args[0], Output: strings.TrimSpace(stderr.String())}
@@ -145,11 +152,8 @@ func (r gitRepo) Tracks(ctx context.Context) bool {
 	return false
 }
 
-// List names files within the folder, by the flags of git ls-files.
-func (r gitRepo) List(ctx context.Context, flags ...string) (names []string, err error) {
-	list, err := r.ask(ctx, r.Dir, append([]string{"ls-files", "-z", "--exclude-standard"}, flags...)...)
-	for name := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == 0 }) {
-		names = append(names, filepath.Clean(name))
-	}
-	return names, err
+// records runs a command that ends each record with a zero byte.
+func (r gitRepo) records(ctx context.Context, args ...string) ([]string, error) {
+	list, err := r.ask(ctx, r.Dir, args...)
+	return strings.FieldsFunc(list, func(r rune) bool { return r == 0 }), err
 }
