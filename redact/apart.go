@@ -105,9 +105,30 @@ func (sc *scanner) neighbour(end int) {
 	if !is(s, start-1, quote) {
 		return
 	}
-	if kind := kindOf(s[start:end]); kind >= tokenKey && quoteLen(s, gapAt(s, end).end) > 0 {
-		sc.apart(label{kind: kind, start: start - 1, mention: true}, end)
+	kind, value := kindOf(s[start:end]), gapAt(s, end).end
+	if kind < tokenKey || quoteLen(s, value) == 0 {
+		return
 	}
+	open := start - 1
+	for start-open < maxApart && (is(s, open-1, space) || at(s, open-1) == '\\' || lineBreak(s, open-2) == 2) {
+		open--
+	}
+	_, _, next := stringAt(s[:min(len(s), value+maxApart)], value)
+	twoItems := oneOf(s, open-1, "[(") && oneOf(s, gapAt(s, next).end, "])")
+	sc.apart(label{kind: kind, start: max(open-1, 0), mention: true, paired: twoItems || header(s[start:end])}, end)
+}
+
+// header reports whether a name is an HTTP header's. Lists of those alternate names and values.
+func header(name string) bool {
+	return hasFoldAt(name, 0, "x-") || hasFoldAt(name, 0, "content-") || hasFoldAt(name, 0, "accept") ||
+		listed(name, "authorization proxy-authorization api-key private-token cookie set-cookie host origin user-agent")
+}
+
+// anotherName reports whether v reads as the next in a list of names, rather than as a value.
+func anotherName(v string) bool {
+	all := classesOf(v)
+	camel := all == lower|upper && is(v, 0, lower) && skip(v, 0, letter) == len(v)
+	return camel || header(v) || SecretKey(v) && all&(digit|blank) == 0 || all&lower == 0 && strings.Contains(v, "_")
 }
 
 // sharedPrefix skips the words at i that a logger also put before the label on the
@@ -154,7 +175,7 @@ func (l label) owns(v string, alone bool) bool {
 	switch all := classesOf(v); {
 	case all&alnum == 0 || !l.kind.hidden(v):
 		return false
-	case l.kind == cookieKey && at(v, name) == '=':
+	case l.kind == cookieKey && at(v, name) == '=', l.paired && !anotherName(v):
 		return true
 	case all&blank != 0:
 		return alone && l.kind == passwordKey && !l.mention && random(v) && !strings.Contains(v, ": ")

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"runtime"
 	"strings"
 	"testing"
 )
@@ -82,5 +83,26 @@ func TestLabelsApartAcrossWindows(t *testing.T) {
 		if got := builtin.Text(strings.ReplaceAll(text, "§", fake(24))); got != strings.ReplaceAll(text, "§", mark) {
 			t.Errorf("shifted by %d: %q", shift, strings.TrimSpace(got))
 		}
+	}
+}
+
+func TestJSONItemsAcrossWindows(t *testing.T) {
+	const unit = `"mysql","-p§","bad token:","§","x-api-key","§","filler",`
+	in := "[" + strings.Repeat(unit, 3*windowSize/len(unit)) + `"end"]`
+	got, err := builtin.JSON([]byte(strings.ReplaceAll(in, "§", fake(9))))
+	if err != nil || string(got) != strings.ReplaceAll(in, "§", mark) {
+		t.Errorf("%d secrets are left, %v", strings.Count(string(got), fake(9)), err)
+	}
+}
+
+// An array costs its copy and the result, and nothing for each item.
+func TestJSONArrayTakesLittleMemory(t *testing.T) {
+	data := []byte("[" + strings.Repeat(`"a",`, 1<<19) + `1]`)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := builtin.JSON(data)
+	runtime.ReadMemStats(&after)
+	if used := after.TotalAlloc - before.TotalAlloc; err != nil || used > 20*uint64(len(data)) {
+		t.Errorf("%d bytes took %d, %v", len(data), used, err)
 	}
 }

@@ -27,7 +27,8 @@ func kindOf(name string) keyKind {
 	rest, last := lastWord(name)
 	var buf [24]byte
 	switch w := lowerInto(buf[:0], last); string(w) {
-	case "password", "passwords", "passwd", "passphrase", "passcode", "mnemonic", "secret", "pgpassword", "sshpass":
+	case "password", "passwords", "passwd", "passphrase", "passcode", "mnemonic", "secret", "pgpassword", "sshpass",
+		"storepass", "keypass":
 		return unless(rest, passwordKey, notValue)
 	case "pass", "pwd", "pw":
 		if name == "PWD" {

@@ -15,6 +15,7 @@ type label struct {
 
 	scheme  bool // a word such as Bearer has followed it
 	mention bool // it has no sign, and may be just a word or one of a list of names
+	paired  bool // it is a mention, but stands where a name stands before its value
 }
 
 // nameBefore returns the name, perhaps quoted, that ends before i.
@@ -95,6 +96,9 @@ func pairedName(s string, value int) (keyKind, int) {
 	return plainKey, value
 }
 
+// afterFlag are the words that follow a flag in a sentence, as in "--token is required".
+const afterFlag = "or and to is for with flag option requires was must"
+
 // flag handles --name VALUE, ["--name", "VALUE"], "--name" "VALUE" and -u USER:PASSWORD.
 func (sc *scanner) flag(start int) {
 	s := sc.s
@@ -120,8 +124,7 @@ func (sc *scanner) flag(start int) {
 		}
 		return
 	}
-	const prose = "or and to is for with flag option requires was must" // as in "--token is required"
-	if kind := kindOf(name); kind != plainKey && !listed(s[value:skipMax(s, value, dotted, 16)], prose) {
+	if kind := kindOf(name); kind != plainKey && !listed(s[value:skipMax(s, value, dotted, 16)], afterFlag) {
 		sc.value(label{kind: kind, start: start}, value)
 	}
 }

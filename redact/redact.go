@@ -50,8 +50,8 @@ func New(o Options) *Redactor {
 	}
 }
 
-// Text returns s redacted. Redacting the result changes nothing more. Pass
-// terminal output through [Plain] first, as a colour code can split a secret.
+// Text returns s redacted. Redacting the result changes nothing more. Colour
+// codes hide no secret, and stay unless they are inside one.
 func (r *Redactor) Text(s string) string {
 	if len(s) < windowSize {
 		return r.rewrite(s, r.find(s))
@@ -71,9 +71,22 @@ type span struct {
 	with             string
 }
 
-// find returns the spans of s, in order and disjoint. Every rule sees the original
-// text, so none can destroy the evidence that another needs.
+// find returns the spans of s, in order and disjoint.
 func (r *Redactor) find(s string) []span {
+	codes := colourCodes(s)
+	if len(codes) == 0 {
+		return r.findUncoloured(s)
+	}
+	// A code may stand inside a word, be all that parts two words, or be a known secret's own bytes.
+	sc := scanner{s: s, spans: append(r.findBehind(s, codes, ""), r.findBehind(s, codes, "\x1b")...)}
+	if r != nil && r.known != nil {
+		r.known().find(&sc)
+	}
+	return merge(sc.spans)
+}
+
+// findUncoloured shows every rule the same text, so none can destroy the evidence that another needs.
+func (r *Redactor) findUncoloured(s string) []span {
 	sc := scanner{s: s}
 	sc.scan()
 	sc.behindEscapes()

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"net/url"
@@ -162,7 +163,7 @@ func TestPlain(t *testing.T) {
 func TestGluedFragments(t *testing.T) {
 	secret := fake(24)
 	r := New(Options{Secrets: []string{secret}, Paths: []Path{{"/home/u", "~"}}})
-	parts := slices.Concat(tokens(), harmless, labelledForms, apartForms, []string{secret, mark, "/home/u"})
+	parts := slices.Concat(tokens(), harmless, labelledForms, apartForms, commandForms, []string{secret, mark, "/home/u", "\x1b[1m"})
 	glue := []string{"", "", " ", "\n", `"`, `\`, "=", ":", ",", "@"}
 	rng := rand.New(rand.NewPCG(1, 2))
 	for range 5000 {
@@ -185,7 +186,7 @@ func FuzzRedact(f *testing.F) {
 	for _, seed := range append(tokens(), harmless...) {
 		f.Add(seed)
 	}
-	for _, form := range slices.Concat(labelledForms, apartForms) {
+	for _, form := range slices.Concat(labelledForms, apartForms, commandForms) {
 		f.Add(strings.ReplaceAll(form, "§", fake(12)))
 	}
 	secret := fake(24)
@@ -233,8 +234,32 @@ func BenchmarkRepeats(b *testing.B) {
 	for _, unit := range []string{
 		"a", "sk-", "eyJ.", "token=", "token:", `key="`, `key=\"`, "key=", "token:[", "token:\n ", "a@", "a.b@", "+1", "://", "://a:", "-", "\\",
 		"--token ", "<token>", "-----BEGIN PRIVATE KEY-----", "-----END PRIVATE KEY-----", "/home/u", "Cookie: a=b; ", "token:\n", "config set ",
+		"mysql ", "docker a ", `mysql "`, "mysql -p", "\x1b[1m", `\e[1`, "token:\x1b[m", `["token",`,
 		`"token" `, `"token","`, `token\u003d`, "%25", "%20\n", "&amp;", "a a token:\n", "Bearer\n", `token:\n`,
 	} {
 		b.Run(unit, func(b *testing.B) { benchmark(b, unit) })
+	}
+}
+
+// BenchmarkJSONArray shows up work that grows faster than an array: its speed would fall with the size.
+func BenchmarkJSONArray(b *testing.B) {
+	for name, unit := range map[string]string{
+		"lines":   `"2026-09-06T10:00:00Z [gateway] request done in 12 ms, token=abc"`,
+		"words":   `"a"`,
+		"numbers": `12345`,
+		"objects": `{"level":"info","msg":"request done","ms":12,"token":"abc"}`,
+	} {
+		for _, megabytes := range []int{1, 4, 60} {
+			b.Run(fmt.Sprintf("%s/%dMB", name, megabytes), func(b *testing.B) {
+				data := []byte("[" + strings.Repeat(unit+",", megabytes*1e6/(len(unit)+1)) + unit + "]")
+				b.SetBytes(int64(len(data)))
+				b.ReportAllocs()
+				for b.Loop() {
+					if _, err := builtin.JSON(data); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
 	}
 }

@@ -14,6 +14,8 @@ type scanner struct {
 	valueEnd    int // of the last labelled value
 	listEnd     int // of the last list or object under a label
 	userinfoEnd int // of the last user and password in a URL
+
+	commandEnd [commandCount]int // of the last command of each family
 }
 
 // hide records a secret, unless it is empty or already removed.
@@ -76,6 +78,7 @@ func (sc *scanner) word(shapes *shapeIndex, start, end int) {
 	for _, sh := range shapes.at(s, start) {
 		sc.token(sh, start)
 	}
+	sc.command(start, end)
 	switch w := s[start:end]; {
 	case len(w) >= 20:
 		sc.longWord(start, end)
