@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -17,6 +18,7 @@ func (a *app) redactCommand() *cobra.Command {
 		Use:   "redact [FILE]",
 		Short: "Print a file without its secrets, contact details and local paths",
 		Long: "Print a file without its secrets, contact details and local paths. With - or no file it reads stdin.\n" +
+			"The input is text, which may be gzipped.\n" +
 			"With --json the input is one JSON document, of at most 64 MiB, and stays valid JSON.",
 		Args: arguments(0, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -31,27 +33,33 @@ func (a *app) redactCommand() *cobra.Command {
 				a.screen.Warn("secrets that only OpenClaw's config names may be missed: " + in.Excerpt(err.Error(), 300))
 			}
 			name := append(args, "-")[0]
-			if a.json {
-				return redactJSON(in.Redactor(), name)
-			}
 			f, err := openInput(name)
 			if err != nil {
 				return err
 			}
 			defer f.Close()
-			return in.Redactor().Copy(os.Stdout, osutil.NewTextReader(f))
+			if err := printRedacted(in.Redactor(), f, a.json); err != nil {
+				return inputError(name, err.Error())
+			}
+			return nil
 		},
 	}
 }
 
-func redactJSON(r *redact.Redactor, name string) error {
-	text, err := readInput(name, maxJSON)
+func printRedacted(r *redact.Redactor, input io.Reader, asJSON bool) error {
+	text, err := asText(input)
 	if err != nil {
 		return err
 	}
-	if text, err = r.JSON(text); err != nil {
-		return inputError(name, err.Error())
+	if !asJSON {
+		return r.Copy(os.Stdout, text)
 	}
-	_, err = os.Stdout.Write(text)
+	document, err := osutil.ReadAllText(text, maxJSON)
+	if err == nil {
+		document, err = r.JSON(document)
+	}
+	if err == nil {
+		_, err = os.Stdout.Write(document)
+	}
 	return err
 }
