@@ -37,10 +37,14 @@ const (
 	toReport
 )
 
-// home finds our home, and refuses one that does not allow the access. It writes nothing.
+// home finds our home, and refuses one that does not allow the access. It creates no file.
 func (a *app) home(need access) (*home.Home, error) {
 	h, err := home.Open(a.env)
-	if err == nil && need != toRead && need != toReport {
+	if err != nil {
+		return nil, err
+	}
+	h.MakePrivate()
+	if need != toRead && need != toReport {
 		err = h.CheckWriter()
 	}
 	switch {
@@ -55,7 +59,7 @@ func (a *app) home(need access) (*home.Home, error) {
 	return h, nil
 }
 
-// open finds our home and the selected installation. It writes nothing.
+// open finds our home and the selected installation. It creates no file.
 func (a *app) open(need access) (*home.Home, *openclaw.Installation, error) {
 	h, err := a.home(need)
 	if err != nil {

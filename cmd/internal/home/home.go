@@ -17,6 +17,8 @@ import (
 // them, and two homes would mean two owners.
 const Variable = "CLAWTRIAGE_HOME"
 
+const configName = "config.json5"
+
 // A Home is created by whatever first writes to it.
 type Home struct {
 	Dir    string
@@ -36,7 +38,7 @@ func Open(env osutil.Env) (*Home, error) {
 		return nil, err
 	}
 	h := &Home{Dir: osutil.Absolute(cmp.Or(env.Get(Variable), "~/.clawtriage"), user), userHome: user}
-	h.Config, h.ConfigFault = config.Read(h.Path("config.json5"))
+	h.Config, h.ConfigFault = config.Read(h.Path(configName))
 	h.Claims = claims.Open(h.Dir, claims.Options{RequireProof: h.Config.Claims.RequireProof})
 	return h, nil
 }

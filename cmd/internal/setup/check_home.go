@@ -47,6 +47,7 @@ func CheckHome(ctx context.Context, t Target) []Part {
 		part("messages", notify.Open(h).CheckRecorded(),
 			"free some space or make "+h.Path("outbox")+" writable; the next run records it"),
 		part("ownership", h.CheckOwners(), h.OwnerFix()),
+		part("privacy", h.CheckPrivate(), "its mode cannot be changed from here: run chmod go= on it where it can"),
 		part("artifacts", intake.CheckArtifacts(t.In), "make it readable to this account; the next run reads it"),
 		{Name: "alerts", Fault: daemon.Unreached(h, t.In), scheduled: true},
 	}
