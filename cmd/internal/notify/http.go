@@ -89,6 +89,9 @@ func (e endpoint) refused(resp *http.Response, body []byte) *refusal {
 			RetryAfter float64 `json:"retry_after"` // Telegram
 		} `json:"parameters"`
 	}
+	if len(body) == maxAnswer {
+		body = nil // it was cut, perhaps in the middle of a secret
+	}
 	_ = json.Unmarshal(body, &answer) // any other body is quoted as it is
 	status, header := resp.StatusCode, resp.Header.Get("Retry-After")
 	seconds, _ := strconv.ParseUint(header, 10, 64)

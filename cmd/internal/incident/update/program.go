@@ -1,13 +1,9 @@
 package update
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
@@ -20,7 +16,6 @@ const (
 	// servingLimit takes its place while the old Gateway serves, and waiting does no harm. On a busy
 	// machine the updater can spend an hour copying its own package, and records nothing meanwhile.
 	servingLimit = 6 * time.Hour
-	maxOutput    = 16 << 10
 )
 
 var errSilent = errors.New("it made no progress for over an hour, and was stopped")
@@ -70,60 +65,4 @@ type programError struct {
 
 func (e *programError) Error() string {
 	return fmt.Sprintf("%s failed with exit status %d: %s", e.what, e.status, e.output)
-}
-
-// output shows a program's lines as they come, redacted, and keeps the last of them.
-type output struct {
-	redact func(string) string
-	show   func(string)
-	onLine func()
-
-	mu      sync.Mutex
-	partial []byte
-	lines   []string // the last, not yet redacted
-	size    int
-}
-
-func (o *output) Write(p []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.partial = append(o.partial, p...)
-	for {
-		line, rest, ok := bytes.Cut(o.partial, []byte("\n"))
-		if !ok {
-			break
-		}
-		o.add(string(line))
-		o.partial = rest
-	}
-	if len(o.partial) > maxOutput {
-		o.partial = nil // a line so long is no message
-	}
-	return len(p), nil
-}
-
-func (o *output) add(line string) {
-	o.onLine()
-	if o.show != nil {
-		// A secret's label may be on the line before.
-		context := ""
-		if len(o.lines) > 0 {
-			context = o.lines[len(o.lines)-1]
-		}
-		both := o.redact(context + "\n" + line)
-		o.show(both[strings.LastIndexByte(both, '\n')+1:])
-	}
-	o.lines, o.size = append(o.lines, line), o.size+len(line)
-	for o.size > maxOutput && len(o.lines) > 1 {
-		o.size, o.lines = o.size-len(o.lines[0]), o.lines[1:]
-	}
-}
-
-// tail leaves out npm's warnings, which would crowd its error out of a message.
-func (o *output) tail() string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	lines := strings.Split(o.redact(strings.Join(append(o.lines, string(o.partial)), "\n")), "\n")
-	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, "npm warn ") })
-	return strings.TrimSpace(strings.Join(lines, "\n"))
 }
