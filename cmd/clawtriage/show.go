@@ -15,11 +15,14 @@ func (a *app) showCommand() *cobra.Command {
 		Short:             "Show an incident: diagnosis, checks, attempts and timeline",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.completeIncident,
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			if markdown && a.json {
 				return errors.New("--markdown and --json exclude each other")
 			}
 			_, inc, err := a.findIncident(args[0], toRead)
+			if _, inChat := cmd.Context().Value(originKey{}).(origin); inChat {
+				inc = inc.Public()
+			}
 			switch {
 			case err != nil:
 				return err

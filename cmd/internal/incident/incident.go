@@ -112,6 +112,8 @@ type Attempt struct {
 	ConfigCopy string        `json:"configCopy,omitempty"`
 	ConfigDiff string        `json:"configDiff,omitempty"`
 	Restores   []Restore     `json:"restores,omitempty"` // those that stand, oldest first
+	// ConfigChanges stands in for ConfigDiff in what leaves the machine: see [Incident.Public].
+	ConfigChanges []string `json:"configChanges,omitempty"`
 	// Advice is what the user may want to do after it, in sentences.
 	Advice []string `json:"advice,omitempty"`
 	// LackedConsent means that only going back with the state was left, and restore.state was off.

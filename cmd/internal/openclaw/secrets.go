@@ -95,6 +95,11 @@ func (c *Config) secrets() []string {
 			if id, _ := node["id"].(string); node["source"] == "env" {
 				add(name, c.Variable(id))
 			}
+			for key, child := range node {
+				if value, ok := child.(string); ok && (name == "env" || name == "headers") {
+					found = append(found, variableSecrets(key, authScheme.ReplaceAllString(value, ""))...)
+				}
+			}
 		}
 	})
 	for name, value := range c.dotenv {

@@ -61,6 +61,8 @@ func (s *Screen) sections(parts []section) {
 
 // Markdown prints the incident for a bug report. clean redacts the local paths that Incident shows verbatim.
 func (s *Screen) Markdown(inc incident.Incident, clean func(string) string) {
+	inc = inc.Public()
+	inc.Failure.Rewrite(clean) // before it is clipped, as clean may know a secret that was not known then
 	s.Say("## OpenClaw: %s", clean(headline(inc)))
 	for _, part := range sections(inc) {
 		for _, row := range part.rows {
@@ -172,6 +174,7 @@ func attemptFields(a incident.Attempt) Fields {
 		f.Add("Cost", fmt.Sprintf("%s for %d tokens", agent.FormatCost(total.CostUSD), total.Tokens()))
 	}
 	f.Add("Config copy", a.ConfigCopy)
+	f.Add("Config keys", a.ConfigChanges...)
 	f.Add("Config diff", strings.Split(a.ConfigDiff, "\n")...)
 	return f
 }

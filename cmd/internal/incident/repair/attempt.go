@@ -10,6 +10,7 @@ import (
 	"github.com/clawtriage/clawtriage/claims"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/harmless"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
 )
 
@@ -113,6 +114,9 @@ func (h *handoff) endAttempt(why reason, f facts) error {
 		last := inc.LastAttempt()
 		last.Ended, last.Checked = time.Now().UTC(), checked
 		last.ConfigDiff, last.LackedConsent = h.View.In.ConfigDiff(last.ConfigCopy), why == stateNeedsConsent
+		if last.ConfigChanges = harmless.ConfigChanges(h.View.In, last.ConfigCopy); last.ConfigDiff != "" && last.ConfigChanges == nil {
+			last.ConfigChanges = []string{"only comments or layout"}
+		}
 		switch {
 		case !checked:
 			inc.Recheck.Basis = ""

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/harmless"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
@@ -82,7 +83,7 @@ func summarize(text []byte) logSummary {
 		s.From, s.To = cmp.Or(s.From, line.Time), cmp.Or(line.Time, s.To)
 	}
 	for _, line := range slices.Backward(loud[max(0, len(loud)-maxProblems):]) {
-		p := &problem{Level: line.Level, Subsystem: subsystemName.FindString(line.Subsystem), Signs: signs(line.Message), Last: line.Time}
+		p := &problem{Level: line.Level, Subsystem: subsystemName.FindString(line.Subsystem), Signs: harmless.Signs(line.Message), Last: line.Time}
 		if i := slices.IndexFunc(s.Problems, p.same); i >= 0 {
 			p = s.Problems[i]
 		} else {

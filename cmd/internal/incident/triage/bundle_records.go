@@ -3,9 +3,11 @@ package triage
 import (
 	"encoding/json"
 	"errors"
+	"io/fs"
 	"path/filepath"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/harmless"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
@@ -17,11 +19,14 @@ const (
 
 func configPart(in *openclaw.Installation) part {
 	config, err := in.WrittenConfig()
+	if _, unread := errors.AsType[*fs.PathError](err); err != nil && !unread {
+		err = errors.New("cannot parse it as JSON5") // the parser's error would quote it
+	}
 	return part{name: "config.json", err: err, data: struct {
 		Path     string          `json:"path"`
 		Counts   openclaw.Counts `json:"counts"`
 		Settings any             `json:"settings"`
-	}{in.ConfigPath, config.Counts(), filter("", map[string]any(config), false)}}
+	}{in.ConfigPath, config.Counts(), harmless.Config(config)}}
 }
 
 func answerPart(name string, s openclaw.Answer) part {
@@ -37,7 +42,7 @@ func filterJSON(text []byte) (any, error) {
 	if json.Unmarshal(text, &tree) != nil {
 		return nil, errors.New("it is not valid JSON") // the parser's error would quote it
 	}
-	return filter("", tree, false), nil
+	return harmless.Answer(tree), nil
 }
 
 type stabilityRecord struct {

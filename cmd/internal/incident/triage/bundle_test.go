@@ -149,7 +149,9 @@ func TestZipHoldsEveryPartAndNothingPrivate(t *testing.T) {
 		env: {MODE: "ODD", vars: {type: "ODD"}}, limit: Infinity,
 		models: {providers: {p: {apiKey: "SECRET", baseUrl: "https://u:ODD@example.org/ODD?q=ODD", headers: {mode: "ODD"}}}},
 		agents: {defaults: {model: {primary: "p/m"}}, entries: {$include: "a.json", main: {systemPrompt: "CHAT"}, work: {name: "marzipan"}}},
-		plugins: {entries: {$include: "p.json", one: {config: {login: "ODD", type: "SECRET", token: "${TOKEN}", "CHAT": 1}}}},
+		plugins: {entries: {$include: "p.json", one: {config: {login: "ODD", type: "SECRET", token: "${TOKEN}", "CHAT": 1}},
+			two: {config: {auth: "marzipan", port: PERSON}}}},
+		mcp: {servers: {db: {url: "https://marzipan.example/mcp", otp: PERSON}}},
 		channels: {$include: "c.json", defaults: {}, modelByChannel: {},
 			telegram: {dmPolicy: "allowlist", allowFrom: [PERSON, "PERSON"], chatId: PERSON, groups: {"-PERSON": {}, marzipan: {}}}}`))
 	w.write(".openclaw/c.json", `{slack: {}, discord: {}}`)
@@ -182,7 +184,7 @@ func TestZipHoldsEveryPartAndNothingPrivate(t *testing.T) {
 		"doctor.json":         {"a skill is unusable", "the Gateway answers", "no plugin reports an error"},
 		"host.json":           {`"disks"`},
 		"ledger.json":         {"2026.9.7"},
-		"config.json":         {`{"agents":2,"plugins":1,"channels":1}`, `"c.json"`, `"localhost"`, `"p/m"`, `"allowlist"`, `"https://example.org"`},
+		"config.json":         {`{"agents":2,"plugins":2,"channels":1}`, `"c.json"`, `"localhost"`, `"p/m"`, `"allowlist"`, `"https://example.org"`},
 		"gateway-status.json": {`"rpc":{"ok":true,`},
 		"gateway-health.json": {`"count":1`},
 		"logs.json":           {`{"error":1,"info":1,"unknown":1}`, `"subsystem":"agent/embedded","signs":["ENOSPC","disk-full"]`, "EADDRINUSE"},
