@@ -79,8 +79,9 @@ func (sc *scanner) command(start, end int) {
 		if commandOf(arg) == id || c.wraps && at(arg, 0) != '-' && previous != "-P" {
 			return
 		}
-		if armed = armed || arg == c.after && isRun(s, args.start); armed && len(arg) >= 2 && arg[0] == '-' && is(arg, 1, letter) &&
-			strings.Contains(c.options, arg[:2]) && args.value(c.attached) {
+		armed = armed || arg == c.after && isRun(s, args.start)
+		isOption := at(arg, 0) == '-' && is(arg, 1, letter) && strings.Contains(c.options, arg[:2])
+		if armed && isOption && args.value(c.attached) {
 			if v := s[args.start:args.end]; passwordKey.hidden(v) && !portMapping(v) {
 				sc.hide(start, args.start, args.end)
 			}

@@ -114,7 +114,8 @@ func (h *handoff) endAttempt(why reason, f facts) error {
 		last := inc.LastAttempt()
 		last.Ended, last.Checked = time.Now().UTC(), checked
 		last.ConfigDiff, last.LackedConsent = h.View.In.ConfigDiff(last.ConfigCopy), why == stateNeedsConsent
-		if last.ConfigChanges = harmless.ConfigChanges(h.View.In, last.ConfigCopy); last.ConfigDiff != "" && last.ConfigChanges == nil {
+		last.ConfigChanges = harmless.ConfigChanges(h.View.In, last.ConfigCopy)
+		if last.ConfigDiff != "" && last.ConfigChanges == nil {
 			last.ConfigChanges = []string{"only comments or layout"}
 		}
 		switch {

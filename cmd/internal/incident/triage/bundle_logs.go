@@ -83,7 +83,10 @@ func summarize(text []byte) logSummary {
 		s.From, s.To = cmp.Or(s.From, line.Time), cmp.Or(line.Time, s.To)
 	}
 	for _, line := range slices.Backward(loud[max(0, len(loud)-maxProblems):]) {
-		p := &problem{Level: line.Level, Subsystem: subsystemName.FindString(line.Subsystem), Signs: harmless.Signs(line.Message), Last: line.Time}
+		p := &problem{
+			Level: line.Level, Subsystem: subsystemName.FindString(line.Subsystem),
+			Signs: harmless.Signs(line.Message), Last: line.Time,
+		}
 		if i := slices.IndexFunc(s.Problems, p.same); i >= 0 {
 			p = s.Problems[i]
 		} else {

@@ -39,7 +39,8 @@ var (
 	quantityKey = lazyregexp.MustCompile(`^(?:port|temperature|contextWindow|(?:max|min|timeout)(?:[A-Z]\w*)?|` +
 		`[a-z]\w*(?:Port|Ms|Sec|Seconds|Minutes|Hours|Days|Bytes|Mb|Chars|Limit|Tokens))$`)
 	// generated fits a key or a setting that holds an id or a credential, rather than words and versions.
-	generated = lazyregexp.MustCompile(`^[\d.:-]+$|\d{9}|[A-Za-z]\d+[A-Za-z]+\d|[A-Za-z\d]{25}|[A-Z][A-Z\d]{6,}\d|[A-Z]\d[A-Z\d]{6}`)
+	generated = lazyregexp.MustCompile(`^[\d.:-]+$|\d{9}|[A-Za-z]\d+[A-Za-z]+\d|[A-Za-z\d]{25}|` +
+		`[A-Z][A-Z\d]{6,}\d|[A-Z]\d[A-Z\d]{6}`)
 
 	plainKey  = lazyregexp.MustCompile(`^[$A-Za-z_][\w./-]{0,63}$`)
 	word      = lazyregexp.MustCompile(`^[\w~./\\$@*][\w~./\\:@*+{}-]{0,199}$`)
