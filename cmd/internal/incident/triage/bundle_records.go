@@ -3,7 +3,6 @@ package triage
 import (
 	"encoding/json"
 	"errors"
-	"io/fs"
 	"path/filepath"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
@@ -19,9 +18,6 @@ const (
 
 func configPart(in *openclaw.Installation) part {
 	config, err := in.WrittenConfig()
-	if _, unread := errors.AsType[*fs.PathError](err); err != nil && !unread {
-		err = errors.New("cannot parse it as JSON5") // the parser's error would quote it
-	}
 	return part{name: "config.json", err: err, data: struct {
 		Path     string          `json:"path"`
 		Counts   openclaw.Counts `json:"counts"`

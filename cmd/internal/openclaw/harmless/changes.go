@@ -23,7 +23,7 @@ func ConfigChanges(in *openclaw.Installation, copyPath string) []string {
 	old, current := in.WithConfig(copyPath), in.Reload()
 	before, beforeErr := old.WrittenConfig()
 	after, afterErr := current.WrittenConfig()
-	// Nothing tells a key from a value in a file that does not parse, and the parser's error quotes it.
+	// Nothing tells a key from a value in a file that does not parse.
 	switch {
 	case beforeErr != nil && afterErr != nil:
 		return []string{"the config could not be parsed, before or after"}
