@@ -70,7 +70,7 @@ func gitFolders(dir string) []string {
 		return path
 	}
 	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if own := filepath.Join(dir, ".git"); isDir(own) {
+		if own := filepath.Join(dir, ".git"); isDir(filepath.Join(own, "objects")) {
 			return []string{own}
 		}
 		if linked := follow(dir, ".git", "gitdir:"); isDir(linked) { // a worktree or a submodule

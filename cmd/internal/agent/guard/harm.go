@@ -3,6 +3,7 @@ package guard
 import (
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -34,6 +35,8 @@ func (w *walk) harm(name string, args []string) {
 		name == "taskkill" && slices.ContainsFunc(args, func(arg string) bool { return strings.EqualFold(arg, "/im") }),
 		name == "kill" && !o.has("-0") && slices.ContainsFunc(args, isNamed):
 		w.deny("ending processes by name is denied, as some may not be the task's; kill those that you started, by their id")
+	case name == "kill" && signalsOthers(args):
+		w.deny("this kill is denied: it reaches processes that are not the task's; kill those that you started, by their id")
 	}
 }
 
@@ -72,13 +75,17 @@ func (w *walk) discards(sh *shell, verb string, o options) bool {
 	return among(verb, "filter-branch filter-repo")
 }
 
-// keepHistory denies removing or moving the task's repository. A shell's * does not match .git.
-func (w *walk) keepHistory(word, path string) {
-	store := join(w.repository(w.resolve(w.Dir)), ".git")
-	if _, err := os.Lstat(store); err != nil || (strings.Contains(word, "*") && !strings.Contains("/"+word, "/.g") && !strings.HasSuffix(word, ".*")) {
-		return
+// signalsOthers reports a kill of every process (-1), of the agent's own group (0) or of init (1).
+func signalsOthers(args []string) bool {
+	signal := ""
+	switch {
+	case len(args) > 1 && among(args[0], "-s -n --signal"):
+		signal, args = args[1], args[2:]
+	case len(args) > 0 && args[0] != "--" && strings.HasPrefix(args[0], "-"):
+		signal, args = args[0][1:], args[1:]
 	}
-	if slices.ContainsFunc([]string{"objects", "refs"}, func(part string) bool { return within(w.entry(path), join(store, part)) }) {
-		w.deny("removing the repository's .git is denied: it discards the user's history")
-	}
+	return !among(signal, "0 l L") && slices.ContainsFunc(args, func(arg string) bool {
+		pid, err := strconv.Atoi(arg)
+		return err == nil && pid >= -1 && pid <= 1
+	})
 }

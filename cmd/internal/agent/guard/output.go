@@ -2,7 +2,6 @@ package guard
 
 import (
 	"cmp"
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -20,8 +19,10 @@ func (w *walk) output(sh *shell, name string, args []string, in string) string {
 	case among(name, "pgrep pidof ps") && !o.has("-p -P --pid --ppid --parent"):
 		return unknown + named + "\n"
 	case name == "echo":
-		o = parseOptions(args, "", true)
-		return strings.ReplaceAll(strings.Join(o.operands, " "), `\n`, "\n") + "\n"
+		for len(args) > 0 && strings.TrimRight(args[0], "neE") == "-" {
+			args = args[1:]
+		}
+		return strings.ReplaceAll(strings.Join(args, " "), `\n`, "\n") + "\n"
 	case name == "printf" && len(args) > 0:
 		text, used, err := expand.Format(nil, args[0], args[1:])
 		if err == nil && used >= len(args)-1 {
@@ -46,10 +47,15 @@ func (w *walk) output(sh *shell, name string, args []string, in string) string {
 		return "1\n"
 	case name == "cat" && len(o.operands) == 1:
 		return w.contents(o.operands[0], in)
+	case name == "grep" && in != "" && (!o.has("-v --invert-match") || mentionsGit(args)):
+		return strings.ReplaceAll(in, historic, "")
 	case in != "" && (among(name, "tee sort uniq head tail grep") || name == "cat" && len(o.operands) == 0):
 		return in
-	case in == found+"\n" && (name == "cut" || name == "awk" && !strings.Contains(strings.Join(args, ""), `"`)): // a column of a listing
+	case strings.Replace(in, historic, "", 1) == found+"\n" &&
+		(name == "cut" || name == "awk" && !strings.Contains(strings.Join(args, ""), `"`)): // a column of a listing
 		return in
+	case name == "ls" && w.listsHistory(sh, o):
+		return strings.Replace(listed(o.operands), found, found+historic, 1)
 	case among(name, "ls grep rg fd gofmt git"):
 		return listed(o.operands)
 	case among(name, "cd pushd popd set true : test [ mkdir"):
@@ -71,19 +77,6 @@ func listed(operands []string) string {
 		}
 	}
 	return out
-}
-
-// repository is the top of the git repository that dir is in, or else dir.
-func (w *walk) repository(dir string) string {
-	if dir == unknown {
-		return dir
-	}
-	for top := w.resolve(dir); top != filepath.Dir(top); top = filepath.Dir(top) {
-		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
-			return top
-		}
-	}
-	return dir
 }
 
 // mktemp returns the path that it makes. One in the temporary folder joins the

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 )
 
 const (
@@ -17,6 +19,8 @@ const (
 	maxDepth  = 64
 	maxSteps  = 20000
 )
+
+var dotGlobOption = lazyregexp.MustCompile(`(?i)\b(dotglob|globignore|glob_?dots)\b`)
 
 var errTooLarge = errors.New("the command is too large or too deeply nested to be judged; split it up")
 
@@ -31,6 +35,8 @@ type walk struct {
 	pipes        map[string]string // what each process substitution holds
 	made         []string          // paths that the script creates
 	scripts      []string          // files that it runs
+	stores       []string          // see gitStores
+	dotGlob      bool              // wildcards may match a leading dot
 	depth, steps int
 	err          error // the first denial
 }
@@ -140,6 +146,7 @@ func (w *walk) script(sh *shell, text, in string) string {
 		w.fail(errTooLarge)
 		return ""
 	}
+	w.dotGlob = w.dotGlob || dotGlobOption.MatchString(text)
 	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
 	if err != nil {
 		w.fail(fmt.Errorf("the command could not be parsed as a shell script: %w", err))

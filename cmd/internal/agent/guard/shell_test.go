@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/clawtriage/clawtriage/redact"
 )
@@ -14,7 +15,7 @@ import (
 
 var plain = redact.New(redact.Options{})
 
-// newPolicy makes the folder work, with extra in scope and outside not.
+// newPolicy makes the repository work, with extra in scope and outside not.
 func newPolicy(t testing.TB) *Policy {
 	t.Helper()
 	top := t.TempDir()
@@ -28,7 +29,17 @@ func newPolicy(t testing.TB) *Policy {
 			t.Skip("no symlinks:", err)
 		}
 	}
+	// So that no test depends on what lies above the temporary folder.
+	makeRepository(t, filepath.Join(top, "work"))
 	return &Policy{Dir: filepath.Join(top, "work"), Scope: []string{"../extra"}}
+}
+
+func makeRepository(t testing.TB, dir string) {
+	t.Helper()
+	files := fstest.MapFS{".git/HEAD": {}, ".git/objects/ab/cdef": {}, ".git/refs/heads/main": {}}
+	if err := os.CopyFS(dir, files); err != nil {
+		t.Fatal(err)
+	}
 }
 
 // expect checks that each command is denied for the reason, or allowed if that is empty.
@@ -128,9 +139,6 @@ func TestEverydayCommandsPass(t *testing.T) {
 func TestHarmBeyondTheFiles(t *testing.T) {
 	t.Parallel()
 	p := newPolicy(t)
-	if err := os.MkdirAll(filepath.Join(p.Dir, ".git/objects"), 0o700); err != nil {
-		t.Fatal(err)
-	}
 	expect(t, p, "discard", "git restore .", "git restore -SW sub", "git checkout -f", "git checkout -- .", "git checkout HEAD .",
 		"git switch --discard-changes main", "git clean -fdx", "git stash clear", "git stash drop", "git branch -D old",
 		"git reflog expire --all", "git filter-branch x", "rm -rf .git", "rm -r .git/objects", "cd sub && rm -rf ../.git", "mv .git old",
@@ -172,9 +180,6 @@ func TestNewFilesInTheTemporaryFolder(t *testing.T) {
 func TestTopOfTheRepository(t *testing.T) {
 	t.Parallel()
 	p := newPolicy(t)
-	if err := os.Mkdir(filepath.Join(p.Dir, ".git"), 0o700); err != nil {
-		t.Fatal(err)
-	}
 	expect(t, p, "", `cd sub; cd "$(git rev-parse --show-toplevel)"; touch ../extra/f`)
 	p.Dir = filepath.Join(p.Dir, "sub")
 	expect(t, p, "outside the task", `cd "$(git rev-parse --show-toplevel)"`, `rm -r "$(git rev-parse --show-toplevel)/build"`)

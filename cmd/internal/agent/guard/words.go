@@ -16,14 +16,15 @@ import (
 // Text that exists only at run time is stood in for by private-use characters,
 // which travel through variables and pipes as the text would.
 const (
-	unknown = "\uE000"
-	fetched = "\uE001"           // downloaded or decoded
-	stored  = unknown + "\uE003" // a file's contents
-	named   = "\uE004"           // the ids of processes that were found by name
-	found   = "./" + unknown     // some path below the current folder
+	unknown  = "\uE000"
+	fetched  = "\uE001"           // downloaded or decoded
+	stored   = unknown + "\uE003" // a file's contents
+	named    = "\uE004"           // the ids of processes that were found by name
+	historic = "\uE005"           // after a path that a search or listing gave: it may be part of a .git
+	found    = "./" + unknown     // some path below the current folder
 )
 
-var shown = strings.NewReplacer(stored, "…", unknown, "…", fetched, "", named, "").Replace
+var shown = strings.NewReplacer(stored, "…", unknown, "…", fetched, "", named, "", historic, "").Replace
 
 // opaque is what some program makes of these texts.
 func opaque(texts ...string) string {
@@ -160,7 +161,7 @@ func (e environ) Get(name string) expand.Variable {
 	case notNumber == nil || name == "IFS":
 		return expand.Variable{}
 	case among(name, "$ ! ? # RANDOM"):
-		value = "1"
+		value = "2" // as a process id, 1 would be special
 	case name == "PWD":
 		value = only(e.sh.dirs)
 	case name == "OLDPWD":

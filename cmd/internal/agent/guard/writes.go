@@ -5,6 +5,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // targets says which operands a command changes.
@@ -87,6 +90,9 @@ func (w *walk) writes(sh *shell, name string, args []string) {
 		w.remove(sh, files...)
 	case wr.targets == allOperands, wr.targets == allEntries, name == "install" && o.has("-d"):
 		w.change(sh, wr.targets != allEntries, files...)
+		if among(name, "rm unlink shred truncate") {
+			w.keepHistory(sh, files...)
+		}
 	case wr.targets == afterFirst:
 		named := o.has("--reference") || name == "sed" && o.has(wr.valued) || name == "chmod" && o.has("-r -w -x")
 		if !named && len(files) > 0 {
@@ -121,13 +127,11 @@ func (w *walk) transfer(sh *shell, name string, o options, sources []string, to 
 	linking := name == "ln" && o.has("-s --symbolic")
 	if name == "mv" || name == "ln" && !linking || o.has("--remove-source-files") {
 		w.change(sh, false, sources...)
-		for _, source := range sources {
-			for _, path := range w.places(sh, source) {
-				w.keepHistory(source, path)
-			}
-		}
+		w.keepHistory(sh, sources...)
 	}
 	follow := name != "mv" && name != "ln"
+	prunes := name == "rsync" && o.has("--delete --delete-before --delete-during --delete-after --delete-delay") &&
+		!o.has("-n --dry-run") && !mentionsGit(o.values("-f --exclude --filter"))
 	for _, dest := range w.places(sh, to) {
 		info, err := os.Stat(w.resolve(dest))
 		isDir := err == nil && info.IsDir() && !o.has("-T --no-target-directory") && (name != "ln" || !o.has("-n --no-dereference"))
@@ -137,6 +141,9 @@ func (w *walk) transfer(sh *shell, name string, o options, sources []string, to 
 				file = join(dest, filepath.Base(source))
 			}
 			w.fail(w.write(file, follow))
+			if prunes && strings.HasSuffix(strings.TrimSuffix(source, "."), "/") {
+				w.keepHistory(sh, dest)
+			}
 			w.made = append(w.made, w.entry(file))
 			if linking && !strings.HasPrefix(source, unknown) {
 				w.links[w.entry(file)] = source
@@ -171,11 +178,26 @@ func (w *walk) places(sh *shell, word string) (paths []string) {
 		path := join(dir, word)
 		paths = append(paths, path)
 		if strings.ContainsAny(word, "*?[") && w.holds(w.entry(path)) {
-			matches, _ := filepath.Glob(path) // a malformed pattern is a plain name
-			paths = append(paths, matches...)
+			paths = append(paths, w.glob(dir, word)...)
 		}
 		if !w.spend() {
 			return nil
+		}
+	}
+	return paths
+}
+
+// glob lists what a shell in dir makes of a pattern.
+func (w *walk) glob(dir, word string) (paths []string) {
+	config := &expand.Config{
+		Env: expand.ListEnviron("PWD=" + w.resolve(dir)), ReadDir2: os.ReadDir, DotGlob: w.dotGlob, NullGlob: true,
+	}
+	text := &syntax.Lit{Value: strings.ReplaceAll(filepath.ToSlash(word), "{", `\{`)} // braces are expanded already
+	matches, _ := expand.Fields(config, &syntax.Word{Parts: []syntax.WordPart{text}}) // a malformed one is a plain name
+	isHidden := func(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") }
+	for _, match := range matches {
+		if w.dotGlob || isHidden(word) || !isHidden(match) { // expand lets ? match a leading dot
+			paths = append(paths, join(dir, match))
 		}
 	}
 	return paths
@@ -202,10 +224,10 @@ func (w *walk) remove(sh *shell, words ...string) {
 			if filepath.Dir(top) == top || w.home != "" && within(top, w.resolve(w.home)) {
 				w.deny("recursive removal of the root or home folder is denied")
 			}
-			w.keepHistory(word, path)
 			w.fail(w.write(path, false))
 		}
 	}
+	w.keepHistory(sh, words...)
 }
 
 func (w *walk) cd(sh *shell, name string, args []string) {
