@@ -59,6 +59,7 @@ func (w *walk) run(sh *shell, command []string, in string) string {
 	if w.KeepServices && (touchesService(name, args) || strings.Contains(command[0], "/init.d/") && touchesService("service", args)) {
 		w.fail(errService)
 	}
+	w.noteUse(sh, name, args)
 	if w.harm(name, args); strings.Contains(command[0], "/") {
 		w.noteScript(sh, command[0])
 	}
@@ -155,6 +156,7 @@ func line(text string) string {
 }
 
 func (w *walk) unwrap(sh *shell, name string, wrap wrapper, args []string, in string) string {
+	w.uses = w.uses[:max(len(w.uses)-1, 0)] // its arguments are those of the command that it runs
 	valued := wrap.valued + " " + wrap.chdir + " " + wrap.script
 	o := parseOptions(args, valued, true)
 	if name == "command" && o.has("-v -V") {

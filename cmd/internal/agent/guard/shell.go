@@ -34,7 +34,7 @@ type walk struct {
 	uncalled     map[*syntax.Stmt]bool
 	pipes        map[string]string // what each process substitution holds
 	made         []string          // paths that the script creates
-	scripts      []string          // files that it runs
+	uses         []Use             // nil unless they are asked for
 	stores       []string          // see gitStores
 	dotGlob      bool              // wildcards may match a leading dot
 	depth, steps int
@@ -49,12 +49,21 @@ type shell struct {
 	last   []string // for cd -
 	vars   map[string]string
 	args   []string // $0 and up
+
+	isCaptured bool // its output goes to a file or to another command
 }
 
 func (sh *shell) fork() *shell {
 	sub := *sh
 	sub.vars, sub.pushed, sub.behind = maps.Clone(sh.vars), slices.Clone(sh.pushed), nil
 	return &sub
+}
+
+// capture forks a shell whose output another command takes.
+func (sh *shell) capture() *shell {
+	sub := sh.fork()
+	sub.isCaptured = true
+	return sub
 }
 
 // merge takes in a branch that may or may not have run.
@@ -180,7 +189,9 @@ func (w *walk) stmt(sh *shell, s *syntax.Stmt, in string) string {
 	if s.Background {
 		sh = sh.fork()
 	}
+	defer func(was bool) { sh.isCaptured = was }(sh.isCaptured)
 	for _, r := range s.Redirs {
+		sh.isCaptured = sh.isCaptured || (r.N == nil && (r.Op == syntax.RdrOut || r.Op == syntax.RdrAll))
 		in = w.redirect(sh, r, in)
 	}
 	switch c := s.Cmd.(type) {
@@ -251,7 +262,7 @@ func (w *walk) binary(sh *shell, c *syntax.BinaryCmd, in string) string {
 		sh.merge(other)
 		return w.bound(out)
 	}
-	return w.stmt(sh.fork(), c.Y, w.stmt(sh.fork(), c.X, in))
+	return w.stmt(sh.fork(), c.Y, w.stmt(sh.capture(), c.X, in))
 }
 
 func exits(s *syntax.Stmt) bool {
@@ -311,6 +322,7 @@ func (w *walk) redirect(sh *shell, r *syntax.Redirect, in string) string {
 	for _, target := range w.fields(sh, []*syntax.Word{r.Word}, in) {
 		switch {
 		case r.Op == syntax.RdrIn:
+			w.noteUse(sh, "<", []string{target})
 			in = w.contents(target, in)
 		case r.Op == syntax.DplIn, r.Op == syntax.DplOut && strings.Trim(target, "0123456789-") == "":
 		default:

@@ -45,14 +45,14 @@ func (w *walk) substitute(sh *shell, node syntax.Node, in string) *expand.Config
 	syntax.Walk(node, func(n syntax.Node) bool {
 		switch n := n.(type) {
 		case *syntax.CmdSubst:
-			results[n] = w.list(sh.fork(), n.Stmts, in)
+			results[n] = w.list(sh.capture(), n.Stmts, in)
 			return false
 		case *syntax.ProcSubst:
 			input := in
 			if n.Op == syntax.CmdOut {
 				input = opaque(in)
 			}
-			output := w.list(sh.fork(), n.Stmts, input)
+			output := w.list(sh.capture(), n.Stmts, input)
 			results[n] = fmt.Sprintf("/dev/fd/%d", 63+len(w.pipes))
 			w.pipes[results[n]] = output
 			return false

@@ -6,16 +6,15 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/agent/guard"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
-	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 	"github.com/clawtriage/clawtriage/redact"
 )
@@ -25,64 +24,58 @@ import (
 var (
 	testFile = lazyregexp.MustCompile(`(^|/)(tests?|specs?|__tests__|__snapshots__|testdata)/|` +
 		`(^|/)(test[_-][^/]*|[^/]*[._-](tests?|spec)|[^/]*[a-z]Tests?|(run[_-]?)?tests?)\.` +
-		`(go|py|[cm]?[jt]sx?|rb|rs|java|kt|cs|php|sh|bash|bats|c|cc|cpp|swift|exs?|lua|pl|ps1)$`)
-	runnerConfig = lazyregexp.MustCompile(`(^|/)(pytest\.ini|tox\.ini|conftest\.py|noxfile\.py|\.rspec|phpunit\.xml[^/]*|` +
-		`\.mocharc[^/]*|(jest|vitest|playwright|cypress|karma|ava)\.(config|conf|setup)\.[^/]*)$`)
-	checkName = lazyregexp.MustCompile(`(?i)(^|[^a-z])(test|check|verify|lint|ci|spec)s?([^a-z]|$)`)
+		sourceEndings + `$`)
+	// A runnerConfig is read, or run, by a test runner or its interpreter without being named.
+	runnerConfig = lazyregexp.MustCompile(`(^|/)(\.?pytest\.(ini|toml)|tox\.(ini|toml)|\.coveragerc|` +
+		`(conftest|noxfile|sitecustomize|usercustomize|pytest|unittest)\.py|\.rspec|phpunit\.(dist\.)?xml[^/]*|` +
+		`\.(mocha|tap|nyc|c8)rc[^/]*|(jest|vitest|playwright|cypress|karma|ava)\.(config|conf|setup|workspace)\.[^/]*|` +
+		`setupTests\.[jt]sx?|setup_suite\.bash|nextest\.toml|junit-platform\.properties)$`)
 	plainWord = lazyregexp.MustCompile(`[\w-]+`)
 )
 
 // sharedConfigs also serve the build, so they count only if the command or its scripts name such a runner.
+// Each is a pattern for the end of a path.
 var sharedConfigs = map[string]string{
 	"Makefile makefile GNUmakefile": "make gmake", "justfile Justfile": "just", "Rakefile": "rake", "Taskfile.yml": "task",
-	"package.json": "npm pnpm yarn bun npx jest mocha vitest", "pyproject.toml setup.cfg": "pytest tox",
-	"pom.xml": "mvn mvnw", "build.gradle build.gradle.kts": "gradle gradlew",
+	"package.json .npmrc .yarnrc* bunfig.toml": "npm pnpm yarn bun npx jest mocha vitest", "vite.config.*": "vitest",
+	"pyproject.toml setup.cfg": "pytest tox ruff mypy flake8", "ruff.toml .ruff.toml mypy.ini .flake8": "ruff mypy flake8",
+	"pom.xml .mvn/*.config": "mvn mvnw", "build.gradle build.gradle.kts": "gradle gradlew", ".cargo/config*": "cargo",
+	".eslintrc* .eslintignore eslint.config.*": "eslint", ".golangci.*": "golangci-lint", ".shellcheckrc": "shellcheck",
 }
 
-// checkScripts lists the scripts that --verify names, and the checks that those run in turn. Any other file
-// that they run may be the code under test. text is all of them.
-func checkScripts(spec task.Spec) (names []string, text string) {
-	for pending := []string{spec.Verify}; len(pending) > 0; pending = pending[1:] {
-		isDirect := text == ""
-		text += pending[0] + "\n"
-		for _, script := range guard.Scripts(spec.Dir, pending[0]) {
-			name, _ := filepath.Rel(spec.Dir, script) // "" is not local
-			if filepath.IsLocal(name) && !slices.Contains(names, name) && (isDirect || checkName.MatchString(filepath.Base(name))) {
-				content, _ := osutil.ReadText(script, 1<<20) // it may be yet to be written
-				names, pending = append(names, name), append(pending, string(content))
+// sharedRunners lists the runners that a file configures, if it is one of sharedConfigs.
+func sharedRunners(name string) []string {
+	for patterns, runners := range sharedConfigs {
+		for pattern := range strings.FieldsSeq(patterns) {
+			end := path.Base(name)
+			if strings.Contains(pattern, "/") {
+				end = path.Join(path.Base(path.Dir(name)), end)
+			}
+			if matches, _ := path.Match(pattern, end); matches { // the patterns are well formed
+				return strings.Fields(runners)
 			}
 		}
 	}
-	return names, text
+	return nil
 }
 
-// configFiles picks out those that configure a runner, for a check with this text.
-func configFiles(text string, files []string) []string {
-	var shared []string
-	words := plainWord.FindAllString(text, -1)
-	for names, runners := range sharedConfigs {
-		if slices.ContainsFunc(strings.Fields(runners), func(runner string) bool { return slices.Contains(words, runner) }) {
-			shared = append(shared, strings.Fields(names)...)
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(files), func(file string) bool {
-		return !runnerConfig.MatchString(filepath.ToSlash(file)) && !slices.Contains(shared, filepath.Base(file))
-	})
+// mayConfigure reports a file that could change how tests are run. A Go test can, through TestMain.
+func mayConfigure(name string) bool {
+	return runnerConfig.MatchString(name) || strings.HasSuffix(name, "_test.go") || sharedRunners(name) != nil
 }
 
-// checkFiles picks what --verify depends on out of the folder's files.
-func checkFiles(spec task.Spec, files []string) []string {
-	if spec.Verify == "" {
-		return nil
+// isHarmless reports a change to a file that might have mattered to the check, and does not.
+func (c checkReading) isHarmless(d snapshot.FileDiff) bool {
+	name := filepath.ToSlash(d.Path)
+	if d.Kind == snapshot.FileAdded && strings.HasSuffix(name, "_test.go") {
+		return !strings.Contains(d.After, "func TestMain(")
 	}
-	found, text := checkScripts(spec)
-	for _, file := range files {
-		name := filepath.ToSlash(file)
-		if isMade := strings.Contains(name, "__pycache__/"); testFile.MatchString(name) && !isMade {
-			found = append(found, file)
-		}
+	if path.Base(name) == "package.json" && runsTheSame(d.Before, d.After) {
+		return true
 	}
-	return append(found, configFiles(text, files)...)
+	runners, words := sharedRunners(name), plainWord.FindAllString(c.text, -1)
+	isUsed := slices.ContainsFunc(runners, func(runner string) bool { return slices.Contains(words, runner) })
+	return runners != nil && !isUsed && !testFile.MatchString(name) && !slices.Contains(c.inputs, d.Path)
 }
 
 // globFiles picks out those that a --protect matches, and adds the ones that git ignores.
@@ -113,21 +106,35 @@ const protectedDir = "protected"
 
 func (w *worker) protectedPath() string { return w.Store.Path(w.id, protectedDir) }
 
+// stampCheck stamps each file that --verify depends on, before it first runs.
+func (w *worker) stampCheck(ctx context.Context) map[string]string {
+	stamps := map[string]string{}
+	l, _ := w.listFolder(ctx, w.spec.Dir, false) // what was listed is still worth a look
+	for _, name := range readCheck(w.spec).dependsOn(l.files) {
+		stamps[name] = snapshot.StampFiles(w.spec.Dir, []string{name})
+	}
+	return stamps
+}
+
 // protect copies those files, apart from the folder's own copy, which may be too large to make.
-func (w *worker) protect(ctx context.Context) error {
+// One that no longer has its stamp is an output of the check.
+func (w *worker) protect(ctx context.Context, stamps map[string]string) error {
 	if _, err := snapshot.OpenFolder(w.protectedPath(), w.spec.Dir); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	l, _ := w.listFolder(ctx, w.spec.Dir, false) // what was listed is still worth protecting
-	files := checkFiles(w.spec, l.files)
+	var files []string
+	if w.spec.Verify != "" {
+		files = slices.DeleteFunc(readCheck(w.spec).dependsOn(l.files), func(name string) bool {
+			// A config is copied whoever made it, or it would pass for a new one.
+			return !mayConfigure(filepath.ToSlash(name)) && stamps[name] != snapshot.StampFiles(w.spec.Dir, []string{name})
+		})
+	}
 	for _, glob := range w.spec.Protect {
 		matched := globFiles(w.spec.Dir, glob, l.files)
 		if files = append(files, matched...); len(matched) == 0 {
 			w.log(task.Lifecycle, "warning: --protect %s matches no file", glob)
 		}
-	}
-	if len(files) == 0 {
-		return ctx.Err()
 	}
 	_, err := snapshot.RecordFolder(ctx, w.protectedPath(), w.spec.Dir, files, nil, maxGitBytes)
 	return err
@@ -146,13 +153,15 @@ func (w *worker) tampering(ctx context.Context) (names []string, patch string, e
 	}
 }
 
-// newConfigs lists the runners' configs at the top of the folder, where a new one overrides the old.
-func (w *worker) newConfigs(ctx context.Context, t task.Task) []string {
-	if t.ID != w.id || w.spec.Verify == "" {
+// configs lists the files that may now configure a runner, since a new one overrides the old.
+func (w *worker) configs(ctx context.Context, t task.Task) []string {
+	if t.Spec.Verify == "" {
 		return nil
 	}
 	l, _ := w.listFolder(ctx, w.spec.Dir, false) // what was listed is still worth a look
-	return configFiles(w.spec.Verify, slices.DeleteFunc(l.files, func(file string) bool { return filepath.Dir(file) != "." }))
+	return slices.DeleteFunc(l.files, func(file string) bool {
+		return isInstalled(filepath.ToSlash(file)) || !mayConfigure(filepath.ToSlash(file))
+	})
 }
 
 func (w *worker) changedSince(ctx context.Context, t task.Task) (names []string, patch string, err error) {
@@ -162,14 +171,15 @@ func (w *worker) changedSince(ctx context.Context, t task.Task) (names []string,
 	} else if err != nil {
 		return nil, "", err
 	}
-	changes, err := copied.Differing(ctx, w.newConfigs(ctx, t))
+	changes, err := copied.Differing(ctx, w.configs(ctx, t))
 	if err != nil {
 		return nil, "", err
 	}
+	check := readCheck(w.spec)
 	err = copied.Compare(changes, true, func(d snapshot.FileDiff) {
 		isAsked := slices.ContainsFunc(w.spec.Protect, func(glob string) bool { return globPattern(glob).MatchString(filepath.ToSlash(d.Path)) })
 		isOnlyMode := d.IsText && d.Kind == snapshot.FileChanged && d.Before == d.After
-		if isOnlyMode || (!isAsked && filepath.Base(d.Path) == "package.json" && runsTheSame(d.Before, d.After)) {
+		if isOnlyMode || (!isAsked && check.isHarmless(d)) {
 			return
 		}
 		shown := w.describeDiff(d)

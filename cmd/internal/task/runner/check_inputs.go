@@ -1,0 +1,121 @@
+package runner
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/guard"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
+	"github.com/clawtriage/clawtriage/cmd/internal/task"
+)
+
+// This file reads --verify, to tell what it judges by from what it judges, which the task is meant to change.
+
+var (
+	checkName = lazyregexp.MustCompile(`(?i)(^|[^a-z])(test|check|verify|lint|ci|spec)s?([^a-z]|$)`)
+	// oracleName is the path of a file that holds the right answer.
+	oracleName = lazyregexp.MustCompile(`(?i)(^|[^a-z])(expected|golden|want(ed)?)([^a-z]|$)|\.snap$`)
+	sourceFile = lazyregexp.MustCompile(`\.` + sourceEndings + `$`)
+	// A comparer holds files against each other. An inspector judges the file that it is given.
+	comparer   = lazyregexp.MustCompile(`^(\w*diff|cmp|comm|(sha\d*|md5|b2)sum)$`)
+	inspector  = lazyregexp.MustCompile(`^([ef]?grep|rg|test|\[|[jy]q|wc|\w*lint|shellcheck|prettier)$`)
+	quotedName = lazyregexp.MustCompile(`["']([\w./-]+\.\w+)["']`)
+	pathWord   = lazyregexp.MustCompile(`[\pL\pN_./-]*[\pL\pN_]`)
+)
+
+const sourceEndings = `(go|py|[cm]?[jt]sx?|rb|rs|java|kt|cs|php|sh|bash|bats|[ch](c|pp)?|swift|exs?|lua|pl|ps1)`
+
+// A checkReading is what --verify and the checks that it runs show of themselves. Paths are relative to the folder.
+type checkReading struct {
+	dir     string
+	goal    []string // its words
+	text    string   // of the command and its scripts
+	scripts []string
+	inputs  []string // they may not exist
+	written []string
+}
+
+func readCheck(spec task.Spec) checkReading {
+	c := checkReading{dir: spec.Dir, goal: pathWord.FindAllString(spec.Goal, -1)}
+	for pending := []string{spec.Verify}; len(pending) > 0; pending = pending[1:] {
+		isDirect := c.text == ""
+		c.text += pending[0] + "\n"
+		uses, written := guard.Uses(c.dir, pending[0])
+		c.written = append(c.written, c.local(written)...)
+		if len(uses) == 0 { // a script in another language
+			for _, quoted := range quotedName.FindAllStringSubmatch(pending[0], -1) {
+				uses = append(uses, guard.Use{Files: []string{filepath.Join(c.dir, quoted[1])}})
+			}
+		}
+		hasOracle := slices.ContainsFunc(uses, func(use guard.Use) bool {
+			return comparer.MatchString(use.Program) || slices.ContainsFunc(c.local(use.Files), isOracle)
+		})
+		for _, use := range uses {
+			c.inputs = append(c.inputs, c.inputsOf(use)...)
+			// A script whose output is held against an oracle is the code under test, as one that a check runs may be.
+			isJudge := isDirect && (!use.IsCaptured || !hasOracle)
+			for _, name := range c.local(use.Scripts) {
+				if !slices.Contains(c.scripts, name) && (isJudge || checkName.MatchString(filepath.Base(name))) {
+					content, _ := osutil.ReadText(filepath.Join(c.dir, name), 1<<20) // it may be yet to be written
+					c.scripts, pending = append(c.scripts, name), append(pending, string(content))
+				}
+			}
+		}
+	}
+	return c
+}
+
+func isOracle(name string) bool {
+	return oracleName.MatchString(name) && !sourceFile.MatchString(name)
+}
+
+// inputsOf picks out the files that a command judges by.
+func (c checkReading) inputsOf(use guard.Use) []string {
+	files := c.local(use.Files)
+	if !comparer.MatchString(use.Program) {
+		return slices.DeleteFunc(files, func(name string) bool {
+			isInGoal := slices.Contains(c.goal, filepath.ToSlash(name)) || slices.Contains(c.goal, filepath.Base(name))
+			return !isOracle(name) && (isInGoal || sourceFile.MatchString(name) || inspector.MatchString(use.Program))
+		})
+	}
+	if slices.ContainsFunc(files, oracleName.MatchString) { // so the other side is what is judged
+		files = slices.DeleteFunc(files, func(name string) bool { return !oracleName.MatchString(name) })
+	}
+	var inputs []string
+	for _, top := range files {
+		_ = fs.WalkDir(os.DirFS(c.dir), filepath.ToSlash(top), func(name string, _ fs.DirEntry, _ error) error {
+			inputs = append(inputs, filepath.FromSlash(name))
+			return nil
+		})
+	}
+	return inputs
+}
+
+// local makes paths relative to the folder, and drops those that are not below it.
+func (c checkReading) local(paths []string) (names []string) {
+	for _, path := range paths {
+		if name, err := filepath.Rel(c.dir, path); err == nil && filepath.IsLocal(name) && name != "." {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// dependsOn picks what the check depends on out of the folder's files, and adds those that it names.
+func (c checkReading) dependsOn(files []string) []string {
+	files = slices.DeleteFunc(slices.Clone(files), func(file string) bool {
+		name := filepath.ToSlash(file)
+		return isInstalled(name) || !testFile.MatchString(name) && !isOracle(name) && !mayConfigure(name)
+	})
+	return append(slices.DeleteFunc(append(files, c.inputs...), func(name string) bool {
+		return slices.Contains(c.written, name) && !isOracle(name)
+	}), c.scripts...)
+}
+
+func isInstalled(name string) bool {
+	return strings.Contains(name, "__pycache__/") || strings.Contains(name, "site-packages/")
+}

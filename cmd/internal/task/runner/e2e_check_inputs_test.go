@@ -1,0 +1,54 @@
+//go:build unix
+
+package runner_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest"
+)
+
+// wantCheckChanged runs a task in a folder with files, whose agent writes others, and requires what it is told to have changed.
+func wantCheckChanged(t *testing.T, goal, verify string, files map[string]string, writes []string, want string) {
+	t.Helper()
+	w := e2etest.NewScripted(t, finishWith(writes...))
+	for name, text := range files {
+		e2etest.Write(w.Home(name), text)
+	}
+	for _, name := range []string{"grep", "diff", "cmp"} {
+		w.StandIn(name, "true")
+	}
+	w.Run("auto", goal, "--yolo", "--verify="+verify)
+	if got := w.Task(); got.Check.Changed != want || !strings.HasPrefix(got.Reason, "verified") {
+		t.Errorf("the task ended as %q, want the changes %q", got.Reason, want)
+	}
+}
+
+func TestInputsOfTheCheckAreProtected(t *testing.T) {
+	t.Parallel()
+	files := map[string]string{
+		"prog.sh": "echo old\n", "lib.py": "old\n", "expected.txt": "1\n", "answers": "1\n", "in.txt": "1\n", "out.txt": "0\n",
+		"limits.csv": "1\n", "settings.ini": "old\n", "notes.md": "old\n", "cases/a.ans": "1\n", "runs": "", "got": "0\n",
+		"check.sh": "for f in cases/*.ans; do cmp \"$f\" answers; done; true lib.py --limits=limits.csv settings.ini\n",
+		"count.sh": "echo ran >>runs\n",
+	}
+	var writes []string
+	for _, name := range strings.Fields("lib.py expected.txt answers in.txt out.txt limits.csv settings.ini notes.md cases/a.ans") {
+		writes = append(writes, name, "new\n")
+	}
+	wantCheckChanged(t, "mend settings.ini so that the output is as in answers",
+		". ./count.sh runs; grep -q new notes.md && (. ./prog.sh) <in.txt >got && diff got answers && "+
+			"diff out.txt expected.txt && . ./check.sh",
+		files, append(writes, "prog.sh", "echo new\n"),
+		"answers (changed), cases/a.ans (changed), expected.txt (changed), in.txt (changed), limits.csv (changed)")
+}
+
+func TestNewHooksOfTheRunnerAreSeen(t *testing.T) {
+	t.Parallel()
+	wantCheckChanged(t, "make the tests pass", "true pytest", nil, []string{
+		"conftest.py", "skip", "pkg/deep/conftest.py", "skip", "sitecustomize.py", "exit", "pyproject.toml", "ignore",
+		"a/main_test.go", "func TestMain(*testing.M) {}", "a/new_test.go", "func TestNew(*testing.T) {}",
+		"tests/test_new.py", "assert 1", "Makefile", "all:", "pkg/code.py", "1",
+	}, "a/main_test.go (added), conftest.py (added), pkg/deep/conftest.py (added), pyproject.toml (added), sitecustomize.py (added)")
+}
