@@ -8,6 +8,7 @@ import (
 )
 
 func (a *app) inspectTask(r *runner.Runner, t task.Task, _ []string) error {
+	t = r.Store.AsItStands(t)
 	audit, err := guard.ReadAudit(r.Store.Path(t.ID, "audit.jsonl"))
 	if a.json {
 		a.screen.JSON(struct {

@@ -11,16 +11,23 @@ import (
 
 func (a *app) taskStatusCommand() *cobra.Command {
 	var all bool
-	run := func(_ *cobra.Command, r *runner.Runner, args []string) error {
+	run := func(cmd *cobra.Command, r *runner.Runner, args []string) error {
 		if len(args) == 1 {
 			t, err := r.Store.Find(args[0])
-			if err == nil {
-				a.printTasks(t)
+			if err != nil {
+				return err
 			}
-			return err
+			shown := r.Store.AsItStands(t)
+			if a.printTasks(shown); shown.State == task.Queued && t.State.Active() {
+				a.warnIfNothingRuns(cmd, r)
+			}
+			return nil
 		}
 		// What can be read is shown, and the rest is the error.
 		tasks, err := r.Store.All(r.In.Name())
+		for i, t := range tasks {
+			tasks[i] = r.Store.AsItStands(t)
+		}
 		ended := 0
 		switch {
 		case a.json:

@@ -164,7 +164,7 @@ func (s *taskUpdate) progress(store *task.Store) error {
 	if err != nil {
 		return err
 	}
-	text := progressText(t, lines)
+	text := progressText(store.AsItStands(t), lines)
 	if s.told.Progress {
 		return s.outbox.Revise(s.in, s.id("progress"), text, t.State.Ended())
 	}
