@@ -88,6 +88,12 @@ type stderrDecoder interface {
 	decodeStderr(line []byte) []Event
 }
 
+// A meteredDecoder belongs to an agent that records its usage apart from its output.
+type meteredDecoder interface {
+	// meter reports what was spent since the last such event. It may be called during decode.
+	meter(isOver bool) []Event
+}
+
 var drivers = map[Name]driver{Claude: claude{}, Codex: codex{}, OpenCode: openCode{}, Pi: pi{}, Embedded: embedded{}}
 
 // Names lists the supported agents in order of preference.

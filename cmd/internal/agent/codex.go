@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"os"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
@@ -52,7 +53,7 @@ func (codex) launch(t Turn) (launch, error) {
 		}
 		args, env = append(args, guarded...), guardEnv
 	}
-	d := &codexDecoder{}
+	d := &codexDecoder{rollout: newRollout(t)}
 	if t.Resume != "" {
 		args = append(args, "resume", t.Resume)
 		d.counted = t.Prior
@@ -65,12 +66,7 @@ type codexLine struct {
 	Thread        string `json:"thread_id"`
 	Error         struct{ Message string }
 	Item          codexItem
-	Usage         struct {
-		Input      int64 `json:"input_tokens"` // includes both cache counts
-		Output     int64 `json:"output_tokens"`
-		CacheRead  int64 `json:"cached_input_tokens"`
-		CacheWrite int64 `json:"cache_write_input_tokens"`
-	}
+	Usage         codexTotal
 }
 
 type codexItem struct {
@@ -83,8 +79,35 @@ type codexItem struct {
 }
 
 type codexDecoder struct {
-	counted Usage  // the part of the conversation's running total already reported
-	reply   string // the latest message, unless a tool call followed it
+	reply string // the latest message, unless a tool call followed it
+
+	mu      sync.Mutex // guards what follows, which meter uses too
+	thread  string
+	counted Usage // the part of the conversation's running total already reported
+	rollout *rollout
+}
+
+// count reports what is new in a running total.
+func (d *codexDecoder) count(total codexTotal) Event {
+	spent := total.beyond(d.counted)
+	d.counted = d.counted.Add(spent)
+	return Event{Kind: KindUsage, Usage: spent}
+}
+
+// meter holds back the cost of a request that may be the turn's last, so that no cap cuts a reply that is paid for.
+func (d *codexDecoder) meter(isOver bool) []Event {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.rollout.read(d.thread)
+	total := d.rollout.goingOn
+	if isOver {
+		total = d.rollout.total
+	}
+	e := d.count(total)
+	if e.goesOn = !isOver; e.Usage.Tokens() == 0 {
+		return nil
+	}
+	return []Event{e}
 }
 
 func (d *codexDecoder) decode(line []byte) []Event {
@@ -92,8 +115,11 @@ func (d *codexDecoder) decode(line []byte) []Event {
 	if !parse(line, &l) {
 		return nil
 	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	switch l.Type {
 	case "thread.started":
+		d.thread = l.Thread
 		return []Event{{Kind: KindStart, Conversation: l.Thread}}
 	case "item.started", "item.completed":
 		return d.item(l.Item, l.Type == "item.completed")
@@ -104,15 +130,7 @@ func (d *codexDecoder) decode(line []byte) []Event {
 	case "turn.failed":
 		return []Event{providerEvent(KindFailure, 0, l.Error.Message)}
 	case "turn.completed":
-		u := l.Usage
-		spent := Usage{
-			InputTokens:      max(0, u.Input-u.CacheRead-u.CacheWrite-d.counted.InputTokens),
-			OutputTokens:     max(0, u.Output-d.counted.OutputTokens),
-			CacheReadTokens:  max(0, u.CacheRead-d.counted.CacheReadTokens),
-			CacheWriteTokens: max(0, u.CacheWrite-d.counted.CacheWriteTokens),
-		}
-		d.counted = d.counted.Add(spent)
-		return []Event{{Kind: KindUsage, Usage: spent}, {Kind: KindEnd, Text: d.reply}}
+		return []Event{d.count(l.Usage), {Kind: KindEnd, Text: d.reply}}
 	}
 	return nil
 }

@@ -53,6 +53,7 @@ type Event struct {
 	Usage        Usage     `json:"usage,omitzero"`
 
 	outOfToolCalls bool // see EmbeddedEvent
+	goesOn         bool // the usage is of a request that is not the turn's last
 }
 
 // Progress reports whether the event shows work. Retries and heartbeats do not.

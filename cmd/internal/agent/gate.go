@@ -63,6 +63,10 @@ func refuse(why string) Decision { return Decision{Reason: vetoPrefix + why} }
 
 // decide is the one way to ask about a call. It reports a refusal as an event too.
 func (g *gate) decide(id string, c guard.Call) Decision {
+	if g.out.meter(false) {
+		g.out.abort(costCap)
+		return refuse("the budget is spent")
+	}
 	c.Agent = string(g.turn.Agent.Name)
 	if !filepath.IsAbs(c.Cwd) {
 		c.Cwd = filepath.Join(g.dir, c.Cwd)

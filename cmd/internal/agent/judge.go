@@ -52,8 +52,12 @@ const costSlack = 1e-9
 // overCap reports whether e shows the turn going on with its cap spent. The
 // request that reaches the cap may be the last, and its reply is paid for.
 func (j *judge) overCap(e Event, limit float64) bool {
-	goesOn := e.Kind == KindToolStart || e.Kind == KindProgress || e.Kind == KindRetry
-	return goesOn && limit > 0 && j.knownCost > 0 && limit-j.knownCost < costSlack
+	goesOn := e.goesOn || e.Kind == KindToolStart || e.Kind == KindProgress || e.Kind == KindRetry
+	return goesOn && j.hasSpent(limit)
+}
+
+func (j *judge) hasSpent(limit float64) bool {
+	return limit > 0 && j.knownCost > 0 && limit-j.knownCost < costSlack
 }
 
 // observe takes in an event and reports whether it is new: agents repeat denials.

@@ -24,6 +24,9 @@ const (
 	maxName  = 128      // a tool's name or a call's id
 )
 
+// meterInterval bounds what requests can spend unseen when the guard is asked about none of their calls.
+const meterInterval = 250 * time.Millisecond
+
 // conversationID is narrow enough that an id can be stored as it is and passed
 // as an argument.
 var conversationID = lazyregexp.MustCompile(`^\w[\w.-]{0,127}$`)
@@ -37,6 +40,9 @@ type stream struct {
 	strayTail, errsTail keeper.Tail
 	abort               func(error) // ends the turn, with a *stop
 
+	metering sync.Mutex     // guards metered, and is taken before mu
+	metered  meteredDecoder // nil if there is none, or the turn is over
+
 	mu       sync.Mutex // orders the events of stdout and stderr; guards what follows
 	judge    judge
 	log      eventLog
@@ -46,6 +52,7 @@ type stream struct {
 func newStream(t Turn, d decoder) *stream {
 	s := &stream{turn: t, decoder: d, strayTail: keeper.Tail{Max: maxTail}, errsTail: keeper.Tail{Max: maxTail}, log: eventLog{w: t.Log}}
 	s.watchdog, s.abort = newWatchdog(t, time.Now()), func(error) {}
+	s.metered, _ = d.(meteredDecoder)
 	s.outLines = lines{max: maxLine, each: s.outLine}
 	s.errLines = lines{max: maxTail, each: s.errLine}
 	return s
@@ -90,14 +97,36 @@ func (s *stream) emit(events []Event) {
 	}
 }
 
-// watch aborts the turn if it stalls. It returns when ctx ends.
+// meter counts what the agent has recorded apart from its output, and reports whether the turn's cap is then spent.
+func (s *stream) meter(isOver bool) (isSpent bool) {
+	s.metering.Lock()
+	defer s.metering.Unlock()
+	if s.metered == nil {
+		return false
+	}
+	if s.emit(s.metered.meter(isOver)); isOver {
+		s.metered = nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.judge.hasSpent(s.turn.MaxCostUSD)
+}
+
+// watch aborts the turn if it stalls, or goes on past its cap. It returns when ctx ends.
 func (s *stream) watch(ctx context.Context, pid int) {
 	ticker := time.NewTicker(s.watchdog.interval())
 	defer ticker.Stop()
+	var meterTicks <-chan time.Time
+	if _, isMetered := s.decoder.(meteredDecoder); isMetered && s.turn.MaxCostUSD > 0 {
+		meterTicks = time.Tick(meterInterval)
+	}
 	for {
 		select {
 		case <-ctx.Done():
 			return
+		case <-meterTicks:
+			s.meter(false)
+			continue
 		case <-ticker.C:
 		}
 		s.mu.Lock()
@@ -140,6 +169,7 @@ func (s *stream) clean(text string, limit int) string {
 func (s *stream) finish(exit keeper.Result, stopped *stop) Result {
 	s.outLines.flush()
 	s.errLines.flush()
+	s.meter(true)
 	if client, ok := s.decoder.(*acpClient); ok {
 		exit, stopped = client.end(exit, stopped)
 	}

@@ -4,6 +4,7 @@ package task
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -179,6 +180,9 @@ func (t *Task) Apply(event Event, reason string) error {
 	if err != nil {
 		return err
 	}
+	if next.Ended() {
+		reason += t.overrun()
+	}
 	t.State, t.Reason = next, reason
 	if next != Escalated && next != Paused {
 		t.Question = nil
@@ -188,6 +192,16 @@ func (t *Task) Apply(event Event, reason string) error {
 	}
 	t.History = append(t.History, Entry{Time: time.Now().UTC(), State: next, Text: reason})
 	return nil
+}
+
+// overrun is what a task's last reason adds if it cost more than its budget, as one request can make it.
+func (t Task) overrun() string {
+	const rounding = 1e-9
+	cost, budget := t.Usage.CostUSD, t.Spec.MaxCostUSD
+	if cost == nil || budget <= 0 || *cost < budget+rounding {
+		return ""
+	}
+	return fmt.Sprintf("; it spent %s, over its budget of $%g", agent.FormatCost(cost), budget)
 }
 
 // Record adds a finished turn.

@@ -124,11 +124,36 @@ func fakeAgent(name string) {
 	reply := must(json.Marshal(cmp.Or(script.Say, "All done.")))
 	start, rest, _ := strings.Cut(strings.ReplaceAll(string(stream), `"All done."`, string(reply)), "\n")
 	fmt.Println(start)
+	record := fakeRollout(name, start)
 	for i, command := range script.Tools {
+		record("custom_tool_call")
 		fakeToolCall(name, fmt.Sprint("call_", i), command, allows)
 	}
 	fmt.Print(rest)
 	os.Exit(script.Exit)
+}
+
+// fakeRollout returns what Codex does after each request that ends in an item: it adds to its thread's file.
+func fakeRollout(name, start string) (record func(item string)) {
+	if name != "codex" {
+		return func(string) {}
+	}
+	var started struct {
+		Thread string `json:"thread_id"`
+	}
+	must(0, json.Unmarshal([]byte(start), &started))
+	home := cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(os.Getenv("HOME"), ".codex"))
+	path := filepath.Join(home, "sessions/2026/01/02/rollout-2026-01-02T03-04-05-"+started.Thread+".jsonl")
+	return func(item string) {
+		requests := strings.Count(read(path), "token_usage_record") + 1
+		total := object{"input_tokens": 1000 * requests, "cached_input_tokens": 0, "output_tokens": 50 * requests}
+		must(0, os.MkdirAll(filepath.Dir(path), 0o700))
+		file := must(os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600))
+		lines := json.NewEncoder(file)
+		must(0, lines.Encode(object{"type": "response_item", "payload": object{"type": item}}))
+		must(0, lines.Encode(object{"type": "token_usage_record", "payload": object{"thread_token_usage": total}}))
+		must(0, file.Close())
+	}
 }
 
 const capturedResult = `(?m)^.*"type": ?"tool_result".*\n`

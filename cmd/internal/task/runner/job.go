@@ -166,7 +166,7 @@ func (w *worker) try(ctx context.Context, j *job, name agent.Name, before task.T
 
 // observe stores at once what a crash must not lose: the conversation, and what was spent.
 func (w *worker) observe(j *job, e agent.Event) error {
-	// These two tell their usage only at the end of a turn, which a kill would make look free.
+	// These two tell their usage late, so a kill would make their latest work look free.
 	th := j.thread(new(w.now()))
 	billsLate := th.Agent == agent.Claude || th.Agent == agent.Codex
 	beginsWork := !th.Unbilled && (e.Kind == agent.KindToolStart || e.Kind == agent.KindText || e.Kind == agent.KindReasoning)

@@ -1,0 +1,90 @@
+package agent
+
+import (
+	"cmp"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// codexTotal is the running total of a conversation's tokens.
+type codexTotal struct {
+	Input      int64 `json:"input_tokens"` // includes both cache counts
+	Output     int64 `json:"output_tokens"`
+	CacheRead  int64 `json:"cached_input_tokens"`
+	CacheWrite int64 `json:"cache_write_input_tokens"`
+}
+
+// beyond is the part of the total that is not yet counted.
+func (t codexTotal) beyond(counted Usage) Usage {
+	return Usage{
+		InputTokens:      max(0, t.Input-t.CacheRead-t.CacheWrite-counted.InputTokens),
+		OutputTokens:     max(0, t.Output-counted.OutputTokens),
+		CacheReadTokens:  max(0, t.CacheRead-counted.CacheReadTokens),
+		CacheWriteTokens: max(0, t.CacheWrite-counted.CacheWriteTokens),
+	}
+}
+
+// A rollout follows the file in which Codex records a conversation. That has the total after each request, while
+// the stream has it only at the end of the turn.
+type rollout struct {
+	home, path string // Codex's home, and the file once it is found
+	offset     int64
+	lines      lines
+
+	isCalling bool // the model's latest item is a tool call, or its output
+	// total is the latest, and goingOn the latest after which the turn went on.
+	total, goingOn codexTotal
+}
+
+func newRollout(t Turn) *rollout {
+	user := cmp.Or(envValue(t.Env, "HOME"), envValue(t.Env, "USERPROFILE"))
+	r := &rollout{home: cmp.Or(envValue(t.Env, "CODEX_HOME"), filepath.Join(user, ".codex"))}
+	if !filepath.IsAbs(r.home) {
+		r.home = filepath.Join(t.Dir, r.home)
+	}
+	r.lines = lines{max: maxLine, each: r.line}
+	return r
+}
+
+// read takes in what was added. What cannot be read is counted at the end of the turn.
+func (r *rollout) read(thread string) {
+	if r.path == "" && conversationID.MatchString(thread) {
+		found, _ := fs.Glob(os.DirFS(r.home), "sessions/*/*/*/rollout-*-"+thread+".jsonl") // the id holds no wildcard
+		if len(found) > 0 {
+			r.path = filepath.Join(r.home, found[len(found)-1])
+		}
+	}
+	if file, err := os.Open(r.path); err == nil {
+		defer file.Close()
+		n, _ := io.Copy(&r.lines, io.NewSectionReader(file, r.offset, math.MaxInt64-r.offset)) // the next read goes on
+		r.offset += n
+	}
+}
+
+func (r *rollout) line(line []byte) {
+	var l struct {
+		Type    string
+		Payload struct {
+			Type   string
+			Thread *codexTotal `json:"thread_token_usage"` // as soon as the response has ended
+			Info   struct {
+				Total *codexTotal `json:"total_token_usage"` // once its tool calls have
+			}
+		}
+	}
+	if !parse(line, &l) {
+		return
+	}
+	if item := l.Payload.Type; l.Type == "response_item" {
+		r.isCalling = strings.Contains(item, "_call") && item != "web_search_call" // which is part of a response
+	}
+	if total := cmp.Or(l.Payload.Thread, l.Payload.Info.Total); total != nil {
+		if r.total = *total; r.isCalling {
+			r.goingOn = *total
+		}
+	}
+}
