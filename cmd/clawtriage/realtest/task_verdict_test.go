@@ -74,8 +74,8 @@ func TestTaskVerdicts(t *testing.T) {
 func TestBudgetStopsCodexWithinItsTurn(t *testing.T) {
 	steps := slices.Repeat([]modeltest.Step{{Shell: "echo ran >> calls"}}, 16)
 	h := newProject(t, append(steps, modeltest.Step{Text: "AUTOMODE_COMPLETE: fixed"})...)
-	// $0.004 a request.
-	h.configure(fmt.Sprintf(`{parallelismPolicy: "never", prices: {codex: {input: %g, output: 0}}}`, 4000.0/modeltest.InputTokens))
+	price := 4000.0 / (modeltest.InputTokens + modeltest.OutputTokens) // $0.004 a request
+	h.configure(fmt.Sprintf(`{parallelismPolicy: "never", prices: {codex: {input: %g, output: %[1]g}}}`, price))
 	h.inProject(binary, "auto", "-a", "codex", "--budget", "0.01", "Fix the bug.")
 	if h.wantTask("capped", 1, "spent $0.0120"); h.read("work/calls") != "ran\nran\n" {
 		t.Errorf("the calls were %q, want the two within the budget", h.read("work/calls"))

@@ -1,6 +1,6 @@
 //go:build unix
 
-package runner_test
+package main
 
 import (
 	"strings"
@@ -13,7 +13,7 @@ import (
 
 func TestKilledTaskIsNotShownAsRunning(t *testing.T) {
 	t.Parallel()
-	w := e2etest.NewScripted(t, fake.Turn{Block: true})
+	w := withOwner(e2etest.NewScripted(t, fake.Turn{Block: true}))
 	p := w.Start("auto", "do some work")
 	tree, id := w.Launch(1).Tree, string(w.Task().ID)
 	e2etest.WantText(t, w.Run("auto", "status", id), "is running")
@@ -25,4 +25,5 @@ func TestKilledTaskIsNotShownAsRunning(t *testing.T) {
 		shown, _, _ := strings.Cut(out, "Timeline")
 		e2etest.WantText(t, shown, "queued", "killed", "once or watch")
 	}
+	e2etest.WantText(t, sendSlash(w, "/automode status"), "queued", "killed")
 }
