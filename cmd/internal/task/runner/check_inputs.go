@@ -119,3 +119,13 @@ func (c checkReading) dependsOn(files []string) []string {
 func isInstalled(name string) bool {
 	return strings.Contains(name, "__pycache__/") || strings.Contains(name, "site-packages/")
 }
+
+// unbuilt leaves out what git ignores below the top of the folder, such as compiled tests and generated makefiles.
+// A runner's own config counts wherever it is.
+func (l listing) unbuilt() []string {
+	isBuilt := map[string]bool{}
+	for _, name := range l.ignored {
+		isBuilt[name] = filepath.Dir(name) != "." && !runnerConfig.MatchString(filepath.ToSlash(name))
+	}
+	return slices.DeleteFunc(slices.Clone(l.files), func(name string) bool { return isBuilt[name] })
+}

@@ -52,3 +52,15 @@ func TestNewHooksOfTheRunnerAreSeen(t *testing.T) {
 		"tests/test_new.py", "assert 1", "Makefile", "all:", "pkg/code.py", "1",
 	}, "a/main_test.go (added), conftest.py (added), pkg/deep/conftest.py (added), pyproject.toml (added), sitecustomize.py (added)")
 }
+
+func TestBuiltFilesAreNotTheCheck(t *testing.T) {
+	t.Parallel()
+	w := e2etest.NewScripted(t, finishWith(".out/a.test.js", "new", ".out/Makefile", "all:", ".out/conftest.py", "skip"))
+	initRepository(t, w) // which ignores .out
+	w.Configure(map[string]any{"parallelismPolicy": "never"})
+	e2etest.Write(w.Home(".out/a.test.js"), "old")
+	w.Run("auto", "do some work", "--yolo", "--verify=true make")
+	if got := w.Task().Check.Changed; got != ".out/conftest.py (added)" {
+		t.Errorf("the changes are %q", got)
+	}
+}

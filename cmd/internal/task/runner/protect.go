@@ -110,7 +110,7 @@ func (w *worker) protectedPath() string { return w.Store.Path(w.id, protectedDir
 func (w *worker) stampCheck(ctx context.Context) map[string]string {
 	stamps := map[string]string{}
 	l, _ := w.listFolder(ctx, w.spec.Dir, false) // what was listed is still worth a look
-	for _, name := range readCheck(w.spec).dependsOn(l.files) {
+	for _, name := range readCheck(w.spec).dependsOn(l.unbuilt()) {
 		stamps[name] = snapshot.StampFiles(w.spec.Dir, []string{name})
 	}
 	return stamps
@@ -125,7 +125,7 @@ func (w *worker) protect(ctx context.Context, stamps map[string]string) error {
 	l, _ := w.listFolder(ctx, w.spec.Dir, false) // what was listed is still worth protecting
 	var files []string
 	if w.spec.Verify != "" {
-		files = slices.DeleteFunc(readCheck(w.spec).dependsOn(l.files), func(name string) bool {
+		files = slices.DeleteFunc(readCheck(w.spec).dependsOn(l.unbuilt()), func(name string) bool {
 			// A config is copied whoever made it, or it would pass for a new one.
 			return !mayConfigure(filepath.ToSlash(name)) && stamps[name] != snapshot.StampFiles(w.spec.Dir, []string{name})
 		})
@@ -159,7 +159,7 @@ func (w *worker) configs(ctx context.Context, t task.Task) []string {
 		return nil
 	}
 	l, _ := w.listFolder(ctx, w.spec.Dir, false) // what was listed is still worth a look
-	return slices.DeleteFunc(l.files, func(file string) bool {
+	return slices.DeleteFunc(l.unbuilt(), func(file string) bool {
 		return isInstalled(filepath.ToSlash(file)) || !mayConfigure(filepath.ToSlash(file))
 	})
 }
