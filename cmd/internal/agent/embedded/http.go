@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
 )
 
 const (
@@ -37,7 +39,9 @@ func (e endpoint) post(ctx context.Context, path string, request, answer any) *p
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
-		said, _ := io.ReadAll(io.LimitReader(resp.Body, maxComplaint)) // the status alone says much
+		head := &keeper.Head{Max: maxComplaint}                         // it drops a line that is cut, which may hold half a secret
+		_, _ = io.Copy(head, io.LimitReader(resp.Body, maxComplaint+1)) // the status alone says much
+		said, _ := head.Kept()
 		return &providerError{resp.StatusCode, fmt.Errorf("%s: %s", resp.Status, bytes.TrimSpace(said))}
 	}
 	text, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer))

@@ -117,6 +117,8 @@ func (p *parser) skipSpace() {
 					p.fail("the comment's */")
 				}
 			}
+		case p.take("/"):
+			p.fail("a comment's / or *")
 		default:
 			return
 		}

@@ -41,8 +41,8 @@ func (l listing) contents() snapshot.Listing {
 	return snapshot.Listing{Files: l.files, Ignored: l.ignored, Folders: l.folders, LeftOut: l.leftOut}
 }
 
-// listFolder includes the files that git ignores, whatever its last argument.
-func (r *Runner) listFolder(ctx context.Context, dir string, _ bool) (listing, error) {
+// listFolder includes the files that git ignores.
+func (r *Runner) listFolder(ctx context.Context, dir string) (listing, error) {
 	return r.listExcept(ctx, dir, nil)
 }
 

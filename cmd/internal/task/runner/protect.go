@@ -109,7 +109,7 @@ func (w *worker) protectedPath() string { return w.Store.Path(w.id, protectedDir
 // stampCheck stamps each file that --verify depends on, before it first runs.
 func (w *worker) stampCheck(ctx context.Context) map[string]string {
 	stamps := map[string]string{}
-	l, _ := w.listFolder(ctx, w.spec.Dir, false) // what was listed is still worth a look
+	l, _ := w.listFolder(ctx, w.spec.Dir) // what was listed is still worth a look
 	for _, name := range readCheck(w.spec).dependsOn(l.unbuilt()) {
 		stamps[name] = snapshot.StampFiles(w.spec.Dir, []string{name})
 	}
@@ -122,7 +122,7 @@ func (w *worker) protect(ctx context.Context, stamps map[string]string) error {
 	if _, err := snapshot.OpenFolder(w.protectedPath(), w.spec.Dir); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	l, _ := w.listFolder(ctx, w.spec.Dir, false) // what was listed is still worth protecting
+	l, _ := w.listFolder(ctx, w.spec.Dir) // what was listed is still worth protecting
 	var files []string
 	if w.spec.Verify != "" {
 		files = slices.DeleteFunc(readCheck(w.spec).dependsOn(l.unbuilt()), func(name string) bool {
@@ -158,7 +158,7 @@ func (w *worker) configs(ctx context.Context, t task.Task) []string {
 	if t.Spec.Verify == "" {
 		return nil
 	}
-	l, _ := w.listFolder(ctx, w.spec.Dir, false) // what was listed is still worth a look
+	l, _ := w.listFolder(ctx, w.spec.Dir) // what was listed is still worth a look
 	return slices.DeleteFunc(l.unbuilt(), func(file string) bool {
 		return isInstalled(filepath.ToSlash(file)) || !mayConfigure(filepath.ToSlash(file))
 	})
