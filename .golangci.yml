@@ -101,16 +101,29 @@ linters:
           files: ["${config-path}/cmd/internal/snapshot/**", "!$test"]
           deny: *program
           allow: [*sys, *openclaw, *config, *home, &snapshot github.com/clawtriage/clawtriage/cmd/internal/snapshot]
-        layer-4-incident:
+        layer-4-change:
+          list-mode: lax
+          files: ["${config-path}/cmd/internal/change/**", "!$test"]
+          deny: *program
+          allow: [*sys, *openclaw, *config, *home, *snapshot, &change github.com/clawtriage/clawtriage/cmd/internal/change]
+        layer-5-incident:
           list-mode: lax
           files: ["${config-path}/cmd/internal/incident/**", "!$test"]
           deny: *program
           allow: [
-            *sys, *openclaw, *agent, *config, *home, *snapshot,
+            *sys, *openclaw, *agent, *config, *home, *snapshot, *change,
             &event github.com/clawtriage/clawtriage/cmd/internal/event,
             &incident github.com/clawtriage/clawtriage/cmd/internal/incident,
           ]
-        layer-4-task:
+        layer-5-update:
+          list-mode: lax
+          files: ["${config-path}/cmd/internal/update/**", "!$test"]
+          deny: *program
+          allow: [
+            *sys, *openclaw, *config, *home, *snapshot, *change, *incident, *event,
+            &update github.com/clawtriage/clawtriage/cmd/internal/update,
+          ]
+        layer-5-task:
           list-mode: lax
           files: ["${config-path}/cmd/internal/task/**", "!$test"]
           deny: *program
@@ -118,49 +131,53 @@ linters:
             *sys, *openclaw, *agent, *config, *home, *snapshot, *event,
             &task github.com/clawtriage/clawtriage/cmd/internal/task,
           ]
-        layer-4-event:
+        layer-5-event:
           list-mode: lax
           files: ["${config-path}/cmd/internal/event/**", "!$test"]
           deny: *program
           allow: [*sys, *openclaw, *agent, *config, *home, *snapshot, *incident, *event]
-        layer-5-gateway:
+        layer-6-gateway:
           list-mode: lax
           files: ["${config-path}/cmd/internal/gateway/**", "!$test"]
           deny: *program
           allow: [
-            *sys, *openclaw, *agent, *config, *home, *snapshot, *incident, *task, *event,
+            *sys, *openclaw, *agent, *config, *home, *snapshot, *change, *incident, *update, *task, *event,
             &gateway github.com/clawtriage/clawtriage/cmd/internal/gateway,
           ]
-        layer-6-notify:
+        layer-7-notify:
           list-mode: lax
           files: ["${config-path}/cmd/internal/notify/**", "!$test"]
           deny: *program
           allow: [
-            *sys, *openclaw, *agent, *config, *home, *snapshot, *incident, *task, *event, *gateway,
+            *sys, *openclaw, *agent, *config, *home, *snapshot, *change, *incident, *update, *task, *event,
+            *gateway,
             &notify github.com/clawtriage/clawtriage/cmd/internal/notify,
           ]
-        layer-7-daemon:
+        layer-8-daemon:
           list-mode: lax
           files: ["${config-path}/cmd/internal/daemon/**", "!$test"]
           deny: *program
           allow: [
-            *sys, *openclaw, *agent, *config, *home, *snapshot, *incident, *task, *event, *gateway, *notify,
+            *sys, *openclaw, *agent, *config, *home, *snapshot, *change, *incident, *update, *task, *event,
+            *gateway, *notify,
             &daemon github.com/clawtriage/clawtriage/cmd/internal/daemon,
           ]
-        layer-8-setup:
+        layer-9-setup:
           list-mode: lax
           files: ["${config-path}/cmd/internal/setup/**", "!$test"]
           deny: *program
           allow: [
-            *sys, *openclaw, *agent, *config, *home, *snapshot, *incident, *task, *event, *gateway, *notify, *daemon,
+            *sys, *openclaw, *agent, *config, *home, *snapshot, *change, *incident, *update, *task, *event,
+            *gateway, *notify, *daemon,
             &setup github.com/clawtriage/clawtriage/cmd/internal/setup,
           ]
-        layer-8-cli:
+        layer-9-cli:
           list-mode: lax
           files: ["${config-path}/cmd/internal/cli/**", "!$test"]
           deny: *program
           allow: [
-            *sys, *openclaw, *agent, *config, *home, *snapshot, *incident, *task, *event, *gateway, *notify, *daemon,
+            *sys, *openclaw, *agent, *config, *home, *snapshot, *change, *incident, *update, *task, *event,
+            *gateway, *notify, *daemon,
             &cli github.com/clawtriage/clawtriage/cmd/internal/cli,
           ]
 

@@ -9,7 +9,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/e2etest"
 	"github.com/clawtriage/clawtriage/cmd/internal/e2etest/fake"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
-	"github.com/clawtriage/clawtriage/cmd/internal/incident/update"
+	"github.com/clawtriage/clawtriage/cmd/internal/update"
 )
 
 // updateSteps picks the points at which an update records a step or its incident, swaps a file, or has a program run.

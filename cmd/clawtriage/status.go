@@ -13,9 +13,9 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/gateway/postmortem"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
-	"github.com/clawtriage/clawtriage/cmd/internal/incident/update"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
+	"github.com/clawtriage/clawtriage/cmd/internal/update"
 )
 
 // maxSettled is how many settled incidents the table shows without --all.

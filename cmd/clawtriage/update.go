@@ -12,8 +12,8 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
 	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
-	"github.com/clawtriage/clawtriage/cmd/internal/incident/update"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/update"
 )
 
 func (a *app) updateCommand() *cobra.Command {

@@ -17,12 +17,12 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/repair"
-	"github.com/clawtriage/clawtriage/cmd/internal/incident/update"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify/alert"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify/buttons"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/task/runner"
+	"github.com/clawtriage/clawtriage/cmd/internal/update"
 	"github.com/clawtriage/clawtriage/queue"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/repair"
-	"github.com/clawtriage/clawtriage/cmd/internal/incident/update"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify/alert"
+	"github.com/clawtriage/clawtriage/cmd/internal/update"
 )
 
 // sendLimit bounds the sending of an update's alert. What is left waits in the outbox for the next run.

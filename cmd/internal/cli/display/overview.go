@@ -11,8 +11,8 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/daemon/liveness"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
-	"github.com/clawtriage/clawtriage/cmd/internal/incident/update"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/update"
 )
 
 // An Overview is the answer to "is it up?", with which status begins.

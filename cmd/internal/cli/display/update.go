@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
-	"github.com/clawtriage/clawtriage/cmd/internal/incident/update"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
+	"github.com/clawtriage/clawtriage/cmd/internal/update"
 	"github.com/clawtriage/clawtriage/redact"
 )
 

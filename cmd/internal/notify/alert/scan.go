@@ -12,10 +12,10 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/gateway/stalls"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
-	"github.com/clawtriage/clawtriage/cmd/internal/incident/update"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
+	"github.com/clawtriage/clawtriage/cmd/internal/update"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
-	"github.com/clawtriage/clawtriage/cmd/internal/incident/update"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
+	"github.com/clawtriage/clawtriage/cmd/internal/update"
 )
 
 // PostUpdate posts the alert of an outcome that is not stored.

@@ -14,10 +14,10 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/e2etest"
 	"github.com/clawtriage/clawtriage/cmd/internal/e2etest/fake"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
-	"github.com/clawtriage/clawtriage/cmd/internal/incident/update"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify/notifytest"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/openclawtest"
+	"github.com/clawtriage/clawtriage/cmd/internal/update"
 )
 
 const old, next, later = fake.Installed, "2026.9.7", "2026.9.8"
