@@ -193,6 +193,11 @@ func (in *Installation) Flags() string {
 	return ""
 }
 
+// Command is the clawtriage command with args that acts on this installation, ready to be pasted.
+func (in *Installation) Command(args ...string) string {
+	return shell.Native.Line(append([]string{"clawtriage"}, args...)...) + in.Flags()
+}
+
 // Named returns the installation under another name, which leads to the records kept under that.
 func (in *Installation) Named(name string) *Installation {
 	other := *in
