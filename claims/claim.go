@@ -162,11 +162,13 @@ type ConflictError struct {
 }
 
 // Live reports whether the claim's owner or keeper is verifiably at work, so
-// that waiting will end the conflict.
-func (e *ConflictError) Live() bool {
-	c := &e.Claim
+// that waiting will end the claim.
+func (c Claim) Live() bool {
 	return c.State.held() && (c.Owner.Liveness == boot.Alive || c.Keeper.Liveness == boot.Alive)
 }
+
+// Live is that of the claim in the way.
+func (e *ConflictError) Live() bool { return e.Claim.Live() }
 
 func (e *ConflictError) Error() string {
 	return fmt.Sprintf("claim %s: %s", e.Claim.ID, e.Claim.Note)

@@ -157,11 +157,11 @@ type Remedy struct {
 
 // Recheck says when an open incident is worth looking at again.
 type Recheck struct {
-	Basis   string    `json:"basis,omitempty"`   // the version, config and ledger that were checked
-	Terms   string    `json:"terms,omitempty"`   // the repair options it was last offered
-	Blocker claims.ID `json:"blocker,omitempty"` // the fence or unverifiable claim in its way
-	Last    time.Time `json:"last,omitzero"`
-	Count   int       `json:"count,omitempty"` // checks in a row on the same basis
+	InstallStamp string    `json:"basis,omitempty"`   // the version, config and ledger that were checked
+	Terms        string    `json:"terms,omitempty"`   // the repair options it was last offered
+	Blocker      claims.ID `json:"blocker,omitempty"` // the fence or unverifiable claim in its way
+	Last         time.Time `json:"last,omitzero"`
+	Count        int       `json:"count,omitempty"` // checks in a row on the same stamp
 }
 
 // An Entry is one line of the timeline.

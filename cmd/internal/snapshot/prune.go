@@ -24,8 +24,8 @@ func expired(all []Snapshot) (ids []ID) {
 	return ids
 }
 
-// prune removes the expired snapshots, now that newest is stored.
-func (s *Store) prune(newest Snapshot) error {
+// Prune deletes expired snapshots. newest always stays.
+func (s *Store) Prune(newest Snapshot) error {
 	all, _ := s.List() // one that cannot be read stays
 	// A clock that was set back must not make the new one look old.
 	all = slices.DeleteFunc(all, func(snap Snapshot) bool { return snap.ID == newest.ID })

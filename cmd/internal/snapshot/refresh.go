@@ -11,7 +11,7 @@ import (
 )
 
 // RefreshState stores a snapshot with the code, config and service of snap, and the state as it is now.
-// It refuses state that a newer version may have touched. Call Keep with whichever of the two is wanted.
+// It refuses state that a newer version may have touched. Call Prune with whichever of the two is wanted.
 func (s *Store) RefreshState(ctx context.Context, snap Snapshot) (fresh Snapshot, err error) {
 	t := &taker{Store: s, snap: snap, earlier: snap.Items}
 	t.snap.Taken, t.snap.Reads = time.Now().UTC(), maps.Clone(snap.Reads)
@@ -26,6 +26,3 @@ func (s *Store) RefreshState(ctx context.Context, snap Snapshot) (fresh Snapshot
 	t.snap.LeftOut = snap.LeftOut
 	return s.save(t.snap)
 }
-
-// Keep prunes what snap, as the newest, makes needless.
-func (s *Store) Keep(snap Snapshot) error { return s.prune(snap) }

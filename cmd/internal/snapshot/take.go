@@ -47,7 +47,7 @@ func (s *Store) Take(ctx context.Context, program openclaw.Program, byHand bool)
 	if err != nil {
 		return snap, errors.Join(err, s.removeUnusedTrees())
 	}
-	return snap, s.prune(snap)
+	return snap, s.Prune(snap)
 }
 
 // Stamp changes when the code, config or service does. It is cheap enough for every idle run, and so

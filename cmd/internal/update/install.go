@@ -248,5 +248,5 @@ func (j *job) refreshState(ctx context.Context) error {
 		return err
 	}
 	j.u.Snapshot = snap.ID
-	return store.Keep(snap)
+	return store.Prune(snap)
 }

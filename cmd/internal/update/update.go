@@ -90,7 +90,7 @@ func refusedUnstored(ctx context.Context, r *repair.Runner, options Options, err
 	u := Update{State: Refused, Reason: r.In.Excerpt(err.Error(), maxReason), Started: now, Ended: now}
 	open, _ := r.Home.Claims.List(ctx, now) // a store that cannot be read shows no other update
 	if slices.ContainsFunc(open, func(c claims.Claim) bool {
-		return c.Subject == subject && c.Installation == r.In.Name() && c.State.Open() && (&claims.ConflictError{Claim: c}).Live()
+		return c.Subject == subject && c.Installation == r.In.Name() && c.State.Open() && c.Live()
 	}) {
 		u.Reason = "another clawtriage update is at work; wait for it to end"
 	} else {

@@ -36,7 +36,7 @@ func (i Intake) Patrol(ctx context.Context, v *View) error {
 	if expected := v.Gateway(ctx); expected.Running && !expected.Unsure {
 		status = v.In.Gateway().Readiness(ctx)
 		if down = status.Down; down == nil {
-			after.Channels = before.Channels.next(status, v.Basis(), now)
+			after.Channels = before.Channels.next(status, v.InstallStamp(), now)
 		}
 	}
 	if down == nil || i.checkedReady(v, after.DownSince, now) {
@@ -141,7 +141,7 @@ func (i Intake) undisturbed(ctx context.Context, v *View) bool {
 	}
 	held, _ := i.Home.Claims.List(ctx, time.Now()) // the handoff reports a damaged store
 	return !slices.ContainsFunc(held, func(c claims.Claim) bool {
-		return c.Installation == v.In.Name() && (&claims.ConflictError{Claim: c}).Live()
+		return c.Installation == v.In.Name() && c.Live()
 	})
 }
 

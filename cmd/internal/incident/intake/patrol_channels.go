@@ -12,24 +12,24 @@ const channelProof = 5 * time.Minute
 
 // channelMemory is what the patrol remembers of a serving Gateway's channels.
 type channelMemory struct {
-	// All of them have worked on this basis since this time.
-	Basis  string    `json:"basis,omitempty"`
-	Since  time.Time `json:"since,omitzero"`
-	Proven bool      `json:"proven,omitempty"` // for channelProof
+	// All of them have worked on this stamp since this time.
+	InstallStamp string    `json:"basis,omitempty"`
+	Since        time.Time `json:"since,omitzero"`
+	Proven       bool      `json:"proven,omitempty"` // for channelProof
 
 	FailingSince time.Time `json:"failingSince,omitzero"`
 	Reported     bool      `json:"reported,omitempty"` // that series has an incident
 }
 
-func (m channelMemory) next(status openclaw.GatewayStatus, basis string, now time.Time) channelMemory {
+func (m channelMemory) next(status openclaw.GatewayStatus, stamp string, now time.Time) channelMemory {
 	switch {
 	case len(status.FailingChannels) > 0:
 		if m.FailingSince.IsZero() || m.FailingSince.After(now) {
 			m.FailingSince = now.UTC()
 		}
 		return m
-	case m.Basis != basis || !m.FailingSince.IsZero():
-		return channelMemory{Basis: basis, Since: now.UTC(), Proven: m.Proven && m.Basis == basis}
+	case m.InstallStamp != stamp || !m.FailingSince.IsZero():
+		return channelMemory{InstallStamp: stamp, Since: now.UTC(), Proven: m.Proven && m.InstallStamp == stamp}
 	}
 	m.Proven = m.Proven || now.Sub(m.Since) >= channelProof
 	return m
@@ -42,5 +42,5 @@ func (m channelMemory) isOverdue(limit time.Duration, now time.Time) bool {
 // ChannelsWorked reports that every channel has worked with the present code and config,
 // so that no change of those can be why one fails.
 func (v *View) ChannelsWorked() bool {
-	return v.patrol.Channels.Proven && v.patrol.Channels.Basis == v.Basis()
+	return v.patrol.Channels.Proven && v.patrol.Channels.InstallStamp == v.InstallStamp()
 }

@@ -13,7 +13,7 @@ func TestChannelsAreProvenOnlyAfterTheirGrace(t *testing.T) {
 	var m channelMemory
 	for _, step := range []struct {
 		status openclaw.GatewayStatus
-		basis  string
+		stamp  string
 		after  time.Duration
 		proven bool
 	}{
@@ -25,7 +25,7 @@ func TestChannelsAreProvenOnlyAfterTheirGrace(t *testing.T) {
 		{failing, "b", 4 * channelProof, false},
 		{working, "b", 5 * channelProof, false}, // a restart's grace
 	} {
-		if m = m.next(step.status, step.basis, start.Add(step.after)); m.Proven != step.proven {
+		if m = m.next(step.status, step.stamp, start.Add(step.after)); m.Proven != step.proven {
 			t.Fatalf("after %s: %+v", step.after, m)
 		}
 	}

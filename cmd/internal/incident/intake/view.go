@@ -93,13 +93,13 @@ func newView(h *home.Home, in *openclaw.Installation, m memory) *View {
 	}
 }
 
-// Basis changes when the installed package, the config or the ledger does.
-func (v *View) Basis() string {
-	basis := v.Program.Stamp() + osutil.Stamp(v.In.ConfigPath)
+// InstallStamp changes when the installed package, the config or the ledger does.
+func (v *View) InstallStamp() string {
+	stamp := v.Program.Stamp() + osutil.Stamp(v.In.ConfigPath)
 	if len(v.Runs) > 0 {
-		basis += v.Runs[0].ID + v.Runs[0].Status
+		stamp += v.Runs[0].ID + v.Runs[0].Status
 	}
-	return basis
+	return stamp
 }
 
 // Run finds a run in the ledger.
@@ -175,7 +175,7 @@ func attemptSpan(c claims.Claim) (check.Span, bool) {
 	case c.Attempted.IsZero() || c.State == claims.Fenced:
 		return check.Span{}, false
 	case c.State.Open():
-		return check.Span{From: c.Attempted}, (&claims.ConflictError{Claim: c}).Live()
+		return check.Span{From: c.Attempted}, c.Live()
 	}
 	return check.Span{From: c.Attempted, To: c.Emptied}, c.Proof != claims.ProofNone
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // findAgent looks for the agent that a repair would launch.
-func (h *handoff) findAgent(ctx context.Context, f facts) (err error) {
+func (h *repairRun) findAgent(ctx context.Context, f facts) (err error) {
 	h.progress.agent = granted
 	if h.agent, err = h.chooseAgent(ctx, f.options); err != nil {
 		h.progress.agent, h.progress.agentFault = refused, h.View.In.Excerpt(err.Error(), 600)
@@ -23,7 +23,7 @@ func (h *handoff) findAgent(ctx context.Context, f facts) (err error) {
 	return nil
 }
 
-func (h *handoff) chooseAgent(ctx context.Context, options Options) (agent.Agent, error) {
+func (h *repairRun) chooseAgent(ctx context.Context, options Options) (agent.Agent, error) {
 	in := h.View.In
 	names := agent.ForRepair(options.Agent, h.Home.Config.Repair.Agent, options.Grant)
 	if names[0] != agent.Embedded {
@@ -46,7 +46,7 @@ func (h *handoff) chooseAgent(ctx context.Context, options Options) (agent.Agent
 
 // askUser asks whoever is at the terminal about the agent. A no before the
 // attempt stands until a retry, so that a later silence cannot overrule it.
-func (h *handoff) askUser(ctx context.Context, f facts) error {
+func (h *repairRun) askUser(ctx context.Context, f facts) error {
 	question := fmt.Sprintf("%s will be given %s\nThat spends your own tokens. Repair now?", h.agent.Name.Title(), h.inc.PromptPath)
 	if nextRemedy(f) != "" {
 		question = "If OpenClaw's own repair commands are not enough, " + question
@@ -63,7 +63,7 @@ func (h *handoff) askUser(ctx context.Context, f facts) error {
 }
 
 // grant is the narrowest set of folders in which what fails now can be mended.
-func (h *handoff) grant(f facts) *agent.Grant {
+func (h *repairRun) grant(f facts) *agent.Grant {
 	in := h.View.In
 	// Doctor fails halfway without its cache folder.
 	cache := filepath.Join(cmp.Or(in.Env.Get("XDG_CACHE_HOME"), filepath.Join(in.Home, ".cache")), "openclaw")
@@ -74,7 +74,7 @@ func (h *handoff) grant(f facts) *agent.Grant {
 	return grant
 }
 
-func (h *handoff) runAgent(ctx context.Context, f facts) error {
+func (h *repairRun) runAgent(ctx context.Context, f facts) error {
 	// With remedies on, a restart follows if the Gateway is down, so there is no need to wait for one.
 	h.progress.willRun(!f.useRemedies)
 	h.progress.ranAgent = true
@@ -113,7 +113,7 @@ func (h *handoff) runAgent(ctx context.Context, f facts) error {
 }
 
 // noteTurns says how the turn ended, and then how its last post-mortem did.
-func (h *handoff) noteTurns(s agent.Supervised, options Options) {
+func (h *repairRun) noteTurns(s agent.Supervised, options Options) {
 	summary := h.agent.Name.Title() + ": " + s.Turns[0].Summary()
 	if probes := len(s.Turns) - 1; probes > 0 {
 		summary += fmt.Sprintf("; post-mortem %d: %s", probes, s.Last.Summary())

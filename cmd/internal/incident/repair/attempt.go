@@ -15,7 +15,7 @@ import (
 )
 
 // reserve keeps other homes off the installation. One of them may have changed it since the checks.
-func (h *handoff) reserve(ctx context.Context) error {
+func (h *repairRun) reserve(ctx context.Context) error {
 	err := h.Reserve(ctx)
 	if conflict, ok := errors.AsType[*claims.ConflictError](err); ok {
 		h.claims = append(h.claims, conflict.Claim)
@@ -37,7 +37,7 @@ func (h *handoff) reserve(ctx context.Context) error {
 }
 
 // beginAttempt copies the config and counts the attempt.
-func (h *handoff) beginAttempt(ctx context.Context) error {
+func (h *repairRun) beginAttempt(ctx context.Context) error {
 	*h.checks = sharedChecks{}
 	copyPath := h.store.Path(h.inc.ID, fmt.Sprintf("openclaw.before-%d.json", len(h.inc.Attempts)+1))
 	configCopy, err := CopyConfig(h.View.In, copyPath)
@@ -62,7 +62,7 @@ func (h *handoff) beginAttempt(ctx context.Context) error {
 }
 
 // duringAttempt does one step of the attempt. A fault cuts the attempt short, which then still gets its verdict.
-func (h *handoff) duringAttempt(ctx context.Context, work func(context.Context) error) error {
+func (h *repairRun) duringAttempt(ctx context.Context, work func(context.Context) error) error {
 	if h.progress.attempt == noAttempt {
 		return work(ctx)
 	}
@@ -97,14 +97,14 @@ func isUnproven(err error) bool {
 	return errors.Is(err, keeper.ErrUnproven) || errors.Is(err, claims.ErrFenced)
 }
 
-func (h *handoff) note(what string) {
+func (h *repairRun) note(what string) {
 	if what != "" {
 		h.notes = append(h.notes, what)
 	}
 }
 
 // endAttempt records the verdict. Only checks that ran after the last change can say repaired.
-func (h *handoff) endAttempt(why reason, f facts) error {
+func (h *repairRun) endAttempt(why reason, f facts) error {
 	h.note(f.explain(why))
 	if err := h.recordRestores(); err != nil {
 		return err
@@ -120,7 +120,7 @@ func (h *handoff) endAttempt(why reason, f facts) error {
 		}
 		switch {
 		case !checked:
-			inc.Recheck.Basis = ""
+			inc.Recheck.InstallStamp = ""
 			return inc.Apply(incident.Fail, how+"; it is checked on the next run")
 		case inc.Report.Status() == check.Pass && !h.progress.configEmptied:
 			return inc.Apply(incident.Pass, inc.HealthSummary()+" ("+how+")")
@@ -137,7 +137,7 @@ func (h *handoff) endAttempt(why reason, f facts) error {
 }
 
 // judgeAttempt gives its verdict to an attempt that an earlier run could not check.
-func (h *handoff) judgeAttempt() error {
+func (h *repairRun) judgeAttempt() error {
 	return h.change(func(inc *incident.Incident) error {
 		inc.LastAttempt().Checked = true
 		if inc.Report.Status() != check.Pass {

@@ -102,7 +102,7 @@ func (r *Runner) RepairNow(ctx context.Context, id incident.ID) (inc incident.In
 	if err != nil {
 		return inc, report, err
 	}
-	h, began := r.newHandoff(w.View, inc, &sharedChecks{}), time.Now()
+	h, began := r.newRun(w.View, inc, &sharedChecks{}), time.Now()
 	if err = h.run(ctx); h.inc.Report != nil && !h.inc.Report.Time.Before(began) {
 		report = h.inc.Report
 	}

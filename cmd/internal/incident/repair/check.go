@@ -20,15 +20,15 @@ const (
 // sharedChecks let one pass run the checks' commands once, however many incidents are due.
 // They never justify an attempt on a second incident, nor judge one.
 type sharedChecks struct {
-	basis string
+	stamp string
 	memo  check.Memo
 	files *fileEvidence
 }
 
 // runChecks measures the installation before any attempt.
-func (h *handoff) runChecks(ctx context.Context, f facts) error {
-	if h.checks.basis != f.basis {
-		*h.checks = sharedChecks{basis: f.basis}
+func (h *repairRun) runChecks(ctx context.Context, f facts) error {
+	if h.checks.stamp != f.stamp {
+		*h.checks = sharedChecks{stamp: f.stamp}
 	}
 	req := h.CheckRequest(ctx, h.inc)
 	h.restoreFacts = nil
@@ -45,7 +45,7 @@ func (h *handoff) runChecks(ctx context.Context, f facts) error {
 }
 
 // checkAgain measures an installation that the attempt may have changed.
-func (h *handoff) checkAgain(ctx context.Context, f facts) error {
+func (h *repairRun) checkAgain(ctx context.Context, f facts) error {
 	if err := h.refresh(ctx); err != nil {
 		return err
 	}
@@ -63,8 +63,8 @@ func (h *handoff) checkAgain(ctx context.Context, f facts) error {
 }
 
 // checkAndSave stores the report and the prompt, and notes when to look again.
-func (h *handoff) checkAndSave(ctx context.Context, req check.Request, f facts) error {
-	v, basis := h.View, h.View.Basis()
+func (h *repairRun) checkAndSave(ctx context.Context, req check.Request, f facts) error {
+	v, stamp := h.View, h.View.InstallStamp()
 	switch boot := v.LastBoot; {
 	case req.Patience > 0, len(f.fixes) > 0 && !f.mayBeStarting: // a fix has waited already
 	case req.Gateway.Starting:
@@ -86,7 +86,7 @@ func (h *handoff) checkAndSave(ctx context.Context, req check.Request, f facts) 
 	prompt := h.promptFor(ctx, f)
 	err = h.change(func(inc *incident.Incident) (err error) {
 		inc.Report, inc.Update = &report, completion(*inc, report.Version, v.Runs)
-		inc.Recheck = f.nextRecheck(inc.Recheck, basis, time.Now().UTC())
+		inc.Recheck = f.nextRecheck(inc.Recheck, stamp, time.Now().UTC())
 		h.prompt, err = prompt.Save(h.store, inc)
 		return err
 	})
@@ -96,15 +96,15 @@ func (h *handoff) checkAndSave(ctx context.Context, req check.Request, f facts) 
 	return err
 }
 
-func (h *handoff) promptFor(ctx context.Context, f facts) incident.Prompt {
+func (h *repairRun) promptFor(ctx context.Context, f facts) incident.Prompt {
 	stopped := h.attemptGatewayFacts(ctx, nil).staysStopped
 	return incident.Prompt{In: h.View.In, Program: h.View.Program, NoRestart: f.options.NoRestart, Stopped: stopped}
 }
 
-// nextRecheck is what isDue will compare with, after checks on this basis.
-func (f facts) nextRecheck(last incident.Recheck, basis string, now time.Time) incident.Recheck {
-	next := incident.Recheck{Basis: basis, Terms: last.Terms, Last: now}
-	if last.Basis == basis {
+// nextRecheck is what isDue will compare with, after checks on this stamp.
+func (f facts) nextRecheck(last incident.Recheck, stamp string, now time.Time) incident.Recheck {
+	next := incident.Recheck{InstallStamp: stamp, Terms: last.Terms, Last: now}
+	if last.InstallStamp == stamp {
 		next.Count = last.Count + 1
 	}
 	if f.options.changes() {
@@ -117,7 +117,7 @@ func (f facts) nextRecheck(last incident.Recheck, basis string, now time.Time) i
 }
 
 // refresh takes in what happened meanwhile.
-func (h *handoff) refresh(ctx context.Context) error {
+func (h *repairRun) refresh(ctx context.Context) error {
 	taker := h.runner.intake()
 	taker.Tell = h.tellLater
 	view, err := taker.Run(ctx, h.runner.In.Reload())

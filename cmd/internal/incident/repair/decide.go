@@ -209,8 +209,8 @@ func decideInAttempt(f facts) step {
 	case f.leftStopped && f.mayStart() && !f.configEmptied && !f.hasTried(fix{kind: startGateway}):
 		// Its service manager goes on trying, as it did before we came.
 		return step{action: runFix, fix: fix{kind: startGateway}}
-	case whyOnlyFixes(f) != none:
-		return do(endAttempt).because(whyOnlyFixes(f))
+	case whyNoAgent(f) != none:
+		return do(endAttempt).because(whyNoAgent(f))
 	case nextRemedy(f) != "":
 		return step{action: runRemedy, remedy: nextRemedy(f)}
 	case whyNotOurs(f) != none:
@@ -250,14 +250,14 @@ func whyNoAttempt(f facts) reason {
 		return none
 	case f.inc.Report.Status() == check.Unknown && (f.options.Restore || whyNoRepair(f) == none):
 		return noKnownFault
-	case whyOnlyFixes(f) != none:
-		return whyOnlyFixes(f)
+	case whyNoAgent(f) != none:
+		return whyNoAgent(f)
 	}
 	return whyNotOurs(f)
 }
 
-// whyOnlyFixes says why no remedy or agent may follow the fixes.
-func whyOnlyFixes(f facts) reason {
+// whyNoAgent says why no remedy or agent may follow the fixes.
+func whyNoAgent(f facts) reason {
 	switch {
 	case whyLeftToUser(f) != none:
 		return whyLeftToUser(f)

@@ -19,7 +19,7 @@ type given func(*facts)
 
 func freshFacts() facts {
 	now := time.Date(2026, 9, 20, 3, 0, 0, 0, time.UTC)
-	f := facts{now: now, options: Options{Repair: true}, useRemedies: true, basis: "basis", settingsHash: "settings"}
+	f := facts{now: now, options: Options{Repair: true}, useRemedies: true, stamp: "basis", settingsHash: "settings"}
 	f.inc = incident.New("abc", "/state", now.Add(-time.Minute))
 	f.inc.Failure.Kind = openclaw.UpdateFailure
 	f.inc.Diagnosis = cause.Diagnosis{Cause: cause.InvalidConfig}
@@ -67,7 +67,7 @@ func attemptedAgo(ago time.Duration) given {
 
 func checkedAgo(ago time.Duration) given {
 	return func(f *facts) {
-		f.inc.Recheck = incident.Recheck{Basis: f.basis, Terms: f.settingsHash, Last: f.now.Add(-ago)}
+		f.inc.Recheck = incident.Recheck{InstallStamp: f.stamp, Terms: f.settingsHash, Last: f.now.Add(-ago)}
 	}
 }
 
@@ -119,7 +119,7 @@ var policy = []row{
 
 	{"nothing changed since the handoff", handedOff, do(leave)},
 	{"an hour passed since the handoff", all(handedOff, checkedAgo(time.Hour)), do(takeHold)},
-	{"the installation changed", all(handedOff, func(f *facts) { f.basis = "new" }), do(takeHold)},
+	{"the installation changed", all(handedOff, func(f *facts) { f.stamp = "new" }), do(takeHold)},
 	{"the repair's settings changed", all(handedOff, func(f *facts) { f.settingsHash = "new" }), do(takeHold)},
 	{"its fence was lifted", all(handedOff, func(f *facts) { f.blockerLifted = true }), do(takeHold)},
 

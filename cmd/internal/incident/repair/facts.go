@@ -21,7 +21,7 @@ type facts struct {
 	newest  intake.Newest
 	options Options // the run's, widened by the user's request for this incident
 
-	basis         string // of the installation; see intake.View.Basis
+	stamp         string // of the installation; see intake.View.InstallStamp
 	settingsHash  string
 	blockerLifted bool      // the claim that was last in its way is gone
 	useRemedies   bool      // repair.remedies
@@ -113,7 +113,7 @@ const (
 func (f facts) isDue() bool {
 	last := f.inc.Recheck
 	switch {
-	case !f.inc.NeedsUser(), f.isSuperseded(), last.Basis != f.basis, f.blockerLifted, f.gainedConsent():
+	case !f.inc.NeedsUser(), f.isSuperseded(), last.InstallStamp != f.stamp, f.blockerLifted, f.gainedConsent():
 		return true
 	case f.now.Sub(last.Last).Abs() >= min(firstRecheck<<min(last.Count, 8), lastRecheck):
 		return true

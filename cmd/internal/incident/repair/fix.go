@@ -16,7 +16,7 @@ import (
 )
 
 // runFix does one step of --restore. It returns an error only if the attempt cannot go on.
-func (h *handoff) runFix(ctx context.Context, x fix, f facts) (err error) {
+func (h *repairRun) runFix(ctx context.Context, x fix, f facts) (err error) {
 	p := &h.progress
 	p.fixes = append(p.fixes, x)
 	p.markChanged(false) // each fix waits for the Gateway that it starts
@@ -52,11 +52,11 @@ func (h *handoff) runFix(ctx context.Context, x fix, f facts) (err error) {
 // A watchedGateway tells the attempt that a stop is its own, and keeps a start that failed out of its notes.
 type watchedGateway struct {
 	openclaw.Control
-	h      *handoff
+	h      *repairRun
 	wanted bool // it is meant to run, and we may start it
 }
 
-func (h *handoff) gateway(f facts) watchedGateway {
+func (h *repairRun) gateway(f facts) watchedGateway {
 	return watchedGateway{h.Control(), h, f.mayStart()}
 }
 
@@ -78,7 +78,7 @@ func (g watchedGateway) Start(ctx context.Context) error {
 	return ctx.Err() // the checks that follow say how the Gateway is
 }
 
-func (h *handoff) restart(ctx context.Context, f facts) error {
+func (h *repairRun) restart(ctx context.Context, f facts) error {
 	h.Tell.Say(event.Progress, "Restarting the Gateway...")
 	gateway := h.gateway(f)
 	err := gateway.Stop(ctx)
@@ -94,7 +94,7 @@ func (h *handoff) restart(ctx context.Context, f facts) error {
 }
 
 // whileStopped runs a command of OpenClaw's with the Gateway stopped, and starts it again if mayStart then allows.
-func (h *handoff) whileStopped(ctx context.Context, f facts, mayStart func() bool, args ...string) error {
+func (h *repairRun) whileStopped(ctx context.Context, f facts, mayStart func() bool, args ...string) error {
 	gateway := h.gateway(f)
 	if f.mayStart() {
 		if err := gateway.Stop(ctx); err != nil {
@@ -112,7 +112,7 @@ func (h *handoff) whileStopped(ctx context.Context, f facts, mayStart func() boo
 }
 
 // runDoctor does not start the Gateway on a config that Doctor has emptied, which would become the last good one.
-func (h *handoff) runDoctor(ctx context.Context, f facts) error {
+func (h *repairRun) runDoctor(ctx context.Context, f facts) error {
 	h.progress.tried = append(h.progress.tried, cause.DoctorFix)
 	before := h.View.In.Config().Settings()
 	if len(before) == 0 {
@@ -138,14 +138,14 @@ func isEmptied(before, after []string) bool {
 	return lostSecret || 2*len(lost) > len(before)
 }
 
-func (h *handoff) switchPlugin(ctx context.Context, verb, id string, f facts) error {
+func (h *repairRun) switchPlugin(ctx context.Context, verb, id string, f facts) error {
 	if h.disabled = slices.DeleteFunc(h.disabled, func(other string) bool { return other == id }); verb == "disable" {
 		h.disabled = append(h.disabled, id)
 	}
 	return h.whileStopped(ctx, f, func() bool { return true }, "plugins", verb, "--", id)
 }
 
-func (h *handoff) restore(ctx context.Context, x fix, f facts) error {
+func (h *repairRun) restore(ctx context.Context, x fix, f facts) error {
 	store, changes := h.Snapshots(), x.changes(f)
 	r, err := store.Plan(f.diff, changes)
 	if err != nil {
@@ -169,7 +169,7 @@ func (h *handoff) restore(ctx context.Context, x fix, f facts) error {
 	return err
 }
 
-func (h *handoff) runRestore(ctx context.Context, r *snapshot.Restore, f facts) error {
+func (h *repairRun) runRestore(ctx context.Context, r *snapshot.Restore, f facts) error {
 	r.Claim = h.Lease.ID()
 	err := h.Snapshots().Restore(ctx, r, h.gateway(f))
 	if r.Step != snapshot.Done {
@@ -180,7 +180,7 @@ func (h *handoff) runRestore(ctx context.Context, r *snapshot.Restore, f facts) 
 }
 
 // recordRestores copies into the attempt the restores of its claim that stand, whichever run finished them.
-func (h *handoff) recordRestores() error {
+func (h *repairRun) recordRestores() error {
 	history, _ := h.Snapshots().History() // the restore itself reports a record that it could not write
 	return h.change(func(inc *incident.Incident) error {
 		last := inc.LastAttempt()

@@ -15,11 +15,11 @@ import (
 )
 
 // gather collects the facts. Idle runs call it, so it reads nothing for an incident that is not due.
-func (h *handoff) gather(ctx context.Context) (facts, error) {
+func (h *repairRun) gather(ctx context.Context) (facts, error) {
 	in, repair := h.View.In, h.Home.Config.Repair
 	f := facts{
 		progress: h.progress, now: time.Now(), inc: h.inc, newest: h.View.Newest, options: h.runner.Options,
-		basis: h.View.Basis(), useRemedies: repair.Remedies, canAsk: h.runner.Confirm != nil, stopping: ctx.Err() != nil,
+		stamp: h.View.InstallStamp(), useRemedies: repair.Remedies, canAsk: h.runner.Confirm != nil, stopping: ctx.Err() != nil,
 	}
 	if r := h.inc.Requested; r != nil {
 		f.options.Repair, f.options.Grant = true, f.options.Grant || r.Grant
@@ -61,7 +61,7 @@ func (h *handoff) gather(ctx context.Context) (facts, error) {
 }
 
 // repairSettingsHash changes when a repair that was not possible may have become so.
-func (h *handoff) repairSettingsHash(f facts) string {
+func (h *repairRun) repairSettingsHash(f facts) string {
 	settings := fmt.Append(nil, f.options, h.Home.Config.Repair, h.View.In.Env.Get("PATH"), f.insideAgent)
 	settings = fmt.Append(settings, f.stateConsent, f.pausedUntil.IsZero(), h.Home.Config.Gateway)
 	if f.faultyConfig {
@@ -71,7 +71,7 @@ func (h *handoff) repairSettingsHash(f facts) string {
 }
 
 // listClaims reads the installation's open claims and those that can bear on the incident, ours aside.
-func (h *handoff) listClaims(ctx context.Context) error {
+func (h *repairRun) listClaims(ctx context.Context) error {
 	since := time.Now().Add(-2 * attemptWindow)
 	if h.inc.Time.Before(since) {
 		since = h.inc.Time
@@ -90,7 +90,7 @@ func (h *handoff) listClaims(ctx context.Context) error {
 }
 
 // isLifted looks at every installation's claims, since another profile may share the package.
-func (h *handoff) isLifted(ctx context.Context, blocker claims.ID) bool {
+func (h *repairRun) isLifted(ctx context.Context, blocker claims.ID) bool {
 	open, err := h.Home.Claims.List(ctx, time.Now())
 	others, othersErr := h.Home.OtherClaims(ctx, h.View.In.StateDir, time.Now())
 	open = append(open, others...)

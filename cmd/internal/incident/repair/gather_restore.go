@@ -40,7 +40,7 @@ type restoreFacts struct {
 }
 
 // gatherRestore reads every file of the package, so its result is kept until something has run.
-func (h *handoff) gatherRestore(ctx context.Context) restoreFacts {
+func (h *repairRun) gatherRestore(ctx context.Context) restoreFacts {
 	if h.restoreFacts != nil {
 		return *h.restoreFacts
 	}
@@ -65,7 +65,7 @@ func (h *handoff) gatherRestore(ctx context.Context) restoreFacts {
 }
 
 // compare uses the newest snapshot that is sound, or else OpenClaw's own copies. It may return both results.
-func (h *handoff) compare(ctx context.Context) (*snapshot.Difference, error) {
+func (h *repairRun) compare(ctx context.Context) (*snapshot.Difference, error) {
 	store, program := h.Snapshots(), h.View.Program
 	all, faults := store.List()
 	for _, snap := range all {
@@ -85,7 +85,7 @@ func (h *handoff) compare(ctx context.Context) (*snapshot.Difference, error) {
 }
 
 // readCrash diagnoses the Gateway's last crash, and finds the plugins that it or the failure names.
-func (h *handoff) readCrash(snap snapshot.Snapshot) (cause.ID, []string) {
+func (h *repairRun) readCrash(snap snapshot.Snapshot) (cause.ID, []string) {
 	in, since := h.View.In, h.lastWorked(snap, h.inc.Time.Add(-crashWindow))
 	// A crash from before our last change was of another installation.
 	record := h.inc.Failure.Text()
@@ -131,12 +131,12 @@ func modTime(path string) time.Time {
 }
 
 // updateMayHaveRemoved reports that the incident is a failed update, and that nothing has left dir since.
-func (h *handoff) updateMayHaveRemoved(dir string) bool {
+func (h *repairRun) updateMayHaveRemoved(dir string) bool {
 	return h.inc.Failure.Kind == openclaw.UpdateFailure && !modTime(dir).After(h.inc.Time.Add(cleanupTime))
 }
 
 // looksUninstalled reports a package that is gone without the traces that an interrupted swap leaves.
-func (h *handoff) looksUninstalled() bool {
+func (h *repairRun) looksUninstalled() bool {
 	p := h.View.Program
 	if p.Root == "" || !modTime(p.Root).IsZero() || len(p.Leftovers()) > 0 || len(p.Launchers()) > 0 {
 		return false
@@ -146,13 +146,13 @@ func (h *handoff) looksUninstalled() bool {
 
 // serviceLooksRemoved reports a unit that went together with the link that enables
 // it. Uninstalling the service does that, and a crash does not.
-func (h *handoff) serviceLooksRemoved(d *snapshot.Difference) bool {
+func (h *repairRun) serviceLooksRemoved(d *snapshot.Difference) bool {
 	unit, link := d.LostService()
 	return unit != "" && link != "" && !h.runner.Options.ByHand && !h.updateMayHaveRemoved(filepath.Dir(unit))
 }
 
 // userUndidRestore reports an undo by hand since the installation last worked, and since the last retry.
-func (h *handoff) userUndidRestore(snap snapshot.Snapshot) bool {
+func (h *repairRun) userUndidRestore(snap snapshot.Snapshot) bool {
 	history, _ := h.Snapshots().History() // a damaged record cannot be undone, and so was not
 	if len(history) == 0 || h.runner.Options.ByHand {
 		return false

@@ -14,14 +14,14 @@ type guess struct {
 }
 
 // setGuesses records the guesses that stand, oldest first, and shows decide the latest.
-func (h *handoff) setGuesses(all []guess) {
+func (h *repairRun) setGuesses(all []guess) {
 	if h.guesses, h.progress.guessed = all, (fix{}); len(all) > 0 {
 		h.progress.guessed = all[len(all)-1].fix
 	}
 }
 
 // buildOnGuess has a restore that followed a guessed one go with it.
-func (h *handoff) buildOnGuess(r snapshot.Restore) {
+func (h *repairRun) buildOnGuess(r snapshot.Restore) {
 	for i, g := range slices.Backward(h.guesses) {
 		if len(g.restores) > 0 {
 			h.guesses[i].restores = slices.Insert(g.restores, 0, r)
@@ -31,7 +31,7 @@ func (h *handoff) buildOnGuess(r snapshot.Restore) {
 }
 
 // undoGuess takes back the latest guess.
-func (h *handoff) undoGuess(ctx context.Context, f facts) error {
+func (h *repairRun) undoGuess(ctx context.Context, f facts) error {
 	last := h.guesses[len(h.guesses)-1]
 	h.setGuesses(h.guesses[:len(h.guesses)-1])
 	if last.fix.kind == disablePlugin {

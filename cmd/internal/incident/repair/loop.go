@@ -16,8 +16,8 @@ import (
 	"github.com/clawtriage/clawtriage/queue"
 )
 
-// A handoff takes one incident as far as it can go now.
-type handoff struct {
+// A repairRun takes one incident as far as it can go now.
+type repairRun struct {
 	Worker
 	runner *Runner
 	store  *incident.Store
@@ -45,15 +45,15 @@ type handoff struct {
 	guesses      []guess       // that stand, oldest first
 }
 
-func (r *Runner) newHandoff(view *intake.View, inc incident.Incident, checks *sharedChecks) *handoff {
+func (r *Runner) newRun(view *intake.View, inc incident.Incident, checks *sharedChecks) *repairRun {
 	tellLater, flush := r.Tell.Deferred()
-	return &handoff{
+	return &repairRun{
 		Worker: *r.newWorker(view), runner: r, store: r.store(), checks: checks, inc: inc, tellLater: tellLater, flush: flush,
 	}
 }
 
 // run is the repair loop: gather facts, decide, and do one step, which records what it did.
-func (h *handoff) run(ctx context.Context) (err error) {
+func (h *repairRun) run(ctx context.Context) (err error) {
 	defer func() { err = errors.Join(home.DropRefusal(err), h.close(ctx)) }()
 	for {
 		f, err := h.gather(ctx)
@@ -67,7 +67,7 @@ func (h *handoff) run(ctx context.Context) (err error) {
 	}
 }
 
-func (h *handoff) do(ctx context.Context, s step, f facts) error {
+func (h *repairRun) do(ctx context.Context, s step, f facts) error {
 	why := f.explain(s.reason)
 	switch s.action {
 	case leave:
@@ -120,7 +120,7 @@ func (h *handoff) do(ctx context.Context, s step, f facts) error {
 }
 
 // work does the steps that take time, and that stopping the Gateway's service cancels.
-func (h *handoff) work(ctx context.Context, s step, f facts) error {
+func (h *repairRun) work(ctx context.Context, s step, f facts) error {
 	switch s.action {
 	case findAgent:
 		return h.findAgent(ctx, f)
@@ -137,7 +137,7 @@ func (h *handoff) work(ctx context.Context, s step, f facts) error {
 }
 
 // announce prints a diagnosis that was made with nobody listening.
-func (h *handoff) announce() error {
+func (h *repairRun) announce() error {
 	err := h.change(func(inc *incident.Incident) error { inc.Untold = false; return nil })
 	if err == nil {
 		h.Tell(event.Item{Kind: event.Diagnosed, Incident: h.inc})
@@ -146,7 +146,7 @@ func (h *handoff) announce() error {
 }
 
 // wait leaves the incident queued behind a live process.
-func (h *handoff) wait(why string) error {
+func (h *repairRun) wait(why string) error {
 	isNew := false
 	err := h.change(func(inc *incident.Incident) error {
 		if inc.State == incident.Working && h.hold != nil {
@@ -164,7 +164,7 @@ func (h *handoff) wait(why string) error {
 }
 
 // takeHold keeps other processes off this incident.
-func (h *handoff) takeHold() (err error) {
+func (h *repairRun) takeHold() (err error) {
 	h.hold, err = h.store.Take(string(h.inc.ID))
 	if errors.Is(err, queue.ErrHeld) {
 		h.progress.hold = refused
@@ -180,7 +180,7 @@ func (h *handoff) takeHold() (err error) {
 }
 
 // takeClaim keeps other processes off the installation.
-func (h *handoff) takeClaim(ctx context.Context) error {
+func (h *repairRun) takeClaim(ctx context.Context) error {
 	err := h.Claim(ctx, string(h.inc.ID), len(h.inc.Attempts))
 	if conflict, ok := errors.AsType[*claims.ConflictError](err); ok {
 		// It may belong to another profile that shares the package.
@@ -199,7 +199,7 @@ func (h *handoff) takeClaim(ctx context.Context) error {
 	return h.apply(incident.Start, "holding claim "+string(h.Lease.ID()))
 }
 
-func (h *handoff) supersede(why string) error {
+func (h *repairRun) supersede(why string) error {
 	if h.inc.State == incident.Working {
 		if err := h.apply(incident.Requeue, "a newer failure came"); err != nil {
 			return err
@@ -209,7 +209,7 @@ func (h *handoff) supersede(why string) error {
 }
 
 // handOff records why nothing was launched.
-func (h *handoff) handOff(why, nextStep string) error {
+func (h *repairRun) handOff(why, nextStep string) error {
 	return h.change(func(inc *incident.Incident) (err error) {
 		if inc.State == incident.HandedOff {
 			inc.SetReason(why)
@@ -222,7 +222,7 @@ func (h *handoff) handOff(why, nextStep string) error {
 }
 
 // close gives back the claim and the hold, and tells what changed.
-func (h *handoff) close(ctx context.Context) error {
+func (h *repairRun) close(ctx context.Context) error {
 	defer h.flush()
 	h.watch.stop()
 	var errs []error
@@ -249,7 +249,7 @@ func (h *handoff) close(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-func (h *handoff) reload() error {
+func (h *repairRun) reload() error {
 	inc, err := h.store.Get(string(h.inc.ID))
 	if err == nil {
 		h.inc = inc
@@ -257,7 +257,7 @@ func (h *handoff) reload() error {
 	return err
 }
 
-func (h *handoff) change(fn func(*incident.Incident) error) error {
+func (h *repairRun) change(fn func(*incident.Incident) error) error {
 	inc, err := h.store.Change(h.inc.ID, fn)
 	if err == nil {
 		h.inc = inc
@@ -265,6 +265,6 @@ func (h *handoff) change(fn func(*incident.Incident) error) error {
 	return err
 }
 
-func (h *handoff) apply(e incident.Event, reason string) error {
+func (h *repairRun) apply(e incident.Event, reason string) error {
 	return h.change(func(inc *incident.Incident) error { return inc.Apply(e, reason) })
 }

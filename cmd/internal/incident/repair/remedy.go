@@ -22,7 +22,7 @@ type command struct {
 	argv  []string
 }
 
-func (h *handoff) command(remedy cause.Remedy, f facts) command {
+func (h *repairRun) command(remedy cause.Remedy, f facts) command {
 	if remedy == cause.UpdateRepair && openclaw.LacksUpdateRepair(h.View.Version) {
 		remedy = cause.DoctorFix
 	}
@@ -44,7 +44,7 @@ func (h *handoff) command(remedy cause.Remedy, f facts) command {
 }
 
 // reinstallCommand installs the same version again, through the manager that owns it. It is nil if there is no way.
-func (h *handoff) reinstallCommand() *command {
+func (h *repairRun) reinstallCommand() *command {
 	argv := h.View.Program.Reinstall(h.View.Version)
 	found := h.CLI.ManagerArgv(argv...)
 	if found == nil {
@@ -64,7 +64,7 @@ func (p *progress) willRun(mayStartGateway bool) {
 }
 
 // runRemedy returns an error only if the attempt cannot go on.
-func (h *handoff) runRemedy(ctx context.Context, remedy cause.Remedy, f facts) error {
+func (h *repairRun) runRemedy(ctx context.Context, remedy cause.Remedy, f facts) error {
 	if in := h.View.In; remedy == cause.GatewayRestart && (in.Commands().IsSet() || in.RestartsAsChild()) {
 		return h.runFix(ctx, fix{kind: startGateway}, f)
 	}
@@ -76,7 +76,7 @@ func (h *handoff) runRemedy(ctx context.Context, remedy cause.Remedy, f facts) e
 }
 
 // runCommand runs and records a command. It returns an error only if the attempt cannot go on.
-func (h *handoff) runCommand(ctx context.Context, c command, leaveService bool) (worked bool, err error) {
+func (h *repairRun) runCommand(ctx context.Context, c command, leaveService bool) (worked bool, err error) {
 	cli := h.CLI
 	cli.LeaveService = leaveService
 	h.Tell.Say(event.Progress, "Running "+c.label+"...")
@@ -98,7 +98,7 @@ func (h *handoff) runCommand(ctx context.Context, c command, leaveService bool) 
 	return done.Fault == "", errors.Join(err, h.recordRemedy(done, what))
 }
 
-func (h *handoff) recordRemedy(done incident.Remedy, what string) error {
+func (h *repairRun) recordRemedy(done incident.Remedy, what string) error {
 	h.note(what)
 	return h.change(func(inc *incident.Incident) error {
 		last := inc.LastAttempt()

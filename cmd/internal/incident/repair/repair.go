@@ -124,7 +124,7 @@ func (r *Runner) drain(ctx context.Context, view *intake.View) (*intake.View, er
 		if err := r.Home.RetryReleases(ctx); err != nil || ctx.Err() != nil {
 			return view, errors.Join(append(errs, incident.AllBlocked(err))...)
 		}
-		h := r.newHandoff(view, inc, &checks)
+		h := r.newRun(view, inc, &checks)
 		errs = append(errs, incident.Blocked(inc.ID, h.run(ctx)))
 		view = h.View
 	}

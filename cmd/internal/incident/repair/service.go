@@ -45,7 +45,7 @@ func (w *Worker) expectGateway(ctx context.Context, inc incident.Incident) check
 }
 
 // attemptGatewayFacts allows for a stop of our own, and for a service that a fix will put back.
-func (h *handoff) attemptGatewayFacts(ctx context.Context, d *snapshot.Difference) gatewayFacts {
+func (h *repairRun) attemptGatewayFacts(ctx context.Context, d *snapshot.Difference) gatewayFacts {
 	g := h.gatewayFacts(ctx, h.inc)
 	comesBack := g.expected.Running && slices.ContainsFunc(d.ServiceDamage(), snapshot.Change.IsLostService)
 	if h.progress.leftStopped || comesBack {

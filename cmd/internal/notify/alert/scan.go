@@ -265,7 +265,7 @@ func (s *scan) claim(c claims.Claim) {
 	if !c.State.Open() || (c.Installation != s.in.Name() && c.State != claims.Malformed) {
 		return
 	}
-	live := (&claims.ConflictError{Claim: c}).Live()
+	live := c.Live()
 	s.atWork = s.atWork || live
 	unverifiable := !live && (c.Owner.Liveness == boot.Unknown || c.Keeper.Liveness == boot.Unknown)
 	kind := stuck

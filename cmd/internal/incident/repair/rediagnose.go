@@ -15,7 +15,7 @@ import (
 
 // followInstallation gives the incidents of this outage whose records say little the cause that the installation
 // shows. It follows each failing check, until something other than a restart has been done about it.
-func (h *handoff) followInstallation(ctx context.Context, f facts) error {
+func (h *repairRun) followInstallation(ctx context.Context, f facts) error {
 	if !h.inc.SaysLittle() || h.inc.Report.Status() != check.Fail || !h.isUntouched() {
 		return nil
 	}
@@ -67,7 +67,7 @@ func (h *handoff) followInstallation(ctx context.Context, f facts) error {
 }
 
 // isUntouched reports that no attempt has changed the installation, since the last retry.
-func (h *handoff) isUntouched() bool {
+func (h *repairRun) isUntouched() bool {
 	p := h.progress
 	if p.attempt == noAttempt {
 		return h.inc.MayAttempt()
