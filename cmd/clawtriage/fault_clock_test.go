@@ -54,7 +54,7 @@ func eitherWay(t *testing.T, test func(t *testing.T, step time.Duration)) {
 
 // Invariant 4: a small step lifts no limit on attempts, and a large one does not make it last.
 func TestFaultOfTheClockAndTheAttemptLimit(t *testing.T) {
-	e2etest.SkipUnlessFull(t)
+	e2etest.SkipIfShort(t)
 	t.Parallel()
 	w := e2etest.New(t)
 	w.Configure(map[string]any{"repair.remedies": false})
@@ -75,7 +75,7 @@ func TestFaultOfTheClockAndTheAttemptLimit(t *testing.T) {
 // Invariants 4 and 6: after a step an open incident is kept and rechecked, is too far off
 // for an attempt, and silences no later alert.
 func TestFaultOfTheClockAndAnOpenIncident(t *testing.T) {
-	e2etest.SkipUnlessFull(t)
+	e2etest.SkipIfShort(t)
 	eitherWay(t, func(t *testing.T, step time.Duration) {
 		w := e2etest.NewBroken(t)
 		bot := w.Telegram()
@@ -101,7 +101,7 @@ func TestFaultOfTheClockAndAnOpenIncident(t *testing.T) {
 
 // Invariant 4: a task's wait and a service's request to wait survive a small step, and end at a large one.
 func TestFaultOfTheClockAndWaits(t *testing.T) {
-	e2etest.SkipUnlessFull(t)
+	e2etest.SkipIfShort(t)
 	eitherWay(t, func(t *testing.T, step time.Duration) {
 		w := e2etest.NewBroken(t, fake.Turn{Say: "AUTOMODE_RESCHEDULE: 600 | the build"}, e2etest.Finish)
 		bot := w.Telegram()

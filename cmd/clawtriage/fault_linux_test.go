@@ -39,7 +39,7 @@ func TestFaultOfAnOwnerThatIsGone(t *testing.T) {
 		}, claims.Fenced, "its lock is free"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			e2etest.SkipUnlessFull(t, "reboot")
+			e2etest.SkipIfShort(t, "reboot")
 			t.Parallel()
 			w := e2etest.NewBroken(t, fake.Turn{Block: true})
 			owner := w.Start("once", "--repair")
@@ -72,7 +72,7 @@ func peakMemory(pid int) (size int64) {
 
 // Invariants 5 and 7: an agent's flood costs bounded memory and disk, and the checks still give the verdict.
 func TestFaultOfAFloodingAgent(t *testing.T) {
-	e2etest.SkipUnlessFull(t)
+	e2etest.SkipIfShort(t)
 	t.Parallel()
 	const mib = 96
 	w := e2etest.NewBroken(t, fake.Turn{Block: true, Flood: mib, Fix: true})

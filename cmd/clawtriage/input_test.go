@@ -27,7 +27,7 @@ func (e *endless) Read(p []byte) (int, error) {
 
 // Invariant 7: input past its limit is refused by name, without reading on.
 func TestEndlessInputIsRefused(t *testing.T) {
-	e2etest.SkipUnlessFull(t)
+	e2etest.SkipIfShort(t)
 	t.Parallel()
 	w := e2etest.New(t)
 	for _, c := range []struct {

@@ -10,7 +10,7 @@ import (
 )
 
 func TestSIGTERMEndsALockWait(t *testing.T) {
-	e2etest.SkipUnlessFull(t)
+	e2etest.SkipIfShort(t)
 	t.Parallel()
 	for _, pattern := range []string{"queue/lock", "installations/*/intake.lock"} {
 		t.Run(filepath.Base(pattern), func(t *testing.T) {

@@ -4,7 +4,6 @@ package e2etest
 
 import (
 	"flag"
-	"os"
 	"runtime"
 	"slices"
 	"strconv"
@@ -21,14 +20,12 @@ func init() {
 	}
 }
 
-func isFull() bool { return os.Getenv("FULL_TESTS") != "" }
-
-// SkipUnlessFull keeps go test ./... quick, by leaving a test to FULL_TESTS=1, which .ci/run sets.
+// SkipIfShort leaves a slow test out of go test -short.
 // In a table, the cases that except names always run.
-func SkipUnlessFull(t *testing.T, except ...string) {
+func SkipIfShort(t *testing.T, except ...string) {
 	t.Helper()
 	isThis := func(name string) bool { return strings.HasSuffix(t.Name(), "/"+strings.ReplaceAll(name, " ", "_")) }
-	if !isFull() && !slices.ContainsFunc(except, isThis) {
-		t.Skip("runs with FULL_TESTS=1")
+	if testing.Short() && !slices.ContainsFunc(except, isThis) {
+		t.Skip("too slow for -short")
 	}
 }

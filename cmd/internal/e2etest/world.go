@@ -65,7 +65,7 @@ func New(t testing.TB) *World {
 		"FAKE_ADDRESS=" + gateway.Listener.Addr().String(),
 		"FAKE_STAGE=" + w.Dir, "FAKE_CAPTURES=" + w.Captures, "GORACE=atexit_sleep_ms=0",
 	}.With("GOCOVERDIR", os.Getenv("GOCOVERDIR"))
-	if !isFull() {
+	if testing.Short() {
 		w.Env = w.Env.With("GOMAXPROCS", "1") // each process starts sooner
 	}
 	return w

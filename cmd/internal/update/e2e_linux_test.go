@@ -228,7 +228,7 @@ func TestABadReleaseIsRolledBack(t *testing.T) {
 				continue // the proof is the same
 			}
 			t.Run(name+"/"+way, func(t *testing.T) {
-				e2etest.SkipUnlessFull(t, "crashes/direct", "migrates/updater")
+				e2etest.SkipIfShort(t, "crashes/direct", "migrates/updater")
 				w := newWorld(t, tc.release)
 				w.set("update.proveSec", 5) // the fake's good Gateway has been up for longer
 				u := w.update(update.RolledBack, flags...)
@@ -251,7 +251,7 @@ func TestABadReleaseIsRolledBack(t *testing.T) {
 }
 
 func TestARolledBackVersionIsSkipped(t *testing.T) {
-	e2etest.SkipUnlessFull(t)
+	e2etest.SkipIfShort(t)
 	w := newWorld(t, migrating)
 	w.update(update.RolledBack)
 	e2etest.WantText(t, w.update(update.Current).Reason, "was rolled back")
@@ -272,7 +272,7 @@ func TestARolledBackVersionIsSkipped(t *testing.T) {
 }
 
 func TestAFaultOfTheHostIsNotHeldAgainstTheRelease(t *testing.T) {
-	e2etest.SkipUnlessFull(t)
+	e2etest.SkipIfShort(t)
 	w := newWorld(t, fake.Release{Version: next, Unreachable: true})
 	w.update(update.RolledBack, "--direct")
 	w.Publish(good)
@@ -395,7 +395,7 @@ func TestAnInterruptedUpdateIsFinishedByOnce(t *testing.T) {
 		{syscall.SIGKILL, "direct", "swapping", old},
 	} {
 		t.Run(tc.signal.String()+"/"+tc.way+"/"+tc.step, func(t *testing.T) {
-			e2etest.SkipUnlessFull(t, "killed/direct/swapping", "killed/updater/migrated")
+			e2etest.SkipIfShort(t, "killed/direct/swapping", "killed/updater/migrated")
 			w := newWorld(t, fake.Release{Version: next, Migrates: true})
 			p, updater := w.holdAt(tc.step, ways[tc.way]...)
 			if p.Signal(tc.signal); tc.signal == syscall.SIGINT {

@@ -59,7 +59,7 @@ func TestARecordThatSaysLittleFollowsTheInstallation(t *testing.T) {
 	t.Parallel()
 	for name, want := range causes {
 		t.Run(name, func(t *testing.T) {
-			e2etest.SkipUnlessFull(t, "file zeroed", "unit gone")
+			e2etest.SkipIfShort(t, "file zeroed", "unit gone")
 			t.Parallel()
 			w := withoutSnapshot(t)
 			if breakAndRestart(w, breakages[name].damage); name == "release crashes" {
@@ -174,7 +174,7 @@ func TestCheckNamesWhatFails(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"file zeroed", "release crashes", "config mistyped"} {
 		t.Run(name, func(t *testing.T) {
-			e2etest.SkipUnlessFull(t, "file zeroed")
+			e2etest.SkipIfShort(t, "file zeroed")
 			t.Parallel()
 			w := withSnapshot(t)
 			breakAndRestart(w, breakages[name].damage)

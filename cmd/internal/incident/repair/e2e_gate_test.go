@@ -53,7 +53,7 @@ func TestGatesOnAttempts(t *testing.T) {
 		"does not offer --safe-mode": func(s *scene) { s.Configure(noRemedies); e2etest.Write(s.Fake("help"), "--print") },
 	} {
 		t.Run(reason, func(t *testing.T) {
-			e2etest.SkipUnlessFull(t, "only a person", "no coding agent", "CLAWTRIAGE_CLAIM", "over 24 hours old")
+			e2etest.SkipIfShort(t, "only a person", "no coding agent", "CLAWTRIAGE_CLAIM", "over 24 hours old")
 			t.Parallel()
 			s := &scene{World: e2etest.New(t), when: time.Now()}
 			s.AddToConfig(fake.BadKey)

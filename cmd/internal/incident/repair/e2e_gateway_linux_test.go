@@ -35,7 +35,7 @@ func TestGatewayRestart(t *testing.T) {
 		"stopped after crash": {arrange: func(w *e2etest.World) { w.Service("inactive", "") }, reason: "stopped on purpose"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			e2etest.SkipUnlessFull(t, "crashed", "stopped")
+			e2etest.SkipIfShort(t, "crashed", "stopped")
 			t.Parallel()
 			w := e2etest.New(t)
 			tc.arrange(w)
@@ -57,7 +57,7 @@ func TestRemedyLeavesAStoppedGatewayAlone(t *testing.T) {
 	t.Parallel()
 	for _, lastBoot := range []string{"clean_stop", "startup_failed"} {
 		t.Run(lastBoot, func(t *testing.T) {
-			e2etest.SkipUnlessFull(t, "clean_stop")
+			e2etest.SkipIfShort(t, "clean_stop")
 			t.Parallel()
 			w := e2etest.New(t)
 			w.Service("inactive", "")
@@ -101,7 +101,7 @@ func TestRemovingTheServiceIsNoRepair(t *testing.T) {
 
 // Invariant 6: an explicit stop of the service cancels the repair, and the Gateway stays stopped.
 func TestServiceStopCancelsTheRepair(t *testing.T) {
-	e2etest.SkipUnlessFull(t)
+	e2etest.SkipIfShort(t)
 	t.Parallel()
 	w := e2etest.NewBroken(t, fake.Turn{Children: true, Block: true})
 	w.Service("active", fake.Installed)

@@ -132,7 +132,7 @@ func TestSignalStopsTheRepair(t *testing.T) {
 	t.Parallel()
 	for _, sig := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
 		t.Run(sig.String(), func(t *testing.T) {
-			e2etest.SkipUnlessFull(t, "terminated")
+			e2etest.SkipIfShort(t, "terminated")
 			t.Parallel()
 			w := e2etest.NewBroken(t, fake.Turn{Stubborn: sig == syscall.SIGTERM, Children: true, Block: true})
 			owner := w.Start("once", "--repair")
@@ -162,7 +162,7 @@ func TestAgentRunsOutOfTime(t *testing.T) {
 
 // The keeper keeps the time limit, which an owner that is suspended cannot.
 func TestTimeLimitHoldsWhileTheOwnerIsStopped(t *testing.T) {
-	e2etest.SkipUnlessFull(t)
+	e2etest.SkipIfShort(t)
 	t.Parallel()
 	w := e2etest.NewBroken(t, fake.Turn{Stubborn: true, Children: true, Block: true})
 	w.Configure(map[string]any{"repair.timeoutSec": 3})

@@ -66,7 +66,7 @@ func TestOnlyChecksGiveTheVerdict(t *testing.T) {
 		"fix, then fail": {fake.Turn{Fix: true, Capture: "http-529", Exit: 1}, incident.Repaired, "healthy"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			e2etest.SkipUnlessFull(t, "its word", "fix, then fail")
+			e2etest.SkipIfShort(t, "its word", "fix, then fail")
 			t.Parallel()
 			w := e2etest.NewBroken(t, tc.turn)
 			w.Run("once", "--repair")

@@ -167,7 +167,7 @@ func TestStateThatANewerVersionServedStays(t *testing.T) {
 }
 
 func TestWeDoNotTakeTurnsWithAutoUpdateForEver(t *testing.T) {
-	e2etest.SkipUnlessFull(t)
+	e2etest.SkipIfShort(t)
 	t.Parallel()
 	w := withSnapshot(t)
 	for range 4 {
@@ -206,7 +206,7 @@ func TestAGuessThatDoesNotHelpIsUndone(t *testing.T) {
 	const edit = "  meant: true,\n"
 	for name, version := range map[string]string{"the version": nextVersion, "the config and the plugins": fake.Installed} {
 		t.Run(name, func(t *testing.T) {
-			e2etest.SkipUnlessFull(t, "the version")
+			e2etest.SkipIfShort(t, "the version")
 			t.Parallel()
 			w := withSnapshot(t)
 			failUpdate(w, func(w *e2etest.World) {
@@ -245,7 +245,7 @@ func TestTheUsersCommandsStopAndStartTheGateway(t *testing.T) {
 }
 
 func TestAPauseAndNoRestartHoldARestoreBack(t *testing.T) {
-	e2etest.SkipUnlessFull(t)
+	e2etest.SkipIfShort(t)
 	t.Parallel()
 	w := withSnapshot(t)
 	w.Run("pause")

@@ -129,7 +129,7 @@ func TestRestoreBringsOpenClawBack(t *testing.T) {
 	for i, name := range slices.Sorted(maps.Keys(breakages)) {
 		for _, record := range records {
 			t.Run(name+"/"+record, func(t *testing.T) {
-				e2etest.SkipUnlessFull(t, records[i%2])
+				e2etest.SkipIfShort(t, records[i%2])
 				t.Parallel()
 				w, tc := withSnapshot(t, "restore.state"), breakages[name]
 				if breakAndRestart(w, tc.damage); record == "artifact" {
@@ -156,7 +156,7 @@ func TestRestoreBringsOpenClawBack(t *testing.T) {
 }
 
 func TestACrashThatWasMendedIsNoEvidenceOnTheNext(t *testing.T) {
-	e2etest.SkipUnlessFull(t)
+	e2etest.SkipIfShort(t)
 	t.Parallel()
 	w := withSnapshot(t)
 	w.Configure(map[string]any{"restore.settleSec": 600}) // so no newer snapshot marks the time

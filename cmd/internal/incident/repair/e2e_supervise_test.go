@@ -37,7 +37,7 @@ func TestAPostMortemFinishesAnEmptyTurn(t *testing.T) {
 }
 
 func TestARepairAfterAStallShowsTheAbort(t *testing.T) {
-	e2etest.SkipUnlessFull(t)
+	e2etest.SkipIfShort(t)
 	t.Parallel()
 	w := e2etest.NewBroken(t, fake.Turn{Block: true}, fake.Turn{Fix: true})
 	w.Configure(map[string]any{"turns.stallSec": 2, "turns.toolStallSec": 2})
@@ -59,7 +59,7 @@ func TestTheAttemptReportsItsCostCap(t *testing.T) {
 		"codex":  {"tool", "repair.maxCostUsd could not be applied"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			e2etest.SkipUnlessFull(t, "claude")
+			e2etest.SkipIfShort(t, "claude")
 			t.Parallel()
 			w := e2etest.NewBroken(t, fake.Turn{Capture: c.capture})
 			w.Configure(map[string]any{"repair.maxCostUsd": 0.012, "repair.agent": name})

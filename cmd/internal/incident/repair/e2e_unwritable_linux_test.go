@@ -51,7 +51,7 @@ func TestCodeThatCannotBePutBackGetsACommand(t *testing.T) {
 		"one folder is since": {readOnlyNow: "dist", command: reinstall},
 	} {
 		t.Run(name, func(t *testing.T) {
-			e2etest.SkipUnlessFull(t, "read-only")
+			e2etest.SkipIfShort(t, "read-only")
 			t.Parallel()
 			obeyPermissions(t)
 			w := e2etest.New(t)

@@ -61,7 +61,7 @@ func TestRepairPrefersEmbeddedAgent(t *testing.T) {
 		"named, no grant": {flags: []string{"--agent", "embedded"}, refusal: "needs --grant"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			e2etest.SkipUnlessFull(t, "granted", "not granted")
+			e2etest.SkipIfShort(t, "granted", "not granted")
 			t.Parallel()
 			w := e2etest.NewBroken(t, fake.Turn{Fix: true})
 			edit := e2etest.Must(json.Marshal(map[string]string{"path": w.Config(), "old": fake.BadKey, "new": ""}))

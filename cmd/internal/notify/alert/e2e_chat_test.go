@@ -99,7 +99,7 @@ func TestRepairButtonSaysWhatBlocksIt(t *testing.T) {
 }
 
 func TestRepairButtonGrantsOnlyByConfig(t *testing.T) {
-	e2etest.SkipUnlessFull(t)
+	e2etest.SkipIfShort(t)
 	t.Parallel()
 	for _, grant := range []bool{false, true} {
 		w, bot := e2etest.NewBroken(t), notifytest.NewTelegram(t)

@@ -12,7 +12,7 @@ import (
 )
 
 func TestLikeFailuresShareAlerts(t *testing.T) {
-	e2etest.SkipUnlessFull(t)
+	e2etest.SkipIfShort(t)
 	t.Parallel()
 	w := e2etest.New(t)
 	bot := w.Telegram()

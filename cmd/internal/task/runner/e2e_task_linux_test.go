@@ -77,7 +77,7 @@ func TestTasksShareNoFolderAndHoldUpNoRepair(t *testing.T) {
 
 // Invariant 2, for workers: their claims keep the folder when the task's own is gone.
 func TestTaskKilledAmongWorkersWaitsForAllOfThem(t *testing.T) {
-	e2etest.SkipUnlessFull(t)
+	e2etest.SkipIfShort(t)
 	t.Parallel()
 	w := gitWorld(t, "0.9", fake.Turn{Block: true}, fake.Turn{Block: true}, fake.Turn{}, fake.Turn{}, e2etest.Finish)
 	p := w.Start("auto", "do some work")
