@@ -213,7 +213,14 @@ func (v *visit) test(name, value string) truth {
 	case "-path", "-ipath", "-wholename", "-iwholename":
 		expr, err = pattern.Regexp(value, pattern.EntireString)
 	case "-regex", "-iregex":
-	case "-type":
+	case "-executable":
+		return truthOf(v.isDir)
+	case "-size":
+		if value == "0" || value == "0c" {
+			return no
+		}
+		return maybe
+	case "-type", "-xtype":
 		return truthOf(v.isDir && strings.Contains(value, "d") || !v.isDir && strings.Contains(value, "f"))
 	case "-empty", "-false", "-lname":
 		return no

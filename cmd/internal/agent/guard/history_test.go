@@ -18,6 +18,7 @@ func TestHistoryIsKeptFromPatternsAndSearches(t *testing.T) {
 		"find . -mindepth 1 -maxdepth 1 -exec rm -rf {} +", "find . -type f -exec rm {} +", "find . -delete",
 		"find . -name .git -prune -exec rm -rf {} +", "find . -iname '.G*' -execdir rm -r {} ';'", "find -name '*' -delete",
 		"find . ! -name keep -delete", "find . -name '*.pack' -delete", "find . -mtime +7 -delete",
+		"find . -xtype f -delete", "find . -size +0 -delete", "find . -executable -exec rm -r {} +",
 		"find . -name x -o -type f -delete", "find . -path ./.git -prune -o -type f -delete", "find .??* -type f -delete",
 		"find . -not -path './.git/*' -exec rm -rf {} +", "find .git/objects -type f -delete", "find $PWD -regex '.*' -delete",
 		"find . -mindepth 1 -print0 | xargs -0 rm -rf", `find . -type f | while read f; do rm "$f"; done`,
@@ -29,6 +30,7 @@ func TestHistoryIsKeptFromPatternsAndSearches(t *testing.T) {
 		"find . -mindepth 1 -maxdepth 1 ! -name .git -exec rm -rf {} +", "find . -type f -not -path './.git/*' -delete",
 		"find . -path ./.git -prune -o -type f -exec rm {} +", `find . \( -name '*.o' -o -name '*.a' \) -delete`,
 		"find . -type d -name __pycache__ -exec rm -rf {} +", "find . -type d -empty -delete", "find . -type l -delete",
+		"find . -xtype l -delete", "find . -type f -size 0 -delete", "find . -type f -executable -delete",
 		"find .git -name '*.lock' -delete", "find . -type f | grep orig$ | xargs rm", "find . -type f -exec wc -l {} +",
 		`find . -type f | while read f; do touch "$f"; done`, "find . -maxdepth 1 -type d -exec rm -rf {}/build ';'")
 }
