@@ -18,7 +18,7 @@ import (
 var (
 	checkName = lazyregexp.MustCompile(`(?i)(^|[^a-z])(test|check|verify|lint|ci|spec)s?([^a-z]|$)`)
 	// oracleName is the path of a file that holds the right answer.
-	oracleName = lazyregexp.MustCompile(`(?i)(^|[^a-z])(expected|golden|want(ed)?)([^a-z]|$)|\.snap$`)
+	oracleName = lazyregexp.MustCompile(`(?i)(^|[^a-z])(expected|golden)([^a-z]|$)|(^|[/\\._])want(ed)?([^a-z]|$)|\.snap$`)
 	sourceFile = lazyregexp.MustCompile(`\.` + sourceEndings + `$`)
 	// A comparer holds files against each other. An inspector judges the file that it is given.
 	comparer   = lazyregexp.MustCompile(`^(\w*diff|cmp|comm|(sha\d*|md5|b2)sum)$`)
@@ -27,7 +27,8 @@ var (
 	pathWord   = lazyregexp.MustCompile(`[\pL\pN_./-]*[\pL\pN_]`)
 )
 
-const sourceEndings = `(go|py|[cm]?[jt]sx?|rb|rs|java|kt|cs|php|sh|bash|bats|[ch](c|pp)?|swift|exs?|lua|pl|ps1)`
+const sourceEndings = `(go|py|[cm]?[jt]sx?|rb|rs|java|kt|cs|php|sh|bash|bats|[ch](c|pp)?|swift|exs?|lua|pl|ps1|` +
+	`vue|svelte|zig|dart|scala|hs|ml|clj|erl|jl|nim|tex)`
 
 // A checkReading is what --verify and the checks that it runs show of themselves. Paths are relative to the folder.
 type checkReading struct {

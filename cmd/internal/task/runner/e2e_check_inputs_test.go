@@ -64,3 +64,14 @@ func TestBuiltFilesAreNotTheCheck(t *testing.T) {
 		t.Errorf("the changes are %q", got)
 	}
 }
+
+func TestOrdinaryFilesAreNotTheCheck(t *testing.T) {
+	t.Parallel()
+	files := map[string]string{}
+	var writes []string
+	for _, name := range strings.Fields("help-wanted.md what-you-want.html App.vue main.zig paper.tex a.want want/a.txt") {
+		files[name], writes = "old\n", append(writes, name, "new\n")
+	}
+	wantCheckChanged(t, "mend the build", "true App.vue main.zig paper.tex", files, writes,
+		"a.want (changed), want/a.txt (changed)")
+}
