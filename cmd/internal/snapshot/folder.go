@@ -96,11 +96,6 @@ func OpenFolder(dir, root string) (*Folder, error) {
 	return f, nil
 }
 
-// RecordFolder is [Record] for some chosen files.
-func RecordFolder(ctx context.Context, dir, root string, files, ignored []string, limit int64) (*Folder, error) {
-	return Record(ctx, dir, root, Listing{Files: files, Ignored: ignored}, limit)
-}
-
 // Record copies up to limit bytes of root into dir, and stamps the rest.
 func Record(ctx context.Context, dir, root string, l Listing, limit int64) (*Folder, error) {
 	f := newFolder(dir, root)
@@ -133,11 +128,6 @@ func (f *Folder) save() error {
 		return err
 	}
 	return queue.WriteFile(f.store.Path("record"), data.Bytes())
-}
-
-// Differing is [Folder.Survey] for some chosen files.
-func (f *Folder) Differing(ctx context.Context, files []string) ([]FileChange, error) {
-	return f.Survey(ctx, Listing{Files: files})
 }
 
 // Survey compares the folder, as it is now listed, with the copy. It reads every file that was copied.

@@ -19,7 +19,7 @@ func undoTask(t *testing.T, died time.Time, work func(at func(string) string) (f
 	at := func(name string) string { return filepath.Join(root, name) }
 	write(at("src/f"), "mine")
 	write(at(".env"), "the only copy")
-	f := must(RecordFolder(t.Context(), t.TempDir(), root, []string{"src/f"}, nil, 1<<20))
+	f := must(Record(t.Context(), t.TempDir(), root, Listing{Files: []string{"src/f"}}, 1<<20))
 	must(0, f.End(t.Context(), Listing{Files: work(at)}, died))
 	plan := must(f.PlanUndo())
 	must(0, f.Undo(plan, at("aside")))
@@ -67,9 +67,9 @@ func TestCopyThatCannotHoldAllKeepsTrackedAndSmallFiles(t *testing.T) {
 	for name, size := range sizes {
 		write(filepath.Join(root, name), strings.Repeat("x", size))
 	}
-	f := must(RecordFolder(t.Context(), t.TempDir(), root, files, []string{"a-dump", "env"}, 90))
+	f := must(Record(t.Context(), t.TempDir(), root, Listing{Files: files, Ignored: []string{"a-dump", "env"}}, 90))
 	must(0, os.RemoveAll(root))
-	changes := must(f.Differing(t.Context(), nil))
+	changes := must(f.Survey(t.Context(), Listing{}))
 	if len(changes) != 3 || !changes[0].LeftOut || changes[1].LeftOut || changes[2].LeftOut {
 		t.Errorf("got %+v", changes)
 	}

@@ -27,7 +27,7 @@ func (f *Folder) PlanUndo() (plan UndoPlan, err error) {
 	for _, c := range f.record.Changes {
 		switch now, differs := f.change(c.Path, before, false); {
 		case !differs:
-		case c.LeftOut:
+		case c.LeftOut, c.Kind == FileAdded && f.isTooLarge(c.Path): // it may be a renamed one that has no copy
 			plan.NoCopy = append(plan.NoCopy, c)
 		case now.Left != c.Left || c.Shared:
 			plan.Edited = append(plan.Edited, c)
@@ -36,6 +36,11 @@ func (f *Folder) PlanUndo() (plan UndoPlan, err error) {
 		}
 	}
 	return plan, nil
+}
+
+func (f *Folder) isTooLarge(name string) bool {
+	info, err := os.Lstat(filepath.Join(f.root, name))
+	return err == nil && info.Size() > maxCopiedFile
 }
 
 // Undo puts the files back one by one, and can be repeated. It touches none until a copy of it is durable in aside.
@@ -78,7 +83,7 @@ func (f *Folder) undoChange(root *os.Root, before side, c FileChange, aside stri
 	case err != nil:
 		return err
 	case info.IsDir():
-		if err := root.Remove(c.Path); err != nil { // only if it is empty
+		if err := removeFolders(root, c.Path); err != nil {
 			return err
 		}
 	default:
@@ -93,6 +98,17 @@ func (f *Folder) undoChange(root *os.Root, before side, c FileChange, aside stri
 	f.remakeFolder(root, filepath.Dir(c.Path))
 	e := before.byPath[c.Path]
 	return replaceFile(root, e, func(w io.Writer) error { return before.reader.copyEntry(w, e) })
+}
+
+// removeFolders removes dir if it holds nothing but folders.
+func removeFolders(root *os.Root, dir string) error {
+	entries, _ := fs.ReadDir(root.FS(), filepath.ToSlash(dir)) // whatever stays fails the last step
+	for _, e := range entries {
+		if e.IsDir() {
+			_ = removeFolders(root, filepath.Join(dir, e.Name()))
+		}
+	}
+	return root.Remove(dir)
 }
 
 // remakeFolder keeps a private folder private. If it fails, so does the file that is put there.

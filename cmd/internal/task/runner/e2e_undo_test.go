@@ -256,3 +256,25 @@ func TestWorkersIgnoredFilesReachTheFolder(t *testing.T) {
 	undo(w)
 	wantFiles(t, w.Home(), map[string]string{"dist/a": "", "dist/stale": "old\n"})
 }
+
+func TestUndoPutsAFileBackOverEmptyFolders(t *testing.T) {
+	w := project(t, "", script("rm shared; mkdir -p shared/empty/deep; echo new >shared/new"))
+	w.Run("auto", "do some work")
+	undo(w)
+	wantFiles(t, w.Home(), map[string]string{"shared": "base\n"})
+}
+
+func TestUndoLeavesALargeFileThatWasRenamed(t *testing.T) {
+	w := project(t, "touch big.db", script("mv big.db moved.db"))
+	e2etest.Must(0, os.Truncate(w.Home("big.db"), 257<<20))
+	w.Run("auto", "do some work")
+	if out := w.Run("auto", "undo"); !e2etest.Exists(w.Home("moved.db")) {
+		t.Errorf("the folder has the file under neither name:\n%s", out)
+	}
+}
+
+func TestUndoSaysThatARepositoryWasMoved(t *testing.T) {
+	w := project(t, "git init -q lib; echo code >lib/a", script("mv lib moved"))
+	w.Run("auto", "do some work")
+	e2etest.WantText(t, w.Run("auto", "undo"), "the repository was moved or removed")
+}

@@ -136,7 +136,7 @@ func (w *worker) protect(ctx context.Context, stamps map[string]string) error {
 			w.log(task.Lifecycle, "warning: --protect %s matches no file", glob)
 		}
 	}
-	_, err := snapshot.RecordFolder(ctx, w.protectedPath(), w.spec.Dir, files, nil, maxGitBytes)
+	_, err := snapshot.Record(ctx, w.protectedPath(), w.spec.Dir, snapshot.Listing{Files: files}, maxGitBytes)
 	return err
 }
 
@@ -171,7 +171,7 @@ func (w *worker) changedSince(ctx context.Context, t task.Task) (names []string,
 	} else if err != nil {
 		return nil, "", err
 	}
-	changes, err := copied.Differing(ctx, w.configs(ctx, t))
+	changes, err := copied.Survey(ctx, snapshot.Listing{Files: w.configs(ctx, t)})
 	if err != nil {
 		return nil, "", err
 	}

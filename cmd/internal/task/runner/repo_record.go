@@ -47,9 +47,13 @@ type repoRecord struct {
 
 // state needs Dir to be the top of the work tree.
 func (r gitRepo) state(ctx context.Context) (s gitState, err error) {
+	errGone := errors.New("the repository was moved or removed")
+	if _, err := os.Stat(r.Dir); errors.Is(err, fs.ErrNotExist) {
+		return s, errGone
+	}
 	// Without its .git, git would answer for a repository further out.
 	if top, err := r.ask(ctx, r.Dir, "rev-parse", "--show-toplevel"); err != nil || top != r.Dir {
-		return s, cmp.Or(err, errors.New("the repository is gone"))
+		return s, cmp.Or(err, errGone)
 	}
 	s = gitState{Refs: map[string]string{}, Index: map[string]staged{}}
 	s.Branch, _ = r.ask(ctx, r.Dir, "symbolic-ref", "--quiet", "HEAD") // fails if it is detached
