@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/prompt"
 	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
 	"github.com/clawtriage/clawtriage/cmd/internal/daemon/liveness"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
@@ -56,7 +57,7 @@ func (a *app) attendChain(ctx context.Context, r *runner.Runner, t task.Task) (e
 	for {
 		a.echo(r, t.Spec.Verbose, nil)
 		a.screen.Note("Task %s: %s in %s", t.ID, t.Agent(), t.Spec.Dir)
-		t, err = a.attend(ctx, r, t, a.screen.Attended())
+		t, err = a.attend(ctx, r, t, prompt.Attended(a.screen))
 		chain = append(chain, t)
 		if !a.json {
 			a.screen.TaskChanged(t)
@@ -118,7 +119,7 @@ func (a *app) runToEnd(ctx context.Context, r *runner.Runner, t task.Task, promp
 }
 
 func (a *app) ask(ctx context.Context, r *runner.Runner, t task.Task) {
-	yes, answered := a.screen.YesOrNo(ctx, "Approve?")
+	yes, answered := prompt.YesOrNo(ctx, a.screen, "Approve?")
 	if !answered {
 		return
 	}

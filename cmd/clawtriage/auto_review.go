@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/prompt"
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/taskflags"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
@@ -113,7 +114,7 @@ func (a *app) undoCommand() *cobra.Command {
 				return errors.New("undo has no --dry-run; see what it would put back with: clawtriage auto diff --stat")
 			}
 			done, err := r.Undo(cmd.Context(), t, func(plan runner.Undone) bool {
-				if a.json || !a.screen.Attended() || fromChat(cmd) {
+				if a.json || !prompt.Attended(a.screen) || fromChat(cmd) {
 					return true
 				}
 				a.screen.Note("Task %s worked in %s.\nTo put back: %s\nTo remove: %s", t.ID, t.Spec.Dir,
@@ -121,7 +122,7 @@ func (a *app) undoCommand() *cobra.Command {
 				for _, line := range plan.Git {
 					a.screen.Note("Git: %s", line)
 				}
-				return a.screen.Ask(cmd.Context(), "Undo it?")
+				return prompt.Consent(cmd.Context(), a.screen, "Undo it?")
 			})
 			switch {
 			case err != nil:

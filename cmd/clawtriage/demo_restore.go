@@ -44,7 +44,7 @@ func (a *app) demoRestore(ctx context.Context, home string) ([]incident.Incident
 		return nil, err
 	}
 	if !a.json {
-		a.screen.SnapshotTaken(display.DescribeSnapshot(snapshot.Open(runner.Home, runner.In), snap))
+		a.screen.SnapshotTaken(display.DescribeSnapshot(snap, snapshot.Open(runner.Home, runner.In).Stored(snap)))
 	}
 	if err := openclaw.Update(); err != nil {
 		return nil, err

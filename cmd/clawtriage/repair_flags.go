@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/prompt"
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/repair"
 )
@@ -48,9 +49,9 @@ func (a *app) runner(flags *repairFlags, tell event.Tell) (*repair.Runner, error
 	}
 	options.Restore = options.Restore || h.Config.Restore.Enabled
 	runner := &repair.Runner{Home: h, In: in, Options: options, Tell: tell}
-	if options.Repair && a.screen.Attended() {
+	if options.Repair && prompt.Attended(a.screen) {
 		runner.Confirm = func(ctx context.Context, question string) bool {
-			return !a.screen.Attended() || a.screen.Confirm(ctx, question, h.Config.Repair.Confirm.Duration())
+			return !prompt.Attended(a.screen) || prompt.Confirm(ctx, a.screen, question, h.Config.Repair.Confirm.Duration())
 		}
 	}
 	return runner, nil

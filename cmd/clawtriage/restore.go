@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/prompt"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/repair"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
@@ -32,7 +33,7 @@ func (a *app) restoreCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if mayAsk := !a.json && a.screen.Attended(); f.dryRun || (!f.yes && !mayAsk) {
+			if mayAsk := !a.json && prompt.Attended(a.screen); f.dryRun || (!f.yes && !mayAsk) {
 				return a.previewRestore(cmd.Context(), req, f.dryRun)
 			}
 			return a.restore(cmd.Context(), req, f.yes)
@@ -77,7 +78,7 @@ func (a *app) previewRestore(ctx context.Context, req repair.RestoreRequest, dry
 	if err != nil {
 		return err
 	}
-	if shown := display.DescribeRestore(repair.RestoreResult{Preview: preview}, runner.In); a.json {
+	if shown := display.DescribeRestore(repair.RestoreResult{Preview: preview}); a.json {
 		a.screen.JSON(shown)
 	} else {
 		a.screen.RestorePlan(shown)
@@ -95,14 +96,18 @@ func (a *app) restore(ctx context.Context, req repair.RestoreRequest, yes bool) 
 	}
 	result, err := runner.Restore(ctx, req, func(preview repair.Preview) bool {
 		if !a.json {
-			a.screen.RestorePlan(display.DescribeRestore(repair.RestoreResult{Preview: preview}, runner.In))
+			a.screen.RestorePlan(display.DescribeRestore(repair.RestoreResult{Preview: preview}))
 		}
-		return preview.Plan == nil || yes || a.screen.Ask(ctx, "Go ahead?")
+		return preview.Plan == nil || yes || prompt.Consent(ctx, a.screen, "Go ahead?")
 	})
 	if result.Plan == nil && result.Report == nil {
 		return err
 	}
-	shown := display.DescribeRestore(result, runner.In)
+	shown := display.DescribeRestore(result)
+	if shown.Done {
+		shown.Summary = runner.In.Redact(result.Plan.Summary())
+		shown.Advice = display.List(result.Plan.Advice(runner.In))
+	}
 	if a.json {
 		a.screen.JSON(shown)
 	} else {

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/prompt"
 	"github.com/clawtriage/clawtriage/cmd/internal/setup"
 )
 
@@ -120,7 +121,7 @@ func (a *app) setup(ctx context.Context, s setup.Scheduler, flags setupFlags) (r
 
 // offerRestore asks whether to add --restore, if there is someone to ask and something to copy.
 func (a *app) offerRestore(ctx context.Context, target setup.Target) bool {
-	if a.json || !a.screen.Attended() {
+	if a.json || !prompt.Attended(a.screen) {
 		return false
 	}
 	size := target.SnapshotSize()
@@ -129,7 +130,7 @@ func (a *app) offerRestore(ctx context.Context, target setup.Target) bool {
 	}
 	a.screen.Note("With --restore, clawtriage keeps a snapshot of OpenClaw and puts back what breaks, offline and with no agent.\n"+
 		"It takes about %s in %s, and as much again for the version before.", humanize.IBytes(uint64(size)), target.Home.Dir)
-	return a.screen.Ask(ctx, "Add --restore?")
+	return prompt.Consent(ctx, a.screen, "Add --restore?")
 }
 
 func (a *app) printSetup(target setup.Target, s setup.Scheduler, job setup.Job) (setup.Result, error) {

@@ -29,7 +29,7 @@ func (a *app) snapshotCommand() *cobra.Command {
 			if snap.ID == "" {
 				return err
 			}
-			if taken := display.DescribeSnapshot(snapshot.Open(runner.Home, runner.In), snap); a.json {
+			if taken := display.DescribeSnapshot(snap, snapshot.Open(runner.Home, runner.In).Stored(snap)); a.json {
 				a.screen.JSON(map[string]display.Snapshot{"snapshot": taken})
 			} else {
 				a.screen.SnapshotTaken(taken)
@@ -55,7 +55,7 @@ func (a *app) snapshotListCommand() *cobra.Command {
 			all, err := store.List() // what can be read is shown, and the rest is the error
 			list := snapshotList{Snapshots: []display.Snapshot{}, StoredBytes: store.Stored(all...)}
 			for _, snap := range all {
-				list.Snapshots = append(list.Snapshots, display.DescribeSnapshot(store, snap))
+				list.Snapshots = append(list.Snapshots, display.DescribeSnapshot(snap, store.Stored(snap)))
 			}
 			switch {
 			case a.json:

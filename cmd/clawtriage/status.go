@@ -61,9 +61,9 @@ func (a *app) status(ctx context.Context, all bool) (any, error) {
 	probeWarnings, warningsErr := postmortem.Warnings(h, in)
 	messages, messagesErr := notify.Open(h).Undelivered(in.Name())
 	updates, updatesErr := update.ReadHistory(h, in)
-	overview := display.DescribeOverview(ctx, view, updates.Last, runs)
+	overview := readOverview(ctx, view, updates.Last, runs)
 	overview.Skipped = display.List(update.Skips(h, in, overview.Version))
-	recovery, recoveryErr := display.DescribeRecovery(snapshot.Open(h, in), overview.Version, incident.PausedUntil(h, in))
+	recovery, recoveryErr := readRecovery(snapshot.Open(h, in), overview.Version, incident.PausedUntil(h, in))
 
 	var warnings []string
 	if h.ConfigFault != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/prompt"
 	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
@@ -33,13 +34,13 @@ func (a *app) updateCommand() *cobra.Command {
 				}
 			}
 			mustAsk := !yes && !options.Check
-			if mustAsk && (a.json || !a.screen.Attended()) {
+			if mustAsk && (a.json || !prompt.Attended(a.screen)) {
 				return errors.New("nothing was done, as there is nobody to ask: add --yes, or --check to only look")
 			}
 			ctx, stop := outlastTerminal(cmd.Context())
 			defer stop()
 			if mustAsk {
-				options.Confirm = func(u update.Update) bool { return a.screen.Ask(ctx, display.UpdateQuestion(u)) }
+				options.Confirm = func(u update.Update) bool { return prompt.Consent(ctx, a.screen, display.UpdateQuestion(u)) }
 			}
 			return a.update(ctx, options)
 		},

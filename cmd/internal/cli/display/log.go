@@ -13,7 +13,7 @@ import (
 func (s *Screen) Log(format string) (event.Tell, error) {
 	var log *slog.Logger
 	switch {
-	case format == "" && IsTerminal(s.err):
+	case format == "" && s.NotesOnTerminal():
 		return nil, nil
 	case format == "" || format == "text":
 		log = slog.New(slog.NewTextHandler(s.err, nil))

@@ -2,16 +2,11 @@ package display
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/daemon/liveness"
-	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
-	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/update"
 )
 
@@ -58,49 +53,6 @@ type ScheduleInfo struct {
 	Watching  bool      `json:"watching"`
 	Scheduler string    `json:"scheduler"` // the one that setup used
 	LastRun   time.Time `json:"lastRun,omitzero"`
-}
-
-// DescribeOverview probes the Gateway. ours is the last run of clawtriage update, or nil.
-func DescribeOverview(ctx context.Context, v *intake.View, ours *update.Update, runs liveness.Status) Overview {
-	return Overview{
-		Installation: v.In.Name(), Version: v.In.Excerpt(v.Program.Package().Version, 64),
-		Gateway: describeGateway(ctx, v), LastUpdate: lastUpdate(v.Runs, ours),
-		Schedule: ScheduleInfo{runs.Running(), runs.Watching, runs.Scheduler, runs.LastRun},
-	}
-}
-
-func describeGateway(ctx context.Context, v *intake.View) GatewayNow {
-	if v.In.Gateway().Remote {
-		return GatewayNow{State: GatewayRemote, Detail: "it runs on another machine"}
-	}
-	status := v.In.Gateway().Status(ctx)
-	if status.Down == nil {
-		now := GatewayNow{State: GatewayUp, Since: time.Now().Add(-status.Uptime).UTC().Truncate(time.Second)}
-		if len(status.FailingChannels) > 0 {
-			now.State, now.Detail = GatewayDegraded, v.In.Excerpt(status.Degradation(), maxUpdateError)
-		}
-		return now
-	}
-	ended := cmp.Or(v.LastBoot, &openclaw.Boot{}).Ended
-	if expected := v.Gateway(ctx); !expected.Running && !errors.Is(status.Down, openclaw.ErrNotReady) {
-		return GatewayNow{State: GatewayStopped, Since: ended, Detail: expected.Why}
-	}
-	return GatewayNow{GatewayDown, cmp.Or(v.DownSince(), ended), v.In.Excerpt(status.Down.Error(), maxUpdateError)}
-}
-
-func lastUpdate(ledger []openclaw.Run, ours *update.Update) *LastUpdate {
-	for _, run := range ledger {
-		if ours != nil && (run.ID == ours.RunID || run.Started.Before(ours.Started) || !ours.State.IsOver()) {
-			break
-		}
-		if run.Status != "skipped" {
-			return &LastUpdate{run.Status, run.Target, cmp.Or(run.Finished, run.Started), run.Reason}
-		}
-	}
-	if ours == nil {
-		return nil
-	}
-	return &LastUpdate{string(ours.State), ours.To, cmp.Or(ours.Ended, ours.Started), ours.Reason}
 }
 
 // Overview prints the version, the Gateway, the last update, the snapshots and the schedule.

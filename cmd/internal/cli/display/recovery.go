@@ -2,7 +2,6 @@ package display
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"time"
 
@@ -32,30 +31,6 @@ type Rollback struct {
 	To    string    `json:"to"`
 	Time  time.Time `json:"time"`
 	Times int       `json:"times"` // that From has been rolled back
-}
-
-// DescribeRecovery reads what it can of store. installed is the version there now.
-func DescribeRecovery(store *snapshot.Store, installed string, pausedUntil time.Time) (Recovery, error) {
-	r := Recovery{RestoreUnfinished: store.Unfinished()}
-	if !pausedUntil.IsZero() {
-		r.PausedUntil = &pausedUntil
-	}
-	all, listErr := store.List()
-	if len(all) > 0 {
-		r.Snapshot = new(DescribeSnapshot(store, all[0]))
-	}
-	upkeep, _, upkeepErr := store.Upkeep()
-	if upkeep.Delay != "" {
-		r.SnapshotDelay = &Delay{upkeep.Delay, upkeep.Detail, upkeep.DelaySince}
-	}
-	history, historyErr := store.History()
-	for _, done := range snapshot.Standing(history) {
-		if from := done.Before.Version; done.WentBack() && done.After.Version == installed {
-			r.RolledBack = &Rollback{from, installed, done.Started, snapshot.RolledBack(history, from)}
-			break
-		}
-	}
-	return r, errors.Join(listErr, upkeepErr, historyErr)
 }
 
 // Recovery prints a line for each thing that there is to say.

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/repair"
-	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
@@ -46,8 +45,9 @@ type Change struct {
 	Path  string         `json:"path"`
 }
 
-// DescribeRestore says what a restore would do, or did.
-func DescribeRestore(result repair.RestoreResult, in *openclaw.Installation) Restore {
+// DescribeRestore says what a restore would do, or did. Summary and Advice, which need the installation,
+// are left to the caller.
+func DescribeRestore(result repair.RestoreResult) Restore {
 	r := Restore{
 		Changes: []Change{}, Left: []Change{}, SetAside: []string{}, Advice: []string{},
 		ConfigDiff: result.ConfigEdits, CodeCommand: result.CodeCommand, Report: result.Report, declined: result.Declined,
@@ -65,7 +65,7 @@ func DescribeRestore(result repair.RestoreResult, in *openclaw.Installation) Res
 		r.From, r.To = plan.Before.Version, plan.After.Version
 	}
 	if r.Done = plan.Step == snapshot.Done; r.Done {
-		r.ID, r.Summary, r.SetAside, r.Advice = plan.ID, in.Redact(plan.Summary()), List(plan.SetAside()), List(plan.Advice(in))
+		r.ID, r.SetAside = plan.ID, List(plan.SetAside())
 	}
 	return r
 }

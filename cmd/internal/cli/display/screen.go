@@ -1,5 +1,6 @@
 // Package display words results for a person, or as JSON. Output is aligned
-// and plain; colour and progress appear only on a terminal.
+// and plain; colour and progress appear only on a terminal. It formats what it is
+// given, and reads nothing.
 package display
 
 import (
@@ -41,6 +42,9 @@ func IsTerminal(stream any) bool {
 	f, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(f.Fd()))
 }
+
+// NotesOnTerminal reports whether what Note prints reaches a terminal.
+func (s *Screen) NotesOnTerminal() bool { return IsTerminal(s.err) }
 
 // Close clears any progress line, and returns the first error in writing a result.
 func (s *Screen) Close() error {

@@ -21,11 +21,11 @@ type Snapshot struct {
 	LeftOut     []string        `json:"leftOut"`
 }
 
-// DescribeSnapshot measures a snapshot of store.
-func DescribeSnapshot(store *snapshot.Store, snap snapshot.Snapshot) Snapshot {
+// DescribeSnapshot is a snapshot for JSON. stored is the disk that it takes.
+func DescribeSnapshot(snap snapshot.Snapshot, stored int64) Snapshot {
 	return Snapshot{
 		ID: snap.ID, Version: snap.Version, Taken: snap.Taken, ByHand: snap.ByHand, Parts: List(snap.Parts()),
-		StoredBytes: store.Stored(snap), LeftOut: List(snap.LeftOut),
+		StoredBytes: stored, LeftOut: List(snap.LeftOut),
 	}
 }
 

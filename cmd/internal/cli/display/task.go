@@ -92,6 +92,16 @@ func (s *Screen) TaskChanged(t task.Task) {
 	s.write(s.out, fmt.Sprintf("Task %s is %s: %s\n", t.ID, s.paint(string(t.State)), redact.Plain(t.Reason))+s.table("  ", f))
 }
 
+// TaskAsks prints on stderr how to answer a task's question, and the question too unless it has been shown.
+func (s *Screen) TaskAsks(t task.Task, shown bool) {
+	if !shown {
+		s.Note("Task %s asks: %s", t.ID, indented(t.Question.Text))
+	}
+	var f Fields
+	addNextSteps(&f, t)
+	s.write(s.err, s.table("  ", f))
+}
+
 func addNextSteps(f *Fields, t task.Task) {
 	command := func(verb string) string { return "clawtriage auto " + verb + " " + string(t.ID) }
 	if t.State.Ended() || t.State == task.Paused {

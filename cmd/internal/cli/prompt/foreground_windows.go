@@ -1,3 +1,3 @@
-package display
+package prompt
 
 func inForeground() bool { return true }

@@ -1,6 +1,6 @@
 //go:build unix
 
-package display
+package prompt
 
 import (
 	"os"

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/daemon/liveness"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
+	"github.com/clawtriage/clawtriage/cmd/internal/update"
+)
+
+const maxGatewayDetail = 600
+
+// readOverview probes the Gateway. ours is the last run of clawtriage update, or nil.
+func readOverview(ctx context.Context, v *intake.View, ours *update.Update, runs liveness.Status) display.Overview {
+	return display.Overview{
+		Installation: v.In.Name(), Version: v.In.Excerpt(v.Program.Package().Version, 64),
+		Gateway: probeGateway(ctx, v), LastUpdate: lastUpdate(v.Runs, ours),
+		Schedule: display.ScheduleInfo{
+			Running: runs.Running(), Watching: runs.Watching, Scheduler: runs.Scheduler, LastRun: runs.LastRun,
+		},
+	}
+}
+
+func probeGateway(ctx context.Context, v *intake.View) display.GatewayNow {
+	if v.In.Gateway().Remote {
+		return display.GatewayNow{State: display.GatewayRemote, Detail: "it runs on another machine"}
+	}
+	status := v.In.Gateway().Status(ctx)
+	if status.Down == nil {
+		now := display.GatewayNow{State: display.GatewayUp, Since: time.Now().Add(-status.Uptime).UTC().Truncate(time.Second)}
+		if len(status.FailingChannels) > 0 {
+			now.State, now.Detail = display.GatewayDegraded, v.In.Excerpt(status.Degradation(), maxGatewayDetail)
+		}
+		return now
+	}
+	ended := cmp.Or(v.LastBoot, &openclaw.Boot{}).Ended
+	if expected := v.Gateway(ctx); !expected.Running && !errors.Is(status.Down, openclaw.ErrNotReady) {
+		return display.GatewayNow{State: display.GatewayStopped, Since: ended, Detail: expected.Why}
+	}
+	detail := v.In.Excerpt(status.Down.Error(), maxGatewayDetail)
+	return display.GatewayNow{State: display.GatewayDown, Since: cmp.Or(v.DownSince(), ended), Detail: detail}
+}
+
+// lastUpdate is the newer of ours and the last run in OpenClaw's ledger, or nil.
+func lastUpdate(ledger []openclaw.Run, ours *update.Update) *display.LastUpdate {
+	for _, run := range ledger {
+		if ours != nil && (run.ID == ours.RunID || run.Started.Before(ours.Started) || !ours.State.IsOver()) {
+			break
+		}
+		if run.Status != "skipped" {
+			when := cmp.Or(run.Finished, run.Started)
+			return &display.LastUpdate{Outcome: run.Status, To: run.Target, Time: when, Reason: run.Reason}
+		}
+	}
+	if ours == nil {
+		return nil
+	}
+	when := cmp.Or(ours.Ended, ours.Started)
+	return &display.LastUpdate{Outcome: string(ours.State), To: ours.To, Time: when, Reason: ours.Reason}
+}
+
+// readRecovery reads what it can of store. installed is the version there now.
+func readRecovery(store *snapshot.Store, installed string, pausedUntil time.Time) (display.Recovery, error) {
+	r := display.Recovery{RestoreUnfinished: store.Unfinished()}
+	if !pausedUntil.IsZero() {
+		r.PausedUntil = &pausedUntil
+	}
+	all, listErr := store.List()
+	if len(all) > 0 {
+		r.Snapshot = new(display.DescribeSnapshot(all[0], store.Stored(all[0])))
+	}
+	upkeep, _, upkeepErr := store.Upkeep()
+	if upkeep.Delay != "" {
+		r.SnapshotDelay = &display.Delay{Reason: upkeep.Delay, Detail: upkeep.Detail, Since: upkeep.DelaySince}
+	}
+	history, historyErr := store.History()
+	for _, done := range snapshot.Standing(history) {
+		if from := done.Before.Version; done.WentBack() && done.After.Version == installed {
+			times := snapshot.RolledBack(history, from)
+			r.RolledBack = &display.Rollback{From: from, To: installed, Time: done.Started, Times: times}
+			break
+		}
+	}
+	return r, errors.Join(listErr, upkeepErr, historyErr)
+}
