@@ -10,6 +10,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/daemon/liveness"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 	"github.com/clawtriage/clawtriage/cmd/internal/update"
 )
@@ -39,7 +40,7 @@ func probeGateway(ctx context.Context, v *intake.View) display.GatewayNow {
 		}
 		return now
 	}
-	ended := cmp.Or(v.LastBoot, &openclaw.Boot{}).Ended
+	ended := cmp.Or(v.LastBoot, &statedb.Boot{}).Ended
 	if expected := v.Gateway(ctx); !expected.Running && !errors.Is(status.Down, openclaw.ErrNotReady) {
 		return display.GatewayNow{State: display.GatewayStopped, Since: ended, Detail: expected.Why}
 	}
@@ -48,7 +49,7 @@ func probeGateway(ctx context.Context, v *intake.View) display.GatewayNow {
 }
 
 // lastUpdate is the newer of ours and the last run in OpenClaw's ledger, or nil.
-func lastUpdate(ledger []openclaw.Run, ours *update.Update) *display.LastUpdate {
+func lastUpdate(ledger []statedb.Run, ours *update.Update) *display.LastUpdate {
 	for _, run := range ledger {
 		if ours != nil && (run.ID == ours.RunID || run.Started.Before(ours.Started) || !ours.State.IsOver()) {
 			break

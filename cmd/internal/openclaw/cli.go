@@ -98,7 +98,7 @@ func (c CLI) Argv(args ...string) []string {
 	if runtime.GOOS == "windows" {
 		entry = cmp.Or(shimScript(entry), entry)
 	}
-	if isScript(entry) && c.Node != "" {
+	if osutil.IsScript(entry) && c.Node != "" {
 		return append([]string{c.Node, entry}, args...)
 	}
 	return append([]string{entry}, args...)

@@ -83,7 +83,7 @@ func TestGatewayPort(t *testing.T) {
 		"config":   {files: files{configFile: "{gateway: {bind: 7, port: 1}}"}, want: 1},
 		"mistyped": {files: files{configFile: "{gateway: {port: 'eighty'}}"}, want: 18789},
 		"variable": {files: files{configFile: "{gateway: {port: 1}}"}, env: variable, want: 2},
-		"service":  {files: service("", "gateway", "--port", "3"), want: 3},
+		"service":  {files: serviceFiles("", "gateway", "--port", "3"), want: 3},
 		"lock":     {files: files{".openclaw/tmp/openclaw-0/gateway.state.lock": `{"port":4}`}, env: variable, want: 4},
 	} {
 		equal(t, name, tt.files.install(t, Selector{}, tt.env).Gateway().Port, tt.want)

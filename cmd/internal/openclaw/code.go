@@ -35,7 +35,7 @@ func (p Program) Launchers() (found []string) {
 	}
 	for _, path := range paths {
 		path = resolveParent(path)
-		if present(path) && !Within(p.Root, filepath.Dir(path)) && !slices.Contains(found, path) {
+		if osutil.Present(path) && !Within(p.Root, filepath.Dir(path)) && !slices.Contains(found, path) {
 			found = append(found, path)
 		}
 	}
@@ -51,4 +51,6 @@ func (p Program) NPMLauncher() (path, target string) {
 }
 
 // Launches reports whether the launcher at path starts this package.
-func (p Program) Launches(path string) bool { return exists(path) && packageRoot(path) == p.Root }
+func (p Program) Launches(path string) bool {
+	return osutil.Exists(path) && packageRoot(path) == p.Root
+}

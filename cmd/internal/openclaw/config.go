@@ -62,7 +62,7 @@ func (in *Installation) readConfig() *Config {
 	if s := in.Service(); s != nil {
 		c.service = s.Env
 	}
-	if exists(in.ConfigPath) {
+	if osutil.Exists(in.ConfigPath) {
 		c.tree = c.load(in.ConfigPath, in.includeRoots(), nil)
 	}
 
@@ -95,20 +95,7 @@ func (c *Config) loadDotenv(path string) {
 		return
 	}
 	c.texts = append(c.texts, string(text))
-	maps.Copy(c.dotenv, parseDotenv(string(text)))
-}
-
-var dotenvEntry = lazyregexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*` +
-	`(?:(?:"((?:\\"|[^"])*)"|'([^']*)'|\x60([^\x60]*)\x60)[ \t]*(?:#.*)?$|([^#\n]*))`)
-
-// parseDotenv reads variables as Node's dotenv does, which Go's libraries do not:
-// a $ is literal, a # starts a comment anywhere outside quotes, and a malformed line is skipped.
-func parseDotenv(text string) map[string]string {
-	vars := map[string]string{}
-	for _, m := range dotenvEntry.FindAllStringSubmatch(strings.ReplaceAll(text, "\r\n", "\n"), -1) {
-		vars[m[1]] = strings.ReplaceAll(m[2], `\n`, "\n") + m[3] + m[4] + strings.TrimSpace(m[5])
-	}
-	return vars
+	maps.Copy(c.dotenv, osutil.ParseDotenv(string(text)))
 }
 
 // load parses path and merges its includes. chain lists the files that led to it.

@@ -1,6 +1,7 @@
 package openclaw
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,21 +9,18 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/service"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
 )
 
 const (
-	// stopLimit is over the 330 s that OpenClaw's unit gives the Gateway to finish its work.
-	stopLimit = 6 * time.Minute
 	// exitLimit is how long a Gateway may go on answering once its manager says that it has stopped.
 	exitLimit  = 30 * time.Second
-	readyPoll  = 200 * time.Millisecond
 	statePolls = 5 // of readiness, for each question to the service manager
 )
 
@@ -62,7 +60,7 @@ type Control struct {
 
 // RestartsAsChild reports that openclaw gateway restart may start the Gateway as its own child, which the keeper would end.
 func (in *Installation) RestartsAsChild() bool {
-	return in.Service() != nil && in.Service().Manager == TaskScheduler
+	return in.Service() != nil && in.Service().Script != nil
 }
 
 // fresh reads the config and the service anew, as a restore replaces them.
@@ -83,10 +81,11 @@ func (c Control) Stop(ctx context.Context) error {
 	}
 	// Managers refuse to stop what is not running, so only the Gateway's silence counts.
 	err := c.tellToStop(ctx)
-	if err != nil && (errors.Is(err, keeper.ErrUnproven) || gateway.Answers(ctx) || c.CLI.ServiceState(ctx) == Running) {
+	if err != nil && (errors.Is(err, keeper.ErrUnproven) || gateway.Answers(ctx) ||
+		c.CLI.ServiceState(ctx) == service.Running) {
 		return err
 	}
-	if !poll(ctx, exitLimit, func() bool { return !gateway.Answers(ctx) }) {
+	if !osutil.Poll(ctx, exitLimit, func() bool { return !gateway.Answers(ctx) }) {
 		return fmt.Errorf("it still answers on port %d, so it was not started by its service; stop it yourself", gateway.Port)
 	}
 	return nil
@@ -97,46 +96,24 @@ func (c Control) tellToStop(ctx context.Context) error {
 	if in.Commands().IsSet() {
 		return c.run(ctx, in.Commands().Stop...)
 	}
-	s := in.Service()
-	if s == nil {
-		s = in.lostService() // a manager goes on running a service whose file is gone
-		// launchd would keep such a job loaded, and refuse the restored file.
-		if isLaunchd := s != nil && s.Manager == Launchd; !isLaunchd && !in.Gateway().Answers(ctx) {
-			return nil
-		}
+	// A manager goes on running a service whose file is gone.
+	if s := cmp.Or(in.Service(), service.Lost(in.owner())); s != nil {
+		return s.Stop(ctx, c.host())
 	}
-	switch {
-	case s == nil:
+	if in.Gateway().Answers(ctx) {
 		return errUnmanaged
-	case s.Manager == Launchd:
-		return c.unload(ctx, s)
-	case s.Manager == TaskScheduler:
-		return c.endTask(ctx, s)
-	}
-	return c.run(ctx, "systemctl", "--user", "stop", s.Name)
-}
-
-// unload waits, as bootout returns before the job is gone, and bootstrap fails until it is.
-func (c Control) unload(ctx context.Context, s *Service) error {
-	err := c.run(ctx, "launchctl", "bootout", launchdDomain()+"/"+s.Name)
-	if err != nil && !strings.Contains(err.Error(), "in progress") {
-		return err
-	}
-	if !poll(ctx, stopLimit, func() bool { return !c.CLI.stateOf(ctx, s).IsWanted() }) {
-		return fmt.Errorf("launchd has not unloaded %s", s.Name)
 	}
 	return nil
 }
 
-// endTask turns to OpenClaw for a Gateway that is no task's: one from the Startup folder, or one that outlived its script.
-func (c Control) endTask(ctx context.Context, s *Service) error {
-	err := c.run(ctx, "schtasks", "/End", "/TN", s.Name)
-	isSilent := func() bool { return !c.CLI.In.Gateway().Answers(ctx) }
-	if errors.Is(err, keeper.ErrUnproven) || isSilent() || (err == nil && poll(ctx, askLimit, isSilent)) {
-		return err
-	}
-	if err = c.run(ctx, c.CLI.Argv("gateway", "stop", "--force")...); err != nil && LacksOption(err.Error()) {
-		err = c.run(ctx, c.CLI.Argv("gateway", "stop")...)
+func (c Control) host() service.Host {
+	return service.Host{Query: c.CLI.query, Run: c.run, Answers: c.CLI.In.Gateway().Answers, StopByCLI: c.stopByCLI}
+}
+
+func (c Control) stopByCLI(ctx context.Context) error {
+	err := c.run(ctx, c.CLI.Argv("gateway", "stop", "--force")...)
+	if err != nil && LacksOption(err.Error()) {
+		return c.run(ctx, c.CLI.Argv("gateway", "stop")...)
 	}
 	return err
 }
@@ -147,33 +124,18 @@ func (c Control) Start(ctx context.Context) error {
 	if c.CLI.In.Commands().IsSet() {
 		return c.startByCommand(ctx, "gateway.start", c.CLI.In.Commands().Start)
 	}
-	err := c.tellToStart(ctx)
-	if s := c.CLI.In.Service(); err != nil && s != nil && s.Manager == TaskScheduler && !errors.Is(err, keeper.ErrUnproven) {
-		// With no task, the Startup folder runs the same script.
-		return c.startByCommand(ctx, s.Path, []string{"cmd", "/d", "/c", "call", s.Path})
+	s := c.CLI.In.Service()
+	if s == nil {
+		return &CommandError{"starting the Gateway", errUnmanaged}
+	}
+	err := s.Start(ctx, c.host())
+	if err != nil && s.Script != nil && !errors.Is(err, keeper.ErrUnproven) {
+		return c.startByCommand(ctx, s.Path, s.Script)
 	}
 	if err != nil {
 		return err
 	}
 	return c.CLI.AwaitReady(ctx, c.Patience)
-}
-
-func (c Control) tellToStart(ctx context.Context) error {
-	switch s := c.CLI.In.Service(); {
-	case s == nil:
-		return &CommandError{"starting the Gateway", errUnmanaged}
-	case s.Manager == Launchd && c.CLI.ServiceState(ctx).IsWanted():
-		return c.run(ctx, "launchctl", "kickstart", launchdDomain()+"/"+s.Name)
-	case s.Manager == Launchd:
-		return c.run(ctx, "launchctl", "bootstrap", launchdDomain(), s.Path)
-	case s.Manager == TaskScheduler:
-		return c.run(ctx, "schtasks", "/Run", "/TN", s.Name)
-	default:
-		// The unit may have been replaced, and a crash loop may have used up its starts. If either mattered, start fails.
-		_ = c.run(ctx, "systemctl", "--user", "daemon-reload")
-		_ = c.run(ctx, "systemctl", "--user", "reset-failed", s.Name)
-		return c.run(ctx, "systemctl", "--user", "start", s.Name)
-	}
 }
 
 func (c Control) find(name string) (string, error) {
@@ -191,7 +153,7 @@ func (c Control) run(ctx context.Context, argv ...string) error {
 	if err != nil {
 		return err
 	}
-	out, err := c.CLI.Exec(ctx, c.Lease, stopLimit, time.Second, append([]string{path}, argv[1:]...))
+	out, err := c.CLI.Exec(ctx, c.Lease, service.StopLimit, time.Second, append([]string{path}, argv[1:]...))
 	if err == nil && (out.ExitCode != 0 || out.Signal != "") {
 		err = errors.New(c.CLI.In.Excerpt(out.Complaint(), 300))
 	}
@@ -233,7 +195,7 @@ func (c Control) startByCommand(ctx context.Context, name string, argv []string)
 // AwaitReady waits for the Gateway, for at most limit. It gives up at once if the service manager says that it died.
 func (c CLI) AwaitReady(ctx context.Context, limit time.Duration) (err error) {
 	polls := 0
-	poll(ctx, limit, func() bool {
+	osutil.Poll(ctx, limit, func() bool {
 		if err = c.In.Gateway().Ready(ctx); err == nil || limit <= 0 {
 			return true
 		}
@@ -241,28 +203,13 @@ func (c CLI) AwaitReady(ctx context.Context, limit time.Duration) (err error) {
 			return false
 		}
 		state := c.ServiceState(ctx)
-		if state == Stopped {
+		if state == service.Stopped {
 			err = fmt.Errorf("%w: %w", ErrStopped, err)
 		}
-		return state == Stopped || state == Restarting || state == GivenUp
+		return state == service.Stopped || state == service.Restarting || state == service.GivenUp
 	})
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	return err
-}
-
-// poll reports whether done became true within limit. It asks at least once.
-func poll(ctx context.Context, limit time.Duration, done func() bool) bool {
-	for deadline := time.Now().Add(limit); !done(); {
-		if !time.Now().Before(deadline) {
-			return false
-		}
-		select {
-		case <-ctx.Done():
-			return false
-		case <-time.After(readyPoll):
-		}
-	}
-	return true
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/service"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
@@ -45,7 +46,7 @@ esac
 func managed(t *testing.T, system string, files map[string]string) (Control, string) {
 	dir := osutil.Resolve(t.TempDir())
 	gateway := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		if !exists(filepath.Join(dir, "serving")) {
+		if !osutil.Exists(filepath.Join(dir, "serving")) {
 			panic(http.ErrAbortHandler)
 		}
 		fmt.Fprint(w, `{"ready":true}`)
@@ -86,10 +87,10 @@ func TestLaunchdStopsAndStartsTheGateway(t *testing.T) {
 			t.Parallel()
 			files["launchctl"] = strictLaunchctl
 			c, dir := managed(t, "darwin", files)
-			if state := c.CLI.ServiceState(t.Context()); name == "given up" && state != GivenUp {
+			if state := c.CLI.ServiceState(t.Context()); name == "given up" && state != service.GivenUp {
 				t.Errorf("the service is %s", state)
 			}
-			if err := c.Stop(t.Context()); err != nil || exists(filepath.Join(dir, "job")) {
+			if err := c.Stop(t.Context()); err != nil || osutil.Exists(filepath.Join(dir, "job")) {
 				t.Fatalf("the job is still loaded: %v", err)
 			}
 			if err := os.WriteFile(filepath.Join(dir, plist), []byte("<plist/>"), 0o600); err != nil { // as a restore would
@@ -119,13 +120,4 @@ func TestAWindowsGatewayWithNoTaskOutlivesTheKeeper(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantCalls(t, dir, "/End stop /Run")
-}
-
-func TestAWindowsStartTimeIsInMilliseconds(t *testing.T) {
-	const created = "134116992001239999" // 2026-01-01, and 123.9999 ms
-	for recorded, want := range map[string]bool{"1767225600123": true, "1767225600124": true, "1767225600126": false, "": false} {
-		if isSameMoment(recorded, created) != want {
-			t.Errorf("%q: got %t", recorded, !want)
-		}
-	}
 }

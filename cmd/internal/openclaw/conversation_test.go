@@ -11,7 +11,7 @@ func TestRepliedJudgesTheAbortedRunAlone(t *testing.T) {
 	t.Parallel()
 	in, now := &Installation{StateDir: t.TempDir()}, time.Now()
 	chat := openclawtest.Chat{Key: "agent:main:main", SessionID: "s"}
-	if _, known := in.Replied(t.Context(), chat.Key, "s", now); known {
+	if _, known := in.AgentDatabase(chat.Key).Replied(t.Context(), chat.Key, "s", now); known {
 		t.Error("known with no database")
 	}
 	openclawtest.WriteChat(t, in.StateDir, chat)
@@ -22,7 +22,7 @@ func TestRepliedJudgesTheAbortedRunAlone(t *testing.T) {
 		openclawtest.WriteTurn(t, in.StateDir, chat, aborted, then)
 		// The turn that was queued behind it is answered before the log line is written.
 		openclawtest.WriteTurn(t, in.StateDir, chat, openclawtest.CapturedTurn(t, "resumed after crash", ""), then.Add(time.Second))
-		if replied, known := in.Replied(t.Context(), chat.Key, "s", then.Add(2*time.Second)); !known || replied != (i == 1) {
+		if replied, known := in.AgentDatabase(chat.Key).Replied(t.Context(), chat.Key, "s", then.Add(2*time.Second)); !known || replied != (i == 1) {
 			t.Errorf("%s: replied = %v, known = %v", name, replied, known)
 		}
 	}

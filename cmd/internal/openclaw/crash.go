@@ -10,14 +10,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
-const (
-	maxStabilityFile = 8 << 20
-	// crashMemory is how long a crash makes the next start suspect.
-	crashMemory = 15 * time.Minute
-)
+const maxStabilityFile = 8 << 20
 
 // LastCrash is the error and stack of the Gateway's newest crash or failed start, if that
 // came after since. It is not yet redacted.
@@ -57,48 +54,16 @@ func (f Failure) Blames(plugin string) bool {
 	})
 }
 
-// lifeOf is at most how long the boot at index i lasted, if it died early. Otherwise it is 0.
-func (s State) lifeOf(i int) time.Duration {
-	if b := s.Boots[i]; i > 0 && b.Outcome == "" && s.Boots[i-1].Started.Sub(b.Started) < stableAfter {
-		return s.Boots[i-1].Started.Sub(b.Started)
-	}
-	return 0
-}
-
-// CrashesAfter is how long the Gateway must last to outlive its recent crashes. It is 0 if there were none.
-func (s State) CrashesAfter(now time.Time) (life time.Duration) {
-	for i, b := range s.Boots {
-		// The gap to the next start is longer than the life, so the shortest is the best measure.
-		if gap := s.lifeOf(i); gap > 0 && now.Sub(b.Started) < crashMemory && (life == 0 || gap < life) {
-			life = gap
-		}
-	}
-	return life
-}
-
-// DiedEarly reports whether a boot is known to have crashed within minutes.
-func (s State) DiedEarly(id string) bool {
-	i := slices.IndexFunc(s.Boots, func(b Boot) bool { return b.ID == id })
-	return i >= 0 && s.lifeOf(i) > 0
-}
-
-// ServedSince reports a boot after t that lasted for minutes and then stopped in good order.
-func (s State) ServedSince(t time.Time) bool {
-	return slices.ContainsFunc(s.Boots, func(b Boot) bool {
-		return b.Started.After(t) && b.Outcome != "startup_failed" && b.Ended.Sub(b.Started) >= stableAfter
-	})
-}
-
 // HasServed reports that the Gateway is ready on a version, and has been for minutes.
 func (g Gateway) HasServed(ctx context.Context, version string) bool {
 	uptime, err := g.uptime(ctx)
-	return err == nil && uptime >= stableAfter && g.Version(ctx) == version
+	return err == nil && uptime >= statedb.StableAfter && g.Version(ctx) == version
 }
 
 // StaysReady watches a ready Gateway until it has been up for life, and fails if it goes down or starts anew.
 func (g Gateway) StaysReady(ctx context.Context, life time.Duration) (err error) {
 	var last time.Duration
-	poll(ctx, life, func() bool {
+	osutil.Poll(ctx, life, func() bool {
 		var uptime time.Duration
 		if uptime, err = g.uptime(ctx); err == nil && uptime < last {
 			err = errors.New("it has started anew")

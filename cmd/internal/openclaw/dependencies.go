@@ -14,7 +14,7 @@ import (
 // keep it: each dependency's folder, the symlinks that lead to one or to the package, and its [Program.Project].
 func (p Program) Dependencies() []string {
 	found := map[string]bool{}
-	if script := cmp.Or(shimScript(p.CLI), p.CLI); isScript(script) {
+	if script := cmp.Or(shimScript(p.CLI), p.CLI); osutil.IsScript(script) {
 		if link := filepath.Dir(script); osutil.Resolve(link) == p.Root {
 			found[resolveParent(link)] = true
 		}
@@ -69,7 +69,7 @@ func resolveDependency(dir, name string) string {
 		if filepath.Base(dir) == "node_modules" {
 			path = filepath.Join(dir, name)
 		}
-		if exists(filepath.Join(path, "package.json")) {
+		if osutil.Exists(filepath.Join(path, "package.json")) {
 			return resolveParent(path)
 		}
 	}
@@ -109,7 +109,7 @@ func (p Program) Nesting() (nested []Nested) {
 	}
 	resolve := func(dir, name string) string {
 		for ; ; dir = filepath.Dir(dir) {
-			if to := filepath.Join(dir, "node_modules", name); exists(filepath.Join(sourceOf(to), "package.json")) {
+			if to := filepath.Join(dir, "node_modules", name); osutil.Exists(filepath.Join(sourceOf(to), "package.json")) {
 				return to
 			} else if dir == "." {
 				return ""

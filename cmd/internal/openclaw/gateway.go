@@ -59,7 +59,7 @@ func (in *Installation) Gateway() Gateway {
 
 // lockedPort is the port that the last Gateway to start really took.
 func (in *Installation) lockedPort() int {
-	dirs, _ := filepath.Glob(filepath.Join(escapeGlob(in.StateDir), "tmp", "openclaw*"))
+	dirs, _ := filepath.Glob(filepath.Join(osutil.EscapeGlob(in.StateDir), "tmp", "openclaw*"))
 	for _, dir := range dirs {
 		var lock struct{ Port int }
 		text, err := osutil.ReadText(filepath.Join(dir, "gateway.state.lock"), MaxArtifact)
@@ -68,10 +68,6 @@ func (in *Installation) lockedPort() int {
 		}
 	}
 	return 0
-}
-
-func escapeGlob(path string) string {
-	return strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(path)
 }
 
 func (in *Installation) servicePort() int {

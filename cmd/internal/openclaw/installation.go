@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/service"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
@@ -48,7 +49,7 @@ type Installation struct {
 	standard bool   // the state folder is the default one
 	selector Selector
 	config   func() *Config
-	service  func() *Service
+	service  func() *service.Definition
 	redactor func() *redact.Redactor
 }
 
@@ -213,16 +214,11 @@ func (in *Installation) ExternallySupervised() bool {
 // firstExisting returns the first path that exists, or else the first.
 func firstExisting(paths ...string) string {
 	for _, path := range paths {
-		if exists(path) {
+		if osutil.Exists(path) {
 			return path
 		}
 	}
 	return paths[0]
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 // suffix is what a profile adds to the names of folders and services.

@@ -3,18 +3,17 @@ package openclaw
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 const (
 	maxLogTail     = 256 << 10
-	maxJournal     = 400 // lines that are asked for
+	maxCrashLines  = 400 // kept of a crash record
 	maxOutputLines = 40  // kept of a run's last words
 	maxErrorLines  = 5   // kept of OpenClaw's own log
 )
@@ -24,7 +23,7 @@ type Account struct{ Source, Text string }
 
 // LastStart collects what was written since a time on why the Gateway did not start or stay up.
 // The sources that say least besides come first.
-func (c CLI) LastStart(ctx context.Context, last *Boot, since time.Time) (accounts []Account) {
+func (c CLI) LastStart(ctx context.Context, last *statedb.Boot, since time.Time) (accounts []Account) {
 	in := c.In
 	add := func(source, text string, lines int) {
 		all := strings.Split(strings.TrimSpace(in.Redact(text)), "\n")
@@ -37,14 +36,12 @@ func (c CLI) LastStart(ctx context.Context, last *Boot, since time.Time) (accoun
 		since = last.Started
 		add("its last start", last.Fault, maxOutputLines)
 	}
-	add("its crash record", in.LastCrash(since), maxJournal)
+	add("its crash record", in.LastCrash(since), maxCrashLines)
 	if s := in.presentOrLostService(); s != nil {
-		if path := s.stderrFile(); path != "" {
+		if path := s.StderrFile(); path != "" {
 			add("its error output", string(tailSince(path, since)), maxOutputLines)
-		} else if s.Manager == Systemd {
-			out, _ := c.query(ctx, "journalctl", "--user", "--unit", s.Name, "--quiet", "--no-pager", "--output=cat",
-				fmt.Sprint("--lines=", maxJournal), fmt.Sprint("--since=@", since.Unix())) // there may be no journal
-			add("the journal", lastFailedRun(string(out.Stdout)), maxOutputLines)
+		} else {
+			add("the journal", s.LastFailure(ctx, c.query, since), maxOutputLines)
 		}
 	}
 	// The errors of a Gateway that served for long are mostly of its chats and tools.
@@ -52,24 +49,6 @@ func (c CLI) LastStart(ctx context.Context, last *Boot, since time.Time) (accoun
 		add("its log", in.loggedErrors(since), maxErrorLines)
 	}
 	return accounts
-}
-
-// lastFailedRun cuts out of a unit's journal the newest run that ended badly, unless a later one was stopped in good order.
-func lastFailedRun(journal string) string {
-	var run, failed []string
-	for line := range strings.Lines(journal) {
-		switch {
-		case strings.HasPrefix(line, "Started "):
-			run = nil
-		case strings.HasPrefix(line, "Stopping "):
-			failed = nil
-		case strings.Contains(line, ": Main process exited, code="):
-			failed = append(slices.Clone(run), line)
-		default:
-			run = append(run, line)
-		}
-	}
-	return strings.Join(failed, "")
 }
 
 // loggedErrors are the Gateway's own errors in OpenClaw's log, which every openclaw command writes to.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
@@ -67,7 +68,7 @@ func (in *Installation) InWorkspace(path string) bool {
 
 // StateFiles lists every database, and the other stored files by their paths within the state folder.
 // It leaves out the config, and the files and folders in skip.
-func (in *Installation) StateFiles(skip ...string) (databases []Database, others []string, err error) {
+func (in *Installation) StateFiles(skip ...string) (databases []statedb.Database, others []string, err error) {
 	databases = in.CoreDatabases()
 	skip = slices.Concat(skip, in.ConfigFiles(), in.EnvFiles())
 	err = filepath.WalkDir(in.StateDir, func(path string, d fs.DirEntry, err error) error {
@@ -88,9 +89,9 @@ func (in *Installation) StateFiles(skip ...string) (databases []Database, others
 			return err
 		case !d.Type().IsRegular(), leftOut, slices.ContainsFunc(transientEndings, hasEnding):
 		case strings.HasPrefix(path, in.ConfigPath+"."): // OpenClaw's copies of the config
-		case slices.ContainsFunc(databases, func(db Database) bool { return osutil.Resolve(db.Path) == path }):
+		case slices.ContainsFunc(databases, func(db statedb.Database) bool { return osutil.Resolve(db.Path) == path }):
 		case hasEnding(".sqlite") || hasEnding(".sqlite3") || hasEnding(".db"):
-			databases = append(databases, Database{Path: path})
+			databases = append(databases, statedb.Database{Path: path})
 		default:
 			others = append(others, path[len(in.StateDir)+1:])
 		}
@@ -141,7 +142,7 @@ func (in *Installation) OtherProfiles(roots ...string) (others []*Installation) 
 	for _, other := range in.Siblings() {
 		root := ""
 		if s := other.Service(); s != nil {
-			cli, _ := s.program()
+			cli, _ := serviceProgram(s)
 			root = packageRoot(cli)
 		}
 		if root == "" || slices.Contains(roots, root) {
@@ -162,11 +163,11 @@ func (in *Installation) Siblings() (others []*Installation) {
 		env = env.With("OPENCLAW_"+name, "")
 	}
 	home := osutil.Absolute(cmp.Or(env.Get("OPENCLAW_HOME"), in.Home), in.Home)
-	dirs, _ := filepath.Glob(filepath.Join(escapeGlob(home), ".openclaw-*"))
+	dirs, _ := filepath.Glob(filepath.Join(osutil.EscapeGlob(home), ".openclaw-*"))
 	seen := []string{in.StateDir}
 	for _, dir := range slices.Insert(dirs, 0, filepath.Join(home, ".openclaw")) {
 		other, err := Select(Selector{StateDir: dir}, env)
-		if err == nil && !slices.Contains(seen, other.StateDir) && exists(other.ConfigPath) {
+		if err == nil && !slices.Contains(seen, other.StateDir) && osutil.Exists(other.ConfigPath) {
 			others, seen = append(others, other), append(seen, other.StateDir)
 		}
 	}

@@ -21,13 +21,14 @@ func (in *Installation) LogFiles() []string {
 		paths = []string{osutil.Absolute(file, in.Home)}
 	} else {
 		for _, dir := range slices.DeleteFunc(tempDirs(), func(dir string) bool { return !osutil.Private(dir) }) {
-			dated, _ := filepath.Glob(filepath.Join(escapeGlob(dir), "openclaw"+suffix(logName(in.Profile))+"-????-??-??.log"))
+			pattern := "openclaw" + suffix(logName(in.Profile)) + "-????-??-??.log"
+			dated, _ := filepath.Glob(filepath.Join(osutil.EscapeGlob(dir), pattern))
 			// A day's log lives for 24 hours, so only the last two are current.
 			paths = append(paths, dated[max(0, len(dated)-2):]...)
 		}
 	}
 	paths = append(paths, filepath.Join(in.StateDir, "logs", "gateway-restart.log"))
-	return slices.DeleteFunc(paths, func(path string) bool { return !exists(path) })
+	return slices.DeleteFunc(paths, func(path string) bool { return !osutil.Exists(path) })
 }
 
 // logName is a profile as OpenClaw spells it in a log's name.
@@ -50,7 +51,8 @@ func logName(profile string) string {
 
 // StabilityFiles lists the Gateway's stability records, oldest first.
 func (in *Installation) StabilityFiles() []string {
-	paths, _ := filepath.Glob(filepath.Join(escapeGlob(in.StateDir), "logs", "stability", "openclaw-stability-*.json"))
+	dir := filepath.Join(in.StateDir, "logs", "stability")
+	paths, _ := filepath.Glob(filepath.Join(osutil.EscapeGlob(dir), "openclaw-stability-*.json"))
 	return paths
 }
 

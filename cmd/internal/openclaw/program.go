@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/service"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
@@ -33,12 +35,12 @@ const maxNodes = 4
 func (in *Installation) Locate(last Program) Program {
 	var serviceCLI, serviceNode string
 	if s := in.Service(); s != nil {
-		serviceCLI, serviceNode = s.program()
+		serviceCLI, serviceNode = serviceProgram(s)
 	}
 	var p Program
 	if named := in.selector.CLI; named != "" {
 		// A path that never held a launcher is more likely mistyped than broken.
-		if present(named) || named == last.CLI {
+		if osutil.Present(named) || named == last.CLI {
 			p.CLI = named
 		}
 	} else {
@@ -57,7 +59,7 @@ func (in *Installation) Locate(last Program) Program {
 		candidates = append([]string{lookPath("node", in.Env.PathDirs()), beside, serviceNode}, last.Nodes...)
 	}
 	for _, node := range candidates {
-		if exists(node) && !slices.Contains(p.Nodes, node) && len(p.Nodes) < maxNodes {
+		if osutil.Exists(node) && !slices.Contains(p.Nodes, node) && len(p.Nodes) < maxNodes {
 			p.Nodes = append(p.Nodes, node)
 		}
 	}
@@ -67,40 +69,16 @@ func (in *Installation) Locate(last Program) Program {
 	return p
 }
 
-// Runs picks the entry script and the Node out of the service's command line. Either may be "".
-func (s *Service) Runs() (cli, node string) {
-	for _, arg := range s.Args {
-		switch name := strings.TrimSuffix(filepath.Base(arg), ".exe"); {
-		case !filepath.IsAbs(arg):
-		case name == "node" || name == "nodejs":
-			node = arg
-		case cli == "" && (name == "openclaw" || isScript(arg)):
-			cli = arg
-		}
-	}
-	return cli, node
-}
-
-// program is Runs, with the launcher in place of its script.
-func (s *Service) program() (cli, node string) {
+// serviceProgram is Runs, with the launcher in place of its script.
+func serviceProgram(s *service.Definition) (cli, node string) {
 	cli, node = s.Runs()
-	if root := packageRoot(cli); isScript(cli) && root != "" {
+	if root := packageRoot(cli); osutil.IsScript(cli) && root != "" {
 		// The launcher is better: an agent can call it by name.
 		if launcher := lookPath("openclaw", []string{filepath.Join(root, "..", "..", "..", "bin")}); packageRoot(launcher) == root {
 			cli = launcher
 		}
 	}
 	return cli, node
-}
-
-func isScript(path string) bool {
-	return slices.Contains([]string{".js", ".mjs", ".cjs"}, filepath.Ext(path))
-}
-
-// present is true of a dangling symlink too.
-func present(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }
 
 // lookPath differs from exec.LookPath in taking a launcher that no longer runs.
@@ -125,7 +103,7 @@ var shimTarget = lazyregexp.MustCompile(`"([^"\n]+\.[cm]?js)"|"\$basedir_abs"/'(
 
 // shimScript returns the script that a package manager's shell or cmd shim runs, or "".
 func shimScript(shim string) string {
-	if isScript(osutil.Resolve(shim)) {
+	if osutil.IsScript(osutil.Resolve(shim)) {
 		return ""
 	}
 	text, err := osutil.ReadText(shim, 16<<10)
@@ -153,7 +131,7 @@ func packageRoot(cli string) string {
 		return ""
 	}
 	entry := cmp.Or(shimScript(cli), cli)
-	if target, err := os.Readlink(entry); err == nil && !exists(entry) {
+	if target, err := os.Readlink(entry); err == nil && !osutil.Exists(entry) {
 		if entry = target; !filepath.IsAbs(target) {
 			entry = filepath.Join(osutil.Resolve(filepath.Dir(cli)), target)
 		}
@@ -178,7 +156,7 @@ type Package struct {
 	Optional     map[string]string `json:"optionalDependencies"`
 	Peers        map[string]string `json:"peerDependencies"`
 	OpenClaw     struct {
-		Schemas Schemas `json:"schemaVersions"`
+		Schemas statedb.Schemas `json:"schemaVersions"`
 	} `json:"openclaw"`
 }
 
@@ -216,7 +194,7 @@ func (p Program) Manager() PackageManager {
 	switch {
 	case root == "":
 		return ""
-	case exists(filepath.Join(p.Root, ".git")):
+	case osutil.Exists(filepath.Join(p.Root, ".git")):
 		return Git
 	case strings.HasSuffix(root, "/lib/node_modules/openclaw"):
 		return NPM // also under a Node that pnpm installed

@@ -3,7 +3,6 @@
 package openclaw
 
 import (
-	"fmt"
 	"maps"
 	"runtime"
 	"strings"
@@ -27,8 +26,8 @@ func npmInstall(more files) files {
 	return all
 }
 
-// service defines the Gateway's service for systemd and for launchd.
-func service(variables string, args ...string) files {
+// serviceFiles defines the Gateway's service for systemd and for launchd.
+func serviceFiles(variables string, args ...string) files {
 	return files{
 		unit: "[Service]\nExecStart=" + strings.Join(args, " ") + "\nEnvironmentFile=-@/service.env\n",
 		plist: `<plist><dict><key>ProgramArguments</key><array><string>/bin/sh</string><string>@/wrapper.sh</string><string>@/service.env</string><string>` +
@@ -50,7 +49,7 @@ func TestLocate(t *testing.T) {
 		"flag":             {files: npmInstall(nil), sel: Selector{CLI: "~/npm/bin/openclaw", Node: "~/nvm/node"}, want: found},
 		"mistyped flag":    {files: npmInstall(nil), sel: Selector{CLI: "~/typo"}, path: "@/npm/bin"},
 		"cron":             {files: npmInstall(nil), path: "@/bin"},
-		"cron, service":    {files: npmInstall(service("", "@/nvm/node", "@/"+npmRoot+"/dist/index.js", "gateway")), path: "@/bin", want: found},
+		"cron, service":    {files: npmInstall(serviceFiles("", "@/nvm/node", "@/"+npmRoot+"/dist/index.js", "gateway")), path: "@/bin", want: found},
 		"cron, seen":       {files: npmInstall(nil), path: "@/bin", seen: true, want: found},
 		"seen, now gone":   {seen: true, want: found},
 		"dangling symlink": {files: files{"npm/bin/openclaw": "-> ../lib/node_modules/openclaw/openclaw.mjs", "npm/bin/node": ""}, path: "@/npm/bin", want: "@/npm/bin/openclaw @/" + npmRoot + " @/npm/bin/node"},
@@ -84,25 +83,12 @@ func TestReinstall(t *testing.T) {
 	}
 }
 
-func TestParseService(t *testing.T) {
-	for manager, text := range map[ServiceManager]string{
-		Systemd: "[Service]\r\n#ExecStart=/old\r\nExecStart = \"%h/my node\" \\\r\n  gateway\r\nEnvironment=\"A=x \\\"y\\\"\" B=1%%\r\n",
-		Launchd: `<?xml version="1.0"?><plist><dict><key>RunAtLoad</key><true/><key>ProgramArguments</key><array><string>/h/my node</string><string>gateway</string></array>
-			<key>EnvironmentVariables</key><dict><key>A</key><string>x &quot;y&quot;</string><key>B</key><string>1%</string></dict></dict></plist>`,
-		TaskScheduler: "@echo off\r\nset \"A=x \"y\"\"\r\nset \"B=1%%\"\r\n\"/h/my node\" gateway\r\n",
-	} {
-		s := Service{Manager: manager}
-		s.parse(text, "/h")
-		equal(t, string(manager), fmt.Sprintf("%q %q", s.Args, s.Env), `["/h/my node" "gateway"] ["A=x \"y\"" "B=1%"]`)
-	}
-}
-
 func TestServiceEnvironment(t *testing.T) {
-	in := service("export MY_TOKEN='shapeless-value'\nOPENCLAW_SUPERVISOR_MODE=external\n", "gateway").install(t, Selector{})
+	in := serviceFiles("export MY_TOKEN='shapeless-value'\nOPENCLAW_SUPERVISOR_MODE=external\n", "gateway").install(t, Selector{})
 	equal(t, "supervised", in.ExternallySupervised(), true)
 	equal(t, "secret", in.Redact("shapeless-value"), "[redacted]")
-	equal(t, "another state's service", service("OPENCLAW_STATE_DIR=@/other", "gateway").install(t, Selector{}).Service(), nil)
-	equal(t, "the default state's service", service("", "gateway").install(t, Selector{StateDir: "~/other"}).Service(), nil)
+	equal(t, "another state's service", serviceFiles("OPENCLAW_STATE_DIR=@/other", "gateway").install(t, Selector{}).Service(), nil)
+	equal(t, "the default state's service", serviceFiles("", "gateway").install(t, Selector{StateDir: "~/other"}).Service(), nil)
 	if runtime.GOOS == "linux" {
 		in = files{unit: "ExecStart=gateway --port 1", unit + ".d/override.conf": "ExecStart=\nExecStart=gateway --port 2"}.install(t, Selector{})
 		equal(t, "drop-in", in.Gateway().Port, 2)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/shirou/gopsutil/v3/process"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 )
 
@@ -125,7 +126,7 @@ func (p Program) UpdaterDefect() string {
 }
 
 // InsideGateway reports whether this process would end with the Gateway, whose latest start is last.
-func (in *Installation) InsideGateway(ctx context.Context, last *Boot) bool {
+func (in *Installation) InsideGateway(ctx context.Context, last *statedb.Boot) bool {
 	if in.Env.Get("OPENCLAW_SERVICE_KIND") == "gateway" {
 		return true
 	}

@@ -1,196 +1,76 @@
 package openclaw
 
 import (
-	"cmp"
-	"encoding/xml"
-	"os"
+	"context"
+	"errors"
 	"path/filepath"
-	"slices"
-	"strings"
+	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
-	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/service"
 )
-
-// A ServiceManager keeps the Gateway running.
-type ServiceManager string
-
-// The service managers that OpenClaw installs itself under.
-const (
-	Systemd       ServiceManager = "systemd"
-	Launchd       ServiceManager = "launchd"
-	TaskScheduler ServiceManager = "schtasks"
-)
-
-// A Service is the Gateway's service definition.
-type Service struct {
-	Manager ServiceManager
-	Name    string // the unit or label
-	Path    string // the file that defines it
-	Args    []string
-	Env     osutil.Env // with what its environment files hold
-
-	files  []string // its drop-ins and environment files
-	stderr string   // the file that takes its errors, if any
-}
 
 // Service returns the Gateway's service definition, or nil if it has none.
-func (in *Installation) Service() *Service { return in.service() }
+func (in *Installation) Service() *service.Definition { return in.service() }
 
-// serviceCandidates lists the names that the service may have, the current one first.
-func (in *Installation) serviceCandidates() (candidates []Service) {
-	switch in.system {
-	case "darwin":
-		label := cmp.Or(in.Env.Get("OPENCLAW_LAUNCHD_LABEL"), "ai.openclaw."+cmp.Or(in.Profile, "gateway"))
-		candidates = []Service{{Manager: Launchd, Name: label, Path: filepath.Join(in.Home, "Library", "LaunchAgents", label+".plist")}}
-	case "windows":
-		name := "OpenClaw Gateway"
-		if in.Profile != "" {
-			name += " (" + in.Profile + ")"
-		}
-		candidates = []Service{{Manager: TaskScheduler, Name: name, Path: filepath.Join(in.StateDir, "gateway.cmd")}}
-	default:
-		current := cmp.Or(in.Env.Get("OPENCLAW_SYSTEMD_UNIT"), "openclaw-gateway"+suffix(in.Profile))
-		for _, name := range []string{current, "clawdbot-gateway" + suffix(in.Profile)} {
-			unit := strings.TrimSuffix(name, ".service") + ".service"
-			path := filepath.Join(in.Home, ".config", "systemd", "user", unit)
-			candidates = append(candidates, Service{Manager: Systemd, Name: unit, Path: path})
-		}
-	}
-	return candidates
-}
+func (in *Installation) readService() *service.Definition { return service.Read(in.owner()) }
 
-// lostService is the service that the installation would have, if its definition is gone. Otherwise it is nil.
-func (in *Installation) lostService() *Service {
-	if s := in.serviceCandidates()[0]; !present(s.Path) && in.servedBy(s) {
-		return &s
-	}
-	return nil
-}
-
-func (in *Installation) readService() *Service {
-	for _, s := range in.serviceCandidates() {
-		text, err := osutil.ReadText(s.Path, maxConfigFile)
-		if err != nil {
-			continue
-		}
-		s.parse(string(text), in.Home)
-		dropIns, _ := filepath.Glob(filepath.Join(escapeGlob(s.Path)+".d", "*.conf"))
-		for _, path := range dropIns {
-			if text, err := osutil.ReadText(path, maxConfigFile); err == nil {
-				s.parse(string(text), in.Home)
-				s.files = append(s.files, path)
-			}
-		}
-		if in.servedBy(s) {
-			return &s
-		}
-	}
-	return nil
-}
-
-// servedBy tells this installation's service from that of another state directory.
-func (in *Installation) servedBy(s Service) bool {
-	if state := s.Env.Get("OPENCLAW_STATE_DIR"); state != "" {
-		return osutil.Resolve(osutil.Absolute(state, in.Home)) == in.StateDir
-	}
-	return s.Manager == TaskScheduler ||
-		in.StateDir == osutil.Resolve(filepath.Join(in.Home, ".openclaw"+suffix(in.Profile))) ||
-		in.StateDir == osutil.Resolve(filepath.Join(in.Home, ".clawdbot"))
-}
-
-func (s *Service) parse(text, home string) {
-	if s.Manager == Launchd {
-		s.parsePlist(text)
-		// OpenClaw starts the job through a wrapper that is given a file of variables.
-		if i := slices.IndexFunc(s.Args, func(arg string) bool { return filepath.Ext(arg) == ".env" && filepath.IsAbs(arg) }); i >= 0 {
-			s.loadEnv(s.Args[i])
-		}
-		return
-	}
-	specifiers := strings.NewReplacer("%%", "%", "%h", home)
-	for line := range strings.Lines(strings.NewReplacer("\\\n", " ", "\\\r\n", " ").Replace(text)) {
-		line = strings.TrimSpace(line)
-		key, value, _ := strings.Cut(specifiers.Replace(line), "=")
-		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
-		switch {
-		case s.Manager == TaskScheduler && strings.HasPrefix(line, "set "):
-			entry := line[len("set "):]
-			if quoted, ok := strings.CutPrefix(entry, `"`); ok {
-				entry = strings.TrimSuffix(quoted, `"`)
-			}
-			s.Env = append(s.Env, strings.ReplaceAll(entry, "%%", "%"))
-		case s.Manager == TaskScheduler && strings.Contains(line, " gateway"):
-			s.Args = words(line, false)
-		case key == "ExecStart":
-			s.Args = words(value, true)
-		case key == "Environment":
-			s.Env = append(s.Env, words(value, true)...)
-		case key == "StandardError" && value != "inherit", key == "StandardOutput" && s.stderr == "":
-			s.stderr = outputFile(value)
-		case key == "EnvironmentFile":
-			s.loadEnv(unescape.Replace(strings.TrimPrefix(value, "-")))
-		}
+func (in *Installation) owner() service.Owner {
+	return service.Owner{
+		System: in.system, Home: in.Home, StateDir: in.StateDir, Profile: in.Profile,
+		Suffix: suffix(in.Profile), Env: in.Env,
 	}
 }
 
-// loadEnv adds the variables in a file, if it can be read.
-func (s *Service) loadEnv(path string) {
-	s.files = append(s.files, path)
-	text, _ := osutil.ReadText(path, maxConfigFile)
-	for name, value := range parseDotenv(string(text)) {
-		s.Env = s.Env.With(name, value)
-	}
+// ServiceDirs lists the folders that may hold a service's files.
+func (in *Installation) ServiceDirs() []string {
+	return append(in.ConfigDirs(),
+		filepath.Join(in.Home, ".config", "systemd", "user"), filepath.Join(in.Home, "Library", "LaunchAgents"))
 }
 
-// parsePlist reads the program's arguments and variables from an XML property list.
-func (s *Service) parsePlist(text string) {
-	type element struct {
-		XMLName xml.Name
-		Text    string   `xml:",chardata"`
-		Keys    []string `xml:"key"`
-		Strings []string `xml:"string"`
+// presentOrLostService is nil if OpenClaw's own service is not what runs this Gateway.
+func (in *Installation) presentOrLostService() *service.Definition {
+	switch {
+	case in.Commands().IsSet():
+		return nil
+	case in.Service() != nil:
+		return in.Service()
+	case in.ExternallySupervised():
+		return nil
 	}
-	var plist struct {
-		Dict struct {
-			Elements []element `xml:",any"`
-		} `xml:"dict"`
-	}
-	if xml.Unmarshal([]byte(text), &plist) != nil {
-		return
-	}
-	key := ""
-	for _, e := range plist.Dict.Elements {
-		switch {
-		case e.XMLName.Local == "key":
-			key = e.Text
-		case key == "StandardErrorPath" && e.Text != os.DevNull, key == "StandardOutPath" && s.stderr == "":
-			s.stderr = e.Text
-		case key == "ProgramArguments":
-			s.Args = e.Strings
-		case key == "EnvironmentVariables" && len(e.Keys) == len(e.Strings):
-			for i, name := range e.Keys {
-				s.Env = append(s.Env, name+"="+e.Strings[i])
-			}
-		}
-	}
+	return service.Lost(in.owner())
 }
 
-var (
-	escapedWord = lazyregexp.MustCompile(`(?:"(?:\\.|[^"\\])*"|\\.|[^\s"\\])+`)
-	plainWord   = lazyregexp.MustCompile(`(?:"[^"]*"|[^\s"])+`)
-	unescape    = strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\ `, ` `, `"`, ``)
-)
+// ServiceState asks the service manager. It needs no working openclaw.
+func (c CLI) ServiceState(ctx context.Context) service.State {
+	if s := c.In.Service(); s != nil && !c.In.Commands().IsSet() {
+		return s.State(ctx, c.query)
+	}
+	return service.NoAnswer
+}
 
-// words splits a command line on spaces outside double quotes.
-func words(line string, backslashEscapes bool) []string {
-	pattern, unquote := plainWord, strings.NewReplacer(`"`, ``)
-	if backslashEscapes {
-		pattern, unquote = escapedWord, unescape
+// ServiceStopped reports whether the Gateway was told to stop, as opposed to running,
+// starting or having failed. managed is false if nothing answers for it, or can start it.
+func (c CLI) ServiceStopped(ctx context.Context) (stopped, managed bool) {
+	state, s := c.ServiceState(ctx), c.In.Service()
+	return state == service.Stopped, state != service.NoAnswer || c.In.Commands().IsSet() || (s != nil && s.Script != nil)
+}
+
+// InspectService needs no working openclaw, and changes nothing.
+func (c CLI) InspectService(ctx context.Context) service.Report {
+	if s := c.In.presentOrLostService(); s != nil {
+		return s.Inspect(ctx, c.query)
 	}
-	found := pattern.FindAllString(line, -1)
-	for i, word := range found {
-		found[i] = unquote.Replace(word)
+	return service.Report{State: service.NoAnswer}
+}
+
+// query is a service.Query in the installation's environment.
+func (c CLI) query(ctx context.Context, argv ...string) (service.Reply, error) {
+	path := c.LookPath(argv[0])
+	if path == "" {
+		return service.Reply{}, errors.New(argv[0] + " was not found on PATH")
 	}
-	return found
+	out, err := c.Exec(ctx, nil, service.AskLimit, time.Second, append([]string{path}, argv[1:]...))
+	return service.Reply{
+		Stdout: string(out.Stdout), Stderr: string(out.Stderr), Complaint: out.Complaint(), ExitCode: out.ExitCode,
+	}, err
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/boot"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/openclawtest"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
@@ -25,7 +26,7 @@ func processes(t *testing.T) (live, dead openclawtest.Process) {
 	return openclawtest.Process{PID: self.PID, Start: self.Start}, openclawtest.Process{PID: self.PID, Start: "1"}
 }
 
-func readState(t *testing.T, in *Installation) State {
+func readState(t *testing.T, in *Installation) statedb.State {
 	t.Helper()
 	state, err := in.ReadState(t.Context())
 	must(t, err)
@@ -42,13 +43,14 @@ func TestReadCapturedState(t *testing.T) {
 	equal(t, "target", state.Runs[0].Target, "2026.9.7")
 	later := state.Runs[0].Updated.Add(time.Hour)
 	for i, want := range []string{"bf1ddf65|invalid-config|2026.9.6|invalid-config: exit 1", "cce84924|abandoned-while-requested|2026.9.6|"} {
-		f, _ := state.Runs[i].Failure(later)
+		f, _ := RunFailure(state.Runs[i], later)
 		equal(t, "run", summary(f), want)
 	}
-	equal(t, "notice", summary(state.Notice.Failure),
+	notice, _ := NoticeFailure(state.Notice)
+	equal(t, "notice", summary(notice),
 		"1a7139da|global-install-failed|2026.9.6|global update: exit 3; global update (omit optional): exit 3; gateway recovery verification: exit 1")
 	loop, ok := state.CrashLoop()
-	equal(t, "loop", ok && strings.Contains(loop.Failure.Text(), "Cannot find module"), true)
+	equal(t, "loop", ok && strings.Contains(LoopFailure(loop).Text(), "Cannot find module"), true)
 	equal(t, "tripped", loop.Tripped.UnixMilli(), 1798216691420)
 }
 
@@ -78,7 +80,7 @@ func TestRunFailure(t *testing.T) {
 	runs := readState(t, in).Runs
 	equal(t, "runs", len(runs), len(cases))
 	for _, run := range runs {
-		_, failed := run.Failure(now)
+		_, failed := RunFailure(run, now)
 		equal(t, run.ID, failed, cases[run.ID].want)
 	}
 }
@@ -87,57 +89,31 @@ func TestNotice(t *testing.T) {
 	in := files{}.install(t, Selector{})
 	openclawtest.WriteNotice(t, in.StateDir, openclawtest.Notice{Reason: "r", Route: "private-route", Steps: []openclawtest.Step{{Name: "s", Stderr: "tail"}}})
 	for range 2 { // reading does not consume it
-		equal(t, "text", readState(t, in).Notice.Failure.Text(), "update\nerror\nnpm\nr\ns\ntail\n")
+		f, _ := NoticeFailure(readState(t, in).Notice)
+		equal(t, "text", f.Text(), "update\nerror\nnpm\nr\ns\ntail\n")
 	}
 	openclawtest.WriteNotice(t, in.StateDir, openclawtest.Notice{Status: "skipped", Reason: "restart-health-pending"})
-	equal(t, "pending", readState(t, in).Notice, nil)
-	equal(t, "malformed", parseNotice(0, []byte("{")), nil)
-	n := parseNotice(0, []byte(`{"status":"error","stats":{"steps":[{"name":"a","advisory":true,"log":{"exitCode":1}},
-		{"name":"b","log":{"exitCode":0}},{"name":"c","log":{"exitCode":2}}]}}`))
-	equal(t, "advisory", summary(n.Failure), "||unknown|c: exit 2")
-}
-
-func TestCrashLoop(t *testing.T) {
-	// One boot a minute, oldest first: f failed, c crashed or running, s stopped cleanly, m stable
-	// in safe mode. A capital had the breaker on, and a dot is a minute with no boot.
-	outcomes := map[string]string{"f": "startup_failed", "s": "clean_stop", "m": "safe_mode_stable"}
-	for boots, want := range map[string]string{
-		"":              "none",
-		"sfffs":         "none",
-		"sfffF":         "began 1, tripped 4, last 4",
-		"cccCCC":        "began 0, tripped 3, last 5",
-		"fffFsc":        "began 0, tripped 3, last 3",
-		"c.....fffF":    "began 6, tripped 9, last 9",
-		"fffFsfffF":     "began 5, tripped 8, last 8",
-		"fffM.....f":    "began 0, tripped 3, last 3",
-		"fffM.....fffF": "began 9, tripped 12, last 12",
-		"fffC.....fffF": "began 9, tripped 12, last 12",
-	} {
-		var state State
-		for minute, letter := range strings.Split(boots, "") {
-			if lower := strings.ToLower(letter); letter != "." {
-				b := Boot{Started: time.Unix(int64(60*minute), 0), Outcome: outcomes[lower], tripped: letter != lower}
-				state.Boots = append([]Boot{b}, state.Boots...)
-			}
-		}
-		got := "none"
-		if loop, ok := state.CrashLoop(); ok {
-			got = fmt.Sprintf("began %d, tripped %d, last %d", loop.Began.Unix()/60, loop.Tripped.Unix()/60, loop.Last.Unix()/60)
-		}
-		equal(t, boots, got, want)
-	}
+	_, failed := NoticeFailure(readState(t, in).Notice)
+	equal(t, "pending", failed, false)
+	_, failed = NoticeFailure(&statedb.Notice{Payload: []byte("{")})
+	equal(t, "malformed", failed, false)
+	f, _ := NoticeFailure(&statedb.Notice{Payload: []byte(`{"status":"error","stats":{"steps":[{"name":"a","advisory":true,"log":{"exitCode":1}},
+		{"name":"b","log":{"exitCode":0}},{"name":"c","log":{"exitCode":2}}]}}`)})
+	equal(t, "advisory", summary(f), "||unknown|c: exit 2")
 }
 
 func TestReadStateChangesNothing(t *testing.T) {
 	const row = `INSERT INTO gateway_boot_lifecycle (boot_id, pid, started_at_ms) VALUES ('b', 1, 1)`
-	grow := func(t *testing.T, in *Installation) { must(t, os.Truncate(in.StatePath(), 2*maxCopy)) }
+	grow := func(t *testing.T, in *Installation) { must(t, os.Truncate(in.StatePath(), 512<<20)) }
 	closed := func(t *testing.T, in *Installation) { openclawtest.WriteState(t, in.StateDir, row) }
 	open := func(t *testing.T, in *Installation) { openclawtest.OpenState(t, in.StateDir, row) }
 	restored := func(t *testing.T, in *Installation) {
 		other := files{}.install(t, Selector{})
 		open(t, other)
 		for _, side := range []string{"", "-wal"} {
-			must(t, copyFile(in.StatePath()+side, other.StatePath()+side))
+			data, err := os.ReadFile(other.StatePath() + side)
+			must(t, err)
+			must(t, os.WriteFile(in.StatePath()+side, data, 0o600))
 		}
 	}
 	exec := func(statements ...string) func(*testing.T, *Installation) {
@@ -182,7 +158,7 @@ func TestReadStateChangesNothing(t *testing.T) {
 			before := snapshot()
 			state, err := in.ReadState(t.Context())
 			fault(t, "ReadState", err, tt.err)
-			equal(t, "locked", Locked(err), tt.locked)
+			equal(t, "locked", statedb.Locked(err), tt.locked)
 			equal(t, "files", snapshot(), before)
 			if err == nil {
 				equal(t, "boots", len(state.Boots), 1)
@@ -209,7 +185,7 @@ func TestBusy(t *testing.T) {
 	p := Program{Root: filepath.Join(t.TempDir(), "openclaw")}
 	for name, tt := range map[string]struct {
 		lease openclawtest.Lease
-		runs  []Run
+		runs  []statedb.Run
 		want  string
 	}{
 		"update":          {lease: openclawtest.Lease{Holder: live}, want: "true OpenClaw's own update is running"},
@@ -219,7 +195,7 @@ func TestBusy(t *testing.T) {
 		"another package": {lease: openclawtest.Lease{Holder: live, Root: "-other"}, want: "free"},
 		"killed":          {lease: openclawtest.Lease{Holder: dead}, want: "free"},
 		"newer format":    {lease: openclawtest.Lease{Holder: dead, Version: 3}, want: "false cannot verify"},
-		"ledger":          {lease: openclawtest.Lease{Holder: dead}, runs: []Run{{Status: "running", Driver: Process(live)}}, want: "true "},
+		"ledger":          {lease: openclawtest.Lease{Holder: dead}, runs: []statedb.Run{{Status: "running", Driver: statedb.Process(live)}}, want: "true "},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Setenv("TMPDIR", t.TempDir())

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
@@ -149,15 +150,15 @@ func (c comparer) keepsStateFile(path string) bool {
 }
 
 func (c comparer) databaseFault(ctx context.Context, item Item, path string) Fault {
-	db := openclaw.Database{Path: path}
+	db := statedb.Database{Path: path}
 	err := db.Verify(ctx)
 	schema, _ := db.Schema(ctx) // a database that is locked is judged again once the Gateway has stopped
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && item.Database == openclaw.AgentDatabase && !present(filepath.Dir(path)):
+	case errors.Is(err, fs.ErrNotExist) && item.Database == statedb.AgentDatabase && !present(filepath.Dir(path)):
 		return "" // the agent was deleted
 	case errors.Is(err, fs.ErrNotExist):
 		return Missing
-	case errors.Is(err, openclaw.ErrCorrupt):
+	case errors.Is(err, statedb.ErrCorrupt):
 		return Damaged
 	case item.Database != "" && schema > c.Snapshot.Reads[item.Database]:
 		return Migrated
@@ -196,7 +197,7 @@ func (c comparer) findNewPlugins() {
 }
 
 // whoElseBreaks names a profile that shares the package, and whose state or config a version would refuse.
-func (s *Store) whoElseBreaks(ctx context.Context, version string, reads openclaw.Schemas, roots ...string) string {
+func (s *Store) whoElseBreaks(ctx context.Context, version string, reads statedb.Schemas, roots ...string) string {
 	for _, other := range s.in.OtherProfiles(roots...) {
 		tooNew := isNewer(other.Config().WrittenBy(), version)
 		for _, db := range other.CoreDatabases() {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
 )
 
@@ -60,7 +61,7 @@ type Difference struct {
 	needsNesting bool   // a shared dependency can be mended only inside the package
 	root         string // of the installed package
 	flags        string // that select the installation
-	reads        openclaw.Schemas
+	reads        statedb.Schemas
 }
 
 func (d *Difference) where(keep func(Change) bool) []Change {
@@ -248,7 +249,7 @@ func (c Change) Name() string {
 		return "the plugin " + c.Item.Plugin
 	case kind == Launcher:
 		return "the launcher " + filepath.Base(c.Item.Path)
-	case c.Item.Database == openclaw.AgentDatabase:
+	case c.Item.Database == statedb.AgentDatabase:
 		return "the database of the agent " + filepath.Base(filepath.Dir(filepath.Dir(c.Item.Path)))
 	}
 	return filepath.Base(c.Item.Path)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
@@ -18,7 +19,7 @@ const closeTime = 3 * time.Second
 // It runs with the Gateway stopped, and judges the files as they are, whatever the plan assumed.
 func (s *Store) guard(ctx context.Context, r *Restore) error {
 	// Where each of OpenClaw's databases will come from; "" if it will be gone.
-	after := map[openclaw.Database]string{}
+	after := map[statedb.Database]string{}
 	for _, db := range s.in.CoreDatabases() {
 		db.Path = osutil.Resolve(db.Path)
 		after[db] = db.Path
@@ -31,7 +32,7 @@ func (s *Store) guard(ctx context.Context, r *Restore) error {
 			return err
 		}
 		if m.Database != "" {
-			after[openclaw.Database{Path: m.Target, Kind: m.Database}] = m.Staged
+			after[statedb.Database{Path: m.Target, Kind: m.Database}] = m.Staged
 		}
 	}
 	newCode := r.After.Version != "" && r.After.Version != r.Before.Version
@@ -40,7 +41,7 @@ func (s *Store) guard(ctx context.Context, r *Restore) error {
 		return nil
 	}
 	for db, source := range after {
-		schema, err := openclaw.Database{Path: source}.Schema(ctx)
+		schema, err := statedb.Database{Path: source}.Schema(ctx)
 		reads, declared := r.After.Reads[db.Kind]
 		switch {
 		case source == "", errors.Is(err, fs.ErrNotExist):

@@ -8,6 +8,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/claims"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
 	"github.com/clawtriage/clawtriage/fsm"
 )
@@ -85,20 +86,20 @@ type Restore struct {
 
 // A Build is the code on one side of a restore. Its version is "" if the package could not be read.
 type Build struct {
-	Version string           `json:"version,omitempty"`
-	Root    string           `json:"root,omitempty"`
-	Reads   openclaw.Schemas `json:"reads,omitempty"`
+	Version string          `json:"version,omitempty"`
+	Root    string          `json:"root,omitempty"`
+	Reads   statedb.Schemas `json:"reads,omitempty"`
 }
 
 // A Move replaces one file or folder: Target goes to Aside, and Staged to Target.
 type Move struct {
-	Kind     Kind                  `json:"kind"`
-	Database openclaw.DatabaseKind `json:"database,omitempty"`
-	Target   string                `json:"target"`
-	Staged   string                `json:"staged,omitempty"` // "" if nothing takes its place
-	Aside    string                `json:"aside"`
-	Whole    bool                  `json:"whole,omitempty"` // the item, rather than a path in it
-	Kept     bool                  `json:"kept,omitempty"`  // there was something to set aside
+	Kind     Kind         `json:"kind"`
+	Database statedb.Kind `json:"database,omitempty"`
+	Target   string       `json:"target"`
+	Staged   string       `json:"staged,omitempty"` // "" if nothing takes its place
+	Aside    string       `json:"aside"`
+	Whole    bool         `json:"whole,omitempty"` // the item, rather than a path in it
+	Kept     bool         `json:"kept,omitempty"`  // there was something to set aside
 
 	// What is staged is a path of a tree, or a text. An undo has neither.
 	Tree treeID `json:"tree,omitempty"`

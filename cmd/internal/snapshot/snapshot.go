@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/service"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 )
 
 // An ID names a snapshot. It is a hash of the manifest, which therefore cannot change unnoticed.
@@ -81,9 +83,9 @@ type Item struct {
 	// Nested says where Dependencies that other packages share go, when the whole package goes back.
 	Nested []openclaw.Nested `json:"nested,omitempty"`
 
-	Plugin   string                `json:"plugin,omitempty"` // its id
-	Database openclaw.DatabaseKind `json:"database,omitempty"`
-	Schema   int                   `json:"schema,omitempty"`
+	Plugin   string       `json:"plugin,omitempty"` // its id
+	Database statedb.Kind `json:"database,omitempty"`
+	Schema   int          `json:"schema,omitempty"`
 }
 
 // A Snapshot is a copy of an installation, taken while it was known to work.
@@ -95,7 +97,7 @@ type Snapshot struct {
 	Version string           `json:"version"`
 	Commit  string           `json:"commit,omitempty"`
 	Program openclaw.Program `json:"program"`
-	Reads   openclaw.Schemas `json:"reads,omitempty"`
+	Reads   statedb.Schemas  `json:"reads,omitempty"`
 	Service ServiceProgram   `json:"service,omitzero"`
 	Items   []Item           `json:"items"`
 	// LeftOut says what could not be copied, and why.
@@ -104,9 +106,9 @@ type Snapshot struct {
 
 // A ServiceProgram is what a service's definition runs.
 type ServiceProgram struct {
-	Manager openclaw.ServiceManager `json:"manager"`
-	Node    string                  `json:"node,omitempty"`
-	Script  string                  `json:"script,omitempty"`
+	Manager service.Manager `json:"manager"`
+	Node    string          `json:"node,omitempty"`
+	Script  string          `json:"script,omitempty"`
 }
 
 // Parts lists the parts that the snapshot holds. Plugins alone do not count as the code.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
@@ -258,7 +259,7 @@ func (t *taker) takeState(ctx context.Context) error {
 	return t.add(ctx, newItem(StateFiles, t.in.StateDir), t.in.StateDir, others...)
 }
 
-func (t *taker) takeDatabase(ctx context.Context, db openclaw.Database) (err error) {
+func (t *taker) takeDatabase(ctx context.Context, db statedb.Database) (err error) {
 	item := newItem(Database, db.Path)
 	item.Database, item.Stamp = db.Kind, db.Stamp()
 	if !t.reuse(ctx, item) {
@@ -269,14 +270,14 @@ func (t *taker) takeDatabase(ctx context.Context, db openclaw.Database) (err err
 	// Releases that declare no schema can at least read the one that they ran on.
 	if schema := t.snap.Items[len(t.snap.Items)-1].Schema; db.Kind != "" {
 		if t.snap.Reads == nil {
-			t.snap.Reads = openclaw.Schemas{}
+			t.snap.Reads = statedb.Schemas{}
 		}
 		t.snap.Reads[db.Kind] = max(t.snap.Reads[db.Kind], schema)
 	}
 	return nil
 }
 
-func (t *taker) copyDatabase(ctx context.Context, db openclaw.Database, item Item) error {
+func (t *taker) copyDatabase(ctx context.Context, db statedb.Database, item Item) error {
 	info, err := os.Stat(item.Real)
 	if err != nil {
 		return err
@@ -289,12 +290,12 @@ func (t *taker) copyDatabase(ctx context.Context, db openclaw.Database, item Ite
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	copied := openclaw.Database{Path: filepath.Join(dir, "copy.sqlite")}
+	copied := statedb.Database{Path: filepath.Join(dir, "copy.sqlite")}
 	if err := db.CopyTo(ctx, copied.Path); err != nil {
 		return err
 	}
-	if err = copied.Verify(ctx); errors.Is(err, openclaw.ErrCorrupt) {
-		return fmt.Errorf("%s: %w", db.Path, openclaw.ErrCorrupt)
+	if err = copied.Verify(ctx); errors.Is(err, statedb.ErrCorrupt) {
+		return fmt.Errorf("%s: %w", db.Path, statedb.ErrCorrupt)
 	}
 	if err == nil {
 		item.Schema, err = copied.Schema(ctx)

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/gateway/stalls"
-	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 )
 
 // runPrefix starts the run id of every probe.
@@ -27,40 +27,40 @@ const (
 
 // classify judges any finished run. The reason, given only for an unanswered
 // one, is not yet redacted.
-func classify(f openclaw.Finish, c openclaw.Conversation, aborts []stalls.Abort) (v verdict, reason string) {
+func classify(f statedb.Finish, c statedb.Conversation, aborts []stalls.Abort) (v verdict, reason string) {
 	if strings.HasPrefix(f.RunID, runPrefix) {
 		return ours, ""
 	}
 	switch promptOf(f, c).Source {
-	case openclaw.FromHeartbeat:
+	case statedb.FromHeartbeat:
 		return heartbeat, ""
-	case openclaw.FromRecovery:
+	case statedb.FromRecovery:
 		return resumed, ""
 	}
 	return outcome(f, c, aborts)
 }
 
-func promptOf(f openclaw.Finish, c openclaw.Conversation) openclaw.Message {
+func promptOf(f statedb.Finish, c statedb.Conversation) statedb.Message {
 	if turn := c.Transcript.Turn(f.RunID, f.Time); len(turn) > 0 {
 		return turn[0]
 	}
-	return openclaw.Message{}
+	return statedb.Message{}
 }
 
 // outcome is classify without regard to who started the run.
-func outcome(f openclaw.Finish, c openclaw.Conversation, aborts []stalls.Abort) (v verdict, reason string) {
+func outcome(f statedb.Finish, c statedb.Conversation, aborts []stalls.Abort) (v verdict, reason string) {
 	said := c.Transcript.Of(f.RunID)
 	ending, recorded := c.Endings[f.RunID]
 	watchdog := slices.ContainsFunc(aborts, func(a stalls.Abort) bool {
 		same := a.SessionKey == f.SessionKey || (a.SessionID != "" && a.SessionID == f.SessionID)
-		return same && a.Time.Sub(f.Time).Abs() <= openclaw.AbortSlack
+		return same && a.Time.Sub(f.Time).Abs() <= statedb.AbortSlack
 	})
 	switch {
 	case said.Replied():
 		return answered, ""
-	case slices.ContainsFunc(said, func(m openclaw.Message) bool { return m.Stock }):
+	case slices.ContainsFunc(said, func(m statedb.Message) bool { return m.Stock }):
 		return unanswered, "it ran tools and then ended without a reply"
-	case f.Status == openclaw.FinishSucceeded:
+	case f.Status == statedb.FinishSucceeded:
 		return answered, ""
 	case watchdog:
 		return unanswered, "the Gateway's watchdog took it for stuck and stopped it"
@@ -68,9 +68,9 @@ func outcome(f openclaw.Finish, c openclaw.Conversation, aborts []stalls.Abort) 
 		return resumed, ""
 	case ending.ExternalAbort && ending.StopReason == "aborted":
 		return deliberate, ""
-	case f.Status == openclaw.FinishCancelled && !recorded:
+	case f.Status == statedb.FinishCancelled && !recorded:
 		return unclear, "" // an empty reply and /stop have the same audit row
-	case f.Status == openclaw.FinishTimedOut:
+	case f.Status == statedb.FinishTimedOut:
 		return unanswered, "it ran out of time"
 	case ending.Aborted:
 		return unanswered, "the Gateway stopped it before it could reply"
@@ -85,17 +85,17 @@ func outcome(f openclaw.Finish, c openclaw.Conversation, aborts []stalls.Abort) 
 }
 
 // whyNotNeeded says why a turn that ended at since needs no probe any more, or returns "".
-func whyNotNeeded(since time.Time, c openclaw.Conversation, runs []openclaw.Finish, aborts []stalls.Abort) string {
-	var source openclaw.Source
+func whyNotNeeded(since time.Time, c statedb.Conversation, runs []statedb.Finish, aborts []stalls.Abort) string {
+	var source statedb.Source
 	for _, m := range c.Transcript {
 		if m.Prompt {
 			source = m.Source
 		}
 		switch {
 		case !m.Time.After(since):
-		case m.Source == openclaw.FromRecovery:
+		case m.Source == statedb.FromRecovery:
 			return "the Gateway resumed the conversation itself"
-		case m.Reply && source != openclaw.FromHeartbeat:
+		case m.Reply && source != statedb.FromHeartbeat:
 			return "a later turn was answered"
 		}
 	}

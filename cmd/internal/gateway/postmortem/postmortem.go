@@ -23,6 +23,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/gateway/stalls"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/queue"
 )
@@ -128,13 +129,13 @@ func (s *pass) look(ctx context.Context) (due []Probe, err error) {
 	due, err = s.survey(ctx, open)
 	off := ""
 	switch {
-	case errors.Is(err, openclaw.ErrUnknownSchema):
+	case errors.Is(err, statedb.ErrUnknownSchema):
 		off = s.in.Redact(fmt.Sprintf("Post-mortems are off: %v. Use a clawtriage made for this OpenClaw.", err))
 		due = nil
 		if off != s.memory.Off {
 			s.tell.Say(event.Warning, off)
 		}
-	case openclaw.Locked(err):
+	case statedb.Locked(err):
 		return nil, nil
 	case err != nil:
 		return due, err
@@ -146,7 +147,7 @@ func (s *pass) look(ctx context.Context) (due []Probe, err error) {
 func (s *pass) stamp() string {
 	stamp := s.in.StateStamp() + osutil.Stamp(s.in.ConfigPath, s.Home.Path("config.json5"))
 	for _, key := range s.memory.Keys {
-		stamp += s.in.ConversationStamp(key)
+		stamp += s.in.AgentDatabase(key).Stamp()
 	}
 	var latest int64
 	for _, a := range s.aborts {
@@ -156,12 +157,12 @@ func (s *pass) stamp() string {
 }
 
 // finishes returns the runs that ended since then, by conversation.
-func (s *pass) finishes(ctx context.Context, since time.Time) (map[string][]openclaw.Finish, error) {
-	all, err := s.in.ReadFinishes(ctx, since)
+func (s *pass) finishes(ctx context.Context, since time.Time) (map[string][]statedb.Finish, error) {
+	all, err := s.in.StateDatabase().ReadFinishes(ctx, since)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
-	byKey := map[string][]openclaw.Finish{}
+	byKey := map[string][]statedb.Finish{}
 	for _, f := range all {
 		byKey[f.SessionKey] = append(byKey[f.SessionKey], f)
 	}
@@ -169,9 +170,9 @@ func (s *pass) finishes(ctx context.Context, since time.Time) (map[string][]open
 }
 
 // conversation reads a key's current session. One that is gone is empty.
-func (s *pass) conversation(ctx context.Context, key string) (openclaw.Conversation, error) {
+func (s *pass) conversation(ctx context.Context, key string) (statedb.Conversation, error) {
 	// No limit in time: a clock that was set back must not hide a reply.
-	c, err := s.in.ReadConversation(ctx, key, "", s.Now().AddDate(100, 0, 0))
+	c, err := s.in.AgentDatabase(key).ReadConversation(ctx, key, "", s.Now().AddDate(100, 0, 0))
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 )
 
 const (
@@ -19,7 +19,7 @@ const (
 )
 
 // review moves an open probe on by what has happened in its conversation.
-func (s *pass) review(p *Probe, c openclaw.Conversation, runs []openclaw.Finish) error {
+func (s *pass) review(p *Probe, c statedb.Conversation, runs []statedb.Finish) error {
 	for !p.Settled() {
 		e, detail := s.next(*p, c, runs)
 		if e == "" {
@@ -37,10 +37,10 @@ func (s *pass) review(p *Probe, c openclaw.Conversation, runs []openclaw.Finish)
 }
 
 // next is the event that the evidence calls for, or "". The probe's own run comes first.
-func (s *pass) next(p Probe, c openclaw.Conversation, runs []openclaw.Finish) (probeEvent, string) {
+func (s *pass) next(p Probe, c statedb.Conversation, runs []statedb.Finish) (probeEvent, string) {
 	var v verdict
 	var reason string
-	if i := slices.IndexFunc(runs, func(f openclaw.Finish) bool { return f.RunID == p.RunID }); i >= 0 {
+	if i := slices.IndexFunc(runs, func(f statedb.Finish) bool { return f.RunID == p.RunID }); i >= 0 {
 		v, reason = outcome(runs[i], c, s.aborts)
 	} else if p.RunID != "" && c.Transcript.Of(p.RunID).Replied() {
 		v = answered // the audit row lags
@@ -81,7 +81,7 @@ func (s *pass) next(p Probe, c openclaw.Conversation, runs []openclaw.Finish) (p
 }
 
 // runUnrecorded reports that the Gateway has recorded nothing of the probe's latest run.
-func runUnrecorded(p Probe, c openclaw.Conversation, runs []openclaw.Finish) bool {
+func runUnrecorded(p Probe, c statedb.Conversation, runs []statedb.Finish) bool {
 	return len(c.Transcript.Of(p.RunID)) == 0 &&
-		!slices.ContainsFunc(runs, func(f openclaw.Finish) bool { return f.RunID == p.RunID })
+		!slices.ContainsFunc(runs, func(f statedb.Finish) bool { return f.RunID == p.RunID })
 }

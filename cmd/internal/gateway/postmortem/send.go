@@ -10,6 +10,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 )
 
 const defaultPrompt = "Your last turn here ended before the user got an answer. " +
@@ -70,10 +71,10 @@ func (s *pass) attempt(ctx context.Context, cli openclaw.CLI, p Probe) error {
 }
 
 // reread reviews a probe against the databases as they are now.
-func (s *pass) reread(ctx context.Context, p *Probe) (openclaw.Conversation, []openclaw.Finish, error) {
+func (s *pass) reread(ctx context.Context, p *Probe) (statedb.Conversation, []statedb.Finish, error) {
 	runs, err := s.finishes(ctx, p.Time)
 	if err != nil {
-		return openclaw.Conversation{}, nil, err
+		return statedb.Conversation{}, nil, err
 	}
 	c, err := s.conversation(ctx, p.SessionKey)
 	if err != nil {

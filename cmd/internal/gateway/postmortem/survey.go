@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
-	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 )
 
 const maxText = 400
@@ -50,7 +50,7 @@ func (s *pass) survey(ctx context.Context, open []Probe) (due []Probe, err error
 			errs = append(errs, err)
 			continue
 		}
-		recent := slices.DeleteFunc(slices.Clone(runs[key]), func(f openclaw.Finish) bool { return f.Time.Before(fresh) })
+		recent := slices.DeleteFunc(slices.Clone(runs[key]), func(f statedb.Finish) bool { return f.Time.Before(fresh) })
 		if next := s.candidate(c, recent, known, logged); next != nil && (p == nil || p.Settled()) {
 			if err := s.store.put(*next); err != nil {
 				errs = append(errs, err)
@@ -67,7 +67,7 @@ func (s *pass) survey(ctx context.Context, open []Probe) (due []Probe, err error
 }
 
 // candidate returns a probe for the conversation's last run that needs one, if any does.
-func (s *pass) candidate(c openclaw.Conversation, runs []openclaw.Finish, known []Probe, logged []string) *Probe {
+func (s *pass) candidate(c statedb.Conversation, runs []statedb.Finish, known []Probe, logged []string) *Probe {
 	var p *Probe
 	for _, f := range runs {
 		id := probeID(s.in.Name(), f.RunID)
@@ -100,7 +100,7 @@ func (s *pass) candidate(c openclaw.Conversation, runs []openclaw.Finish, known 
 }
 
 // whyNoProbe says why a run may not be probed even if it went unanswered, or returns "".
-func (s *pass) whyNoProbe(f openclaw.Finish, c openclaw.Conversation, runs []openclaw.Finish) string {
+func (s *pass) whyNoProbe(f statedb.Finish, c statedb.Conversation, runs []statedb.Finish) string {
 	if why := s.whyForbidden(f.SessionKey, c, promptOf(f, c).Sender); why != "" {
 		return why
 	}
@@ -109,7 +109,7 @@ func (s *pass) whyNoProbe(f openclaw.Finish, c openclaw.Conversation, runs []ope
 
 // whyForbidden says why no probe may be sent to a conversation, or returns "". By
 // default all direct chats share one conversation, so the sender counts too.
-func (s *pass) whyForbidden(key string, c openclaw.Conversation, sender string) string {
+func (s *pass) whyForbidden(key string, c statedb.Conversation, sender string) string {
 	owner := func(id string) bool { return s.in.Config().IsOwner(c.Route.Channel, id) }
 	switch {
 	case c.Route.Channel == "":

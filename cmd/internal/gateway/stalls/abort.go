@@ -53,7 +53,7 @@ type Abort struct {
 
 // Shown is a as it may be printed or sent, with what the transcript knows of a reply.
 func (a Abort) Shown(ctx context.Context, in *openclaw.Installation) Abort {
-	if replied, known := in.Replied(ctx, a.SessionKey, a.SessionID, a.Time); known {
+	if replied, known := in.AgentDatabase(a.SessionKey).Replied(ctx, a.SessionKey, a.SessionID, a.Time); known {
 		a.Replied = &replied
 	}
 	a.SessionKey, a.SessionID, a.Channel = in.Redact(a.SessionKey), in.Redact(a.SessionID), in.Redact(a.Channel)

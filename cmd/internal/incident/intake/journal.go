@@ -11,6 +11,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
@@ -34,10 +35,10 @@ type memory struct {
 	// Temp lists the artifacts in the system's temp folder that were taken in.
 	Temp []string `json:"temp,omitempty"`
 
-	StateStamp string         `json:"stateStamp,omitempty"`
-	Unreadable bool           `json:"unreadable,omitempty"` // the state database
-	Runs       []openclaw.Run `json:"runs,omitempty"`
-	LastBoot   *openclaw.Boot `json:"lastBoot,omitempty"`
+	StateStamp string        `json:"stateStamp,omitempty"`
+	Unreadable bool          `json:"unreadable,omitempty"` // the state database
+	Runs       []statedb.Run `json:"runs,omitempty"`
+	LastBoot   *statedb.Boot `json:"lastBoot,omitempty"`
 	// Taken maps each run that was taken in to its status at the time.
 	Taken      map[string]string `json:"taken"`
 	LastNotice time.Time         `json:"lastNotice,omitzero"`

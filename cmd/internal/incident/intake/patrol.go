@@ -10,6 +10,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 )
 
 type patrolMemory struct {
@@ -111,7 +112,7 @@ func (i Intake) checkedReady(v *View, downSince, now time.Time) bool {
 // outageEvidence is why the Gateway last failed to start, or else why the database that would say so cannot be read.
 func outageEvidence(ctx context.Context, v *View) []openclaw.Step {
 	if v.unreadable {
-		if _, err := v.In.ReadState(ctx); err != nil && !openclaw.Locked(err) {
+		if _, err := v.In.ReadState(ctx); err != nil && !statedb.Locked(err) {
 			return []openclaw.Step{{Name: "state database", StderrTail: err.Error()}}
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/clawtriage/clawtriage/boot"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 )
 
 // scanState takes in the state database's failed runs, pending notice and crash loop.
@@ -40,15 +41,15 @@ func (p *pass) scanState(ctx context.Context) {
 			p.warn("state", err.Error()+"; the other sources carry on")
 		}
 		// A lock lifts without the file changing. Damage does not.
-		if j.StateStamp = stamp; openclaw.Locked(err) || ctx.Err() != nil {
+		if j.StateStamp = stamp; statedb.Locked(err) || ctx.Err() != nil {
 			j.StateStamp = "retry"
 		}
 		j.Runs = slices.DeleteFunc(j.Runs, p.driverDied)
 		return
 	}
-	if state.Schema > openclaw.KnownSchema {
+	if state.Schema > statedb.KnownSchema {
 		p.warn("state", fmt.Sprintf("OpenClaw's state database has the unknown schema %d and is read as schema %d; "+
-			"look for a newer clawtriage", state.Schema, openclaw.KnownSchema))
+			"look for a newer clawtriage", state.Schema, statedb.KnownSchema))
 	} else {
 		p.warn("state", "")
 	}
@@ -59,23 +60,25 @@ func (p *pass) scanState(ctx context.Context) {
 	p.takeRuns(ctx, stamp)
 	j.Runs, j.LastBoot = redactedHistory(p.in, state)
 
-	if n := state.Notice; n != nil && !n.Time.Equal(j.LastNotice) {
+	n := state.Notice
+	if failure, failed := openclaw.NoticeFailure(n); failed && !n.Time.Equal(j.LastNotice) {
 		j.LastNotice = n.Time
 		source := incident.Source{Kind: incident.FromNotice, Name: n.Time.UTC().Format(time.RFC3339)}
-		p.see(sighting{failure: n.Failure, source: source, time: n.Time})
+		p.see(sighting{failure: failure, source: source, time: n.Time})
 	}
 	if loop, ok := state.CrashLoop(); ok {
 		if setBack := j.LastLoop.After(p.now) && !loop.Last.After(p.now); setBack || loop.Began.After(j.LastLoop) {
 			name := loop.Tripped.Format(time.RFC3339Nano)
 			source := incident.Source{Kind: incident.FromBoots, Name: name}
-			p.see(sighting{failure: loop.Failure, source: source, time: loop.Tripped, began: loop.Began, key: "loop " + name})
+			failure := openclaw.LoopFailure(loop)
+			p.see(sighting{failure: failure, source: source, time: loop.Tripped, began: loop.Began, key: "loop " + name})
 		}
 		j.LastLoop = loop.Last
 	}
 }
 
 // driverDied reports a run that still says running, though its updater has since gone.
-func (p *pass) driverDied(run openclaw.Run) bool {
+func (p *pass) driverDied(run statedb.Run) bool {
 	liveness, _ := run.Liveness(p.now)
 	return run.Status == "running" && p.journal.Taken[run.ID] == "" && liveness == boot.Dead
 }
@@ -86,7 +89,7 @@ func (p *pass) takeRuns(ctx context.Context, stamp string) {
 		if j.Taken[run.ID] == run.Status {
 			continue
 		}
-		failure, failed := run.Failure(p.now)
+		failure, failed := openclaw.RunFailure(run, p.now)
 		if !failed {
 			continue
 		}
@@ -109,7 +112,7 @@ func (p *pass) takeRuns(ctx context.Context, stamp string) {
 }
 
 // redactedHistory is what a View keeps of the state database.
-func redactedHistory(in *openclaw.Installation, state openclaw.State) (runs []openclaw.Run, last *openclaw.Boot) {
+func redactedHistory(in *openclaw.Installation, state statedb.State) (runs []statedb.Run, last *statedb.Boot) {
 	runs = slices.Clone(state.Runs)
 	for i, run := range runs {
 		runs[i].Reason, runs[i].Target = in.Excerpt(run.Reason, 200), in.Excerpt(run.Target, 64)

@@ -14,6 +14,8 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/service"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
@@ -25,9 +27,9 @@ const StoppedByOperator = "the Gateway's service was stopped during the repair"
 type View struct {
 	In       *openclaw.Installation
 	Program  openclaw.Program
-	Version  string         // the last version seen installed
-	Runs     []openclaw.Run // the ledger, newest first
-	LastBoot *openclaw.Boot
+	Version  string        // the last version seen installed
+	Runs     []statedb.Run // the ledger, newest first
+	LastBoot *statedb.Boot
 	Newest   Newest
 	Warnings []string // faults that still stand
 
@@ -103,13 +105,13 @@ func (v *View) InstallStamp() string {
 }
 
 // Run finds a run in the ledger.
-func (v *View) Run(id string) (openclaw.Run, bool) { return findRun(v.Runs, id) }
+func (v *View) Run(id string) (statedb.Run, bool) { return findRun(v.Runs, id) }
 
-func findRun(runs []openclaw.Run, id string) (openclaw.Run, bool) {
-	if i := slices.IndexFunc(runs, func(r openclaw.Run) bool { return r.ID == id }); i >= 0 {
+func findRun(runs []statedb.Run, id string) (statedb.Run, bool) {
+	if i := slices.IndexFunc(runs, func(r statedb.Run) bool { return r.ID == id }); i >= 0 {
 		return runs[i], true
 	}
-	return openclaw.Run{}, false
+	return statedb.Run{}, false
 }
 
 // Diagnose names the cause of a redacted failure, with next steps that fit this install.
@@ -141,7 +143,7 @@ func (v *View) Gateway(ctx context.Context) check.Expectation {
 	return check.Expect(v.In, check.History{
 		Last: v.LastBoot, Unreadable: v.unreadable,
 		Work:    func() []check.Span { return v.workSpans(ctx) },
-		Service: func() openclaw.ServiceState { return v.In.Unchecked(v.Program).ServiceState(ctx) },
+		Service: func() service.State { return v.In.Unchecked(v.Program).ServiceState(ctx) },
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 )
 
 const (
@@ -129,7 +130,7 @@ func (h *repairRun) refresh(ctx context.Context) error {
 }
 
 // completion says whether the intended version, or a later one, is installed.
-func completion(inc incident.Incident, installed string, runs []openclaw.Run) incident.Completion {
+func completion(inc incident.Incident, installed string, runs []statedb.Run) incident.Completion {
 	if back := inc.WentBack(); back != nil && installed == back.To && inc.Target == "" {
 		return incident.Incomplete
 	}
@@ -144,8 +145,8 @@ func completion(inc incident.Incident, installed string, runs []openclaw.Run) in
 	}
 	order, comparable := openclaw.CompareVersions(installed, inc.Baseline)
 	// A repair installs nothing, so its success completes no update but a repair that failed.
-	wasRepair := slices.ContainsFunc(runs, func(r openclaw.Run) bool { return r.Repair && r.ID == inc.Failure.Result.RunID })
-	retried := slices.ContainsFunc(runs, func(r openclaw.Run) bool {
+	wasRepair := slices.ContainsFunc(runs, func(r statedb.Run) bool { return r.Repair && r.ID == inc.Failure.Result.RunID })
+	retried := slices.ContainsFunc(runs, func(r statedb.Run) bool {
 		return r.Succeeded() && r.Started.After(inc.Time) && (wasRepair || !r.Repair)
 	})
 	switch {

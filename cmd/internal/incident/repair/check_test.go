@@ -6,6 +6,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 )
 
 func TestARepairRunCompletesNoUpdate(t *testing.T) {
@@ -15,7 +16,7 @@ func TestARepairRunCompletesNoUpdate(t *testing.T) {
 		failedIsRepair, laterIsRepair bool
 		want                          incident.Completion
 	}{{false, false, incident.Complete}, {false, true, incident.Incomplete}, {true, true, incident.Complete}} {
-		runs := []openclaw.Run{
+		runs := []statedb.Run{
 			{ID: "later", Status: "succeeded", Started: time.Now(), Repair: c.laterIsRepair},
 			{ID: "failed", Status: "failed", Repair: c.failedIsRepair},
 		}

@@ -4,9 +4,9 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
-	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
 
@@ -16,7 +16,7 @@ func differs(kind snapshot.Kind, fault snapshot.Fault) given {
 	case snapshot.Plugin:
 		item.Plugin = "weather"
 	case snapshot.Database:
-		item.Database = openclaw.StateDatabase
+		item.Database = statedb.StateDatabase
 	}
 	return func(f *facts) { f.diff.Changes = append(f.diff.Changes, snapshot.Change{Item: item, Fault: fault}) }
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/service"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
 )
 
@@ -239,9 +240,9 @@ func (e evidence) byExit() *cause.Diagnosis {
 	case !s.Died():
 	case s.Result == "oom-kill":
 		return e.name(cause.OutOfMemory, s.Name+" was killed for want of memory")
-	case s.ExitStatus == openclaw.ExitCannotExec:
+	case s.ExitStatus == service.ExitCannotExec:
 		return e.name(cause.MissingTool, ended+": its program could not be run")
-	case s.ExitStatus == openclaw.ExitBadConfig && e.report.Of(check.Doctor).Status != check.Pass:
+	case s.ExitStatus == service.ExitBadConfig && e.report.Of(check.Doctor).Status != check.Pass:
 		return e.name(cause.InvalidConfig, append([]string{ended + ", OpenClaw's for a bad config"}, e.lastWords()...)...)
 	}
 	return nil
@@ -275,7 +276,7 @@ func (e evidence) byManager() *cause.Diagnosis {
 		return e.name(cause.ServiceManagerUnavailable, s.Unreachable)
 	case s.LoadState == "not-found":
 		return e.name(cause.ServiceNotLoaded, "systemd has no unit "+s.Name)
-	case s.Manager == openclaw.Launchd && s.State == openclaw.Stopped:
+	case s.Manager == service.Launchd && s.State == service.Stopped:
 		return e.name(cause.ServiceNotLoaded, "launchd has not loaded "+s.Name)
 	}
 	return nil

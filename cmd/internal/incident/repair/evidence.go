@@ -13,6 +13,8 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/service"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
 
@@ -30,7 +32,7 @@ type evidence struct {
 	report  check.Report // with the host
 
 	configError    string
-	service        openclaw.ServiceReport
+	service        service.Report
 	answers        bool               // the Gateway, ready or not
 	foreignAnswers bool               // another program, on its port
 	lastStart      []openclaw.Account // only if the Gateway has died
@@ -148,13 +150,13 @@ func (w *Worker) gatherEvidence(ctx context.Context, inc incident.Incident, repo
 	return e
 }
 
-func (w *Worker) readLastStart(ctx context.Context, e *evidence, inc incident.Incident, state openclaw.State) {
+func (w *Worker) readLastStart(ctx context.Context, e *evidence, inc incident.Incident, state statedb.State) {
 	in, since := w.View.In, time.Now().Add(-freshInstall)
 	if !inc.Time.IsZero() {
 		since = inc.Time.Add(-crashWindow)
 	}
 	since = w.lastWorked(e.snapshot, since)
-	var last *openclaw.Boot
+	var last *statedb.Boot
 	if len(state.Boots) > 0 {
 		last = &state.Boots[0]
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
 
@@ -163,7 +164,7 @@ func (h *repairRun) userUndidRestore(snap snapshot.Snapshot) bool {
 }
 
 // stoppedForUpdate reports a clean stop that the updater made, by the account of a failure whose run the ledger lacks.
-func stoppedForUpdate(inc incident.Incident, last *openclaw.Boot) bool {
+func stoppedForUpdate(inc incident.Incident, last *statedb.Boot) bool {
 	const (
 		longestUpdate = 30 * time.Minute
 		clockGrain    = 20 * time.Millisecond // of a file's date

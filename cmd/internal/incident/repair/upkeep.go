@@ -14,6 +14,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
 
@@ -87,7 +88,7 @@ func (r *Runner) awaitSettled(ctx context.Context, view *intake.View, u *snapsho
 		}
 		return snapshot.NotReady, "the Gateway is not ready" + prefixed(": ", expected.Why)
 	}
-	boot := cmp.Or(view.LastBoot, &openclaw.Boot{})
+	boot := cmp.Or(view.LastBoot, &statedb.Boot{})
 	if order, ok := openclaw.CompareVersions(gateway.Version(ctx), u.Version); ok && order > 0 {
 		if !slices.Contains(u.ServedBoots, boot.ID) {
 			u.ServedBoots = append(u.ServedBoots[max(0, len(u.ServedBoots)-maxServedBoots):], boot.ID)

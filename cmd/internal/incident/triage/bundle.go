@@ -11,6 +11,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 )
 
 // A bundleRequest says what triage is to collect: the checks, and a zip that can
@@ -119,7 +120,7 @@ func ledgerPart(ctx context.Context, in *openclaw.Installation) part {
 	case err != nil && len(state.Runs) == 0:
 		p.err = err
 	}
-	runs := append([]openclaw.Run{}, state.Runs...)
+	runs := append([]statedb.Run{}, state.Runs...)
 	for i := range runs {
 		runs[i].Driver.Host = ""
 	}

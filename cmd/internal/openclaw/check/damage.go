@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 )
 
 // contentInventory is the package's own list of the hashes of what it ships in dist.
@@ -109,7 +110,7 @@ func InspectDatabases(ctx context.Context, in *openclaw.Installation, p openclaw
 			err = db.Verify(ctx)
 		}
 		switch reads, declared := pkg.OpenClaw.Schemas[db.Kind]; {
-		case errors.Is(err, openclaw.ErrCorrupt):
+		case errors.Is(err, statedb.ErrCorrupt):
 			note(&d.Corrupt, db.Path+" is damaged")
 		case declared && schema > reads:
 			note(&d.TooNew, fmt.Sprintf("%s has schema %d, and %s reads up to %d", db.Path, schema, pkg.Version, reads))

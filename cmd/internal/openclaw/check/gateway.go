@@ -9,6 +9,8 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/service"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 )
 
 // An Expectation says whether the Gateway is meant to be running.
@@ -33,10 +35,10 @@ func (s Span) Holds(t time.Time) bool {
 
 // A History is what tells whether the Gateway is meant to run. The functions are called only when needed.
 type History struct {
-	Last       *openclaw.Boot
+	Last       *statedb.Boot
 	Unreadable bool // so Last may be out of date
 	Work       func() []Span
-	Service    func() openclaw.ServiceState
+	Service    func() service.State
 }
 
 // Expect decides whether the Gateway is meant to run.
@@ -60,7 +62,7 @@ func Expect(in *openclaw.Installation, h History) Expectation {
 	}
 	// A restart leaves a clean stop too, and a start that dies early leaves no record after it.
 	if state := h.Service(); state.IsWanted() {
-		return Expectation{Running: true, Starting: state == openclaw.Running}
+		return Expectation{Running: true, Starting: state == service.Running}
 	}
 	return Expectation{Stopped: true, Why: "it was stopped on purpose"}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/service"
 )
 
 // The checks that only RunQuick makes.
@@ -27,11 +28,11 @@ const (
 func RunQuick(ctx context.Context, req Request) Report {
 	c := &checker{Request: req, cli: req.In.Unchecked(req.Program)}
 	c.report.Time = time.Now().UTC()
-	var service openclaw.ServiceReport
+	var managed service.Report
 	var gateway openclaw.GatewayStatus
 	var wg sync.WaitGroup
 	wg.Go(func() { c.report.Host.Files = inspectFiles(ctx, req.In, req.Program) })
-	wg.Go(func() { service = c.cli.InspectService(ctx) })
+	wg.Go(func() { managed = c.cli.InspectService(ctx) })
 	wg.Go(func() { gateway = req.In.Gateway().Status(ctx) })
 	c.report.Version = req.In.Excerpt(req.Program.Package().Version, 64)
 	databases := InspectDatabases(ctx, req.In, req.Program, false)
@@ -40,7 +41,7 @@ func RunQuick(ctx context.Context, req Request) Report {
 	c.judgePackage()
 	c.judgeConfig(gateway)
 	c.judgeDatabases(databases)
-	c.judgeService(service, gateway)
+	c.judgeService(managed, gateway)
 	c.judgeGateway(gateway)
 	c.judgeDisks(ctx)
 	return c.report
@@ -89,7 +90,7 @@ func (c *checker) judgeDatabases(d Databases) {
 	}
 }
 
-func (c *checker) judgeService(s openclaw.ServiceReport, gateway openclaw.GatewayStatus) {
+func (c *checker) judgeService(s service.Report, gateway openclaw.GatewayStatus) {
 	switch goneProgram := cmp.Or(s.GoneNode, s.GoneScript); {
 	case s.Orphaned:
 		c.add(Service, Fail, s.Path+" is gone")
@@ -97,11 +98,11 @@ func (c *checker) judgeService(s openclaw.ServiceReport, gateway openclaw.Gatewa
 		c.add(Service, Skipped, "OpenClaw has no service of its own")
 	case goneProgram != "":
 		c.add(Service, Fail, fmt.Sprintf("%s runs %s, which is gone", s.Name, goneProgram))
-	case s.State == openclaw.Running:
+	case s.State == service.Running:
 		c.add(Service, Pass, s.Name+" is running")
-	case s.Manager == openclaw.TaskScheduler:
-		c.add(Service, Skipped, "Task Scheduler is not asked")
-	case s.State == openclaw.NoAnswer:
+	case s.NotAsked != "":
+		c.add(Service, Skipped, s.NotAsked)
+	case s.State == service.NoAnswer:
 		c.add(Service, Unknown, cmp.Or(s.Unreachable, string(s.Manager)+" did not answer"))
 	case s.Died() && s.ExitStatus != "":
 		c.add(Service, Fail, fmt.Sprintf("%s has failed, with status %s", s.Name, s.ExitStatus))

@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"slices"
+	"strings"
 )
 
 // UserHome is the home that env names, or else the account's.
@@ -44,4 +46,26 @@ func Resolve(path string) string {
 		return path
 	}
 	return filepath.Join(Resolve(parent), filepath.Base(path))
+}
+
+// Exists follows symlinks.
+func Exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// Present is true of a dangling symlink too.
+func Present(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// EscapeGlob returns the pattern that matches only path.
+func EscapeGlob(path string) string {
+	return strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(path)
+}
+
+// IsScript reports a file that Node runs.
+func IsScript(path string) bool {
+	return slices.Contains([]string{".js", ".mjs", ".cjs"}, filepath.Ext(path))
 }

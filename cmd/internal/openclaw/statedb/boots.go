@@ -1,9 +1,10 @@
-package openclaw
+package statedb
 
 import (
 	"cmp"
 	"context"
 	"database/sql"
+	"slices"
 	"time"
 
 	"github.com/clawtriage/clawtriage/boot"
@@ -45,27 +46,29 @@ func (b Boot) StoppedCleanly() bool { return b.Outcome == "clean_stop" }
 // A Loop is an unbroken series of failed starts that tripped the breaker.
 type Loop struct {
 	Began, Tripped, Last time.Time
-	Failure              Failure
+	Fault                string // why the newest start failed, not yet redacted
 }
 
-// stableAfter is the breaker's window: a Gateway that outlives it had recovered.
-const stableAfter = 5 * time.Minute
+// StableAfter is the breaker's window: a Gateway that outlives it had recovered.
+const StableAfter = 5 * time.Minute
+
+// crashMemory is how long a crash makes the next start suspect.
+const crashMemory = 15 * time.Minute
 
 // CrashLoop returns the newest crash loop, if there is one.
 func (s State) CrashLoop() (Loop, bool) {
 	var loop Loop
-	var reason string
 	next := time.Time{} // when the following boot started
 	for _, b := range s.Boots {
 		end := cmp.Or(b.Ended, next, b.Started)
-		stable := b.Outcome == "safe_mode_stable" || (b.Outcome != "startup_failed" && end.Sub(b.Started) >= stableAfter)
+		stable := b.Outcome == "safe_mode_stable" || (b.Outcome != "startup_failed" && end.Sub(b.Started) >= StableAfter)
 		failed := b.Outcome == "startup_failed" || b.Outcome == ""
 		if stable || (!failed && !b.tripped) {
 			// This boot ends a series. It belongs to that series if the breaker was on.
 			if !loop.Tripped.IsZero() {
 				break
 			}
-			loop, reason, next = Loop{}, "", b.Started
+			loop, next = Loop{}, b.Started
 			if !b.tripped {
 				continue
 			}
@@ -76,12 +79,40 @@ func (s State) CrashLoop() (Loop, bool) {
 		if b.tripped {
 			loop.Tripped = b.Started
 		}
-		reason = cmp.Or(reason, b.Fault)
+		loop.Fault = cmp.Or(loop.Fault, b.Fault)
 		loop.Began, next = b.Started, b.Started
 	}
-	loop.Failure = Failure{Kind: CrashLoop, Error: "The Gateway keeps failing to start and has tripped its crash-loop breaker."}
-	if reason != "" {
-		loop.Failure.Result.Steps = []Step{{Name: "gateway start", StderrTail: reason}}
-	}
 	return loop, !loop.Tripped.IsZero()
+}
+
+// lifeOf is at most how long the boot at index i lasted, if it died early. Otherwise it is 0.
+func (s State) lifeOf(i int) time.Duration {
+	if b := s.Boots[i]; i > 0 && b.Outcome == "" && s.Boots[i-1].Started.Sub(b.Started) < StableAfter {
+		return s.Boots[i-1].Started.Sub(b.Started)
+	}
+	return 0
+}
+
+// CrashesAfter is how long the Gateway must last to outlive its recent crashes. It is 0 if there were none.
+func (s State) CrashesAfter(now time.Time) (life time.Duration) {
+	for i, b := range s.Boots {
+		// The gap to the next start is longer than the life, so the shortest is the best measure.
+		if gap := s.lifeOf(i); gap > 0 && now.Sub(b.Started) < crashMemory && (life == 0 || gap < life) {
+			life = gap
+		}
+	}
+	return life
+}
+
+// DiedEarly reports whether a boot is known to have crashed within minutes.
+func (s State) DiedEarly(id string) bool {
+	i := slices.IndexFunc(s.Boots, func(b Boot) bool { return b.ID == id })
+	return i >= 0 && s.lifeOf(i) > 0
+}
+
+// ServedSince reports a boot after t that lasted for minutes and then stopped in good order.
+func (s State) ServedSince(t time.Time) bool {
+	return slices.ContainsFunc(s.Boots, func(b Boot) bool {
+		return b.Started.After(t) && b.Outcome != "startup_failed" && b.Ended.Sub(b.Started) >= StableAfter
+	})
 }

@@ -1,4 +1,5 @@
-package openclaw
+// Package statedb reads OpenClaw's SQLite databases, and creates or changes no file beside them.
+package statedb
 
 import (
 	"context"
@@ -6,49 +7,31 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"modernc.org/sqlite"
 )
 
-// A DatabaseKind names a family of databases that share a schema.
-type DatabaseKind string
+// A Kind names a family of databases that share a schema.
+type Kind string
 
 // The databases whose schema a release declares. Those of plugins have no kind.
 const (
-	StateDatabase DatabaseKind = "state"
-	AgentDatabase DatabaseKind = "agent"
+	StateDatabase Kind = "state"
+	AgentDatabase Kind = "agent"
 )
 
 // Schemas are the newest schema of each kind that a release can read.
-type Schemas map[DatabaseKind]int
+type Schemas map[Kind]int
 
 // A Database is one SQLite database of an installation.
 type Database struct {
 	Path string
-	Kind DatabaseKind
+	Kind Kind
 }
 
 // ErrCorrupt means that SQLite finds a database damaged.
 var ErrCorrupt = errors.New("the database is damaged")
-
-// CoreDatabases lists the state database and each agent's, as far as they exist.
-func (in *Installation) CoreDatabases() (all []Database) {
-	if exists(in.StatePath()) {
-		all = append(all, Database{in.StatePath(), StateDatabase})
-	}
-	dirs, _ := filepath.Glob(filepath.Join(escapeGlob(in.StateDir), "agents", "*", "agent"))
-	for _, dir := range append(dirs, in.AgentDirs()...) {
-		if db := (Database{filepath.Join(dir, "openclaw-agent.sqlite"), AgentDatabase}); exists(db.Path) && !slices.Contains(all, db) {
-			all = append(all, db)
-		}
-	}
-	return all
-}
-
-// Stamp changes whenever the database does.
-func (d Database) Stamp() string { return databaseStamp(d.Path) }
 
 // Schema reads the database's schema version. The error may match ErrCorrupt or fs.ErrNotExist.
 func (d Database) Schema(ctx context.Context) (schema int, err error) {

@@ -1,6 +1,7 @@
-package openclaw
+package service
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -13,7 +14,7 @@ func jobPlist(node, variables string) string {
 
 func TestReplacePathChangesOnlyTheCommand(t *testing.T) {
 	for _, tc := range []struct {
-		manager              ServiceManager
+		manager              Manager
 		from, to, text, want string
 	}{
 		{Systemd, "/old/node", "/new/node",
@@ -40,7 +41,7 @@ func TestKeepVariablesTakesTheOlderCommandAndTheNewerVariables(t *testing.T) {
 	}
 	const oldUnit, newUnit = "[Service]\nExecStart=/old\n", "[Service]\nExecStart=/new\n"
 	for _, tc := range []struct {
-		manager            ServiceManager
+		manager            Manager
 		older, newer, want string
 	}{
 		{Systemd, oldUnit + "Environment=TOKEN=old\nEnvironment=GONE=1\n", newUnit + "Environment=TOKEN=$1\n", "TOKEN=$1"},
@@ -54,9 +55,23 @@ func TestKeepVariablesTakesTheOlderCommandAndTheNewerVariables(t *testing.T) {
 		{TaskScheduler, "@echo off\r\nset TOKEN=old\r\n/old gateway\r\n", "set \"TOKEN=new\"\r\n/new gateway\r\n", "TOKEN=new"},
 		{TaskScheduler, "@echo off\r\n/old gateway\r\n", "set TOKEN=new\r\n/new gateway\r\n", "TOKEN=new"},
 	} {
-		merged, s := tc.manager.KeepVariables(tc.older, tc.newer), Service{Manager: tc.manager}
-		if s.parse(merged, ""); !slices.Contains(s.Args, "/old") || strings.Join(s.Env, " ") != tc.want {
+		merged := tc.manager.KeepVariables(tc.older, tc.newer)
+		if s := tc.manager.Parse(merged, ""); !slices.Contains(s.Args, "/old") || strings.Join(s.Env, " ") != tc.want {
 			t.Errorf("%s runs %q with %q, want %s:\n%s", tc.manager, s.Args, s.Env, tc.want, merged)
+		}
+	}
+}
+
+func TestParse(t *testing.T) {
+	for manager, text := range map[Manager]string{
+		Systemd: "[Service]\r\n#ExecStart=/old\r\nExecStart = \"%h/my node\" \\\r\n  gateway\r\nEnvironment=\"A=x \\\"y\\\"\" B=1%%\r\n",
+		Launchd: `<?xml version="1.0"?><plist><dict><key>RunAtLoad</key><true/><key>ProgramArguments</key><array><string>/h/my node</string><string>gateway</string></array>
+			<key>EnvironmentVariables</key><dict><key>A</key><string>x &quot;y&quot;</string><key>B</key><string>1%</string></dict></dict></plist>`,
+		TaskScheduler: "@echo off\r\nset \"A=x \"y\"\"\r\nset \"B=1%%\"\r\n\"/h/my node\" gateway\r\n",
+	} {
+		d := manager.Parse(text, "/h")
+		if got := fmt.Sprintf("%q %q", d.Args, d.Env); got != `["/h/my node" "gateway"] ["A=x \"y\"" "B=1%"]` {
+			t.Errorf("%s: got %s", manager, got)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package openclaw
+package statedb
 
 import (
 	"cmp"
@@ -11,12 +11,6 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/boot"
-)
-
-// Reasons that we give to a run whose updater died.
-const (
-	ReasonAbandoned    = "abandoned"
-	ReasonNeverStarted = "abandoned-while-requested"
 )
 
 // abandonAfter is how long OpenClaw itself leaves an idle run alone.
@@ -36,17 +30,8 @@ type Run struct {
 	Repair bool `json:"repair,omitempty"`
 
 	// The details are not kept when a Run is stored.
-	phase, method string
-	before, after Build
-	steps         []ledgerStep
-}
-
-type ledgerStep struct {
-	Step         string `json:"step"`
-	Status       string `json:"status"`
-	Detail       string `json:"detail"`
-	ExitCode     *int64 `json:"exitCode"`
-	FailureFacts []Fact `json:"failureFacts"`
+	Phase, Method        string `json:"-"`
+	Before, After, Steps []byte `json:"-"` // JSON, which may be malformed
 }
 
 func readRuns(ctx context.Context, db *sql.DB) ([]Run, error) {
@@ -61,16 +46,17 @@ func scanRun(rows *sql.Rows) (Run, error) {
 	var started, updated, finished sql.NullInt64
 	var origin struct{ Driver Process }
 	var target struct{ Version, Kind, InstallationMethod string }
-	err := rows.Scan(&r.ID, &r.Status, &r.phase, &r.Reason, &started, &updated, &finished,
-		jsonColumn{&origin}, jsonColumn{&target}, jsonColumn{&r.before}, jsonColumn{&r.after}, jsonColumn{&r.steps})
+	err := rows.Scan(&r.ID, &r.Status, &r.Phase, &r.Reason, &started, &updated, &finished,
+		jsonColumn{&origin}, jsonColumn{&target}, &r.Before, &r.After, &r.Steps)
 	r.Started, r.Updated, r.Finished = fromMillis(started), fromMillis(updated), fromMillis(finished)
-	r.Driver, r.Target, r.method = origin.Driver, target.Version, cmp.Or(target.InstallationMethod, target.Kind)
-	r.Repair = r.Target == "" && r.hasStep("finalize:") && !r.hasStep("staging") && !r.hasStep("validating")
+	r.Driver, r.Target, r.Method = origin.Driver, target.Version, cmp.Or(target.InstallationMethod, target.Kind)
+	var steps []struct{ Step string }
+	_ = json.Unmarshal(r.Steps, &steps)
+	hasStep := func(prefix string) bool {
+		return slices.ContainsFunc(steps, func(s struct{ Step string }) bool { return strings.HasPrefix(s.Step, prefix) })
+	}
+	r.Repair = r.Target == "" && hasStep("finalize:") && !hasStep("staging") && !hasStep("validating")
 	return r, err
-}
-
-func (r Run) hasStep(prefix string) bool {
-	return slices.ContainsFunc(r.steps, func(s ledgerStep) bool { return strings.HasPrefix(s.Step, prefix) })
 }
 
 // A jsonColumn scans JSON text into a value. A malformed detail costs only that detail.
@@ -104,42 +90,4 @@ func (r Run) Liveness(now time.Time) (boot.Liveness, string) {
 		return boot.Dead, "the run has been idle for over 30 minutes"
 	}
 	return liveness, why
-}
-
-// Failure converts a run that failed, or whose updater died.
-func (r Run) Failure(now time.Time) (Failure, bool) {
-	f := Failure{Kind: UpdateFailure, Result: Result{
-		RunID: r.ID, Status: "error", Mode: "unknown", Reason: r.Reason, Before: r.before, After: r.after, Steps: []Step{},
-	}}
-	for _, m := range []PackageManager{NPM, PNPM, Bun, Git} {
-		if strings.HasPrefix(r.method, string(m)) {
-			f.Result.Mode = string(m)
-		}
-	}
-	switch r.Status {
-	case "failed", "rolled-back":
-	case "skipped":
-		if r.Reason == "dry-run" || r.Reason == "cancelled" || !failedOutcome(r.Status, r.Reason) {
-			return Failure{}, false
-		}
-	case "running":
-		if liveness, _ := r.Liveness(now); liveness != boot.Dead {
-			return Failure{}, false
-		}
-		f.Error = fmt.Sprintf("The updater (pid %d) is gone, but its run was never finished; it stopped in phase %q.",
-			r.Driver.PID, r.phase)
-		f.Result.Reason = ReasonAbandoned
-		if r.phase == "requested" {
-			f.Result.Reason = ReasonNeverStarted
-		}
-	default:
-		return Failure{}, false
-	}
-	for _, s := range r.steps {
-		if s.Status == "failed" && (s.Detail != "" || s.ExitCode != nil || s.FailureFacts != nil) {
-			step := Step{Name: s.Step, ExitCode: s.ExitCode, StderrTail: s.Detail, FailureFacts: s.FailureFacts}
-			f.Result.Steps = append(f.Result.Steps, step)
-		}
-	}
-	return f, true
 }

@@ -1,4 +1,4 @@
-package openclaw
+package statedb
 
 import (
 	"context"
@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 	"time"
 )
@@ -43,27 +42,11 @@ type Ending struct {
 	StopReason    string
 }
 
-// agentDatabase is the database that holds a key such as agent:main:telegram:direct:1001.
-func (in *Installation) agentDatabase(sessionKey string) string {
-	id := "main"
-	if parts := strings.SplitN(sessionKey, ":", 3); len(parts) == 3 && parts[0] == "agent" &&
-		filepath.IsLocal(parts[1]) && filepath.Base(parts[1]) == parts[1] {
-		id = parts[1]
-	}
-	return filepath.Join(in.StateDir, "agents", id, "agent", "openclaw-agent.sqlite")
-}
-
-// ConversationStamp changes whenever the database of a conversation does. It opens nothing.
-func (in *Installation) ConversationStamp(sessionKey string) string {
-	return databaseStamp(in.agentDatabase(sessionKey))
-}
-
 // ReadConversation reads a session as it was at until; "" means the key's current
 // session. The error matches fs.ErrNotExist if the agent has no database.
-func (in *Installation) ReadConversation(ctx context.Context, sessionKey, sessionID string, until time.Time) (Conversation, error) {
+func (d Database) ReadConversation(ctx context.Context, sessionKey, sessionID string, until time.Time) (Conversation, error) {
 	var c Conversation
-	path := in.agentDatabase(sessionKey)
-	err := readDatabase(ctx, path, func(db *sql.DB) (err error) {
+	err := readDatabase(ctx, d.Path, func(db *sql.DB) (err error) {
 		if err := requireSchema(ctx, db, agentSchema); err != nil {
 			return err
 		}
@@ -77,7 +60,7 @@ func (in *Installation) ReadConversation(ctx context.Context, sessionKey, sessio
 		return err
 	})
 	if err != nil {
-		return c, fmt.Errorf("cannot read OpenClaw's agent database %s: %w", path, err)
+		return c, fmt.Errorf("cannot read OpenClaw's agent database %s: %w", d.Path, err)
 	}
 	return c, nil
 }
@@ -151,8 +134,8 @@ const AbortSlack = time.Minute
 
 // Replied reports whether the run that was aborted at about that time gave a
 // final reply. known is false if the transcript store cannot say.
-func (in *Installation) Replied(ctx context.Context, sessionKey, sessionID string, at time.Time) (replied, known bool) {
-	c, err := in.ReadConversation(ctx, sessionKey, sessionID, at.Add(AbortSlack))
+func (d Database) Replied(ctx context.Context, sessionKey, sessionID string, at time.Time) (replied, known bool) {
+	c, err := d.ReadConversation(ctx, sessionKey, sessionID, at.Add(AbortSlack))
 	if err != nil {
 		return false, false
 	}

@@ -1,4 +1,4 @@
-package openclaw
+package statedb
 
 import (
 	"context"

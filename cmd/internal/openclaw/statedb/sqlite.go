@@ -1,4 +1,4 @@
-package openclaw
+package statedb
 
 import (
 	"context"
@@ -25,9 +25,9 @@ var (
 	errUnindexed = errors.New("it is held exclusively or was just restored, and is too large to read from a copy")
 )
 
-// databaseStamp changes whenever the SQLite database at path does.
-func databaseStamp(path string) string {
-	path = osutil.Resolve(path) // SQLite keeps the WAL beside a symlink's target
+// Stamp changes whenever the database does. It opens nothing.
+func (d Database) Stamp() string {
+	path := osutil.Resolve(d.Path) // SQLite keeps the WAL beside a symlink's target
 	return osutil.Stamp(path, path+"-wal")
 }
 
@@ -37,7 +37,7 @@ func databaseStamp(path string) string {
 func readDatabase(ctx context.Context, path string, read func(*sql.DB) error) error {
 	path = osutil.Resolve(path)
 	for range 3 {
-		before := databaseStamp(path)
+		before := Database{Path: path}.Stamp()
 		info, err := os.Stat(path)
 		if err != nil {
 			return err
@@ -46,7 +46,7 @@ func readDatabase(ctx context.Context, path string, read func(*sql.DB) error) er
 			return osutil.ErrNotRegular
 		}
 		switch wal, _ := os.Stat(path + "-wal"); {
-		case wal != nil && exists(path+"-shm"):
+		case wal != nil && osutil.Exists(path+"-shm"):
 			// SQLite's own locking gives a consistent view.
 			return query(ctx, path, "mode=ro&readonly_shm=1&_pragma=busy_timeout(1000)", read)
 		case wal != nil && wal.Size() > 0:
@@ -60,7 +60,7 @@ func readDatabase(ctx context.Context, path string, read func(*sql.DB) error) er
 			// mode=ro would create the WAL and its index.
 			err = query(ctx, path, "immutable=1", read)
 		}
-		if databaseStamp(path) == before {
+		if (Database{Path: path}).Stamp() == before {
 			return err
 		}
 	}

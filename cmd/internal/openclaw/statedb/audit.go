@@ -1,4 +1,4 @@
-package openclaw
+package statedb
 
 import (
 	"context"
@@ -28,9 +28,9 @@ const (
 
 // ReadFinishes lists the runs that ended at or after since, oldest first. Rows
 // can lag by seconds. The error matches fs.ErrNotExist if there is no database.
-func (in *Installation) ReadFinishes(ctx context.Context, since time.Time) ([]Finish, error) {
+func (d Database) ReadFinishes(ctx context.Context, since time.Time) ([]Finish, error) {
 	var all []Finish
-	err := readDatabase(ctx, in.StatePath(), func(db *sql.DB) (err error) {
+	err := readDatabase(ctx, d.Path, func(db *sql.DB) (err error) {
 		if err := requireSchema(ctx, db, KnownSchema); err != nil {
 			return err
 		}
@@ -45,7 +45,7 @@ func (in *Installation) ReadFinishes(ctx context.Context, since time.Time) ([]Fi
 		return err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("cannot read OpenClaw's state database %s: %w", in.StatePath(), err)
+		return nil, fmt.Errorf("cannot read OpenClaw's state database %s: %w", d.Path, err)
 	}
 	return all, nil
 }

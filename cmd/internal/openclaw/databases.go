@@ -1,0 +1,55 @@
+package openclaw
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
+)
+
+// CoreDatabases lists the state database and each agent's, as far as they exist.
+func (in *Installation) CoreDatabases() (all []statedb.Database) {
+	if osutil.Exists(in.StatePath()) {
+		all = append(all, in.StateDatabase())
+	}
+	dirs, _ := filepath.Glob(filepath.Join(osutil.EscapeGlob(in.StateDir), "agents", "*", "agent"))
+	for _, dir := range append(dirs, in.AgentDirs()...) {
+		db := statedb.Database{Path: filepath.Join(dir, "openclaw-agent.sqlite"), Kind: statedb.AgentDatabase}
+		if osutil.Exists(db.Path) && !slices.Contains(all, db) {
+			all = append(all, db)
+		}
+	}
+	return all
+}
+
+// StatePath is the state database.
+func (in *Installation) StatePath() string {
+	return filepath.Join(in.StateDir, "state", "openclaw.sqlite")
+}
+
+// StateDatabase need not exist.
+func (in *Installation) StateDatabase() statedb.Database {
+	return statedb.Database{Path: in.StatePath(), Kind: statedb.StateDatabase}
+}
+
+// StateStamp changes whenever the state database does. It opens nothing.
+func (in *Installation) StateStamp() string { return in.StateDatabase().Stamp() }
+
+// ReadState reads the state database. The error matches fs.ErrNotExist if there is none.
+func (in *Installation) ReadState(ctx context.Context) (statedb.State, error) {
+	return in.StateDatabase().ReadState(ctx)
+}
+
+// AgentDatabase is the database that holds a key such as agent:main:telegram:direct:1001.
+func (in *Installation) AgentDatabase(sessionKey string) statedb.Database {
+	id := "main"
+	if parts := strings.SplitN(sessionKey, ":", 3); len(parts) == 3 && parts[0] == "agent" &&
+		filepath.IsLocal(parts[1]) && filepath.Base(parts[1]) == parts[1] {
+		id = parts[1]
+	}
+	path := filepath.Join(in.StateDir, "agents", id, "agent", "openclaw-agent.sqlite")
+	return statedb.Database{Path: path, Kind: statedb.AgentDatabase}
+}

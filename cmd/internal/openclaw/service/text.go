@@ -1,0 +1,77 @@
+package service
+
+import (
+	"strings"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
+)
+
+// Parse reads a definition's text, and the environment files that it names. The result has no name or path.
+func (m Manager) Parse(text, home string) *Definition {
+	d := &Definition{Manager: m}
+	if driver, known := drivers[m]; known {
+		driver.parse(d, text, home)
+	}
+	return d
+}
+
+// ReplacePath returns a definition's text with another path in its command line.
+func (m Manager) ReplacePath(text, from, to string) string {
+	if driver, known := drivers[m]; known {
+		return driver.replacePath(text, from, to)
+	}
+	return text
+}
+
+// KeepVariables returns the older definition with the variables of the newer one, if that has any.
+func (m Manager) KeepVariables(older, newer string) string {
+	if driver, known := drivers[m]; known {
+		return driver.keepVariables(older, newer)
+	}
+	return older
+}
+
+// swapBlocks puts the newer text's blocks in place of the older one's, or after anchor if that has none.
+// A lineEnd is added to an older text that lacks it.
+func swapBlocks(block *lazyregexp.Regexp, anchor, lineEnd, older, newer string) string {
+	blocks := strings.Join(block.FindAllString(newer+"\n", -1), "")
+	if blocks == "" {
+		return older
+	}
+	older = strings.TrimSuffix(older, lineEnd) + lineEnd
+	if !block.MatchString(older) {
+		return strings.Replace(older, anchor, anchor+blocks, 1)
+	}
+	return block.ReplaceAllStringFunc(older, func(string) (first string) {
+		first, blocks = blocks, ""
+		return first
+	})
+}
+
+var joinContinued = strings.NewReplacer("\\\n", " ", "\\\r\n", " ")
+
+// A quoting is how a command line is split into words.
+type quoting struct {
+	word             *lazyregexp.Regexp
+	escape, unescape *strings.Replacer
+}
+
+func (q quoting) words(line string) []string {
+	found := q.word.FindAllString(line, -1)
+	for i, word := range found {
+		found[i] = q.unescape.Replace(word)
+	}
+	return found
+}
+
+func (q quoting) replaceWord(line, from, to string) string {
+	if to = q.escape.Replace(to); strings.ContainsAny(to, " \t\"'&()^") {
+		to = `"` + to + `"`
+	}
+	return q.word.ReplaceAllStringFunc(line, func(word string) string {
+		if q.unescape.Replace(strings.ReplaceAll(word, "%%", "%")) == from {
+			return to
+		}
+		return word
+	})
+}
