@@ -11,6 +11,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/repair"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
 )
 
 // demoRestore breaks a stand-in for OpenClaw in home, and has the real code bring it back.
@@ -37,7 +38,7 @@ func (a *app) demoRestore(ctx context.Context, home string) ([]incident.Incident
 	a.narrate("\nNext, a restore. OpenClaw, its Node and its Gateway are stand-ins here: a package of three files, and this\n" +
 		"program. The snapshot, the checks and the restore are the real code.\n\n$ clawtriage snapshot")
 	snap, err := runner.Snapshot(ctx)
-	if errors.Is(err, snapshot.ErrNoRoom) {
+	if errors.Is(err, tree.ErrNoRoom) {
 		return skip(err)
 	}
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
 )
 
 // Borrow makes a snapshot of OpenClaw's own copies, for an installation that has none of ours:
@@ -14,7 +15,7 @@ func (s *Store) Borrow(ctx context.Context, program openclaw.Program, isWhole fu
 	t := &taker{Store: s, snap: Snapshot{Program: program}}
 	for _, backup := range s.in.ConfigBackups() {
 		if config := s.in.WithConfig(backup).Config(); config.Err == nil && len(config.Settings()) > 0 {
-			if err := t.add(ctx, newItem(ConfigFile, s.in.ConfigPath), backup, whole); err != nil {
+			if err := t.add(ctx, newItem(ConfigFile, s.in.ConfigPath), backup, tree.Whole); err != nil {
 				return Snapshot{}, err
 			}
 			break
@@ -35,7 +36,7 @@ func (s *Store) Borrow(ctx context.Context, program openclaw.Program, isWhole fu
 	if best.Root == "" {
 		return t.snap, nil
 	}
-	if err := t.add(ctx, Item{Kind: Package, Path: program.Root, Real: program.Root}, best.Root, whole); err != nil {
+	if err := t.add(ctx, Item{Kind: Package, Path: program.Root, Real: program.Root}, best.Root, tree.Whole); err != nil {
 		return Snapshot{}, err
 	}
 	return t.snap, t.addLostLauncher(ctx, program)
@@ -48,8 +49,8 @@ func (t *taker) addLostLauncher(ctx context.Context, program openclaw.Program) e
 		return nil
 	}
 	item := newItem(Launcher, path)
-	entries := []entry{{Path: whole, Member: true, Mode: os.ModeSymlink | os.ModePerm, Link: link}}
-	id, _, err := t.writeTree(ctx, "", entries)
+	entries := []tree.Entry{{Path: tree.Whole, Member: true, Mode: os.ModeSymlink | os.ModePerm, Link: link}}
+	id, _, err := t.trees().Write(ctx, "", entries)
 	item.Tree = id
 	t.snap.Items = append(t.snap.Items, item)
 	return err

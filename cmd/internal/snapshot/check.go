@@ -4,21 +4,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
 )
 
 // Check reads every snapshot in full, and returns an error for each that is damaged. It writes nothing.
 func (s *Store) Check(ctx context.Context) error {
 	all, err := s.List()
-	faults := map[treeID]error{}
+	faults := map[tree.ID]error{}
 	for id := range treesOf(all) {
-		faults[id] = s.verify(ctx, id)
+		faults[id] = s.trees().Verify(ctx, id)
 	}
 	for _, snap := range all {
 		for _, item := range snap.Items {
 			// An unattended run may have pruned it meanwhile.
 			if faults[item.Tree] != nil && s.Exists(snap.ID) {
 				err = errors.Join(err, fmt.Errorf("snapshot %s %w in its copy of %s; remove it with: clawtriage snapshot remove %[1]s",
-					snap.ID, ErrDamaged, item.Path))
+					snap.ID, tree.ErrDamaged, item.Path))
 				break
 			}
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
@@ -35,7 +36,7 @@ func (s *Store) Compare(ctx context.Context, snap Snapshot, program openclaw.Pro
 	d.configTooNew = isNewer(s.in.Config().WrittenBy(), snap.Version)
 	c := comparer{Store: s, Difference: d, program: program, node: node}
 	for _, item := range snap.Items {
-		if err := c.compareItem(ctx, item); errors.Is(err, ErrDamaged) {
+		if err := c.compareItem(ctx, item); errors.Is(err, tree.ErrDamaged) {
 			return nil, fmt.Errorf("%s: the copy of %s %w", snap.Source(), item.Path, err)
 		} else if err != nil {
 			return nil, err
@@ -83,7 +84,7 @@ func (c comparer) leaveUnwritableCode() {
 }
 
 func (c comparer) compareItem(ctx context.Context, item Item) (err error) {
-	change := Change{Item: item, paths: []string{whole}}
+	change := Change{Item: item, paths: []string{tree.Whole}}
 	if change.root, change.refusal = c.locate(item, c.program); change.refusal != nil {
 		change.root = item.Path // reading through the symlink does no harm
 	}
@@ -109,12 +110,12 @@ func (c comparer) compareFiles(ctx context.Context, change *Change) error {
 		change.Fault = Replaced
 		return nil
 	}
-	t, err := c.openTree(item.Tree)
+	t, err := c.trees().Open(item.Tree)
 	if err != nil {
 		return err
 	}
-	defer t.close()
-	paths, err := t.differing(ctx, change.root)
+	defer t.Close()
+	paths, err := t.Differing(ctx, change.root)
 	switch item.Kind {
 	case Package:
 		if len(paths) <= maxSingleFiles {
@@ -182,7 +183,7 @@ func (c comparer) findNewerState(ctx context.Context) {
 		// A release from before these databases declares no schema, and kept their content in files.
 		isTooNew := (known && schema > reads) || (!known && c.Snapshot.ID != "" && c.Installed != c.Snapshot.Version)
 		if !isStored && isTooNew {
-			c.Changes = append(c.Changes, Change{Item: item, Fault: Migrated, root: item.Real, paths: []string{whole}})
+			c.Changes = append(c.Changes, Change{Item: item, Fault: Migrated, root: item.Real, paths: []string{tree.Whole}})
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
 )
 
 // pnpm keeps each version of a dependency in a folder of its own, so those simply come back.
@@ -15,7 +16,7 @@ import (
 // lies, but never replaced by another version: the package gets its own copies instead.
 
 // dependenciesToRestore turns the differing paths of the dependencies into what is put back where it was.
-func (c comparer) dependenciesToRestore(ctx context.Context, t *tree, change Change, differing []string) ([]string, error) {
+func (c comparer) dependenciesToRestore(ctx context.Context, t *tree.Tree, change Change, differing []string) ([]string, error) {
 	nested := change.Item.Nested
 	if len(nested) > 0 && c.OtherBuild {
 		return nil, nil
@@ -26,12 +27,12 @@ func (c comparer) dependenciesToRestore(ctx context.Context, t *tree, change Cha
 		return nil, err
 	}
 	var paths []string
-	reader, pinned := t.newReader(), c.program.Package().Dependencies
+	reader, pinned := t.NewReader(), c.program.Package().Dependencies
 	for _, member := range t.Entries {
 		if !member.Member {
 			continue
 		}
-		within := slices.DeleteFunc(slices.Clone(differing), func(path string) bool { return !holds(member.Path, path) })
+		within := slices.DeleteFunc(slices.Clone(differing), func(path string) bool { return !tree.Holds(member.Path, path) })
 		if len(within) == 0 {
 			continue
 		}
@@ -52,8 +53,8 @@ func (c comparer) dependenciesToRestore(ctx context.Context, t *tree, change Cha
 }
 
 // compareNested counts the shared dependencies that now lie inside the package, and notes damage to any.
-func (c comparer) compareNested(ctx context.Context, t *tree, nested []openclaw.Nested) (inside int, err error) {
-	reader := t.newReader()
+func (c comparer) compareNested(ctx context.Context, t *tree.Tree, nested []openclaw.Nested) (inside int, err error) {
+	reader := t.NewReader()
 	for _, n := range nested {
 		dir := filepath.Join(c.Snapshot.Program.Root, n.To)
 		if !present(dir) {
@@ -62,14 +63,14 @@ func (c comparer) compareNested(ctx context.Context, t *tree, nested []openclaw.
 		if inside++; versionIn(dir) != "" && versionIn(dir) != storedVersion(t, reader, n.From) {
 			continue
 		}
-		var copied tree
+		var copied tree.Tree
 		for _, e := range t.Entries {
-			if holds(n.From, e.Path) {
-				e.Path = whole + e.Path[len(n.From):]
+			if tree.Holds(n.From, e.Path) {
+				e.Path = tree.Whole + e.Path[len(n.From):]
 				copied.Entries = append(copied.Entries, e)
 			}
 		}
-		paths, err := copied.differing(ctx, dir)
+		paths, err := copied.Differing(ctx, dir)
 		if err != nil {
 			return inside, err
 		}
@@ -86,10 +87,10 @@ func (c comparer) nestDependencies() {
 	if deps < 0 || pkg < 0 {
 		return
 	}
-	change := Change{Item: items[pkg], Fault: Damaged, paths: []string{whole}}
+	change := Change{Item: items[pkg], Fault: Damaged, paths: []string{tree.Whole}}
 	change.root, change.refusal = c.locate(change.Item, c.program)
 	i := slices.IndexFunc(c.Changes, func(other Change) bool { return other.Item.Kind == Package })
-	if i >= 0 && slices.Contains(c.Changes[i].paths, whole) {
+	if i >= 0 && slices.Contains(c.Changes[i].paths, tree.Whole) {
 		change = c.Changes[i]
 	} else if !c.needsNesting && c.Installed != "" { // a package that cannot be read may have been another version
 		return
@@ -106,12 +107,12 @@ func (c comparer) nestDependencies() {
 func versionIn(dir string) string { return openclaw.Program{Root: dir}.Package().Version }
 
 // storedVersion reads the version of the package in one folder of a tree, or returns "".
-func storedVersion(t *tree, reader *packReader, dir string) string {
+func storedVersion(t *tree.Tree, reader *tree.Reader, dir string) string {
 	manifest := filepath.Join(dir, "package.json")
-	i := slices.IndexFunc(t.Entries, func(e entry) bool { return e.Path == manifest })
+	i := slices.IndexFunc(t.Entries, func(e tree.Entry) bool { return e.Path == manifest })
 	var text bytes.Buffer
 	var pkg openclaw.Package
-	if i >= 0 && reader.copyEntry(&text, t.Entries[i]) == nil {
+	if i >= 0 && reader.CopyEntry(&text, t.Entries[i]) == nil {
 		_ = json.Unmarshal(text.Bytes(), &pkg) // a mistyped field does not hide the version
 	}
 	return pkg.Version

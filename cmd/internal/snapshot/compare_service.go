@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
 )
 
 // compareDefinition works out the definition to put back: the snapshot's,
@@ -69,7 +70,7 @@ func (c comparer) findStaleService() {
 	}
 	if text != string(live) {
 		c.Changes = slices.DeleteFunc(c.Changes, func(other Change) bool { return other.Item.Kind == Definition })
-		c.Changes = append(c.Changes, Change{Item: item, Fault: Stale, root: item.Real, paths: []string{whole}, text: []byte(text)})
+		c.Changes = append(c.Changes, Change{Item: item, Fault: Stale, root: item.Real, paths: []string{tree.Whole}, text: []byte(text)})
 	}
 }
 

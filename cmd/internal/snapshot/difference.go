@@ -9,6 +9,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
 )
 
@@ -237,7 +238,7 @@ func (c Change) Name() string {
 		return fmt.Sprintf("%d %ss", len(c.paths), noun)
 	}
 	switch kind := c.Item.Kind; {
-	case kind == Package && slices.Contains(c.paths, whole):
+	case kind == Package && slices.Contains(c.paths, tree.Whole):
 		return "the package"
 	case kind == Package:
 		return count("file") + " of the package"

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
@@ -34,7 +35,7 @@ func (s *Store) folders(part Part) []string {
 // mayHold reports whether path, as it is written, lies in one of a part's folders.
 func (s *Store) mayHold(part Part, path string) bool {
 	return path == filepath.Clean(path) && slices.ContainsFunc(append(s.folders(part), s.in.Name()), func(dir string) bool {
-		return dir != "" && holds(dir, path)
+		return dir != "" && tree.Holds(dir, path)
 	})
 }
 

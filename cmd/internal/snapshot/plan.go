@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
 )
 
 func newRestore() *Restore {
@@ -41,7 +43,7 @@ func (s *Store) Plan(d *Difference, changes []Change) (*Restore, error) {
 			}
 			if !slices.ContainsFunc(r.Moves, func(m Move) bool { return m.Target == target }) {
 				r.Moves = append(r.Moves, Move{
-					Kind: c.Item.Kind, Database: c.Item.Database, Target: target, Whole: path == whole,
+					Kind: c.Item.Kind, Database: c.Item.Database, Target: target, Whole: path == tree.Whole,
 					Tree: c.Item.Tree, Path: path, Text: c.text, Grafts: c.nested,
 				})
 			}

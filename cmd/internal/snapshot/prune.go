@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/clawtriage/clawtriage/boot/crashpoint"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
 )
 
 // keptPackages is how many replaced packages stay. Nothing else that was set aside is ever pruned.
@@ -45,13 +46,13 @@ func (s *Store) removeUnusedTrees() error {
 		return nil //nolint:nilerr // any tree may be needed; List reports the fault to the user
 	}
 	used := treesOf(all)
-	entries, err := os.ReadDir(s.Path("trees"))
+	entries, err := os.ReadDir(s.trees().Dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	for _, e := range entries {
-		if !used[treeID(e.Name())] {
-			err = errors.Join(err, os.RemoveAll(s.Path("trees", e.Name())))
+		if !used[tree.ID(e.Name())] {
+			err = errors.Join(err, os.RemoveAll(s.trees().Path(tree.ID(e.Name()))))
 		}
 	}
 	return err

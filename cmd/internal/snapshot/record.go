@@ -9,6 +9,7 @@ import (
 	"github.com/clawtriage/clawtriage/claims"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
 	"github.com/clawtriage/clawtriage/fsm"
 )
@@ -102,18 +103,18 @@ type Move struct {
 	Kept     bool         `json:"kept,omitempty"`  // there was something to set aside
 
 	// What is staged is a path of a tree, or a text. An undo has neither.
-	Tree treeID `json:"tree,omitempty"`
-	Path string `json:"path,omitempty"`
-	Text []byte `json:"text,omitempty"`
+	Tree tree.ID `json:"tree,omitempty"`
+	Path string  `json:"path,omitempty"`
+	Text []byte  `json:"text,omitempty"`
 	// Grafts are staged inside it.
 	Grafts []Graft `json:"grafts,omitempty"`
 }
 
 // A Graft is a path of a tree, with its place inside a folder that comes from another.
 type Graft struct {
-	Tree treeID `json:"tree"`
-	Path string `json:"path"`
-	To   string `json:"to"`
+	Tree tree.ID `json:"tree"`
+	Path string  `json:"path"`
+	To   string  `json:"to"`
 }
 
 func (r *Restore) apply(on event) (err error) {
@@ -132,7 +133,7 @@ func (r Restore) Has(part Part) bool {
 // SetAside lists the folders that hold what the restore replaced.
 func (r Restore) SetAside() []string {
 	return slices.DeleteFunc(slices.Clone(r.Folders), func(dir string) bool {
-		return !slices.ContainsFunc(r.Moves, func(m Move) bool { return holds(dir, m.Aside) && (m.Kept || m.keptJournal()) })
+		return !slices.ContainsFunc(r.Moves, func(m Move) bool { return tree.Holds(dir, m.Aside) && (m.Kept || m.keptJournal()) })
 	})
 }
 

@@ -246,7 +246,7 @@ func TestADamagedSnapshotIsFoundBeforeAnythingIsTouched(t *testing.T) {
 			f := newFixture(t)
 			snap := f.take()
 			f.migrate()
-			damage(f.open().treePath(itemOf(snap, Package).Tree))
+			damage(f.open().trees().Path(itemOf(snap, Package).Tree))
 			f.wantRefusal(f.plan(withState), "is damaged")
 			f.want("the Gateway", f.calls, "")
 		})

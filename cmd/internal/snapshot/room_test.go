@@ -14,12 +14,13 @@ import (
 	"testing"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/e2etest/fake"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
 )
 
 // mountDisk makes dir a file system of its own, with just over what a snapshot must leave free.
 func mountDisk(t *testing.T, dir string) string {
 	must(0, os.MkdirAll(dir, 0o700))
-	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, fmt.Sprint("mode=700,size=", keepFree+6<<20)); err != nil {
+	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, fmt.Sprint("mode=700,size=", tree.KeepFree+6<<20)); err != nil {
 		t.Skipf("mounting a tmpfs needs root: %v", err)
 	}
 	t.Cleanup(func() { must(0, syscall.Unmount(dir, syscall.MNT_DETACH)) })
@@ -43,10 +44,10 @@ func TestNoSnapshotLeavesUnderAGibibyteFree(t *testing.T) {
 	f := onSmallDisk(t)
 	good := f.take()
 	f.Install(nextVersion)
-	write(f.Pkg("noise"), string(must(io.ReadAll(io.LimitReader(rand.Reader, 2*blockSize)))))
-	for _, free := range []int64{keepFree + 3*blockSize/2, keepFree - 1<<20, 0} {
+	write(f.Pkg("noise"), string(must(io.ReadAll(io.LimitReader(rand.Reader, 2*tree.BlockSize)))))
+	for _, free := range []int64{tree.KeepFree + 3*tree.BlockSize/2, tree.KeepFree - 1<<20, 0} {
 		f.leaveFree(free)
-		if _, err := f.open().Take(t.Context(), f.program(), false); !errors.Is(err, ErrNoRoom) {
+		if _, err := f.open().Take(t.Context(), f.program(), false); !errors.Is(err, tree.ErrNoRoom) {
 			t.Fatalf("with %d bytes free: %v", free, err)
 		}
 		f.wantOnly(good)
@@ -73,12 +74,12 @@ func TestAFullDiskDuringARestoreLeavesNoLess(t *testing.T) {
 			f.hold(f.State(stateDB), strings.Repeat("x", 16*page))()
 			before, r := files(f.Dir), f.plan(withState)
 			fill(f)
-			if err := f.run(r); !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, ErrNoRoom) {
+			if err := f.run(r); !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, tree.ErrNoRoom) {
 				t.Fatalf("got %v", err)
 			}
 			f.wantFiles(f.Dir, before)
 
-			f.leaveFree(keepFree)
+			f.leaveFree(tree.KeepFree)
 			must(f.resume())
 			if f.program().Package().Version == nextVersion {
 				f.wantFiles(f.Dir, before)

@@ -14,6 +14,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/service"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
 )
 
 // An ID names a snapshot. It is a hash of the manifest, which therefore cannot change unnoticed.
@@ -72,11 +73,11 @@ func (k Kind) Part() Part {
 
 // An Item is one file or folder of a snapshot or, for Dependencies and StateFiles, a set of them within a folder.
 type Item struct {
-	Kind Kind   `json:"kind"`
-	Path string `json:"path"` // as OpenClaw names it
-	Real string `json:"real"` // where that led, through the user's symlinks
-	Tree treeID `json:"tree,omitempty"`
-	Size int64  `json:"size"` // before compression
+	Kind Kind    `json:"kind"`
+	Path string  `json:"path"` // as OpenClaw names it
+	Real string  `json:"real"` // where that led, through the user's symlinks
+	Tree tree.ID `json:"tree,omitempty"`
+	Size int64   `json:"size"` // before compression
 	// Stamp tells without reading it that the item need not be stored again.
 	Stamp string `json:"stamp,omitempty"`
 

@@ -9,14 +9,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/queue"
 )
-
-// spareRoom is left beyond what is staged, for the records and for the Gateway's start.
-const spareRoom = 16 << 20
 
 // stage writes and verifies all that the restore will put in place. It touches nothing of the installation.
 func (s *Store) stage(ctx context.Context, r *Restore) error {
@@ -38,7 +35,7 @@ func (s *Store) stage(ctx context.Context, r *Restore) error {
 	if err == nil {
 		err = s.stageGrafts(ctx, r.Moves)
 	}
-	if errors.Is(err, ErrDamaged) {
+	if errors.Is(err, tree.ErrDamaged) {
 		return fmt.Errorf("%s %w, so nothing was restored", r.Source, err)
 	} else if err != nil {
 		return err
@@ -50,9 +47,9 @@ func (s *Store) stage(ctx context.Context, r *Restore) error {
 }
 
 // places lists, for paths of trees, where each is written to.
-type places map[treeID]map[string][]string
+type places map[tree.ID]map[string][]string
 
-func (p places) add(id treeID, path, to string) {
+func (p places) add(id tree.ID, path, to string) {
 	if p[id] == nil {
 		p[id] = map[string][]string{}
 	}
@@ -61,7 +58,7 @@ func (p places) add(id treeID, path, to string) {
 
 func (s *Store) extractAll(ctx context.Context, byTree places) error {
 	for id, wanted := range byTree {
-		if err := s.extract(ctx, id, wanted); err != nil {
+		if err := s.trees().Extract(ctx, id, wanted); err != nil {
 			return err
 		}
 	}
@@ -98,93 +95,4 @@ func (r *Restore) removeStaged() (err error) {
 		err = errors.Join(err, os.RemoveAll(filepath.Join(folder, stagedDir)))
 	}
 	return err
-}
-
-// A placed entry is one with the path that it is written to.
-type placed struct {
-	entry
-	to string
-}
-
-// extract writes paths of a tree, each with all that it holds, to the places that wanted lists for it.
-// Two items with the same content share a tree, so a path may have several.
-func (s *Store) extract(ctx context.Context, id treeID, wanted map[string][]string) error {
-	t, err := s.openTree(id)
-	if err != nil {
-		return err
-	}
-	defer t.close()
-	var all []placed
-	var size int64
-	found := 0
-	for i, top := range t.Entries {
-		if len(wanted[top.Path]) > 0 {
-			found++
-		}
-		for _, to := range wanted[top.Path] {
-			if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
-				return err
-			}
-			for _, e := range t.Entries[i:] {
-				if !holds(top.Path, e.Path) {
-					break
-				}
-				rel, _ := filepath.Rel(top.Path, e.Path) // it holds it
-				all, size = append(all, placed{e, filepath.Join(to, rel)}), size+e.Size
-			}
-		}
-	}
-	if found != len(wanted) {
-		return ErrDamaged
-	}
-	if err := needRoom(ctx, filepath.Dir(all[0].to), size+spareRoom); err != nil {
-		return err
-	}
-	return t.write(ctx, all)
-}
-
-func (t *tree) write(ctx context.Context, all []placed) error {
-	for _, p := range all {
-		if p.Mode.IsDir() {
-			if err := errors.Join(os.Mkdir(p.to, 0o700), os.Chmod(p.to, p.Mode.Perm()|0o700)); err != nil {
-				return err
-			}
-		}
-	}
-	// One sync of the file system is far quicker than thousands, and one file's than the file system's.
-	syncEach := len(all) <= maxSingleFiles || !osutil.CanSyncDisk
-	err := inParallel(ctx, all, func(run []placed) error {
-		reader := t.newReader()
-		for _, p := range run {
-			if err := p.write(reader, syncEach); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil || syncEach {
-		return err
-	}
-	// The last entry may lie on another disk than the first.
-	return errors.Join(osutil.SyncDisk(filepath.Dir(all[0].to)), osutil.SyncDisk(filepath.Dir(all[len(all)-1].to)))
-}
-
-func (p placed) write(reader *packReader, sync bool) error {
-	if p.Link != "" {
-		return os.Symlink(p.Link, p.to)
-	}
-	if !p.Mode.IsRegular() {
-		return nil
-	}
-	file, err := os.OpenFile(p.to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	if err = errors.Join(reader.copyEntry(file, p.entry), file.Chmod(p.Mode.Perm())); err == nil && sync {
-		err = file.Sync()
-	}
-	if err = errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	return os.Chtimes(p.to, time.Time{}, time.Unix(0, p.ModTime))
 }

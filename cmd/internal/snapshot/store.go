@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -13,13 +14,11 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
 	"github.com/clawtriage/clawtriage/queue"
 )
 
 const formatVersion = 1
-
-// ErrDamaged means that a stored copy is not what was stored.
-var ErrDamaged = errors.New("is damaged")
 
 // ErrNone means that the installation has no snapshot.
 var ErrNone = errors.New("there is no snapshot; take one while OpenClaw works with: clawtriage snapshot")
@@ -83,7 +82,7 @@ func parseManifest(id ID, data []byte) (Snapshot, error) {
 	case m.Version > formatVersion:
 		return Snapshot{}, fmt.Errorf("snapshot %s was taken by a newer version (format %d): upgrade clawtriage", id, m.Version)
 	case err != nil || manifestID(data) != id:
-		return Snapshot{}, fmt.Errorf("snapshot %s %w; remove it with: clawtriage snapshot remove %s", id, ErrDamaged, id)
+		return Snapshot{}, fmt.Errorf("snapshot %s %w; remove it with: clawtriage snapshot remove %s", id, tree.ErrDamaged, id)
 	}
 	m.Data.ID = id
 	return m.Data, nil
@@ -165,19 +164,36 @@ func (s *Store) Remove(prefix string) (ID, error) {
 // Stored is the disk space that snapshots take together. What they share counts once.
 func (s *Store) Stored(snapshots ...Snapshot) (bytes int64) {
 	for id := range treesOf(snapshots) {
-		if info, err := os.Stat(s.treePath(id)); err == nil {
+		if info, err := os.Stat(s.trees().Path(id)); err == nil {
 			bytes += info.Size()
 		}
 	}
 	return bytes
 }
 
-func treesOf(snapshots []Snapshot) map[treeID]bool {
-	trees := map[treeID]bool{}
+func treesOf(snapshots []Snapshot) map[tree.ID]bool {
+	trees := map[tree.ID]bool{}
 	for _, snap := range snapshots {
 		for _, item := range snap.Items {
 			trees[item.Tree] = true
 		}
 	}
 	return trees
+}
+
+func (s *Store) trees() tree.Store { return tree.StoreIn(s.dir) }
+
+// readText returns the content of a small item that is one file.
+func (s *Store) readText(item Item) ([]byte, error) {
+	t, err := s.trees().Open(item.Tree)
+	if err != nil {
+		return nil, err
+	}
+	defer t.Close()
+	var text bytes.Buffer
+	if len(t.Entries) != 1 || !t.Entries[0].Mode.IsRegular() {
+		return nil, tree.ErrDamaged
+	}
+	err = t.NewReader().CopyEntry(&text, t.Entries[0])
+	return text.Bytes(), err
 }

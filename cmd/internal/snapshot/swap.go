@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
@@ -78,7 +79,7 @@ func (m Move) rename(from, to string) error {
 		}
 	}
 	if isThere {
-		if err := rename(from, to); err != nil {
+		if err := tree.Rename(from, to); err != nil {
 			return err
 		}
 	}
@@ -90,7 +91,7 @@ func (m Move) rename(from, to string) error {
 			if err := os.Remove(from + side); err != nil {
 				return err
 			}
-		} else if err := rename(from+side, to+side); err != nil {
+		} else if err := tree.Rename(from+side, to+side); err != nil {
 			return err
 		}
 	}

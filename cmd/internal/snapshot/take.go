@@ -13,6 +13,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
@@ -68,11 +69,11 @@ func Stamp(in *openclaw.Installation, program openclaw.Program) string {
 			}
 		}
 	}
-	return stampOf([]entry{{Path: program.Root + program.Stamp() + osutil.Stamp(paths...)}})
+	return tree.Stamp([]tree.Entry{{Path: program.Root + program.Stamp() + osutil.Stamp(paths...)}})
 }
 
 func (t *taker) takeParts(ctx context.Context) error {
-	if err := needRoom(ctx, t.dir, keepFree); err != nil {
+	if err := tree.NeedRoom(ctx, t.dir, tree.KeepFree); err != nil {
 		return err
 	}
 	for _, take := range []func(context.Context) error{t.takeService, t.takeConfig, t.takePackage, t.takePlugins, t.takeState} {
@@ -101,7 +102,7 @@ func (t *taker) reuse(ctx context.Context, item Item) bool {
 	i := slices.IndexFunc(t.earlier, func(old Item) bool {
 		return old.Kind == item.Kind && old.Path == item.Path && old.Real == item.Real && old.Stamp == item.Stamp
 	})
-	if i < 0 || item.Stamp == "" || t.verify(ctx, t.earlier[i].Tree) != nil {
+	if i < 0 || item.Stamp == "" || t.trees().Verify(ctx, t.earlier[i].Tree) != nil {
 		return false
 	}
 	t.snap.Items = append(t.snap.Items, t.earlier[i])
@@ -113,16 +114,16 @@ func (t *taker) add(ctx context.Context, item Item, root string, members ...stri
 	if t.reuse(ctx, item) {
 		return nil
 	}
-	entries, err := scan(root, members)
+	entries, err := tree.Scan(root, members)
 	if err != nil {
 		return err
 	}
 	if item.Kind == Plugin || item.Kind == StateFiles {
-		if item.Stamp = stampOf(entries); t.reuse(ctx, item) {
+		if item.Stamp = tree.Stamp(entries); t.reuse(ctx, item) {
 			return nil
 		}
 	}
-	if item.Tree, item.Size, err = t.writeTree(ctx, root, entries); err == nil {
+	if item.Tree, item.Size, err = t.trees().Write(ctx, root, entries); err == nil {
 		t.snap.Items = append(t.snap.Items, item)
 	}
 	return err
@@ -132,7 +133,7 @@ func (t *taker) add(ctx context.Context, item Item, root string, members ...stri
 func (t *taker) addFiles(ctx context.Context, kind Kind, paths ...string) error {
 	for _, path := range paths {
 		if item := newItem(kind, path); present(item.Real) {
-			if err := t.add(ctx, item, item.Real, whole); err != nil {
+			if err := t.add(ctx, item, item.Real, tree.Whole); err != nil {
 				return err
 			}
 		}
@@ -181,7 +182,7 @@ func (t *taker) takePackage(ctx context.Context) error {
 	// A build is stored once, so that later damage cannot replace the good copy.
 	item := newItem(Package, program.Root)
 	item.Stamp = t.snap.Version + " " + t.snap.Commit
-	if err := t.add(ctx, item, item.Real, whole); err != nil {
+	if err := t.add(ctx, item, item.Real, tree.Whole); err != nil {
 		return err
 	}
 	if outside := program.Dependencies(); len(outside) > 0 {
@@ -205,7 +206,7 @@ func (t *taker) takePackage(ctx context.Context) error {
 func commonFolder(paths []string) (base string, members []string) {
 	base = filepath.Dir(paths[0])
 	for _, path := range paths {
-		for !holds(base, filepath.Dir(path)) && base != filepath.Dir(base) {
+		for !tree.Holds(base, filepath.Dir(path)) && base != filepath.Dir(base) {
 			base = filepath.Dir(base)
 		}
 	}
@@ -220,7 +221,7 @@ func (t *taker) takePlugins(ctx context.Context) error {
 	for _, plugin := range t.in.Plugins() {
 		item := newItem(Plugin, plugin.Dir)
 		item.Plugin = plugin.ID
-		if err := t.add(ctx, item, item.Real, whole); err != nil {
+		if err := t.add(ctx, item, item.Real, tree.Whole); err != nil {
 			return err
 		}
 	}
@@ -240,7 +241,7 @@ func (t *taker) takeState(ctx context.Context) error {
 	for _, db := range databases {
 		err := t.takeDatabase(ctx, db)
 		// A plugin may hold its database exclusively, or give the name to another format.
-		if err != nil && db.Kind == "" && ctx.Err() == nil && !errors.Is(err, ErrNoRoom) {
+		if err != nil && db.Kind == "" && ctx.Err() == nil && !errors.Is(err, tree.ErrNoRoom) {
 			t.leaveOut("%v", err)
 		} else if err != nil {
 			return err
@@ -282,10 +283,10 @@ func (t *taker) copyDatabase(ctx context.Context, db statedb.Database, item Item
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(needRoom(ctx, t.dir, keepFree+info.Size()), os.MkdirAll(t.Path("trees"), 0o700)); err != nil {
+	if err := errors.Join(tree.NeedRoom(ctx, t.dir, tree.KeepFree+info.Size()), os.MkdirAll(t.trees().Dir, 0o700)); err != nil {
 		return err
 	}
-	dir, err := os.MkdirTemp(t.Path("trees"), "draft-")
+	dir, err := os.MkdirTemp(t.trees().Dir, "draft-")
 	if err != nil {
 		return err
 	}
@@ -303,5 +304,5 @@ func (t *taker) copyDatabase(ctx context.Context, db statedb.Database, item Item
 	if err = errors.Join(err, os.Chmod(copied.Path, info.Mode().Perm())); err != nil {
 		return err
 	}
-	return t.add(ctx, item, copied.Path, whole)
+	return t.add(ctx, item, copied.Path, tree.Whole)
 }

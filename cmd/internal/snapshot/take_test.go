@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/e2etest/fake"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
 )
 
 func ids(all ...Snapshot) (ids []ID) {
@@ -26,9 +27,9 @@ func (f *fixture) wantOnly(kept ...Snapshot) {
 	f.t.Helper()
 	s := f.open()
 	f.want("the snapshots", ids(must(s.List())...), ids(kept...))
-	f.want("the trees", len(must(os.ReadDir(s.Path("trees")))), len(treesOf(kept)))
+	f.want("the trees", len(must(os.ReadDir(s.trees().Dir))), len(treesOf(kept)))
 	for id := range treesOf(kept) {
-		must(0, s.verify(f.t.Context(), id))
+		must(0, s.trees().Verify(f.t.Context(), id))
 	}
 }
 
@@ -108,7 +109,7 @@ func TestASnapshotHoldsWhatALiveWALHolds(t *testing.T) {
 func TestARestoreIsExactAndMakesNoHardLink(t *testing.T) {
 	f := newFixture(t)
 	write(f.Pkg("odd \xff\n name"), "")
-	write(f.Pkg("large"), strings.Repeat("three frames ", 2*blockSize/12))
+	write(f.Pkg("large"), strings.Repeat("three frames ", 2*tree.BlockSize/12))
 	must(0, errors.Join(
 		os.Chmod(f.Pkg("large"), 0o444), os.Chmod(f.Pkg("openclaw.mjs"), 0o777), os.Chmod(f.Pkg("dist"), 0o775),
 		os.Mkdir(f.Pkg("empty"), 0o750), os.Symlink("../nowhere", f.Pkg("dangling")), os.Symlink(f.State(), f.Pkg("out")),

@@ -12,6 +12,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
 )
 
@@ -155,7 +156,7 @@ func (h *repairRun) restore(ctx context.Context, x fix, f facts) error {
 	r.Start = f.mayStart() && (!f.diff.TooOld || r.Has(snapshot.State) || r.After.Version != r.Before.Version)
 	err = h.runRestore(ctx, r, f)
 	switch {
-	case errors.Is(err, snapshot.ErrDamaged) && r.Snapshot != "":
+	case errors.Is(err, tree.ErrDamaged) && r.Snapshot != "":
 		h.damaged, h.progress.fixes = append(h.damaged, r.Snapshot), nil // begin anew, with an older copy
 	case r.Step != snapshot.Done:
 	case x.guess:

@@ -16,6 +16,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
 )
 
 const (
@@ -121,7 +122,7 @@ func setDelay(u *snapshot.Upkeep, delay snapshot.Delay, detail string) (isNew bo
 
 func delayOf(err error) snapshot.Delay {
 	switch {
-	case errors.Is(err, snapshot.ErrNoRoom):
+	case errors.Is(err, tree.ErrNoRoom):
 		return snapshot.NoRoom
 	case errors.Is(err, errChecksFail):
 		return snapshot.ChecksFail

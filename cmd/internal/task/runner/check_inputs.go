@@ -11,6 +11,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
+	"github.com/clawtriage/clawtriage/cmd/internal/task/folder"
 )
 
 // This file reads --verify, to tell what it judges by from what it judges, which the task is meant to change.
@@ -123,10 +124,10 @@ func isInstalled(name string) bool {
 
 // unbuilt leaves out what git ignores below the top of the folder, such as compiled tests and generated makefiles.
 // A runner's own config counts wherever it is.
-func (l listing) unbuilt() []string {
+func unbuilt(l folder.Listing) []string {
 	isBuilt := map[string]bool{}
-	for _, name := range l.ignored {
+	for _, name := range l.Ignored {
 		isBuilt[name] = filepath.Dir(name) != "." && !runnerConfig.MatchString(filepath.ToSlash(name))
 	}
-	return slices.DeleteFunc(slices.Clone(l.files), func(name string) bool { return isBuilt[name] })
+	return slices.DeleteFunc(slices.Clone(l.Files), func(name string) bool { return isBuilt[name] })
 }

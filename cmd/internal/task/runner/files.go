@@ -10,14 +10,16 @@ import (
 	"slices"
 	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
+	"github.com/clawtriage/clawtriage/cmd/internal/task/folder"
 )
 
 // This file records a task's folders, so that what the task changed can be shown and undone.
 
 const (
-	maxGitBytes = snapshot.MaxCopy
+	maxGitBytes = folder.MaxCopy
 	maxNamed    = 10 // changed files in a task's result
 )
 
@@ -27,7 +29,7 @@ type place struct {
 	prefix string   // leads to it from the task's folder
 	key    string   // names its copy within the task's own folder
 	skip   []string // the places before it, which it may hold
-	copied *snapshot.Folder
+	copied *folder.Copy
 }
 
 // placesOf begins with the task's folder, and leaves out a scope that lies in an earlier place.
@@ -53,21 +55,21 @@ func relative(from, path string) string {
 }
 
 // name is how the user knows a changed file.
-func (p place) name(c snapshot.FileChange) string {
+func (p place) name(c folder.Change) string {
 	if p.prefix == "" {
 		return filepath.ToSlash(c.Path)
 	}
 	return filepath.ToSlash(p.prefix) + "/" + filepath.ToSlash(c.Path)
 }
 
-func (r *Runner) openCopy(t task.Task) (*snapshot.Folder, error) {
-	return snapshot.OpenFolder(r.Store.Path(t.ID, "folder"), t.Spec.Dir)
+func (r *Runner) openCopy(t task.Task) (*folder.Copy, error) {
+	return folder.Open(r.Store.Path(t.ID, "folder"), t.Spec.Dir)
 }
 
 // openPlaces returns those that have a copy, as the task's folder must.
 func (r *Runner) openPlaces(t task.Task) (places []place, err error) {
 	for i, p := range placesOf(t.Spec) {
-		if p.copied, err = snapshot.OpenFolder(r.Store.Path(t.ID, p.key), p.dir); err == nil {
+		if p.copied, err = folder.Open(r.Store.Path(t.ID, p.key), p.dir); err == nil {
 			places = append(places, p)
 		} else if i == 0 || !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
@@ -76,8 +78,22 @@ func (r *Runner) openPlaces(t task.Task) (places []place, err error) {
 	return places, nil
 }
 
+// listFolder includes the files that git ignores.
+func (r *Runner) listFolder(ctx context.Context, dir string) (folder.Listing, error) {
+	return r.listExcept(ctx, dir, nil)
+}
+
+// listExcept passes over some folders within dir. With an error, it returns what it had found.
+func (r *Runner) listExcept(ctx context.Context, dir string, skip []string) (folder.Listing, error) {
+	// These change by themselves while a task runs.
+	own := slices.DeleteFunc([]string{osutil.Resolve(r.Home.Dir), r.In.StateDir}, func(own string) bool {
+		return openclaw.Within(own, dir)
+	})
+	return folder.List(ctx, dir, r.In.Env, slices.Concat(own, skip))
+}
+
 // listPlace takes a folder that is gone for an empty one.
-func (r *Runner) listPlace(ctx context.Context, p place) (listing, error) {
+func (r *Runner) listPlace(ctx context.Context, p place) (folder.Listing, error) {
 	l, err := r.listExcept(ctx, p.dir, p.skip)
 	if errors.Is(err, fs.ErrNotExist) {
 		return l, nil
@@ -110,11 +126,11 @@ func (w *worker) recordStart(ctx context.Context) error {
 	var repos []string
 	for i, p := range slices.Backward(placesOf(w.spec)) {
 		l, err := w.listPlace(ctx, p)
-		if repos = append(repos, l.repos...); err == nil && i == 0 {
+		if repos = append(repos, l.Repos...); err == nil && i == 0 {
 			err = w.recordRepos(ctx, repos)
 		}
 		if err == nil {
-			_, err = snapshot.Record(ctx, w.Store.Path(w.id, p.key), p.dir, l.contents(), snapshot.MaxCopy)
+			_, err = folder.Record(ctx, w.Store.Path(w.id, p.key), p.dir, l, folder.MaxCopy)
 		}
 		if err != nil && (i == 0 || ctx.Err() != nil) {
 			return err
@@ -131,13 +147,13 @@ func (w *worker) recordResume(ctx context.Context, places []place) error {
 			return err
 		}
 	}
-	if _, err := w.updateRepos(ctx, w.id, (*repoRecord).resume); err != nil {
+	if _, err := w.updateRepos(ctx, w.id, (*folder.RepoRecord).Resume); err != nil {
 		return err
 	}
 	for _, p := range places {
 		l, err := w.listPlace(ctx, p)
 		if err == nil {
-			err = p.copied.Begin(ctx, l.contents())
+			err = p.copied.Begin(ctx, l)
 		}
 		if err != nil {
 			return err
@@ -147,15 +163,15 @@ func (w *worker) recordResume(ctx context.Context, places []place) error {
 }
 
 func (r *Runner) recordEnd(ctx context.Context, id task.ID, places []place, died time.Time) (task.Files, error) {
-	repos, err := r.updateRepos(ctx, id, func(record *repoRecord, now gitState) { record.end(now, died) })
+	repos, err := r.updateRepos(ctx, id, func(record *folder.RepoRecord, now folder.RepoState) { record.End(now, died) })
 	if err != nil {
 		return task.Files{}, err
 	}
-	files := task.Files{Recorded: true, Git: slices.ContainsFunc(repos, repoRecord.changed)}
+	files := task.Files{Recorded: true, Git: slices.ContainsFunc(repos, folder.RepoRecord.Changed)}
 	for _, p := range places {
 		l, err := r.listPlace(ctx, p)
 		if err == nil {
-			err = p.copied.End(ctx, l.contents(), died)
+			err = p.copied.End(ctx, l, died)
 		}
 		if err != nil {
 			return task.Files{}, err
@@ -185,7 +201,7 @@ func (r *Runner) lastWorked(id task.ID) (last time.Time) {
 	return last.Add(stopping)
 }
 
-// endStretch records what the task has changed. died is as for [snapshot.Folder.End].
+// endStretch records what the task has changed. died is as for [folder.Copy.End].
 // An interrupt does not cut it short.
 func (r *Runner) endStretch(ctx context.Context, id task.ID, died time.Time) (task.Task, error) {
 	t, err := r.Store.Get(string(id))
@@ -207,5 +223,5 @@ func (r *Runner) endStretch(ctx context.Context, id task.ID, died time.Time) (ta
 // folderStamp changes when a file of the folder does.
 func (w *worker) folderStamp(ctx context.Context) string {
 	l, _ := w.listExcept(ctx, w.spec.Dir, nil) // a part of the folder still shows most changes
-	return snapshot.StampFiles(w.spec.Dir, l.files)
+	return folder.StampFiles(w.spec.Dir, l.Files)
 }

@@ -13,9 +13,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
+	"github.com/clawtriage/clawtriage/cmd/internal/task/folder"
 	"github.com/clawtriage/clawtriage/redact"
 )
 
@@ -65,9 +65,9 @@ func mayConfigure(name string) bool {
 }
 
 // isHarmless reports a change to a file that might have mattered to the check, and does not.
-func (c checkReading) isHarmless(d snapshot.FileDiff) bool {
+func (c checkReading) isHarmless(d folder.Diff) bool {
 	name := filepath.ToSlash(d.Path)
-	if d.Kind == snapshot.FileAdded && strings.HasSuffix(name, "_test.go") {
+	if d.Kind == folder.Added && strings.HasSuffix(name, "_test.go") {
 		return !strings.Contains(d.After, "func TestMain(")
 	}
 	if path.Base(name) == "package.json" && runsTheSame(d.Before, d.After) {
@@ -110,8 +110,8 @@ func (w *worker) protectedPath() string { return w.Store.Path(w.id, protectedDir
 func (w *worker) stampCheck(ctx context.Context) map[string]string {
 	stamps := map[string]string{}
 	l, _ := w.listFolder(ctx, w.spec.Dir) // what was listed is still worth a look
-	for _, name := range readCheck(w.spec).dependsOn(l.unbuilt()) {
-		stamps[name] = snapshot.StampFiles(w.spec.Dir, []string{name})
+	for _, name := range readCheck(w.spec).dependsOn(unbuilt(l)) {
+		stamps[name] = folder.StampFiles(w.spec.Dir, []string{name})
 	}
 	return stamps
 }
@@ -119,24 +119,24 @@ func (w *worker) stampCheck(ctx context.Context) map[string]string {
 // protect copies those files, apart from the folder's own copy, which may be too large to make.
 // One that no longer has its stamp is an output of the check.
 func (w *worker) protect(ctx context.Context, stamps map[string]string) error {
-	if _, err := snapshot.OpenFolder(w.protectedPath(), w.spec.Dir); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := folder.Open(w.protectedPath(), w.spec.Dir); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	l, _ := w.listFolder(ctx, w.spec.Dir) // what was listed is still worth protecting
 	var files []string
 	if w.spec.Verify != "" {
-		files = slices.DeleteFunc(readCheck(w.spec).dependsOn(l.unbuilt()), func(name string) bool {
+		files = slices.DeleteFunc(readCheck(w.spec).dependsOn(unbuilt(l)), func(name string) bool {
 			// A config is copied whoever made it, or it would pass for a new one.
-			return !mayConfigure(filepath.ToSlash(name)) && stamps[name] != snapshot.StampFiles(w.spec.Dir, []string{name})
+			return !mayConfigure(filepath.ToSlash(name)) && stamps[name] != folder.StampFiles(w.spec.Dir, []string{name})
 		})
 	}
 	for _, glob := range w.spec.Protect {
-		matched := globFiles(w.spec.Dir, glob, l.files)
+		matched := globFiles(w.spec.Dir, glob, l.Files)
 		if files = append(files, matched...); len(matched) == 0 {
 			w.log(task.Lifecycle, "warning: --protect %s matches no file", glob)
 		}
 	}
-	_, err := snapshot.Record(ctx, w.protectedPath(), w.spec.Dir, snapshot.Listing{Files: files}, maxGitBytes)
+	_, err := folder.Record(ctx, w.protectedPath(), w.spec.Dir, folder.Listing{Files: files}, maxGitBytes)
 	return err
 }
 
@@ -159,26 +159,26 @@ func (w *worker) configs(ctx context.Context, t task.Task) []string {
 		return nil
 	}
 	l, _ := w.listFolder(ctx, w.spec.Dir) // what was listed is still worth a look
-	return slices.DeleteFunc(l.unbuilt(), func(file string) bool {
+	return slices.DeleteFunc(unbuilt(l), func(file string) bool {
 		return isInstalled(filepath.ToSlash(file)) || !mayConfigure(filepath.ToSlash(file))
 	})
 }
 
 func (w *worker) changedSince(ctx context.Context, t task.Task) (names []string, patch string, err error) {
-	copied, err := snapshot.OpenFolder(w.Store.Path(t.ID, protectedDir), w.spec.Dir)
+	copied, err := folder.Open(w.Store.Path(t.ID, protectedDir), w.spec.Dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, "", nil
 	} else if err != nil {
 		return nil, "", err
 	}
-	changes, err := copied.Survey(ctx, snapshot.Listing{Files: w.configs(ctx, t)})
+	changes, err := copied.Survey(ctx, folder.Listing{Files: w.configs(ctx, t)})
 	if err != nil {
 		return nil, "", err
 	}
 	check := readCheck(w.spec)
-	err = copied.Compare(changes, true, func(d snapshot.FileDiff) {
+	err = copied.Compare(changes, true, func(d folder.Diff) {
 		isAsked := slices.ContainsFunc(w.spec.Protect, func(glob string) bool { return globPattern(glob).MatchString(filepath.ToSlash(d.Path)) })
-		isOnlyMode := d.IsText && d.Kind == snapshot.FileChanged && d.Before == d.After
+		isOnlyMode := d.IsText && d.Kind == folder.Changed && d.Before == d.After
 		if isOnlyMode || (!isAsked && check.isHarmless(d)) {
 			return
 		}

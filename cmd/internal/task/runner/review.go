@@ -11,8 +11,8 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
+	"github.com/clawtriage/clawtriage/cmd/internal/task/folder"
 )
 
 // This file shows what a task changed.
@@ -31,15 +31,15 @@ const (
 
 // A FileDiff is one changed file.
 type FileDiff struct {
-	Path    string              `json:"path"`
-	Kind    snapshot.ChangeKind `json:"change"`
-	Added   int                 `json:"added"`
-	Removed int                 `json:"removed"`
-	Patch   string              `json:"patch"`
-	Note    string              `json:"note,omitempty"` // why Patch is ""
+	Path    string            `json:"path"`
+	Kind    folder.ChangeKind `json:"change"`
+	Added   int               `json:"added"`
+	Removed int               `json:"removed"`
+	Patch   string            `json:"patch"`
+	Note    string            `json:"note,omitempty"` // why Patch is ""
 }
 
-func (r *Runner) diffFor(reader Reader, name string, d snapshot.FileDiff) FileDiff {
+func (r *Runner) diffFor(reader Reader, name string, d folder.Diff) FileDiff {
 	shown := FileDiff{Path: name, Kind: d.Kind}
 	if reader == Remote {
 		shown.Path = r.In.Redact(name)
@@ -59,8 +59,8 @@ func (r *Runner) diffFor(reader Reader, name string, d snapshot.FileDiff) FileDi
 	if shown.Note != "" {
 		return shown
 	}
-	shown.Patch, shown.Note = gitPatch(shown.Path, d), "only its permissions differ"
-	shown.Added, shown.Removed = countLines(shown.Patch)
+	shown.Patch, shown.Note = folder.Patch(shown.Path, d), "only its permissions differ"
+	shown.Added, shown.Removed = folder.CountLines(shown.Patch)
 	if reader == Remote {
 		// Each side is redacted whole, as a hunk may begin inside a secret.
 		shown.Patch = udiff.Unified("a/"+shown.Path, "b/"+shown.Path, r.In.Redact(d.Before), r.In.Redact(d.After))
@@ -73,7 +73,7 @@ func (r *Runner) diffFor(reader Reader, name string, d snapshot.FileDiff) FileDi
 }
 
 // describeDiff is for a question or a prompt. d may be from a copy that does not know what git ignores.
-func (w *worker) describeDiff(d snapshot.FileDiff) FileDiff {
+func (w *worker) describeDiff(d folder.Diff) FileDiff {
 	if copied, err := w.openCopy(w.now()); err == nil && copied.IsIgnored(d.Path) {
 		d.Ignored = true
 	} else {
@@ -83,7 +83,7 @@ func (w *worker) describeDiff(d snapshot.FileDiff) FileDiff {
 		if _, err := os.Stat(dir); err != nil {
 			dir = w.spec.Dir
 		}
-		d.Ignored = d.Ignored || w.repo(nil).run(context.Background(), dir, nil, "check-ignore", "--quiet", path) == nil
+		d.Ignored = d.Ignored || w.repo(nil).Run(context.Background(), dir, nil, "check-ignore", "--quiet", path) == nil
 	}
 	return w.diffFor(Remote, filepath.ToSlash(d.Path), d)
 }
@@ -108,14 +108,14 @@ func (r *Runner) Diff(ctx context.Context, t task.Task, reader Reader) (diffs []
 		if p.copied.AtWork() {
 			l, err := r.listPlace(ctx, p)
 			if err == nil {
-				changes, err = p.copied.Survey(ctx, l.contents())
+				changes, err = p.copied.Survey(ctx, l)
 			}
 			if err != nil {
 				return nil, err
 			}
 		}
-		if err := p.copied.Compare(changes, p.copied.AtWork(), func(d snapshot.FileDiff) {
-			diffs = append(diffs, r.diffFor(reader, p.name(d.FileChange), d))
+		if err := p.copied.Compare(changes, p.copied.AtWork(), func(d folder.Diff) {
+			diffs = append(diffs, r.diffFor(reader, p.name(d.Change), d))
 		}); err != nil {
 			return nil, err
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/registry"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
+	"github.com/clawtriage/clawtriage/cmd/internal/task/git"
 )
 
 // This file gives one goal to several agents, each in a git worktree of its own, and compares their work.
@@ -32,7 +33,7 @@ type Changes struct {
 type Comparison struct {
 	Base       string
 	Contenders []Contender
-	repo       gitRepo
+	repo       git.Repo
 }
 
 // BeginComparison makes a worktree and queues a task for each spec. They must share one folder.
@@ -44,7 +45,7 @@ func BeginComparison(ctx context.Context, r *Runner, specs []task.Spec) (*Compar
 				"see clawtriage auto doctor", spec.Agent)
 		}
 	}
-	c := &Comparison{repo: gitRepo{Dir: specs[0].Dir, Env: r.In.Env}}
+	c := &Comparison{repo: git.Repo{Dir: specs[0].Dir, Env: r.In.Env}}
 	if !c.repo.Inside(ctx) {
 		return nil, fmt.Errorf("shadow needs git and a repository, and %s is not in one", c.repo.Dir)
 	}

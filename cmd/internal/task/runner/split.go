@@ -12,11 +12,12 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/registry"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
+	"github.com/clawtriage/clawtriage/cmd/internal/task/git"
 	"github.com/clawtriage/clawtriage/redact"
 )
 
-func (w *worker) repo(lease *claims.Lease) gitRepo {
-	return gitRepo{Dir: w.spec.Dir, Env: w.in.Env, Lease: lease}
+func (w *worker) repo(lease *claims.Lease) git.Repo {
+	return git.Repo{Dir: w.spec.Dir, Env: w.in.Env, Lease: lease}
 }
 
 func unfinished(plan task.Plan) (left []int) {
@@ -159,7 +160,7 @@ func (w *worker) merge(ctx context.Context, plan task.Plan) error {
 }
 
 func (w *worker) gitFault(ctx context.Context, err error) error {
-	if _, failed := errors.AsType[*gitError](err); failed && ctx.Err() == nil {
+	if _, failed := errors.AsType[*git.Error](err); failed && ctx.Err() == nil {
 		return fatalError{err}
 	}
 	return err

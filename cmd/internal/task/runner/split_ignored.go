@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
+	"github.com/clawtriage/clawtriage/cmd/internal/task/folder"
 )
 
 // This file brings back what a worker wrote to paths that git ignores, which no patch holds.
@@ -20,7 +20,7 @@ var outputFolders = []string{"dist", "build", "out", "target", "bin", "obj", "co
 // Files that conflict go to the folder it returns, if any. note tells the next turn what is missing.
 func (w *worker) bringIgnored(ctx context.Context, plan task.Plan, i int) (kept, note string, err error) {
 	tree := w.treePath(plan.Workers[i])
-	top, err := w.repo(w.lease).ask(ctx, w.spec.Dir, "rev-parse", "--show-toplevel")
+	top, err := w.repo(w.lease).Ask(ctx, w.spec.Dir, "rev-parse", "--show-toplevel")
 	if err != nil {
 		return "", "", err
 	}
@@ -29,16 +29,16 @@ func (w *worker) bringIgnored(ctx context.Context, plan task.Plan, i int) (kept,
 		return "", "", err
 	}
 	var conflicts []string
-	for _, name := range l.ignored {
+	for _, name := range l.Ignored {
 		if info, err := os.Lstat(filepath.Join(tree, name)); err != nil || info.Mode().Type()&^os.ModeSymlink != 0 {
 			continue // such as a socket
 		}
-		if snapshot.SameFile(tree, top, name) ||
-			(w.mayBring(top, name, plan.Workers[:i]) && snapshot.CopyFile(tree, top, name) == nil) {
+		if folder.SameFile(tree, top, name) ||
+			(w.mayBring(top, name, plan.Workers[:i]) && folder.CopyFile(tree, top, name) == nil) {
 			continue
 		}
 		kept, conflicts = w.Store.Path(w.id, plan.Workers[i].Name+task.IgnoredSuffix), append(conflicts, name)
-		if err := snapshot.CopyFile(tree, kept, name); err != nil {
+		if err := folder.CopyFile(tree, kept, name); err != nil {
 			return "", "", fatalError{err}
 		}
 	}
@@ -46,9 +46,9 @@ func (w *worker) bringIgnored(ctx context.Context, plan task.Plan, i int) (kept,
 		note = "These files, which git ignores, differ from the folder's own and are not in it. Merge them from " +
 			kept + "\n" + w.quoteNames(conflicts)
 	}
-	if len(l.leftOut) > 0 {
+	if len(l.LeftOut) > 0 {
 		note += "Its dependency and cache folders are not in the folder. Rebuild those that are needed:\n" +
-			w.quoteNames(l.leftOut)
+			w.quoteNames(l.LeftOut)
 	}
 	return kept, note, nil
 }

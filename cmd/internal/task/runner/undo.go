@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"github.com/clawtriage/clawtriage/claims"
-	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
+	"github.com/clawtriage/clawtriage/cmd/internal/task/folder"
 )
 
 // This file undoes what a task changed, and destroys nothing (invariant 9).
@@ -27,15 +27,15 @@ type Undone struct {
 
 type undoPlan struct {
 	places  []place
-	files   []snapshot.UndoPlan // for each place
-	records []repoRecord
-	repos   []repoUndo // for the records that changed
+	files   []folder.UndoPlan // for each place
+	records []folder.RepoRecord
+	repos   []folder.RepoUndo // for the records that changed
 	shown   Undone
 }
 
 func (p undoPlan) isEmpty() bool {
 	return len(p.shown.PutBack)+len(p.shown.Removed) == 0 &&
-		!slices.ContainsFunc(p.repos, func(u repoUndo) bool { return u.obstacle == "" })
+		!slices.ContainsFunc(p.repos, func(u folder.RepoUndo) bool { return u.Obstacle == "" })
 }
 
 // Undo puts back what an ended or paused task changed, if confirm agrees.
@@ -81,13 +81,13 @@ func (r *Runner) planUndo(ctx context.Context, t task.Task) (plan undoPlan, err 
 			return plan, err
 		}
 		plan.files = append(plan.files, files)
-		name := func(list *[]string, changes ...snapshot.FileChange) {
+		name := func(list *[]string, changes ...folder.Change) {
 			for _, c := range changes {
 				*list = append(*list, r.In.Redact(p.name(c)))
 			}
 		}
 		for _, c := range files.PutBack {
-			if c.Kind == snapshot.FileAdded {
+			if c.Kind == folder.Added {
 				name(&shown.Removed, c)
 			} else {
 				name(&shown.PutBack, c)
@@ -97,10 +97,10 @@ func (r *Runner) planUndo(ctx context.Context, t task.Task) (plan undoPlan, err 
 		name(&shown.NoCopy, files.NoCopy...)
 	}
 	for i, record := range plan.records {
-		if !record.changed() && record.Fault == "" {
+		if !record.Changed() && record.Fault == "" {
 			continue
 		}
-		u := r.planRepoUndo(ctx, t.ID, &plan.records[i])
+		u := folder.PlanRepoUndo(ctx, t.ID, &plan.records[i], r.In.Env)
 		text := u.String()
 		if len(plan.records) > 1 {
 			text = "in " + record.Top + ", " + text
@@ -123,8 +123,8 @@ func (r *Runner) applyUndo(ctx context.Context, id task.ID, plan undoPlan) (Undo
 		errs = append(errs, p.copied.Undo(plan.files[i], into))
 	}
 	for _, u := range plan.repos {
-		if u.obstacle == "" {
-			errs = append(errs, u.apply(ctx))
+		if u.Obstacle == "" {
+			errs = append(errs, u.Apply(ctx))
 		}
 	}
 	err := errors.Join(errors.Join(errs...), r.saveRepos(id, plan.records))

@@ -1,4 +1,4 @@
-package snapshot
+package folder
 
 import (
 	"bytes"
@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
 )
 
 // maxCompared is the largest file whose content is given for a diff.
@@ -14,19 +16,19 @@ const maxCompared = 64 << 20
 
 // A side is the folder before or after, as far as it was copied.
 type side struct {
-	tree   *tree // nil if it holds nothing
-	reader *packReader
-	byPath map[string]entry
+	tree   *tree.Tree // nil if it holds nothing
+	reader *tree.Reader
+	byPath map[string]tree.Entry
 }
 
-func (f *Folder) openSide(id treeID) (s side, err error) {
-	if s.byPath = map[string]entry{}; id == "" {
+func (f *Copy) openSide(id tree.ID) (s side, err error) {
+	if s.byPath = map[string]tree.Entry{}; id == "" {
 		return s, nil
 	}
-	if s.tree, err = f.store.openTree(id); err != nil {
+	if s.tree, err = f.trees.Open(id); err != nil {
 		return s, err
 	}
-	s.reader = s.tree.newReader()
+	s.reader = s.tree.NewReader()
 	for _, e := range s.tree.Entries {
 		s.byPath[e.Path] = e
 	}
@@ -35,7 +37,7 @@ func (f *Folder) openSide(id treeID) (s side, err error) {
 
 func (s side) close() {
 	if s.tree != nil {
-		s.tree.close()
+		s.tree.Close()
 	}
 }
 
@@ -47,12 +49,12 @@ func (s side) text(name string) (text string, ok bool, err error) {
 	}
 	var content bytes.Buffer
 	if e.Size <= maxCompared {
-		err = s.reader.copyEntry(&content, e)
+		err = s.reader.CopyEntry(&content, e)
 	}
 	return content.String(), e.Size <= maxCompared && !bytes.Contains(content.Bytes(), []byte{0}), err
 }
 
-func (f *Folder) liveText(name string) (text string, ok bool, err error) {
+func (f *Copy) liveText(name string) (text string, ok bool, err error) {
 	found := scanFiles(f.root, []string{name})
 	switch {
 	case len(found) == 0:
@@ -64,9 +66,9 @@ func (f *Folder) liveText(name string) (text string, ok bool, err error) {
 	return string(content), !bytes.Contains(content, []byte{0}), err
 }
 
-// A FileDiff is a change with the file's text on both sides, not yet redacted.
-type FileDiff struct {
-	FileChange
+// A Diff is a change with the file's text on both sides, not yet redacted.
+type Diff struct {
+	Change
 	Before, After string
 	IsText        bool // otherwise both are ""
 	// The modes are 0 on a side that has no such file, or no copy of it.
@@ -77,7 +79,7 @@ type FileDiff struct {
 }
 
 // Compare gives each change to visit. With live, the later side is the folder as it is now.
-func (f *Folder) Compare(changes []FileChange, live bool, visit func(FileDiff)) error {
+func (f *Copy) Compare(changes []Change, live bool, visit func(Diff)) error {
 	before, err := f.openSide(f.record.Before)
 	if err != nil {
 		return err
@@ -99,8 +101,8 @@ func (f *Folder) Compare(changes []FileChange, live bool, visit func(FileDiff)) 
 		}
 	}
 	for _, c := range changes {
-		d := FileDiff{
-			FileChange: c, ModeBefore: before.byPath[c.Path].Mode, ModeAfter: c.Left.Mode,
+		d := Diff{
+			Change: c, ModeBefore: before.byPath[c.Path].Mode, ModeAfter: c.Left.Mode,
 			Ignored: f.IsIgnored(c.Path), OfIgnored: private[c.Left.Hash],
 		}
 		if !c.LeftOut && !d.Ignored && (!c.Left.Exists || hasLater(c.Path)) {

@@ -1,4 +1,6 @@
-package snapshot
+// Package folder keeps a copy of a task's folder and the state of its repositories,
+// so that what the task changed can be shown and undone.
+package folder
 
 import (
 	"bytes"
@@ -13,37 +15,39 @@ import (
 	"slices"
 	"time"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
 	"github.com/clawtriage/clawtriage/queue"
 )
 
-// folderVersion 1 is still read. It knows nothing of ignored files, nor of the folders that are left out.
-const folderVersion = 2
+// version 1 is still read. It knows nothing of ignored files, nor of the folders that are left out.
+const version = 2
 
-// A Folder is a copy of some files of a folder as a task found them, and of those that it changed as it left them.
+// A Copy is a copy of some files of a folder as a task found them, and of those that it changed as it left them.
 // Paths are relative to the folder, and name files or symlinks.
-type Folder struct {
-	store  *Store
+type Copy struct {
+	dir    string // of the record
+	trees  tree.Store
 	root   string
-	record folderRecord
+	record record
 }
 
-// A folderRecord is stored as gob, which keeps any name exactly.
-type folderRecord struct {
+// A record is stored as gob, which keeps any name exactly.
+type record struct {
 	Version       int
-	Before, After treeID
+	Before, After tree.ID
 	// Ignored is set in format 1 only. It names what was there at the start, so that it never passes for new.
 	Ignored []string
 	Private map[string]bool        // the files that git has ignored at any time
 	LeftOut map[string]fingerprint // what was there at the start and has no copy, as stamped then
 	Folders map[string]fs.FileMode // at the start
-	Changes []FileChange
+	Changes []Change
 	// Others holds the files that changed while the task was not at work, as they then were.
 	Others map[string]fingerprint
 	AtWork bool
 }
 
-// A FileChange is one file that a task added, changed or deleted.
-type FileChange struct {
+// A Change is one file that a task added, changed or deleted.
+type Change struct {
 	Path string
 	Kind ChangeKind
 	// Shared means that someone else changed it too, between two turns.
@@ -58,9 +62,9 @@ type ChangeKind string
 
 // The kinds of change.
 const (
-	FileAdded   ChangeKind = "added"
-	FileChanged ChangeKind = "changed"
-	FileDeleted ChangeKind = "deleted"
+	Added   ChangeKind = "added"
+	Changed ChangeKind = "changed"
+	Deleted ChangeKind = "deleted"
 )
 
 // A fingerprint is zero for a file that does not exist.
@@ -71,24 +75,24 @@ type fingerprint struct {
 	Hash   [sha256.Size]byte
 }
 
-func (e entry) fingerprint() fingerprint { return fingerprint{true, e.Mode, e.Link, e.Hash} }
+func fingerprintOf(e tree.Entry) fingerprint { return fingerprint{true, e.Mode, e.Link, e.Hash} }
 
-func newFolder(dir, root string) *Folder {
-	return &Folder{store: &Store{dir: dir}, root: root, record: folderRecord{
+func newFolder(dir, root string) *Copy {
+	return &Copy{dir: dir, trees: tree.StoreIn(dir), root: root, record: record{
 		Private: map[string]bool{}, LeftOut: map[string]fingerprint{},
 		Folders: map[string]fs.FileMode{}, Others: map[string]fingerprint{},
 	}}
 }
 
-// OpenFolder reads the record in dir of the folder root. The error matches fs.ErrNotExist if none was made.
-func OpenFolder(dir, root string) (*Folder, error) {
+// Open reads the record in dir of the folder root. The error matches fs.ErrNotExist if none was made.
+func Open(dir, root string) (*Copy, error) {
 	f := newFolder(dir, root)
-	data, err := os.ReadFile(f.store.Path("record"))
+	data, err := os.ReadFile(filepath.Join(f.dir, "record"))
 	if err == nil {
 		err = gob.NewDecoder(bytes.NewReader(data)).Decode(&f.record)
 	}
-	if err == nil && f.record.Version > folderVersion {
-		err = fmt.Errorf("it has format %d, and this clawtriage reads %d", f.record.Version, folderVersion)
+	if err == nil && f.record.Version > version {
+		err = fmt.Errorf("it has format %d, and this clawtriage reads %d", f.record.Version, version)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read the copy of the folder in %s: %w", dir, err)
@@ -97,9 +101,9 @@ func OpenFolder(dir, root string) (*Folder, error) {
 }
 
 // Record copies up to limit bytes of root into dir, and stamps the rest.
-func Record(ctx context.Context, dir, root string, l Listing, limit int64) (*Folder, error) {
+func Record(ctx context.Context, dir, root string, l Listing, limit int64) (*Copy, error) {
 	f := newFolder(dir, root)
-	f.record.Version, f.record.AtWork = folderVersion, true
+	f.record.Version, f.record.AtWork = version, true
 	names := f.admit(l)
 	for _, name := range l.Folders {
 		if info, err := os.Lstat(filepath.Join(root, name)); err == nil {
@@ -122,20 +126,20 @@ func Record(ctx context.Context, dir, root string, l Listing, limit int64) (*Fol
 	return f, f.save()
 }
 
-func (f *Folder) save() error {
+func (f *Copy) save() error {
 	var data bytes.Buffer
 	if err := gob.NewEncoder(&data).Encode(f.record); err != nil {
 		return err
 	}
-	return queue.WriteFile(f.store.Path("record"), data.Bytes())
+	return queue.WriteFile(filepath.Join(f.dir, "record"), data.Bytes())
 }
 
 // Survey compares the folder, as it is now listed, with the copy. It reads every file that was copied.
-func (f *Folder) Survey(ctx context.Context, l Listing) ([]FileChange, error) {
+func (f *Copy) Survey(ctx context.Context, l Listing) ([]Change, error) {
 	return f.differing(ctx, l, false)
 }
 
-func (f *Folder) differing(ctx context.Context, l Listing, trustDates bool) (changes []FileChange, err error) {
+func (f *Copy) differing(ctx context.Context, l Listing, trustDates bool) (changes []Change, err error) {
 	before, err := f.openSide(f.record.Before)
 	if err != nil {
 		return nil, err
@@ -154,40 +158,40 @@ func (f *Folder) differing(ctx context.Context, l Listing, trustDates bool) (cha
 }
 
 // change compares one name with what it was at the start.
-func (f *Folder) change(name string, before side, trustDates bool) (c FileChange, differs bool) {
+func (f *Copy) change(name string, before side, trustDates bool) (c Change, differs bool) {
 	was, isLeftOut := f.record.LeftOut[name]
 	old, isCopied := before.byPath[name]
 	if isCopied {
-		was = old.fingerprint()
+		was = fingerprintOf(old)
 	}
-	c = FileChange{Path: name, Kind: FileChanged, LeftOut: isLeftOut || isFolderName(name)}
+	c = Change{Path: name, Kind: Changed, LeftOut: isLeftOut || isFolderName(name)}
 	switch {
 	case c.LeftOut:
 		c.Left = f.stamp(name)
 	case trustDates:
 		c.Left = look(f.root, name, old)
 	default:
-		c.Left = look(f.root, name, entry{})
+		c.Left = look(f.root, name, tree.Entry{})
 	}
 	if !was.Exists {
-		c.Kind = FileAdded
+		c.Kind = Added
 	} else if !c.Left.Exists {
-		c.Kind = FileDeleted
+		c.Kind = Deleted
 	}
 	return c, c.Left != was
 }
 
 // IsIgnored reports whether git ignored a file at any time that the folder was listed.
-func (f *Folder) IsIgnored(name string) bool { return f.record.Private[name] }
+func (f *Copy) IsIgnored(name string) bool { return f.record.Private[name] }
 
 // AtWork reports that the task has begun a stretch of work whose changes are not yet recorded.
-func (f *Folder) AtWork() bool { return f.record.AtWork }
+func (f *Copy) AtWork() bool { return f.record.AtWork }
 
 // Changes are the task's, as of its last stretch of work.
-func (f *Folder) Changes() []FileChange { return f.record.Changes }
+func (f *Copy) Changes() []Change { return f.record.Changes }
 
 // Begin notes what others have changed since the task last worked, which is not the task's to undo.
-func (f *Folder) Begin(ctx context.Context, l Listing) error {
+func (f *Copy) Begin(ctx context.Context, l Listing) error {
 	if f.record.AtWork {
 		return nil
 	}
@@ -207,13 +211,13 @@ func (f *Folder) Begin(ctx context.Context, l Listing) error {
 
 // End records what the task has changed, with a copy of what a diff may show. died is zero, or when
 // a task that was killed last worked: what was written later may be someone else's.
-func (f *Folder) End(ctx context.Context, l Listing, died time.Time) error {
+func (f *Copy) End(ctx context.Context, l Listing, died time.Time) error {
 	now, err := f.differing(ctx, l, true)
 	if err != nil {
 		return err
 	}
 	own, replaced := byPath(f.record.Changes), f.record.After
-	var changes []FileChange
+	var changes []Change
 	var names []string
 	for _, c := range now {
 		theirs, shared := f.record.Others[c.Path]
@@ -232,19 +236,19 @@ func (f *Folder) End(ctx context.Context, l Listing, died time.Time) error {
 		}
 	}
 	f.record.Changes, f.record.AtWork = changes, false
-	if err := f.save(); err != nil || slices.Contains([]treeID{"", f.record.Before, f.record.After}, replaced) {
+	if err := f.save(); err != nil || slices.Contains([]tree.ID{"", f.record.Before, f.record.After}, replaced) {
 		return err
 	}
-	return os.Remove(f.store.treePath(replaced))
+	return os.Remove(f.trees.Path(replaced))
 }
 
-func (f *Folder) isWrittenAfter(name string, t time.Time) bool {
+func (f *Copy) isWrittenAfter(name string, t time.Time) bool {
 	info, err := os.Lstat(filepath.Join(f.root, name))
 	return err == nil && info.ModTime().After(t)
 }
 
-func byPath(changes []FileChange) map[string]FileChange {
-	all := map[string]FileChange{}
+func byPath(changes []Change) map[string]Change {
+	all := map[string]Change{}
 	for _, c := range changes {
 		all[c.Path] = c
 	}

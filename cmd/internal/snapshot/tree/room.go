@@ -1,4 +1,4 @@
-package snapshot
+package tree
 
 import (
 	"context"
@@ -11,14 +11,14 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
-// keepFree is what a snapshot must leave free, so that it never causes the failure it is kept for.
-const keepFree = 1 << 30
+// KeepFree is what a snapshot must leave free, so that it never causes the failure it is kept for.
+const KeepFree = 1 << 30
 
 // ErrNoRoom means that the disk is too full.
 var ErrNoRoom = errors.New("there is not enough room")
 
-// needRoom fails if the disk that holds dir is known to have fewer than bytes free.
-func needRoom(ctx context.Context, dir string, bytes int64) error {
+// NeedRoom fails if the disk that holds dir is known to have fewer than bytes free.
+func NeedRoom(ctx context.Context, dir string, bytes int64) error {
 	usage, err := osutil.DiskUsage(ctx, dir)
 	if err != nil || usage.Total == 0 || usage.Free >= uint64(bytes) {
 		return nil //nolint:nilerr // a disk that does not say is tried
@@ -34,7 +34,7 @@ type roomWriter struct {
 }
 
 func (w *roomWriter) Write(p []byte) (int, error) {
-	if err := errors.Join(w.ctx.Err(), needRoom(w.ctx, w.file.Name(), keepFree+int64(len(p)))); err != nil {
+	if err := errors.Join(w.ctx.Err(), NeedRoom(w.ctx, w.file.Name(), KeepFree+int64(len(p)))); err != nil {
 		return 0, err
 	}
 	return w.file.Write(p)

@@ -1,4 +1,4 @@
-package snapshot
+package folder
 
 import (
 	"errors"
@@ -12,13 +12,13 @@ import (
 
 // An UndoPlan sorts a task's changes by what an undo does with them. Those that are already undone are in none.
 type UndoPlan struct {
-	PutBack []FileChange
-	Edited  []FileChange // by someone else, so they are left alone
-	NoCopy  []FileChange // so they are left alone too
+	PutBack []Change
+	Edited  []Change // by someone else, so they are left alone
+	NoCopy  []Change // so they are left alone too
 }
 
 // PlanUndo changes nothing.
-func (f *Folder) PlanUndo() (plan UndoPlan, err error) {
+func (f *Copy) PlanUndo() (plan UndoPlan, err error) {
 	before, err := f.openSide(f.record.Before)
 	if err != nil {
 		return plan, err
@@ -27,7 +27,7 @@ func (f *Folder) PlanUndo() (plan UndoPlan, err error) {
 	for _, c := range f.record.Changes {
 		switch now, differs := f.change(c.Path, before, false); {
 		case !differs:
-		case c.LeftOut, c.Kind == FileAdded && f.isTooLarge(c.Path): // it may be a renamed one that has no copy
+		case c.LeftOut, c.Kind == Added && f.isTooLarge(c.Path): // it may be a renamed one that has no copy
 			plan.NoCopy = append(plan.NoCopy, c)
 		case now.Left != c.Left || c.Shared:
 			plan.Edited = append(plan.Edited, c)
@@ -38,14 +38,14 @@ func (f *Folder) PlanUndo() (plan UndoPlan, err error) {
 	return plan, nil
 }
 
-func (f *Folder) isTooLarge(name string) bool {
+func (f *Copy) isTooLarge(name string) bool {
 	info, err := os.Lstat(filepath.Join(f.root, name))
 	return err == nil && info.Size() > maxCopiedFile
 }
 
 // Undo puts the files back one by one, and can be repeated. It touches none until a copy of it is durable in aside.
 // It goes on past a file that it cannot put back, and no symlink leads it outside the folder.
-func (f *Folder) Undo(plan UndoPlan, aside string) error {
+func (f *Copy) Undo(plan UndoPlan, aside string) error {
 	if len(plan.PutBack) == 0 {
 		return nil
 	}
@@ -66,7 +66,7 @@ func (f *Folder) Undo(plan UndoPlan, aside string) error {
 	// New files go first, as one may stand where a folder was.
 	for _, added := range []bool{true, false} {
 		for _, c := range plan.PutBack {
-			if added != (c.Kind == FileAdded) {
+			if added != (c.Kind == Added) {
 				continue
 			}
 			if err := f.undoChange(root, before, c, aside); err != nil {
@@ -77,7 +77,7 @@ func (f *Folder) Undo(plan UndoPlan, aside string) error {
 	return errors.Join(errs...)
 }
 
-func (f *Folder) undoChange(root *os.Root, before side, c FileChange, aside string) error {
+func (f *Copy) undoChange(root *os.Root, before side, c Change, aside string) error {
 	switch info, err := root.Lstat(c.Path); {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
@@ -91,13 +91,13 @@ func (f *Folder) undoChange(root *os.Root, before side, c FileChange, aside stri
 			return fmt.Errorf("it cannot be set aside, so it stays: %w", err)
 		}
 	}
-	if c.Kind == FileAdded {
+	if c.Kind == Added {
 		defer f.removeEmptied(root, filepath.Dir(c.Path))
 		return root.Remove(c.Path)
 	}
 	f.remakeFolder(root, filepath.Dir(c.Path))
 	e := before.byPath[c.Path]
-	return replaceFile(root, e, func(w io.Writer) error { return before.reader.copyEntry(w, e) })
+	return replaceFile(root, e, func(w io.Writer) error { return before.reader.CopyEntry(w, e) })
 }
 
 // removeFolders removes dir if it holds nothing but folders.
@@ -112,7 +112,7 @@ func removeFolders(root *os.Root, dir string) error {
 }
 
 // remakeFolder keeps a private folder private. If it fails, so does the file that is put there.
-func (f *Folder) remakeFolder(root *os.Root, dir string) {
+func (f *Copy) remakeFolder(root *os.Root, dir string) {
 	if mode, existed := f.record.Folders[dir]; existed && dir != "." {
 		f.remakeFolder(root, filepath.Dir(dir))
 		_ = root.Mkdir(dir, mode|0o700)
@@ -120,7 +120,7 @@ func (f *Folder) remakeFolder(root *os.Root, dir string) {
 }
 
 // removeEmptied removes the new folders that held only new files.
-func (f *Folder) removeEmptied(root *os.Root, dir string) {
+func (f *Copy) removeEmptied(root *os.Root, dir string) {
 	for ; dir != "." && f.record.Folders[dir] == 0 && !slices.Contains(f.record.Ignored, dir); dir = filepath.Dir(dir) {
 		if info, err := root.Lstat(dir); err != nil || !info.IsDir() || root.Remove(dir) != nil {
 			return

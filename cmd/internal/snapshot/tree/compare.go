@@ -1,4 +1,4 @@
-package snapshot
+package tree
 
 import (
 	"context"
@@ -9,14 +9,14 @@ import (
 	"sync"
 )
 
-// differing lists the outermost paths of a tree that are missing under root, or
+// Differing lists the outermost paths of a tree that are missing under root, or
 // are not what was stored. It reads every file. What was added since is ignored.
-func (t *tree) differing(ctx context.Context, root string) ([]string, error) {
+func (t *Tree) Differing(ctx context.Context, root string) ([]string, error) {
 	var paths []string
-	var alike []entry
+	var alike []Entry
 	for _, e := range t.Entries {
 		switch {
-		case len(paths) > 0 && holds(paths[len(paths)-1], e.Path):
+		case len(paths) > 0 && Holds(paths[len(paths)-1], e.Path):
 		case !looksLike(e, filepath.Join(root, e.Path)):
 			paths = append(paths, e.Path)
 		case e.Mode.IsRegular():
@@ -24,11 +24,11 @@ func (t *tree) differing(ctx context.Context, root string) ([]string, error) {
 		}
 	}
 	var mu sync.Mutex
-	err := inParallel(ctx, alike, func(run []entry) error {
+	err := inParallel(ctx, alike, func(run []Entry) error {
 		buffer := make([]byte, 128<<10)
 		for _, e := range run {
-			var live entry
-			if readInto(io.Discard, filepath.Join(root, e.Path), &live, buffer) != nil || live.Hash != e.Hash {
+			var live Entry
+			if ReadInto(io.Discard, filepath.Join(root, e.Path), &live, buffer) != nil || live.Hash != e.Hash {
 				mu.Lock()
 				paths = append(paths, e.Path)
 				mu.Unlock()
@@ -41,7 +41,7 @@ func (t *tree) differing(ctx context.Context, root string) ([]string, error) {
 }
 
 // looksLike compares all but a file's content. Of the permissions, only one that the owner has lost counts.
-func looksLike(e entry, path string) bool {
+func looksLike(e Entry, path string) bool {
 	info, err := os.Lstat(path)
 	if err != nil || info.Mode().Type() != e.Mode.Type() {
 		return false

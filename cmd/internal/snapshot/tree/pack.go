@@ -1,4 +1,4 @@
-package snapshot
+package tree
 
 import (
 	"fmt"
@@ -11,9 +11,9 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
-// blockSize is how much is compressed as one zstd frame. Frames stand alone,
+// BlockSize is how much is compressed as one zstd frame. Frames stand alone,
 // so that any file can be read without the rest, and several at once.
-const blockSize = 2 << 20
+const BlockSize = 2 << 20
 
 // maxDecoded bounds what a damaged frame can make us allocate. The index of a large tree is the largest frame.
 const maxDecoded = 512 << 20
@@ -22,7 +22,7 @@ func workers() int { return min(runtime.GOMAXPROCS(0), 4) }
 
 var (
 	encoder = sync.OnceValues(func() (*zstd.Encoder, error) {
-		return zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(blockSize),
+		return zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(BlockSize),
 			zstd.WithEncoderConcurrency(workers()), zstd.WithLowerEncoderMem(true))
 	})
 	decoder = sync.OnceValues(func() (*zstd.Decoder, error) {
@@ -64,9 +64,9 @@ func newPackWriter(out io.Writer) (*packWriter, error) {
 
 func (w *packWriter) Write(p []byte) (n int, err error) {
 	for n < len(p) && err == nil {
-		take := min(len(p)-n, blockSize-len(w.current.plain))
+		take := min(len(p)-n, BlockSize-len(w.current.plain))
 		w.current.plain = append(w.current.plain, p[n:n+take]...)
-		if n += take; len(w.current.plain) == blockSize {
+		if n += take; len(w.current.plain) == BlockSize {
 			err = w.send(workers())
 		}
 	}
@@ -107,8 +107,8 @@ func frameStart(ends []int64, i int) int64 {
 	return ends[i-1]
 }
 
-// A packReader reads the stream at any offset. It serves one goroutine.
-type packReader struct {
+// A Reader reads the stream at any offset. It serves one goroutine.
+type Reader struct {
 	in           io.ReaderAt
 	ends         []int64
 	index        int // of the block in plain
@@ -116,12 +116,12 @@ type packReader struct {
 }
 
 // copyTo writes size bytes of the stream, from offset.
-func (r *packReader) copyTo(w io.Writer, offset, size int64) error {
+func (r *Reader) copyTo(w io.Writer, offset, size int64) error {
 	for size > 0 {
-		if err := r.load(int(offset / blockSize)); err != nil {
+		if err := r.load(int(offset / BlockSize)); err != nil {
 			return err
 		}
-		start := offset % blockSize
+		start := offset % BlockSize
 		if start < 0 || start >= int64(len(r.plain)) {
 			return ErrDamaged
 		}
@@ -134,7 +134,7 @@ func (r *packReader) copyTo(w io.Writer, offset, size int64) error {
 	return nil
 }
 
-func (r *packReader) load(index int) (err error) {
+func (r *Reader) load(index int) (err error) {
 	if r.plain != nil && r.index == index {
 		return nil
 	}

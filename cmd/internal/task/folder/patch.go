@@ -1,4 +1,4 @@
-package runner
+package folder
 
 import (
 	"fmt"
@@ -6,23 +6,21 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
-
-	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
 
-// gitPatch words a change of text as git diff does, so that git apply takes it. It is "" if git would see no change.
-func gitPatch(name string, d snapshot.FileDiff) string {
-	if d.Kind == snapshot.FileChanged && d.ModeBefore.Type() != d.ModeAfter.Type() {
+// Patch words a change of text as git diff does, so that git apply takes it. It is "" if git would see no change.
+func Patch(name string, d Diff) string {
+	if d.Kind == Changed && d.ModeBefore.Type() != d.ModeAfter.Type() {
 		gone, made := d, d
-		gone.Kind, gone.After, made.Kind, made.Before = snapshot.FileDeleted, "", snapshot.FileAdded, ""
-		return gitPatch(name, gone) + gitPatch(name, made)
+		gone.Kind, gone.After, made.Kind, made.Before = Deleted, "", Added, ""
+		return Patch(name, gone) + Patch(name, made)
 	}
 	from, to := gitQuote("a/"+name), gitQuote("b/"+name)
 	title, modes := "diff --git "+from+" "+to+"\n", ""
 	switch was, is := gitMode(d.ModeBefore), gitMode(d.ModeAfter); {
-	case d.Kind == snapshot.FileAdded:
+	case d.Kind == Added:
 		from, modes = "/dev/null", "new file mode "+is+"\n"
-	case d.Kind == snapshot.FileDeleted:
+	case d.Kind == Deleted:
 		to, modes = "/dev/null", "deleted file mode "+was+"\n"
 	case was != is:
 		modes = "old mode " + was + "\nnew mode " + is + "\n"
@@ -58,7 +56,8 @@ func gitQuote(name string) string {
 	return `"` + string(escaped) + `"`
 }
 
-func countLines(patch string) (added, removed int) {
+// CountLines counts the lines that a patch adds and removes.
+func CountLines(patch string) (added, removed int) {
 	inHunk := false
 	for line := range strings.Lines(patch) {
 		switch {

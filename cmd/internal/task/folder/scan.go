@@ -1,4 +1,4 @@
-package snapshot
+package folder
 
 import (
 	"cmp"
@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
 )
 
 // This file chooses what a folder's copy holds, and tells whether a file has changed.
@@ -24,19 +26,11 @@ const (
 
 const separator = string(os.PathSeparator)
 
-// A Listing is what a folder holds, by relative names.
-type Listing struct {
-	Files   []string
-	Ignored []string // those of Files that git ignores
-	Folders []string // those that were looked into
-	LeftOut []string // those that were not. Each is only stamped, as a whole.
-}
-
 func isFolderName(name string) bool { return strings.HasSuffix(name, separator) }
 
 // admit notes what git ignores, and returns the names that the record can judge.
 // What lies where it never looked would pass for new.
-func (f *Folder) admit(l Listing) []string {
+func (f *Copy) admit(l Listing) []string {
 	for _, name := range l.Ignored {
 		f.record.Private[name] = true
 	}
@@ -44,7 +38,7 @@ func (f *Folder) admit(l Listing) []string {
 	if f.record.Version == 1 {
 		return slices.DeleteFunc(names, func(name string) bool {
 			return f.IsIgnored(name) || slices.Contains(strings.Split(name, separator), "node_modules") ||
-				slices.ContainsFunc(f.record.Ignored, func(outer string) bool { return holds(outer, name) })
+				slices.ContainsFunc(f.record.Ignored, func(outer string) bool { return tree.Holds(outer, name) })
 		})
 	}
 	for _, dir := range l.LeftOut {
@@ -61,8 +55,8 @@ func (f *Folder) admit(l Listing) []string {
 }
 
 // copyFiles stores the files that can be read and fit the limits. Ignored files give way first, and then large ones.
-func (f *Folder) copyFiles(ctx context.Context, files []string, each, total int64) (treeID, map[string]bool, error) {
-	rank := func(e entry) int64 {
+func (f *Copy) copyFiles(ctx context.Context, files []string, each, total int64) (tree.ID, map[string]bool, error) {
+	rank := func(e tree.Entry) int64 {
 		if f.IsIgnored(e.Path) {
 			return each + e.Size
 		}
@@ -70,20 +64,20 @@ func (f *Folder) copyFiles(ctx context.Context, files []string, each, total int6
 	}
 	for tries := 1; ; tries++ {
 		entries, copied, room := scanFiles(f.root, files), map[string]bool{}, total
-		byRank := func(a, b entry) int { return cmp.Compare(rank(a), rank(b)) }
+		byRank := func(a, b tree.Entry) int { return cmp.Compare(rank(a), rank(b)) }
 		for _, e := range slices.SortedStableFunc(slices.Values(entries), byRank) {
 			if e.Size <= min(each, room) && len(copied) < maxCopiedFiles && isReadable(f.root, e) {
 				copied[e.Path], room = true, room-e.Size
 			}
 		}
-		id, _, err := f.store.writeTree(ctx, f.root, slices.DeleteFunc(entries, func(e entry) bool { return !copied[e.Path] }))
+		id, _, err := f.trees.Write(ctx, f.root, slices.DeleteFunc(entries, func(e tree.Entry) bool { return !copied[e.Path] }))
 		if !errors.Is(err, fs.ErrNotExist) || tries == 3 { // a program that runs meanwhile may remove a file
 			return id, copied, err
 		}
 	}
 }
 
-func isReadable(root string, e entry) bool {
+func isReadable(root string, e tree.Entry) bool {
 	if !e.Mode.IsRegular() {
 		return true
 	}
@@ -92,7 +86,7 @@ func isReadable(root string, e entry) bool {
 }
 
 // scanFiles leaves out whatever is not now a file or a symlink, or is reached through a symlink.
-func scanFiles(root string, files []string) (entries []entry) {
+func scanFiles(root string, files []string) (entries []tree.Entry) {
 	plain := map[string]bool{".": true}
 	var isPlain func(dir string) bool
 	isPlain = func(dir string) bool {
@@ -107,7 +101,7 @@ func scanFiles(root string, files []string) (entries []entry) {
 		if err != nil || !isPlain(filepath.Dir(name)) || (!info.Mode().IsRegular() && info.Mode().Type() != fs.ModeSymlink) {
 			continue
 		}
-		if found, err := scan(root, []string{name}); err == nil {
+		if found, err := tree.Scan(root, []string{name}); err == nil {
 			entries = append(entries, found...)
 		}
 	}
@@ -115,19 +109,19 @@ func scanFiles(root string, files []string) (entries []entry) {
 }
 
 // StampFiles changes when one of the files is written, added or removed.
-func StampFiles(root string, files []string) string { return stampOf(scanFiles(root, files)) }
+func StampFiles(root string, files []string) string { return tree.Stamp(scanFiles(root, files)) }
 
 // stamp stands in for the content of a file or folder that has no copy. It goes by sizes and dates.
-func (f *Folder) stamp(name string) fingerprint {
-	entries, err := scan(f.root, []string{filepath.Clean(name)})
+func (f *Copy) stamp(name string) fingerprint {
+	entries, err := tree.Scan(f.root, []string{filepath.Clean(name)})
 	if err == nil && len(entries) == 0 {
 		return fingerprint{}
 	}
-	return fingerprint{Exists: true, Hash: sha256.Sum256([]byte(stampOf(entries)))}
+	return fingerprint{Exists: true, Hash: sha256.Sum256([]byte(tree.Stamp(entries)))}
 }
 
 // look reads a file unless its size and date are those of old, which may be zero. One that cannot be read is stamped.
-func look(root, name string, old entry) fingerprint {
+func look(root, name string, old tree.Entry) fingerprint {
 	found := scanFiles(root, []string{name})
 	if len(found) == 0 {
 		return fingerprint{}
@@ -137,8 +131,8 @@ func look(root, name string, old entry) fingerprint {
 	case !e.Mode.IsRegular():
 	case old.Path != "" && e.Size == old.Size && e.ModTime == old.ModTime:
 		e.Hash = old.Hash
-	case readInto(io.Discard, filepath.Join(root, name), &e, nil) != nil:
-		e.Hash = sha256.Sum256([]byte(stampOf(found)))
+	case tree.ReadInto(io.Discard, filepath.Join(root, name), &e, nil) != nil:
+		e.Hash = sha256.Sum256([]byte(tree.Stamp(found)))
 	}
-	return e.fingerprint()
+	return fingerprintOf(e)
 }

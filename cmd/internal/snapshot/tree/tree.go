@@ -1,4 +1,6 @@
-package snapshot
+// Package tree stores sets of files, compressed and verified, and writes them out again.
+// Snapshots and the copy of a task's folder are both made of trees.
+package tree
 
 import (
 	"bytes"
@@ -6,6 +8,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/gob"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -17,14 +20,17 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// A treeID is the hash of a tree's names, modes and contents, so what has not changed is stored once.
-type treeID string
+// ErrDamaged means that a stored copy is not what was stored.
+var ErrDamaged = errors.New("is damaged")
 
-// whole is the path of an item that is one file or folder, within its own tree.
-const whole = "."
+// An ID is the hash of a tree's names, modes and contents, so what has not changed is stored once.
+type ID string
 
-// An entry is a file, folder or symlink.
-type entry struct {
+// Whole is the path of an item that is one file or folder, within its own tree.
+const Whole = "."
+
+// An Entry is a file, folder or symlink.
+type Entry struct {
 	Path    string
 	Member  bool // nothing above it is in the tree
 	Mode    fs.FileMode
@@ -38,18 +44,18 @@ type entry struct {
 // An index ends a tree's file. The file is zstd frames of the contents, then
 // one of the index as gob, which keeps any name exactly, then that frame's length.
 type index struct {
-	Entries []entry // each folder is followed by all that it holds
+	Entries []Entry // each folder is followed by all that it holds
 	Ends    []int64 // of the frames
 }
 
 const lengthSize = 8
 
-func (x index) id() treeID {
+func (x index) id() ID {
 	sum := sha256.New()
 	for _, e := range x.Entries {
 		fmt.Fprintf(sum, "%q %t %o %q %d %x\n", e.Path, e.Member, uint32(e.Mode), e.Link, e.Size, e.Hash)
 	}
-	return treeID(fmt.Sprintf("%.16x", sum.Sum(nil)))
+	return ID(fmt.Sprintf("%.16x", sum.Sum(nil)))
 }
 
 // isContained reports that no entry leaves the tree, by its name or through a symlink of the tree.
@@ -62,7 +68,7 @@ func (x index) isContained() bool {
 		if !e.Member && !isFolder[filepath.Dir(e.Path)] {
 			return false
 		}
-		for above := e.Path; e.Member && above != whole; {
+		for above := e.Path; e.Member && above != Whole; {
 			above = filepath.Dir(above)
 			if _, listed := isFolder[above]; listed {
 				return false
@@ -73,27 +79,34 @@ func (x index) isContained() bool {
 	return true
 }
 
-// holds reports whether path is outer, or lies under it.
-func holds(outer, path string) bool {
+// Holds reports whether path is outer, or lies under it.
+func Holds(outer, path string) bool {
 	rest, ok := strings.CutPrefix(path, outer)
-	return outer == whole || (ok && (rest == "" || os.IsPathSeparator(rest[0])))
+	return outer == Whole || (ok && (rest == "" || os.IsPathSeparator(rest[0])))
 }
 
-// A tree is a stored set of files, open for reading.
-type tree struct {
+// A Tree is a stored set of files, open for reading.
+type Tree struct {
 	index
 	file *os.File
 }
 
-func (s *Store) treePath(id treeID) string { return s.Path("trees", filepath.Base(string(id))) }
+// A Store is a folder of trees, each in one file that is named by its ID.
+type Store struct{ Dir string }
 
-// openTree reads and verifies a tree's index. Its contents are verified as they are read.
-func (s *Store) openTree(id treeID) (*tree, error) {
-	file, err := os.Open(s.treePath(id))
+// StoreIn returns the store that belongs to the records in dir.
+func StoreIn(dir string) Store { return Store{filepath.Join(dir, "trees")} }
+
+// Path is the file of a tree.
+func (s Store) Path(id ID) string { return filepath.Join(s.Dir, filepath.Base(string(id))) }
+
+// Open reads and verifies a tree's index. Its contents are verified as they are read.
+func (s Store) Open(id ID) (*Tree, error) {
+	file, err := os.Open(s.Path(id))
 	if err != nil {
 		return nil, fmt.Errorf("%w (%v)", ErrDamaged, err)
 	}
-	t := &tree{file: file}
+	t := &Tree{file: file}
 	if err = t.readIndex(); err == nil && (t.id() != id || !t.isContained()) {
 		err = ErrDamaged
 	}
@@ -104,7 +117,7 @@ func (s *Store) openTree(id treeID) (*tree, error) {
 	return t, nil
 }
 
-func (t *tree) readIndex() error {
+func (t *Tree) readIndex() error {
 	info, err := t.file.Stat()
 	if err != nil {
 		return err
@@ -122,12 +135,14 @@ func (t *tree) readIndex() error {
 	return err
 }
 
-func (t *tree) close() { _ = t.file.Close() }
+// Close ends the use of the tree and its readers.
+func (t *Tree) Close() { _ = t.file.Close() }
 
-func (t *tree) newReader() *packReader { return &packReader{in: t.file, ends: t.Ends} }
+// NewReader returns a reader of the tree's contents.
+func (t *Tree) NewReader() *Reader { return &Reader{in: t.file, ends: t.Ends} }
 
-// copyEntry writes a file's content, and fails if that is not what was stored.
-func (r *packReader) copyEntry(w io.Writer, e entry) error {
+// CopyEntry writes a file's content, and fails if that is not what was stored.
+func (r *Reader) CopyEntry(w io.Writer, e Entry) error {
 	sum := sha256.New()
 	if err := r.copyTo(io.MultiWriter(w, sum), e.Offset, e.Size); err != nil {
 		return err
@@ -138,35 +153,20 @@ func (r *packReader) copyEntry(w io.Writer, e entry) error {
 	return nil
 }
 
-// verify reads all of a tree.
-func (s *Store) verify(ctx context.Context, id treeID) error {
-	t, err := s.openTree(id)
+// Verify reads all of a tree.
+func (s Store) Verify(ctx context.Context, id ID) error {
+	t, err := s.Open(id)
 	if err != nil {
 		return err
 	}
-	defer t.close()
-	r := t.newReader()
+	defer t.Close()
+	r := t.NewReader()
 	for _, e := range t.Entries {
 		if e.Mode.IsRegular() && err == nil && ctx.Err() == nil {
-			err = r.copyEntry(io.Discard, e)
+			err = r.CopyEntry(io.Discard, e)
 		}
 	}
 	return err
-}
-
-// readText returns the content of a small item that is one file.
-func (s *Store) readText(item Item) ([]byte, error) {
-	t, err := s.openTree(item.Tree)
-	if err != nil {
-		return nil, err
-	}
-	defer t.close()
-	var text bytes.Buffer
-	if len(t.Entries) != 1 || !t.Entries[0].Mode.IsRegular() {
-		return nil, ErrDamaged
-	}
-	err = t.newReader().copyEntry(&text, t.Entries[0])
-	return text.Bytes(), err
 }
 
 // inParallel gives runs of neighbouring items to several goroutines.

@@ -1,4 +1,4 @@
-package snapshot
+package folder
 
 import (
 	"crypto/rand"
@@ -9,19 +9,20 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // SameFile reports whether name is a file or symlink in both folders, with the same content.
 func SameFile(a, b, name string) bool {
-	one, other := look(a, name, entry{}), look(b, name, entry{})
+	one, other := look(a, name, tree.Entry{}), look(b, name, tree.Entry{})
 	return one.Exists && other.Exists && one.Hash == other.Hash && one.Link == other.Link
 }
 
 // CopyFile durably copies a file or symlink from one folder to the same name in another, which it does not leave.
 // If that folder is missing, it is made owner-only.
 func CopyFile(from, to, name string) error {
-	found, err := scan(from, []string{name})
+	found, err := tree.Scan(from, []string{name})
 	if err != nil {
 		return err
 	}
@@ -36,7 +37,7 @@ func CopyFile(from, to, name string) error {
 		return err
 	}
 	defer root.Close()
-	fill := func(w io.Writer) error { return readInto(w, filepath.Join(from, name), &entry{}, nil) }
+	fill := func(w io.Writer) error { return tree.ReadInto(w, filepath.Join(from, name), &tree.Entry{}, nil) }
 	if err := replaceFile(root, found[0], fill); err != nil {
 		return err
 	}
@@ -44,7 +45,7 @@ func CopyFile(from, to, name string) error {
 }
 
 // replaceFile makes e appear whole, or not at all. fill writes the content of a regular file.
-func replaceFile(root *os.Root, e entry, fill func(io.Writer) error) error {
+func replaceFile(root *os.Root, e tree.Entry, fill func(io.Writer) error) error {
 	dir := filepath.Dir(e.Path)
 	if err := root.MkdirAll(dir, fs.ModePerm); err != nil {
 		return err

@@ -1,4 +1,4 @@
-package runner
+package folder
 
 import (
 	"cmp"
@@ -11,66 +11,69 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
+	"github.com/clawtriage/clawtriage/cmd/internal/task/git"
 )
 
 // This file puts back HEAD, the branch and the index. What it replaces stays reachable under refs/clawtriage.
 
-// A repoUndo is the plan for one repository.
-type repoUndo struct {
-	*repoRecord
-	git      gitRepo
-	now      gitState
-	obstacle string // why it is left as it is
+// A RepoUndo is the plan for one repository.
+type RepoUndo struct {
+	*RepoRecord
+	git      git.Repo
+	now      RepoState
+	Obstacle string // why it is left as it is
 	refs     string // begins the names of the refs that it makes
 }
 
-func (r *Runner) planRepoUndo(ctx context.Context, id task.ID, record *repoRecord) repoUndo {
-	u := repoUndo{repoRecord: record, git: gitRepo{Dir: record.Top, Env: r.In.Env}, obstacle: record.Fault}
+// PlanRepoUndo changes nothing.
+func PlanRepoUndo(ctx context.Context, id task.ID, record *RepoRecord, env osutil.Env) RepoUndo {
+	u := RepoUndo{RepoRecord: record, git: git.Repo{Dir: record.Top, Env: env}, Obstacle: record.Fault}
 	u.refs = "refs/clawtriage/" + string(id) + "/"
-	if u.obstacle != "" {
+	if u.Obstacle != "" {
 		return u
 	}
 	var err error
-	if u.now, err = u.git.state(ctx); err == nil {
-		u.obstacle, err = u.findObstacle(ctx)
+	if u.now, err = ReadRepo(ctx, u.git); err == nil {
+		u.Obstacle, err = u.findObstacle(ctx)
 	}
 	if err != nil {
-		u.obstacle = err.Error()
+		u.Obstacle = err.Error()
 	}
 	return u
 }
 
 // branches are those that go back: HEAD's at the start, and at the end unless the task made it.
-func (u repoUndo) branches() []string {
+func (u RepoUndo) branches() []string {
 	return slices.DeleteFunc(slices.Compact([]string{u.Before.Branch, u.After.Branch}), func(name string) bool {
 		return u.Before.Refs[name] == u.After.Refs[name] || (name != u.Before.Branch && u.Before.Refs[name] == "")
 	})
 }
 
 // tips are the commits that the undo moves away from.
-func (u repoUndo) tips() []string {
+func (u RepoUndo) tips() []string {
 	tips := []string{u.After.Head, u.After.Refs[u.Before.Branch]}
 	return slices.DeleteFunc(slices.Compact(tips), func(tip string) bool { return tip == "" || tip == u.Before.Head })
 }
 
 // hasMovedOn takes what is already back for the work of an undo that was cut short.
-func (u repoUndo) hasMovedOn() bool {
-	isElsewhere := func(of func(gitState) string) bool { return of(u.now) != of(u.Before) && of(u.now) != of(u.After) }
-	return isElsewhere(func(s gitState) string { return cmp.Or(s.Branch, s.Head) }) ||
-		isElsewhere(func(s gitState) string { return s.Refs[u.Before.Branch] }) ||
-		isElsewhere(func(s gitState) string { return s.Refs[u.After.Branch] })
+func (u RepoUndo) hasMovedOn() bool {
+	isElsewhere := func(of func(RepoState) string) bool { return of(u.now) != of(u.Before) && of(u.now) != of(u.After) }
+	return isElsewhere(func(s RepoState) string { return cmp.Or(s.Branch, s.Head) }) ||
+		isElsewhere(func(s RepoState) string { return s.Refs[u.Before.Branch] }) ||
+		isElsewhere(func(s RepoState) string { return s.Refs[u.After.Branch] })
 }
 
-func (u repoUndo) findObstacle(ctx context.Context) (string, error) {
+func (u RepoUndo) findObstacle(ctx context.Context) (string, error) {
 	const builtOn = "the task's work was built on, or HEAD was moved since"
 	if u.Shared || u.hasMovedOn() {
 		return builtOn, nil
 	}
-	if u.Before.Head != "" && u.git.run(ctx, u.Top, nil, "cat-file", "-e", u.Before.Head) != nil {
+	if u.Before.Head != "" && u.git.Run(ctx, u.Top, nil, "cat-file", "-e", u.Before.Head) != nil {
 		return "the repository no longer has the commit that the task began at", nil
 	}
-	gitDir, err := u.git.ask(ctx, u.Top, "rev-parse", "--absolute-git-dir")
+	gitDir, err := u.git.Ask(ctx, u.Top, "rev-parse", "--absolute-git-dir")
 	if err != nil {
 		return "", err
 	}
@@ -102,22 +105,22 @@ func (u repoUndo) findObstacle(ctx context.Context) (string, error) {
 }
 
 // countOwn counts the task's commits that none of others holds.
-func (u repoUndo) countOwn(ctx context.Context, others []string) (string, error) {
+func (u RepoUndo) countOwn(ctx context.Context, others []string) (string, error) {
 	revisions := u.tips()
 	for _, commit := range slices.Concat(others, []string{u.Before.Head}, slices.Collect(maps.Values(u.Before.Refs))) {
 		if commit != "" {
 			revisions = append(revisions, "^"+commit)
 		}
 	}
-	return u.git.with(strings.Join(revisions, "\n")).ask(ctx, u.Top, "rev-list", "--count", "--ignore-missing", "--stdin")
+	return u.git.With(strings.Join(revisions, "\n")).Ask(ctx, u.Top, "rev-list", "--count", "--ignore-missing", "--stdin")
 }
 
-func (u repoUndo) keptRef(object string) string { return fmt.Sprintf("%s%.8s", u.refs, object) }
+func (u RepoUndo) keptRef(object string) string { return fmt.Sprintf("%s%.8s", u.refs, object) }
 
 // String says what the undo does.
-func (u repoUndo) String() string {
-	if u.obstacle != "" {
-		return "HEAD and the index are left alone: " + u.obstacle
+func (u RepoUndo) String() string {
+	if u.Obstacle != "" {
+		return "HEAD and the index are left alone: " + u.Obstacle
 	}
 	if !u.Before.moved(u.After) {
 		return "the index goes back; what was staged stays under " + u.refs
@@ -130,8 +133,8 @@ func (u repoUndo) String() string {
 	return text
 }
 
-// apply can be repeated. It comes after the files, since only a file that exists can be intended.
-func (u repoUndo) apply(ctx context.Context) error {
+// Apply can be repeated. It comes after the files, since only a file that exists can be intended.
+func (u RepoUndo) Apply(ctx context.Context) error {
 	const reason = "clawtriage auto undo"
 	var steps [][]string
 	for _, tip := range u.tips() {
@@ -153,7 +156,7 @@ func (u repoUndo) apply(ctx context.Context) error {
 		return err
 	}
 	for _, step := range steps {
-		if err := u.git.run(ctx, u.Top, nil, step...); err != nil {
+		if err := u.git.Run(ctx, u.Top, nil, step...); err != nil {
 			return err
 		}
 	}
@@ -162,7 +165,7 @@ func (u repoUndo) apply(ctx context.Context) error {
 }
 
 // putIndexBack leaves a path that was staged since, and one whose earlier content git has pruned.
-func (u repoUndo) putIndexBack(ctx context.Context) error {
+func (u RepoUndo) putIndexBack(ctx context.Context) error {
 	paths := slices.DeleteFunc(differingPaths(u.Before.Index, u.After.Index), func(path string) bool {
 		return u.now.Index[path] != u.After.Index[path]
 	})
@@ -174,8 +177,8 @@ func (u repoUndo) putIndexBack(ctx context.Context) error {
 		return err
 	}
 	// What was staged may be in no file and no commit. An index with a conflict has no tree.
-	if tree, err := u.git.ask(ctx, u.Top, "write-tree"); err == nil {
-		if err := u.git.run(ctx, u.Top, nil, "update-ref", u.keptRef(tree)+"-index", tree); err != nil {
+	if tree, err := u.git.Ask(ctx, u.Top, "write-tree"); err == nil {
+		if err := u.git.Run(ctx, u.Top, nil, "update-ref", u.keptRef(tree)+"-index", tree); err != nil {
 			return err
 		}
 	}
@@ -193,11 +196,11 @@ func (u repoUndo) putIndexBack(ctx context.Context) error {
 			entries.WriteString(was.Records)
 		}
 	}
-	err = u.git.with(entries.String()).run(ctx, u.Top, nil, "update-index", "-z", "--index-info")
+	err = u.git.With(entries.String()).Run(ctx, u.Top, nil, "update-index", "-z", "--index-info")
 	if err != nil || intended.Len() == 0 {
 		return err
 	}
-	return u.git.with(intended.String()).run(ctx, u.Top, nil,
+	return u.git.With(intended.String()).Run(ctx, u.Top, nil,
 		"add", "--intent-to-add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
 }
 
@@ -208,7 +211,7 @@ func (s staged) object() string {
 	return object
 }
 
-func (u repoUndo) prunedBlobs(ctx context.Context, paths []string) (map[string]bool, error) {
+func (u RepoUndo) prunedBlobs(ctx context.Context, paths []string) (map[string]bool, error) {
 	const submodule = "160000" // whose commit is in another repository
 	var asked strings.Builder
 	for _, path := range paths {
@@ -216,7 +219,7 @@ func (u repoUndo) prunedBlobs(ctx context.Context, paths []string) (map[string]b
 			asked.WriteString(was.object() + "\n")
 		}
 	}
-	answer, err := u.git.with(asked.String()).ask(ctx, u.Top, "cat-file", "--batch-check")
+	answer, err := u.git.With(asked.String()).Ask(ctx, u.Top, "cat-file", "--batch-check")
 	pruned := map[string]bool{}
 	for line := range strings.SplitSeq(answer, "\n") {
 		if object, isMissing := strings.CutSuffix(line, " missing"); isMissing {

@@ -1,4 +1,4 @@
-package snapshot
+package tree
 
 import (
 	"bytes"
@@ -17,9 +17,9 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
-// scan lists the members of root and all that they hold, following no symlink.
+// Scan lists the members of root and all that they hold, following no symlink.
 // Sockets and devices are left out, and so is a member that has gone.
-func scan(root string, members []string) (entries []entry, err error) {
+func Scan(root string, members []string) (entries []Entry, err error) {
 	for _, member := range members {
 		top := filepath.Join(root, member)
 		err := filepath.WalkDir(top, func(path string, d fs.DirEntry, err error) error {
@@ -27,13 +27,13 @@ func scan(root string, members []string) (entries []entry, err error) {
 			if err == nil {
 				info, err = d.Info()
 			}
-			if path == top && member != whole && errors.Is(err, fs.ErrNotExist) {
+			if path == top && member != Whole && errors.Is(err, fs.ErrNotExist) {
 				return nil
 			}
 			if err != nil {
 				return err
 			}
-			e := entry{
+			e := Entry{
 				Path: filepath.Join(member, path[len(top):]), Member: path == top,
 				Mode: info.Mode() & (fs.ModeType | fs.ModePerm), ModTime: info.ModTime().UnixNano(),
 			}
@@ -56,8 +56,8 @@ func scan(root string, members []string) (entries []entry, err error) {
 	return entries, nil
 }
 
-// stampOf changes when a scanned file is written, added or removed.
-func stampOf(entries []entry) string {
+// Stamp changes when a scanned file is written, added or removed.
+func Stamp(entries []Entry) string {
 	sum := sha256.New()
 	for _, e := range entries {
 		fmt.Fprintln(sum, e.Path, e.Mode, e.ModTime, e.Size, e.Link)
@@ -65,12 +65,12 @@ func stampOf(entries []entry) string {
 	return fmt.Sprintf("%.12x", sum.Sum(nil))
 }
 
-// writeTree stores the scanned entries of root durably, and returns the tree's id and plain size.
-func (s *Store) writeTree(ctx context.Context, root string, entries []entry) (id treeID, size int64, err error) {
-	if err := os.MkdirAll(s.Path("trees"), 0o700); err != nil {
+// Write stores the scanned entries of root durably, and returns the tree's id and plain size.
+func (s Store) Write(ctx context.Context, root string, entries []Entry) (id ID, size int64, err error) {
+	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
 		return "", 0, err
 	}
-	draft, err := os.CreateTemp(s.Path("trees"), "draft-")
+	draft, err := os.CreateTemp(s.Dir, "draft-")
 	if err != nil {
 		return "", 0, err
 	}
@@ -84,7 +84,7 @@ func (s *Store) writeTree(ctx context.Context, root string, entries []entry) (id
 	buffer := make([]byte, 128<<10)
 	for i := range entries {
 		if e := &entries[i]; e.Mode.IsRegular() {
-			if err := readInto(pack, filepath.Join(root, e.Path), e, buffer); err != nil {
+			if err := ReadInto(pack, filepath.Join(root, e.Path), e, buffer); err != nil {
 				return "", 0, err
 			}
 			e.Offset, size = size, size+e.Size
@@ -98,11 +98,11 @@ func (s *Store) writeTree(ctx context.Context, root string, entries []entry) (id
 		return "", 0, err
 	}
 	id = x.id()
-	return id, size, rename(draft.Name(), s.treePath(id))
+	return id, size, Rename(draft.Name(), s.Path(id))
 }
 
-// readInto copies a file, and records the size and hash of what was read.
-func readInto(w io.Writer, path string, e *entry, buffer []byte) error {
+// ReadInto copies a file, and records the size and hash of what was read.
+func ReadInto(w io.Writer, path string, e *Entry, buffer []byte) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
@@ -128,8 +128,8 @@ func writeIndex(w io.Writer, x index) error {
 	return err
 }
 
-// rename is the one step by which a tree, or a file of the installation, appears or goes. It is durable.
-func rename(from, to string) error {
+// Rename is the one step by which a tree, or a file of the installation, appears or goes. It is durable.
+func Rename(from, to string) error {
 	crashpoint.At("before rename", to)
 	defer crashpoint.At("after rename", to)
 	if err := os.Rename(from, to); err != nil {

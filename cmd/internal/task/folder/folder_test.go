@@ -1,6 +1,6 @@
 //go:build linux
 
-package snapshot
+package folder
 
 import (
 	"maps"
@@ -11,6 +11,28 @@ import (
 	"testing"
 	"time"
 )
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func write(path, text string) {
+	must(0, os.MkdirAll(filepath.Dir(path), 0o755))
+	must(0, os.WriteFile(path, []byte(text), 0o644))
+}
+
+func read(path string) string {
+	data, _ := os.ReadFile(path)
+	return string(data)
+}
+
+func present(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
 
 // undoTask records src/f, and leaves .env out. It then does work, and undoes that.
 func undoTask(t *testing.T, died time.Time, work func(at func(string) string) (files []string)) (UndoPlan, func(string) string) {
