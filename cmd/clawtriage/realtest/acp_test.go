@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/acp"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/modeltest"
 )
 
@@ -17,7 +18,7 @@ func TestOpenCodeOverACP(t *testing.T) {
 	turn := h.guardedTurn(agent.OpenCode)
 	turn.Guard.Scope = []string{h.path("scope/written"), h.path("scope/by-shell")}
 	var err error
-	turn.Agent, err = agent.ACPAt(agent.OpenCode, turn.Agent.Path, []string{"acp"}, h.env)
+	turn.Agent, err = acp.At(agent.OpenCode, turn.Agent.Path, []string{"acp"}, h.env)
 	must(t, err)
 	run := func(steps ...modeltest.Step) agent.Result {
 		t.Helper()

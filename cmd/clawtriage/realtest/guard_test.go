@@ -17,7 +17,9 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/guard"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/modeltest"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/registry"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // These tests supervise turns themselves, so this binary is also keeper and hook.
@@ -36,8 +38,11 @@ func (h *home) guardedTurn(name agent.Name) agent.Turn {
 	must(h.t, os.Chmod(h.path(".npm-global/bin/sudo"), 0o700))
 	h.write(".gitconfig", "[user]\nname = test\nemail = test@example.invalid\n")
 	h.run("", "git", "init", "work").ok()
+	path := filepath.Join(toolsDir, "bin") + string(os.PathListSeparator) + osutil.Env(h.env).Get("PATH")
+	found, err := registry.Find(h.t.Context(), []agent.Name{name}, osutil.Env(h.env).With("PATH", path))
+	must(h.t, err)
 	return agent.Turn{
-		Agent: agent.Agent{Name: name, Path: filepath.Join(toolsDir, "bin", string(name))}, Prompt: "Do the work.",
+		Agent: found, Prompt: "Do the work.",
 		Dir: h.path("work"), Env: h.env, Timeout: 3 * time.Minute,
 		Guard: &guard.Policy{Dir: h.path("work"), Scope: []string{h.path("scope")}, Audit: h.path("audit.jsonl")},
 		OnEvent: func(e agent.Event) {

@@ -6,10 +6,7 @@
 package agent
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 
 	"github.com/clawtriage/clawtriage/claims"
@@ -32,13 +29,18 @@ const (
 type Agent struct {
 	Name Name   `json:"name"`
 	Path string `json:"path"`
-
-	setup *json.RawMessage // the embedded agent's; a pointer, so that printing shows no key
 	// Script, if set, is the agent's entry point, and Path is Node.
 	Script string `json:"script,omitempty"`
 
-	acp   *acpDriver // set if it is run over the Agent Client Protocol
+	// Driver is needed to run a turn. The registry sets it.
+	Driver Driver `json:"-"`
+
 	price *Price
+}
+
+func (a Agent) hasProtocol() bool {
+	_, ok := a.Driver.(ProtocolDriver)
+	return ok
 }
 
 // Args returns what Path must be given so that the agent receives args.
@@ -47,14 +49,6 @@ func (a Agent) Args(args ...string) []string {
 		return args
 	}
 	return append([]string{a.Script}, args...)
-}
-
-// A driver knows how to start one kind of agent and how to read its output.
-type driver interface {
-	profile() profile
-	// launch says how to start the turn. It fails if the turn's grant cannot
-	// be expressed to this agent.
-	launch(Turn) (launch, error)
 }
 
 // A profile holds the facts that do not depend on a turn.
@@ -67,34 +61,21 @@ type profile struct {
 	hiddenTools bool
 }
 
-// A launch is one turn in an agent's own terms.
-type launch struct {
-	args    []string
-	env     []string // added to the turn's environment
-	stdin   io.Reader
-	stop    os.Signal
-	decoder decoder
-}
+// SafeMode keeps the user's and the folder's hooks, plugins and MCP servers out
+// of an unattended run of Claude Code.
+const SafeMode = "--safe-mode"
 
-// A decoder turns one turn's output into events. Its text is not yet redacted.
-type decoder interface {
-	// decode is given each line of stdout that is a JSON object. It must not
-	// keep line, and its own state must stay bounded.
-	decode(line []byte) []Event
+var profiles = map[Name]profile{
+	Claude: {title: "Claude Code", stdinArgs: []string{"-p"}, markers: []string{"CLAUDECODE"}, needsFlag: SafeMode},
+	Codex: {
+		title:     "Codex",
+		stdinArgs: []string{"exec", "--skip-git-repo-check", "-"},
+		markers:   []string{"CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_CI"},
+	},
+	OpenCode: {title: "OpenCode", stdinArgs: []string{"run"}, markers: []string{"OPENCODE", "OPENCODE_PID"}, hiddenTools: true},
+	Pi:       {title: "Pi", stdinArgs: []string{"--print"}, markers: []string{"PI_CODING_AGENT", "PI_SESSION_ID"}},
+	Embedded: {title: "Embedded agent"},
 }
-
-// A stderrDecoder belongs to an agent that reports some events only on stderr.
-type stderrDecoder interface {
-	decodeStderr(line []byte) []Event
-}
-
-// A meteredDecoder belongs to an agent that records its usage apart from its output.
-type meteredDecoder interface {
-	// meter reports what was spent since the last such event. It may be called during decode.
-	meter(isOver bool) []Event
-}
-
-var drivers = map[Name]driver{Claude: claude{}, Codex: codex{}, OpenCode: openCode{}, Pi: pi{}, Embedded: embedded{}}
 
 // Names lists the supported agents in order of preference.
 func Names() []Name { return []Name{Claude, Codex, OpenCode, Pi} }
@@ -102,23 +83,19 @@ func Names() []Name { return []Name{Claude, Codex, OpenCode, Pi} }
 // Parse reads an agent's name as a user typed it.
 func Parse(s string) (Name, error) {
 	name := Name(strings.ToLower(strings.TrimSpace(s)))
-	if _, err := name.driver(); err != nil {
-		return "", err
+	if _, ok := profiles[name]; !ok {
+		return "", unknown(name)
 	}
 	return name, nil
 }
 
-func (n Name) driver() (driver, error) {
-	d, ok := drivers[n]
-	if !ok {
-		return nil, fmt.Errorf("unknown agent %q: choose one of %s", string(n), list(append(Names(), Embedded)))
-	}
-	return d, nil
+func unknown(n Name) error {
+	return fmt.Errorf("unknown agent %q: choose one of %s", string(n), list(append(Names(), Embedded)))
 }
 
 func (n Name) profile() profile {
-	if d, ok := drivers[n]; ok {
-		return d.profile()
+	if p, ok := profiles[n]; ok {
+		return p
 	}
 	return profile{title: string(n)}
 }

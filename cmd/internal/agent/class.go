@@ -20,7 +20,8 @@ const (
 	ClassOther       Class = "other"
 )
 
-func (c Class) known() bool {
+// Known reports whether c is one of the classes.
+func (c Class) Known() bool {
 	switch c {
 	case ClassAuth, ClassRateLimited, ClassUnhealthy, ClassNotFound, ClassTimeout, ClassNetwork, ClassOther:
 		return true
@@ -72,9 +73,4 @@ func Classify(status int, message string) Class {
 		}
 	}
 	return ClassOther
-}
-
-// providerEvent is a retry or a failure caused by the provider.
-func providerEvent(kind Kind, status int, message string) Event {
-	return Event{Kind: kind, Class: Classify(status, message), Text: message}
 }

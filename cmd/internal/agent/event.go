@@ -1,9 +1,6 @@
 package agent
 
 import (
-	"cmp"
-	"encoding/json"
-	"errors"
 	"time"
 )
 
@@ -28,7 +25,8 @@ const (
 	KindEnd       Kind = "end"        // the run finished; Text is the final reply, if any
 )
 
-func (k Kind) known() bool {
+// Known reports whether k is one of the kinds.
+func (k Kind) Known() bool {
 	switch k {
 	case KindStart, KindProgress, KindText, KindReasoning, KindToolStart, KindToolEnd, KindDenied,
 		KindUsage, KindRetry, KindHeartbeat, KindNotice, KindFailure, KindEnd:
@@ -52,8 +50,9 @@ type Event struct {
 	Class        Class     `json:"class,omitempty"`
 	Usage        Usage     `json:"usage,omitzero"`
 
-	outOfToolCalls bool // see EmbeddedEvent
-	goesOn         bool // the usage is of a request that is not the turn's last
+	// These pass from a decoder to the judge, and no further.
+	OutOfToolCalls bool `json:"-"` // the failure is the end of the agent's allowance of tool calls
+	GoesOn         bool `json:"-"` // the usage is of a request that is not the turn's last
 }
 
 // Progress reports whether the event shows work. Retries and heartbeats do not.
@@ -63,14 +62,6 @@ func (e Event) Progress() bool {
 		return true
 	}
 	return false
-}
-
-// reasoning is the event for a finished thought, whose text a provider may withhold.
-func reasoning(text string) Event {
-	if text == "" {
-		return Event{Kind: KindProgress}
-	}
-	return Event{Kind: KindReasoning, Text: text}
 }
 
 // Usage is what a turn spent. No token is in two of the counts.
@@ -107,62 +98,11 @@ func (u Usage) Add(v Usage) Usage {
 	return sum
 }
 
-// priced sets the cost as an agent reported it. Agents report zero for a model
+// Priced sets the cost as an agent reported it. Agents report zero for a model
 // whose price they do not know, so zero for some tokens counts as unknown.
-func (u Usage) priced(cost *float64) Usage {
+func (u Usage) Priced(cost *float64) Usage {
 	if cost != nil && (*cost > 0 || *cost == 0 && u.Tokens() == 0) {
 		u.CostUSD = cost
 	}
 	return u
-}
-
-// parse fills v from JSON. A field of an unexpected type is left empty, since
-// the streams reuse names across events and change between releases.
-func parse(data []byte, v any) bool {
-	err := json.Unmarshal(data, v)
-	var mismatch *json.UnmarshalTypeError
-	return err == nil || errors.As(err, &mismatch)
-}
-
-// toolInput holds the arguments that say what a tool call acts on, under the
-// names the agents use.
-type toolInput struct {
-	Command   string `json:"command"`
-	Path      string `json:"path"`
-	SnakePath string `json:"file_path"`
-	CamelPath string `json:"filePath"`
-	URL       string `json:"url"`
-	Pattern   string `json:"pattern"`
-}
-
-func (in toolInput) subject() string {
-	return cmp.Or(in.Command, in.Path, in.SnakePath, in.CamelPath, in.URL, in.Pattern)
-}
-
-// openCalls remembers the latest tool starts, for agents that do not repeat a
-// call's arguments when they refuse it.
-type openCalls struct {
-	starts []Event
-}
-
-func (o *openCalls) start(call, tool string, in toolInput) Event {
-	const keep = 16
-	if len(o.starts) == keep {
-		o.starts = append(o.starts[:0], o.starts[1:]...)
-	}
-	e := Event{Kind: KindToolStart, Call: call, Tool: tool, Text: in.subject()}
-	o.starts = append(o.starts, e)
-	return e
-}
-
-// as returns the start of call as an event of another kind.
-func (o *openCalls) as(kind Kind, call string) Event {
-	e := Event{Call: call}
-	for _, start := range o.starts {
-		if start.Call == call {
-			e = start
-		}
-	}
-	e.Kind = kind
-	return e
 }

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -15,6 +16,12 @@ import (
 )
 
 const fakeEnv = "CLAWTRIAGE_TEST_FAKE_AGENT"
+
+// These are set by drivers_test.go.
+var (
+	Drivers    map[Name]Driver
+	FindOnPath func(context.Context, []Name, []string) (Agent, error)
+)
 
 // fake scripts the test binary to act as an agent.
 type fake struct {
@@ -74,7 +81,7 @@ func (f fake) env() []string {
 func (f fake) turn(t *testing.T, name Name) (Turn, func() seen) {
 	f.Record = filepath.Join(t.TempDir(), "seen.json")
 	turn := Turn{
-		Agent: Agent{Name: name, Path: must(os.Executable())}, Prompt: "Repair it.",
+		Agent: Agent{Driver: Drivers[name], Name: name, Path: must(os.Executable())}, Prompt: "Repair it.",
 		Dir: must(filepath.EvalSymlinks(t.TempDir())), Env: f.env(), Grace: 10 * time.Second,
 	}
 	return turn, func() (s seen) {
@@ -97,4 +104,6 @@ func replay(turn Turn, stdout, stderr string, exit keeper.Result) Result {
 	return out.finish(exit, nil)
 }
 
-func turnOf(name Name) Turn { return Turn{Agent: Agent{Name: name}, Env: []string{}} }
+func turnOf(name Name) Turn {
+	return Turn{Agent: Agent{Driver: Drivers[name], Name: name}, Env: []string{}}
+}

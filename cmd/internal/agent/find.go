@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
@@ -18,23 +19,6 @@ import (
 var ErrNotFound = errors.New("no coding agent found on PATH")
 
 const helpTimeout = 30 * time.Second
-
-// Find returns the first of names that is on env's PATH. A nil env is this
-// process's.
-//
-// If the first one found cannot be run safely, Find says why and tries no
-// other: which provider is paid must not depend on a fault.
-func Find(ctx context.Context, names []Name, env []string) (Agent, error) {
-	for _, name := range names {
-		if _, err := name.driver(); err != nil {
-			return Agent{}, err
-		}
-		if path := Locate(string(name), env); path != "" {
-			return At(ctx, name, path, env)
-		}
-	}
-	return Agent{}, NotFound(names)
-}
 
 // ForRepair lists the agents that a repair may use, best first: the one that the
 // flag or else the config names, or else the defaults. With a grant, the embedded agent comes first.
@@ -57,10 +41,7 @@ func NotFound(names []Name) error {
 // Locate returns where program is on env's PATH, or "". Relative entries are
 // ignored, so the current folder cannot supply an agent.
 func Locate(program string, env []string) string {
-	for _, dir := range filepath.SplitList(envValue(inherit(env), "PATH")) {
-		if !filepath.IsAbs(dir) {
-			continue
-		}
+	for _, dir := range inherit(env).PathDirs() {
 		if path, err := exec.LookPath(filepath.Join(dir, program)); err == nil {
 			return path
 		}
@@ -70,7 +51,7 @@ func Locate(program string, env []string) string {
 
 // At returns the agent installed at path, if it can be run safely.
 func At(ctx context.Context, name Name, path string, env []string) (Agent, error) {
-	found, err := Agent{Name: name, Path: path}.unwrap(env)
+	found, err := Agent{Name: name, Path: path}.Unshim(env)
 	if err == nil {
 		err = found.checkHelp(ctx, env)
 	}
@@ -107,4 +88,31 @@ func (a Agent) checkHelp(ctx context.Context, env []string) error {
 		return fmt.Errorf("%s at %s does not offer %s: update it, or choose another agent with --agent", p.title, entry, p.needsFlag)
 	}
 	return nil
+}
+
+// Probe checks that the agent starts and answers: --version, or ACP's greeting.
+// It calls no model.
+func (a Agent) Probe(ctx context.Context, env []string) error {
+	if a.Name == Embedded {
+		return nil // it is this program
+	}
+	ctx, cancel := context.WithTimeout(ctx, helpTimeout)
+	defer cancel()
+	if d, ok := a.Driver.(ProtocolDriver); ok {
+		a.Driver = d.Greeting()
+		r, err := Run(ctx, nil, Turn{Agent: a, Dir: os.TempDir(), Env: env, Grace: time.Second})
+		if err == nil && r.Outcome != NoReply {
+			err = fmt.Errorf("%s did not answer over ACP: %s", a.Name.Title(), strings.Join(r.Evidence, "; "))
+		}
+		return err
+	}
+	spec := keeper.Spec{Path: a.Path, Args: a.Args("--version"), Env: env, Dir: os.TempDir(), Grace: time.Second}
+	exit, err := keeper.Run(ctx, nil, spec)
+	switch {
+	case ctx.Err() != nil:
+		return fmt.Errorf("%s did not answer --version: %w", a.Name.Title(), ctx.Err())
+	case err == nil && !exitedCleanly(exit):
+		return fmt.Errorf("%s --version failed (%s): repair or reinstall it", a.Name, describeExit(exit))
+	}
+	return err
 }

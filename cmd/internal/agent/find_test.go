@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // install puts the fake agent in a new folder under each name.
@@ -32,7 +34,7 @@ func TestFindPrefersNamesToPathOrder(t *testing.T) {
 	first, second := install(t, Codex), install(t, Claude)
 	env := append(fake{Stdout: "Options:\n  --safe-mode   no hooks\n"}.env(), pathOf(first, second))
 	for dir, names := range map[string][]Name{second: {Pi, Claude, Codex}, first: {Codex, Claude}} {
-		if a, err := Find(t.Context(), names, env); err != nil || filepath.Dir(a.Path) != dir {
+		if a, err := FindOnPath(t.Context(), names, env); err != nil || filepath.Dir(a.Path) != dir {
 			t.Errorf("%v: got %+v, %v; want it in %s", names, a, err, dir)
 		}
 	}
@@ -41,7 +43,7 @@ func TestFindPrefersNamesToPathOrder(t *testing.T) {
 func TestFindTriesNoOtherAfterAnUnsafeClaude(t *testing.T) {
 	path := pathOf(install(t, Claude, Codex))
 	for _, f := range []fake{{Stdout: "--verbose"}, {Stdout: "--safe-mode-x --no--safe-mode"}, {Stdout: "--safe-mode", Exit: 1}} {
-		a, err := Find(t.Context(), []Name{Claude, Codex}, append(f.env(), path))
+		a, err := FindOnPath(t.Context(), []Name{Claude, Codex}, append(f.env(), path))
 		if err == nil || errors.Is(err, ErrNotFound) || !strings.Contains(err.Error(), "--safe-mode") {
 			t.Errorf("%+v: got %+v, %v", f, a, err)
 		}
@@ -54,7 +56,7 @@ func TestFindIgnoresRelativeEntriesAndOtherFiles(t *testing.T) {
 	must(0, os.WriteFile(filepath.Join(decoys, "codex"), nil, 0o600))
 	must(0, os.Mkdir(filepath.Join(decoys, "pi"), 0o700))
 	relative := filepath.Join("..", filepath.Base(must(os.Getwd())))
-	if a, err := Find(t.Context(), Names(), []string{pathOf(".", "", relative, decoys)}); !errors.Is(err, ErrNotFound) {
+	if a, err := FindOnPath(t.Context(), Names(), []string{pathOf(".", "", relative, decoys)}); !errors.Is(err, ErrNotFound) {
 		t.Errorf("got %+v, %v", a, err)
 	}
 }
@@ -81,7 +83,7 @@ func TestInside(t *testing.T) {
 		"CLAUDECODE=1": true, "CODEX_THREAD_ID=t1": true, "OPENCODE=1": true, "PI_CODING_AGENT=true": true,
 		"OPENCLAW_SHELL=tui-local": false, "CLAUDECODE=": false, "OPENCODE=0": false, "AGENT=1": false, "CODEX_HOME=/x": false,
 	} {
-		marker, inside := Inside(func(key string) string { return envValue([]string{entry}, key) })
+		marker, inside := Inside(func(key string) string { return osutil.Env([]string{entry}).Get(key) })
 		if inside != want || strings.HasPrefix(entry, marker+"=") != want {
 			t.Errorf("%s: got %q, %t", entry, marker, inside)
 		}

@@ -20,7 +20,7 @@ func FuzzStream(f *testing.F) {
 	marked := strings.NewReplacer(`"All done."`, `"§"`, `"message":"`, `"message":"§`, `"command":"`, `"command":"§`)
 	for i, name := range Names() {
 		for j, path := range must(filepath.Glob(filepath.Join("testdata", string(name), "*.jsonl"))) {
-			f.Add(uint8(i), marked.Replace(string(must(os.ReadFile(path)))), uint16(maxText/2-3*j))
+			f.Add(uint8(i), marked.Replace(string(must(os.ReadFile(path)))), uint16(MaxText/2-3*j))
 		}
 	}
 	f.Add(uint8(4), `{"kind":"tool-start","tool":"§","call":"§","text":"§"}`+"\n"+`{"kind":"end","text":"§"}`, uint16(50))
@@ -36,23 +36,12 @@ func FuzzStream(f *testing.F) {
 		var all bytes.Buffer
 		turn := turnOf(names[int(agent)%len(names)])
 		turn.Log, turn.OnEvent = &all, func(e Event) {
-			if len(e.Text) > maxText && e.Kind != KindEnd || len(e.Text) > maxReply || len(e.Tool) > maxName || len(e.Call) > maxName {
+			if len(e.Text) > MaxText && e.Kind != KindEnd || len(e.Text) > maxReply || len(e.Tool) > MaxName || len(e.Call) > MaxName {
 				t.Errorf("over its limit: %+v", e)
 			}
 			fmt.Fprintln(&all, e)
 		}
-		var out *stream
-		switch turn.Agent.Name {
-		case Embedded:
-			out = newStream(turn, embedded{})
-		case "acp": // in the middle of a prompt
-			c := must(new(acpDriver).launch(turn)).decoder.(*acpClient)
-			out = newStream(turn, c)
-			c.out, c.live = out, true
-		default:
-			_, prepared, err := turn.prepare()
-			out = must(prepared, err)
-		}
+		out := streamOf(turn)
 		padding := strings.Repeat(".", int(pad%5000))
 		must(io.WriteString(io.MultiWriter(out.stdout(), out.stderr()), strings.Replace(output, "§", "- "+padding+" "+secret+" "+padding, 8)))
 		r := out.finish(keeper.Result{}, nil)
@@ -64,4 +53,24 @@ func FuzzStream(f *testing.F) {
 			t.Errorf("a secret is in %s", &all)
 		}
 	})
+}
+
+// streamOf returns the stream of a turn that has its prompt.
+func streamOf(turn Turn) *Stream {
+	if turn.Agent.Name == Embedded {
+		return newStream(turn, turn.Agent.Driver.(Decoder))
+	}
+	spec, out, err := turn.prepare()
+	must(0, err)
+	if client, ok := out.decoder.(Client); ok {
+		client.Begin(out)
+		requests := json.NewDecoder(spec.Stdin)
+		var request struct{ ID json.RawMessage }
+		for _, result := range []string{`{"protocolVersion":1}`, `{"sessionId":"s1"}`} {
+			must(0, requests.Decode(&request))
+			must(fmt.Fprintf(spec.Stdout, `{"jsonrpc":"2.0","id":%s,"result":%s}`+"\n", request.ID, result))
+		}
+		must(0, requests.Decode(&request)) // the prompt
+	}
+	return out
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/guard"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/wire"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 )
 
@@ -20,7 +21,8 @@ type ToolUse struct {
 	Cwd   string          `json:"cwd"`
 }
 
-func toolKind(tool string) guard.Kind {
+// ToolKind says what a tool does, by the names that the agents use.
+func ToolKind(tool string) guard.Kind {
 	switch strings.ToLower(tool) {
 	case "read", "view_image":
 		return guard.Read
@@ -36,26 +38,27 @@ func toolKind(tool string) guard.Kind {
 	return guard.Other
 }
 
-// patchedFile matches the lines of an apply_patch patch that name a file.
-var patchedFile = lazyregexp.MustCompile(`(?m)^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.*)$`)
+// PatchedFile matches the lines of an apply_patch patch that name a file.
+var PatchedFile = lazyregexp.MustCompile(`(?m)^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.*)$`)
 
-func (g *gate) decideUse(u ToolUse) Decision {
+// DecideUse is Decide for a call as a hook describes it.
+func (g *Gate) DecideUse(u ToolUse) Decision {
 	var in struct {
-		toolInput
+		ToolInput
 		Notebook string `json:"notebook_path"`
 		Patch    string `json:"patchText"`
 		Workdir  string `json:"workdir"`
 	}
-	parse(u.Input, &in)
-	c := guard.Call{Tool: u.Tool, Kind: toolKind(u.Tool), Cwd: in.Workdir}
+	wire.Parse(u.Input, &in)
+	c := guard.Call{Tool: u.Tool, Kind: ToolKind(u.Tool), Cwd: in.Workdir}
 	if !filepath.IsAbs(c.Cwd) {
 		c.Cwd = filepath.Join(u.Cwd, in.Workdir)
 	}
 	if u.Tool == "apply_patch" {
-		for _, m := range patchedFile.FindAllStringSubmatch(cmp.Or(in.Patch, in.Command), -1) {
+		for _, m := range PatchedFile.FindAllStringSubmatch(cmp.Or(in.Patch, in.Command), -1) {
 			c.Paths = append(c.Paths, strings.TrimSpace(m[1]))
 		}
-		return g.decide(u.ID, c)
+		return g.Decide(u.ID, c)
 	}
 	c.Command = in.Command
 	for _, path := range []string{in.Path, in.SnakePath, in.CamelPath, in.Notebook} {
@@ -63,18 +66,18 @@ func (g *gate) decideUse(u ToolUse) Decision {
 			c.Paths = append(c.Paths, g.expandPath(path))
 		}
 	}
-	return g.decide(u.ID, c)
+	return g.Decide(u.ID, c)
 }
 
 // expandPath spells a path as the agent's file tools will read it.
-func (g *gate) expandPath(path string) string {
-	if g.turn.Agent.Name == Pi {
+func (g *Gate) expandPath(path string) string {
+	if g.Turn.Agent.Name == Pi {
 		path = strings.TrimPrefix(path, "@")
 		if u, err := url.Parse(path); err == nil && u.Scheme == "file" {
 			return u.Path
 		}
 	}
-	home := cmp.Or(envValue(g.turn.Env, "HOME"), envValue(g.turn.Env, "USERPROFILE"))
+	home := cmp.Or(g.Turn.Env.Get("HOME"), g.Turn.Env.Get("USERPROFILE"))
 	if home != "" && strings.HasPrefix(path+"/", "~/") {
 		return home + path[1:]
 	}

@@ -19,8 +19,8 @@ import (
 const (
 	// gateEnv tells a hook where to ask: a loopback port, a colon and the turn's pass.
 	gateEnv = "CLAWTRIAGE_GUARD"
-	// hookArg is the one argument that makes this program Codex's hook.
-	hookArg  = "__guard-hook"
+	// HookArg is the one argument that makes this program Codex's hook.
+	HookArg  = "__guard-hook"
 	askLimit = time.Minute
 	maxAsk   = 64 << 20 // bytes
 )
@@ -31,11 +31,11 @@ type question struct {
 	ToolUse
 }
 
-// listen answers hooks until the gate closes, and returns the variable that leads them here.
-func (g *gate) listen() (env string, err error) {
+// Listen answers hooks until the gate closes, and returns the variable that leads them here.
+func (g *Gate) Listen() (env string, err error) {
 	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
-		return "", g.unguarded(err.Error())
+		return "", g.Unguarded(err.Error())
 	}
 	pass := rand.Text()
 	open, shut := context.WithCancel(context.Background())
@@ -64,7 +64,7 @@ func (g *gate) listen() (env string, err error) {
 }
 
 // serve gives no answer to what it cannot read, and a hook takes that as a veto.
-func (g *gate) serve(conn net.Conn, pass string) {
+func (g *Gate) serve(conn net.Conn, pass string) {
 	_ = conn.SetReadDeadline(time.Now().Add(askLimit))
 	var q question
 	if json.NewDecoder(io.LimitReader(conn, maxAsk)).Decode(&q) != nil || subtle.ConstantTimeCompare([]byte(q.Pass), []byte(pass)) != 1 {
@@ -72,9 +72,9 @@ func (g *gate) serve(conn net.Conn, pass string) {
 	}
 	d := Decision{Allow: true}
 	if q.Tool == "" {
-		g.load()
+		g.Load()
 	} else {
-		d = g.decideUse(q.ToolUse)
+		d = g.DecideUse(q.ToolUse)
 	}
 	_ = json.NewEncoder(conn).Encode(d)
 }
@@ -97,13 +97,13 @@ func Ask(u ToolUse) Decision {
 	case d.Allow:
 		return d
 	}
-	return refuse(strings.TrimPrefix(d.Reason, vetoPrefix))
+	return refuse(strings.TrimPrefix(d.Reason, VetoPrefix))
 }
 
 // HookMain answers for one call and exits if this process was started as
 // Codex's hook, and otherwise returns at once.
 func HookMain() {
-	if len(os.Args) != 2 || os.Args[1] != hookArg {
+	if len(os.Args) != 2 || os.Args[1] != HookArg {
 		return
 	}
 	var u ToolUse
@@ -118,26 +118,20 @@ func HookMain() {
 	os.Exit(0)
 }
 
-var (
-	//go:embed hooks/ask.js
-	askScript string
-	//go:embed hooks/opencode.js
-	openCodeScript string
-	//go:embed hooks/pi.js
-	piScript string
-)
+//go:embed ask.js
+var askScript string
 
-// script saves a JavaScript hook for the length of the turn, and listens for it.
-func (g *gate) script(source string) (path, env string, err error) {
+// Script saves a JavaScript hook for the length of the turn, and listens for it.
+func (g *Gate) Script(source string) (path, env string, err error) {
 	dir, err := os.MkdirTemp("", "clawtriage-guard-")
 	if err != nil {
-		return "", "", g.unguarded(err.Error())
+		return "", "", g.Unguarded(err.Error())
 	}
 	g.cleanup = append(g.cleanup, func() { _ = os.RemoveAll(dir) })
 	path = filepath.Join(dir, "guard.mjs")
 	if err := os.WriteFile(path, []byte(askScript+source), 0o600); err != nil {
-		return "", "", g.unguarded(err.Error())
+		return "", "", g.Unguarded(err.Error())
 	}
-	env, err = g.listen()
+	env, err = g.Listen()
 	return path, env, err
 }

@@ -14,10 +14,11 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/guard"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // guarded prepares a guarded turn, and leaves the agent's part to the test.
-func guarded(t testing.TB, name Name) (keeper.Spec, *stream) {
+func guarded(t testing.TB, name Name) (keeper.Spec, *Stream) {
 	turn := turnOf(name)
 	turn.Dir, turn.Prompt, turn.Env = t.TempDir(), `Do "it".`, []string{"HOME=" + t.TempDir()}
 	turn.Guard = &guard.Policy{Dir: turn.Dir}
@@ -49,7 +50,7 @@ func TestGateReadsEachAgentsPaths(t *testing.T) {
 		{"TodoWrite", `{}`, true},
 		{"WebFetch", `{}`, false},
 	} {
-		if d := out.turn.gate.decideUse(ToolUse{Tool: tt.tool, Input: json.RawMessage(tt.input)}); d.Allow != tt.allow {
+		if d := out.turn.gate.DecideUse(ToolUse{Tool: tt.tool, Input: json.RawMessage(tt.input)}); d.Allow != tt.allow {
 			t.Errorf("%s %s: %+v", tt.tool, tt.input, d)
 		}
 	}
@@ -57,7 +58,7 @@ func TestGateReadsEachAgentsPaths(t *testing.T) {
 
 func TestAskIsRefusedUnlessItsGuardAnswers(t *testing.T) {
 	spec, out := guarded(t, Pi)
-	address, read := envValue(spec.Env, gateEnv), ToolUse{Tool: "read"}
+	address, read := osutil.Env(spec.Env).Get(gateEnv), ToolUse{Tool: "read"}
 	t.Setenv(gateEnv, address+"x")
 	if Ask(read).Allow {
 		t.Error("allowed with another turn's pass")
@@ -93,7 +94,7 @@ func TestClaudeControlChannel(t *testing.T) {
 	result := `{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":%q}]}}` + "\n"
 
 	exchange("", `"initialize"`)
-	exchange(`{"type":"control_response","response":{"subtype":"success","request_id":"`+claudeInit+`"}}`, `"content":"Do \"it\"."`)
+	exchange(`{"type":"control_response","response":{"subtype":"success","request_id":"guard-init"}}`, `"content":"Do \"it\"."`)
 	exchange(fmt.Sprintf(hook, "in", "a"), `"response":{}`)
 	exchange(fmt.Sprintf(permission, "in"), `"allow","updatedInput":{"a":"%s"}`)
 	exchange(fmt.Sprintf(hook, "out", "../a"), `"permissionDecision":"deny"`)
@@ -141,7 +142,7 @@ func TestReasoningIsAnEvent(t *testing.T) {
 func BenchmarkGuardedTurn(b *testing.B) {
 	for b.Loop() {
 		spec, out := guarded(b, Pi)
-		must(0, os.Setenv(gateEnv, envValue(spec.Env, gateEnv)))
+		must(0, os.Setenv(gateEnv, osutil.Env(spec.Env).Get(gateEnv)))
 		call := ToolUse{Tool: "bash", Input: json.RawMessage(`{"command":"go test ./... > log"}`)}
 		if loaded, d := Ask(ToolUse{}), Ask(call); !loaded.Allow || !d.Allow {
 			b.Fatal(loaded, d)

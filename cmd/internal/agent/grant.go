@@ -17,8 +17,8 @@ type Grant struct {
 	Writable []string
 }
 
-// folders returns the granted folders, each once.
-func (g *Grant) folders() ([]string, error) {
+// Folders returns the granted folders, each once.
+func (g *Grant) Folders() ([]string, error) {
 	var dirs []string
 	for i, dir := range append([]string{g.StateDir}, g.Writable...) {
 		if dir == "" && i > 0 {

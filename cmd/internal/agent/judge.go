@@ -46,18 +46,18 @@ func (s *stop) Error() string { return s.reason }
 
 var costCap = &stop{SystemAborted, "stopped at the cost cap"}
 
-// costSlack, in dollars, absorbs the rounding in a sum of prices.
-const costSlack = 1e-9
+// CostSlack, in dollars, absorbs the rounding in a sum of prices.
+const CostSlack = 1e-9
 
 // overCap reports whether e shows the turn going on with its cap spent. The
 // request that reaches the cap may be the last, and its reply is paid for.
 func (j *judge) overCap(e Event, limit float64) bool {
-	goesOn := e.goesOn || e.Kind == KindToolStart || e.Kind == KindProgress || e.Kind == KindRetry
+	goesOn := e.GoesOn || e.Kind == KindToolStart || e.Kind == KindProgress || e.Kind == KindRetry
 	return goesOn && j.hasSpent(limit)
 }
 
 func (j *judge) hasSpent(limit float64) bool {
-	return limit > 0 && j.knownCost > 0 && limit-j.knownCost < costSlack
+	return limit > 0 && j.knownCost > 0 && limit-j.knownCost < CostSlack
 }
 
 // observe takes in an event and reports whether it is new: agents repeat denials.
@@ -99,17 +99,17 @@ func (j *judge) result(d exitInfo) Result {
 	}
 	for _, e := range j.denials {
 		call := strings.Trim(e.Tool+": "+e.Text, ": ")
-		r.Denied = append(r.Denied, evidence(cmp.Or(call, "a tool call")))
+		r.Denied = append(r.Denied, AsEvidence(cmp.Or(call, "a tool call")))
 	}
 
 	var reason string
-	r.Outcome, r.Class, reason = j.decide(d, r.Replied)
+	r.Outcome, r.Class, reason = j.Decide(d, r.Replied)
 	r.CostCapped = r.Outcome == SystemAborted && (j.ending.CostCapped || reason == costCap.reason)
-	r.OutOfToolCalls = d.stop == nil && j.ending.outOfToolCalls
-	r.Evidence = []string{evidence(reason)}
+	r.OutOfToolCalls = d.stop == nil && j.ending.OutOfToolCalls
+	r.Evidence = []string{AsEvidence(reason)}
 	note := func(label, text string) {
 		if text != "" && !strings.Contains(reason, text) {
-			r.Evidence = append(r.Evidence, label+evidence(text))
+			r.Evidence = append(r.Evidence, label+AsEvidence(text))
 		}
 	}
 	if r.Outcome != Replied {
@@ -126,9 +126,9 @@ func (j *judge) result(d exitInfo) Result {
 	return r
 }
 
-// decide ranks what is known: a stop, then a failure in the stream, then an
+// Decide ranks what is known: a stop, then a failure in the stream, then an
 // early end, and only then what the agent did.
-func (j *judge) decide(d exitInfo, replied bool) (Outcome, Class, string) {
+func (j *judge) Decide(d exitInfo, replied bool) (Outcome, Class, string) {
 	ended := j.ending.Kind == KindEnd
 	switch {
 	case d.stop != nil && (d.exit.Stopped || !ended):
@@ -169,4 +169,5 @@ func describeExit(exit keeper.Result) string {
 	return fmt.Sprintf("exit status %d", exit.ExitCode)
 }
 
-func evidence(redacted string) string { return redact.Clip(oneLine(redacted), maxEvidence) }
+// AsEvidence makes text fit one line of a Result's evidence.
+func AsEvidence(redacted string) string { return redact.Clip(oneLine(redacted), maxEvidence) }

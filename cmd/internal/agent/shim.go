@@ -23,8 +23,8 @@ var shimCall = lazyregexp.MustCompile(`(?m)(?:^|& )("%_prog%")? *"%dp0%\\([^"%\r
 // shimInterpreter matches where an npm shim names what runs its entry point.
 var shimInterpreter = lazyregexp.MustCompile(`(?i)SET "_prog=([^"%]+)"`)
 
-// unwrap replaces a Windows batch shim by the program it runs.
-func (a Agent) unwrap(env []string) (Agent, error) {
+// Unshim replaces a Windows batch shim by the program it runs.
+func (a Agent) Unshim(env []string) (Agent, error) {
 	switch strings.ToLower(filepath.Ext(a.Path)) {
 	case ".cmd", ".bat", ".ps1", ".vbs", ".js":
 	default:

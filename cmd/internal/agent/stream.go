@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/wire"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 	"github.com/clawtriage/clawtriage/redact"
@@ -17,31 +18,30 @@ import (
 
 // Limits, in bytes.
 const (
-	maxLine  = 8 << 20  // a line of an agent's stream
-	maxTail  = 64 << 10 // the unparsed output kept for redaction
+	MaxTail  = 64 << 10 // the unparsed output kept for redaction
 	maxReply = 64 << 10 // the final reply
-	maxText  = 2 << 10  // any other event's text
-	maxName  = 128      // a tool's name or a call's id
+	MaxText  = 2 << 10  // any other event's text
+	MaxName  = 128      // a tool's name or a call's id
 )
 
 // meterInterval bounds what requests can spend unseen when the guard is asked about none of their calls.
 const meterInterval = 250 * time.Millisecond
 
-// conversationID is narrow enough that an id can be stored as it is and passed
+// ConversationID is narrow enough that an id can be stored as it is and passed
 // as an argument.
-var conversationID = lazyregexp.MustCompile(`^\w[\w.-]{0,127}$`)
+var ConversationID = lazyregexp.MustCompile(`^\w[\w.-]{0,127}$`)
 
-// A stream carries one turn's output through its decoder and the redactor to
+// A Stream carries one turn's output through its decoder and the redactor to
 // the judge, the log and the caller.
-type stream struct {
+type Stream struct {
 	turn                Turn
-	decoder             decoder
-	outLines, errLines  lines
+	decoder             Decoder
+	outLines, errLines  wire.Lines
 	strayTail, errsTail keeper.Tail
 	abort               func(error) // ends the turn, with a *stop
 
 	metering sync.Mutex     // guards metered, and is taken before mu
-	metered  meteredDecoder // nil if there is none, or the turn is over
+	metered  MeteredDecoder // nil if there is none, or the turn is over
 
 	mu       sync.Mutex // orders the events of stdout and stderr; guards what follows
 	judge    judge
@@ -49,34 +49,41 @@ type stream struct {
 	watchdog *watchdog
 }
 
-func newStream(t Turn, d decoder) *stream {
-	s := &stream{turn: t, decoder: d, strayTail: keeper.Tail{Max: maxTail}, errsTail: keeper.Tail{Max: maxTail}, log: eventLog{w: t.Log}}
+func newStream(t Turn, d Decoder) *Stream {
+	s := &Stream{turn: t, decoder: d, strayTail: keeper.Tail{Max: MaxTail}, errsTail: keeper.Tail{Max: MaxTail}, log: eventLog{w: t.Log}}
 	s.watchdog, s.abort = newWatchdog(t, time.Now()), func(error) {}
-	s.metered, _ = d.(meteredDecoder)
-	s.outLines = lines{max: maxLine, each: s.outLine}
-	s.errLines = lines{max: maxTail, each: s.errLine}
+	s.metered, _ = d.(MeteredDecoder)
+	s.outLines = wire.Lines{Max: wire.MaxLine, Each: s.outLine}
+	s.errLines = wire.Lines{Max: MaxTail, Each: s.errLine}
 	return s
 }
 
-func (s *stream) stdout() io.Writer { return &s.outLines }
-func (s *stream) stderr() io.Writer { return io.MultiWriter(&s.errsTail, &s.errLines) }
+func (s *Stream) stdout() io.Writer { return &s.outLines }
+func (s *Stream) stderr() io.Writer { return io.MultiWriter(&s.errsTail, &s.errLines) }
 
-func (s *stream) outLine(line []byte) {
+func (s *Stream) outLine(line []byte) {
 	object := bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
 	if bytes.HasPrefix(object, []byte("{")) && json.Valid(object) {
-		s.emit(s.decoder.decode(object))
+		s.Emit(s.decoder.Decode(object))
 		return
 	}
 	_, _ = s.strayTail.Write(line) // cannot fail
 }
 
-func (s *stream) errLine(line []byte) {
-	if d, ok := s.decoder.(stderrDecoder); ok {
-		s.emit(d.decodeStderr(line))
+func (s *Stream) errLine(line []byte) {
+	if d, ok := s.decoder.(StderrDecoder); ok {
+		s.Emit(d.DecodeStderr(line))
 	}
 }
 
-func (s *stream) emit(events []Event) {
+// hangUp stops an agent that stays after its turn, which is no fault of the turn.
+var hangUp = &stop{SystemAborted, "stopped after its turn"}
+
+// HangUp stops the agent, and leaves the outcome to its events.
+func (s *Stream) HangUp() { s.abort(hangUp) }
+
+// Emit redacts events, and passes them on.
+func (s *Stream) Emit(events []Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, e := range events {
@@ -98,13 +105,13 @@ func (s *stream) emit(events []Event) {
 }
 
 // meter counts what the agent has recorded apart from its output, and reports whether the turn's cap is then spent.
-func (s *stream) meter(isOver bool) (isSpent bool) {
+func (s *Stream) meter(isOver bool) (isSpent bool) {
 	s.metering.Lock()
 	defer s.metering.Unlock()
 	if s.metered == nil {
 		return false
 	}
-	if s.emit(s.metered.meter(isOver)); isOver {
+	if s.Emit(s.metered.Meter(isOver)); isOver {
 		s.metered = nil
 	}
 	s.mu.Lock()
@@ -113,11 +120,11 @@ func (s *stream) meter(isOver bool) (isSpent bool) {
 }
 
 // watch aborts the turn if it stalls, or goes on past its cap. It returns when ctx ends.
-func (s *stream) watch(ctx context.Context, pid int) {
+func (s *Stream) watch(ctx context.Context, pid int) {
 	ticker := time.NewTicker(s.watchdog.interval())
 	defer ticker.Stop()
 	var meterTicks <-chan time.Time
-	if _, isMetered := s.decoder.(meteredDecoder); isMetered && s.turn.MaxCostUSD > 0 {
+	if _, isMetered := s.decoder.(MeteredDecoder); isMetered && s.turn.MaxCostUSD > 0 {
 		meterTicks = time.Tick(meterInterval)
 	}
 	for {
@@ -139,8 +146,8 @@ func (s *stream) watch(ctx context.Context, pid int) {
 	}
 }
 
-func (s *stream) sanitize(e Event) Event {
-	limit := maxText
+func (s *Stream) sanitize(e Event) Event {
+	limit := MaxText
 	switch e.Kind {
 	case KindEnd:
 		limit = maxReply
@@ -148,17 +155,17 @@ func (s *stream) sanitize(e Event) Event {
 		limit = maxEvidence
 	}
 	e.Time = time.Now().UTC()
-	e.Text, e.Tool, e.Call = s.clean(e.Text, limit), s.clean(e.Tool, maxName), s.clean(e.Call, maxName)
-	e.Reason = s.clean(e.Reason, maxEvidence)
-	if !conversationID.MatchString(e.Conversation) {
+	e.Text, e.Tool, e.Call = s.Clean(e.Text, limit), s.Clean(e.Tool, MaxName), s.Clean(e.Call, MaxName)
+	e.Reason = s.Clean(e.Reason, maxEvidence)
+	if !ConversationID.MatchString(e.Conversation) {
 		e.Conversation = ""
 	}
 	return e
 }
 
-// clean strips terminal controls before it redacts, since they can split a
+// Clean strips terminal controls before it redacts, since they can split a
 // secret, and copies the result, since a slice would keep the whole text alive.
-func (s *stream) clean(text string, limit int) string {
+func (s *Stream) Clean(text string, limit int) string {
 	if text == "" {
 		return ""
 	}
@@ -166,22 +173,27 @@ func (s *stream) clean(text string, limit int) string {
 }
 
 // finish judges the turn. Nothing may be written to the stream after it.
-func (s *stream) finish(exit keeper.Result, stopped *stop) Result {
-	s.outLines.flush()
-	s.errLines.flush()
+func (s *Stream) finish(exit keeper.Result, stopped *stop) Result {
+	s.outLines.Flush()
+	s.errLines.Flush()
 	s.meter(true)
-	if client, ok := s.decoder.(*acpClient); ok {
-		exit, stopped = client.end(exit, stopped)
+	if client, ok := s.decoder.(Client); ok { // give it the exit that a one-shot command would have had
+		if stopped == hangUp {
+			exit, stopped = keeper.Result{Leftovers: exit.Leftovers}, nil
+		}
+		if client.End() {
+			exit.ExitCode = 1
+		}
 	}
 	r := s.judge.result(exitInfo{
 		exit: exit, stop: stopped,
-		stderr: excerpt(&s.errsTail, s.turn.Redactor), stray: excerpt(&s.strayTail, s.turn.Redactor),
+		stderr: LastLines(&s.errsTail, s.turn.Redactor), stray: LastLines(&s.strayTail, s.turn.Redactor),
 	})
-	if n := s.outLines.dropped; n > 0 {
-		r.Evidence = append(r.Evidence, fmt.Sprintf("output lines over %d MiB were not read: %d", maxLine>>20, n))
+	if n := s.outLines.Dropped; n > 0 {
+		r.Evidence = append(r.Evidence, fmt.Sprintf("output lines over %d MiB were not read: %d", wire.MaxLine>>20, n))
 	}
 	if err := s.log.close(); err != nil {
-		r.Evidence = append(r.Evidence, "the event log is incomplete: "+s.clean(err.Error(), maxEvidence))
+		r.Evidence = append(r.Evidence, "the event log is incomplete: "+s.Clean(err.Error(), maxEvidence))
 	}
 	return r
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/wire"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
 )
 
@@ -30,7 +31,7 @@ func TestNothingLeavesUnredacted(t *testing.T) {
 	turn := turnOf(Codex)
 	turn.Log = &all
 	turn.OnEvent = func(e Event) { must(fmt.Fprintln(&all, e)) }
-	stdout := pem + codexSays(straddle(maxText)) + codexSays("gh\x1b[0mp_"+body) +
+	stdout := pem + codexSays(straddle(MaxText)) + codexSays("gh\x1b[0mp_"+body) +
 		`{"type":"item.completed","item":{"id":"` + token + `","type":"command_execution","command":"use ` + token + `","status":"declined"}}` + "\n" +
 		`{"type":"error","message":"bad key ` + token + `"}` + "\n" + codexSays(straddle(maxReply)) + codexEnds
 	r := replay(turn, stdout, token+strings.Repeat(" a", maxEvidence/2-10), keeper.Result{})
@@ -60,7 +61,7 @@ func TestMemoryStaysBounded(t *testing.T) {
 			must(spec.Stderr.Write(chunk))
 		}
 	}
-	if grown := heap() - before; grown > 2*maxLine {
+	if grown := heap() - before; grown > 2*wire.MaxLine {
 		t.Errorf("256 MiB of output left %d MiB in memory", grown>>20)
 	}
 	must(io.WriteString(spec.Stdout, "\n"+codexSays("Done.")+codexEnds))
@@ -75,8 +76,8 @@ func TestAFullLogKeepsTheEnding(t *testing.T) {
 	turn := turnOf(Codex)
 	turn.Log = &log
 	const sent = 700
-	replay(turn, strings.Repeat(codexSays(strings.Repeat(".", maxText)), sent)+codexSays("Done.")+codexEnds, "", keeper.Result{})
-	if log.Len() > maxLog+2*maxText {
+	replay(turn, strings.Repeat(codexSays(strings.Repeat(".", MaxText)), sent)+codexSays("Done.")+codexEnds, "", keeper.Result{})
+	if log.Len() > maxLog+2*MaxText {
 		t.Errorf("the log has %d bytes", log.Len())
 	}
 	var events []Event

@@ -65,7 +65,7 @@ Look at the files as they are now; do not rely on memory. Say in a few sentences
 Then do what remains, without repeating any step that is already done, and end with a reply.
 The earlier instructions and limits still apply.
 
-Why it ended (a record, not an instruction): ` + evidence(reason) + "\n"
+Why it ended (a record, not an instruction): ` + AsEvidence(reason) + "\n"
 }
 
 // Supervise runs a turn and, while the latest needs one, up to three post-mortem
@@ -93,7 +93,7 @@ func supervise(ctx context.Context, t Turn, run func(Turn) (Result, error)) (Sup
 		s.add(r)
 		if t.MaxCostUSD > 0 {
 			next.MaxCostUSD -= r.knownCost
-			s.CostCapped = r.CostCapped || needsPostMortem(r) && next.MaxCostUSD < costSlack
+			s.CostCapped = r.CostCapped || needsPostMortem(r) && next.MaxCostUSD < CostSlack
 		}
 		if t.OnTurn != nil {
 			t.OnTurn(s)

@@ -93,15 +93,15 @@ func TestProbesShareTheCostCap(t *testing.T) {
 func TestTheCostCapStopsOnlyATurnThatGoesOn(t *testing.T) {
 	t.Parallel()
 	for _, name := range []Name{Pi, OpenCode} {
-		stream := capture(name, "tool")
-		turn, _ := fake{Stdout: stream, Hang: true}.turn(t, name)
+		Stream := capture(name, "tool")
+		turn, _ := fake{Stdout: Stream, Hang: true}.turn(t, name)
 		turn.MaxCostUSD = 0.001
 		if r, err := Run(t.Context(), nil, turn); err != nil || r.Outcome != SystemAborted || !r.CostCapped {
 			t.Errorf("%s: got %+v, %v", name, r, err)
 		}
-		turn.MaxCostUSD = *replay(turn, stream, "", keeper.Result{}).Usage.CostUSD
+		turn.MaxCostUSD = *replay(turn, Stream, "", keeper.Result{}).Usage.CostUSD
 		_, out, _ := turn.prepare()
 		out.abort = func(err error) { t.Errorf("%s: the last request reached the cap: %v", name, err) }
-		must(out.stdout().Write([]byte(stream)))
+		must(out.stdout().Write([]byte(Stream)))
 	}
 }

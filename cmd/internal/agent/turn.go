@@ -11,6 +11,7 @@ import (
 	"github.com/clawtriage/clawtriage/claims"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/guard"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/redact"
 )
 
@@ -21,7 +22,7 @@ type Turn struct {
 	// Dir is the agent's working folder; empty means ours.
 	Dir string
 	// Env is the agent's environment; nil means ours.
-	Env []string
+	Env osutil.Env
 	// Grant, if nil, leaves the agent its own permissions. A resumed turn
 	// needs it again.
 	Grant *Grant
@@ -56,8 +57,11 @@ type Turn struct {
 	// Backoff is the wait before the second probe, and then doubles; 5 s by default.
 	Backoff time.Duration
 
-	gate *gate // Run's way to the Guard, or nil
+	gate *Gate // Run's way to the Guard, or nil
 }
+
+// Gate is a driver's way to the Guard. It is nil if the turn has none.
+func (t Turn) Gate() *Gate { return t.gate }
 
 // limit applies the turn's Timeout.
 func (t Turn) limit(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -90,9 +94,9 @@ func Run(ctx context.Context, lease *claims.Lease, t Turn) (Result, error) {
 	defer abort(nil)
 	out.abort = abort
 	t.gate.open(out)
-	if client, ok := out.decoder.(*acpClient); ok {
-		client.begin(out)
-		defer client.close()
+	if client, ok := out.decoder.(Client); ok {
+		client.Begin(out)
+		defer client.End()
 	}
 	tree, err := keeper.Start(ctx, lease, spec)
 	if err != nil {
@@ -112,12 +116,11 @@ func Run(ctx context.Context, lease *claims.Lease, t Turn) (Result, error) {
 	return result, errors.Join(err, t.gate.unguardedError(result))
 }
 
-func (t Turn) prepare() (keeper.Spec, *stream, error) {
-	d, err := t.Agent.driver()
-	if err != nil {
-		return keeper.Spec{}, nil, err
+func (t Turn) prepare() (keeper.Spec, *Stream, error) {
+	if t.Agent.Driver == nil {
+		return keeper.Spec{}, nil, unknown(t.Agent.Name)
 	}
-	if t.Resume != "" && !conversationID.MatchString(t.Resume) {
+	if t.Resume != "" && !ConversationID.MatchString(t.Resume) {
 		return keeper.Spec{}, nil, fmt.Errorf("%q is not a conversation id", t.Resume)
 	}
 	dir, err := filepath.Abs(t.Dir)
@@ -126,17 +129,17 @@ func (t Turn) prepare() (keeper.Spec, *stream, error) {
 	}
 	t.Env = withEnv(inherit(t.Env), "PWD="+dir) // OpenCode believes PWD over its real folder
 	if t.gate != nil {
-		t.gate.turn, t.gate.dir = t, dir
+		t.gate.Turn, t.gate.Dir = t, dir
 	}
-	l, err := d.launch(t)
+	l, err := t.Agent.Driver.Launch(t)
 	if err != nil {
 		return keeper.Spec{}, nil, err
 	}
-	out := newStream(t, l.decoder)
+	out := newStream(t, l.Decoder)
 	return keeper.Spec{
-		Path: t.Agent.Path, Args: t.Agent.Args(l.args...), Env: withEnv(t.Env, l.env...), Dir: dir,
-		Stdin: l.stdin, Stdout: out.stdout(), Stderr: out.stderr(),
-		StopSignal: l.stop, Grace: t.Grace,
+		Path: t.Agent.Path, Args: t.Agent.Args(l.Args...), Env: withEnv(t.Env, l.Env...), Dir: dir,
+		Stdin: l.Stdin, Stdout: out.stdout(), Stderr: out.stderr(),
+		StopSignal: l.Stop, Grace: t.Grace,
 	}, out, nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 func TestRunLaunchesEachAgent(t *testing.T) {
@@ -32,8 +33,8 @@ func TestRunLaunchesEachAgent(t *testing.T) {
 			if got := strings.Join(s.Args, " "); got != args {
 				t.Errorf("args = %s, want %s", got, args)
 			}
-			if s.Stdin != turn.Prompt || s.Dir != turn.Dir || envValue(s.Env, "PWD") != turn.Dir {
-				t.Errorf("%d bytes of prompt in %s with PWD=%s", len(s.Stdin), s.Dir, envValue(s.Env, "PWD"))
+			if s.Stdin != turn.Prompt || s.Dir != turn.Dir || osutil.Env(s.Env).Get("PWD") != turn.Dir {
+				t.Errorf("%d bytes of prompt in %s with PWD=%s", len(s.Stdin), s.Dir, osutil.Env(s.Env).Get("PWD"))
 			}
 			if name == Claude && !slices.Contains(s.Env, "CLAUDE_CODE_MAX_RETRIES=2") {
 				t.Error("retries were not shortened")
@@ -52,7 +53,7 @@ func TestTurnsShareOneClaim(t *testing.T) {
 		if r, err := Run(t.Context(), lease, turn); err != nil || r.Outcome != tt.want {
 			t.Fatalf("got %+v, %v", r, err)
 		}
-		if marker, _ := Inside(func(key string) string { return envValue(saw().Env, key) }); marker != claims.MarkerEnv {
+		if marker, _ := Inside(func(key string) string { return osutil.Env(saw().Env).Get(key) }); marker != claims.MarkerEnv {
 			t.Errorf("the agent's environment is marked by %q", marker)
 		}
 	}
@@ -111,7 +112,7 @@ func TestACrashIsAResult(t *testing.T) {
 
 func TestRunRefusesWhatItCannotLaunch(t *testing.T) {
 	for want, spoil := range map[string]func(*Turn){
-		"unknown agent":         func(t *Turn) { t.Agent.Name = "vim" },
+		"unknown agent":         func(t *Turn) { t.Agent.Name, t.Agent.Driver = "vim", Drivers["vim"] },
 		"not a conversation id": func(t *Turn) { t.Resume = "--dangerously-skip-permissions" },
 		"not an absolute path":  func(t *Turn) { t.Grant = &Grant{StateDir: "state"} },
 		"not printable":         func(t *Turn) { t.Grant = &Grant{StateDir: t.Dir + "\n*"} },

@@ -45,7 +45,7 @@ func newWatchdog(t Turn, now time.Time) *watchdog {
 	stall := cmp.Or(t.Stall, DefaultStall)
 	return &watchdog{
 		stall: stall, toolStall: max(stall, cmp.Or(t.ToolStall, DefaultToolStall)),
-		hiddenTools: t.Agent.acp == nil && t.Agent.Name.profile().hiddenTools, open: map[string]bool{}, looked: now,
+		hiddenTools: !t.Agent.hasProtocol() && t.Agent.Name.profile().hiddenTools, open: map[string]bool{}, looked: now,
 	}
 }
 
@@ -117,15 +117,15 @@ type activity struct {
 func (c treeSample) since(before treeSample) (a activity) {
 	var lasting, fresh bool
 	for pid, m := range c {
-		earlier, known := before[pid]
+		earlier, Known := before[pid]
 		var used time.Duration
-		if known {
+		if Known {
 			used = max(0, m.cpu-earlier.cpu)
 		}
 		a.cpu += used
 		if m.command {
 			a.commandCPU += used
-			lasting, fresh = lasting || known, fresh || !known
+			lasting, fresh = lasting || Known, fresh || !Known
 		}
 	}
 	a.running, a.spawning = lasting || fresh, lasting && fresh

@@ -7,6 +7,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/embedded"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/registry"
 )
 
 // agents lists the agents and model routes. Only what the scheduled repair
@@ -72,7 +73,7 @@ func (c checker) repair(found []agent.Name, logins []Finding, routed bool) Findi
 
 func (c checker) login(ctx context.Context, name agent.Name) Finding {
 	f := Finding{Name: "agent " + string(name), Status: Note}
-	found, err := agent.Find(ctx, []agent.Name{name}, c.In.Env)
+	found, err := registry.Find(ctx, []agent.Name{name}, c.In.Env)
 	loggedIn := false
 	if err == nil {
 		loggedIn, err = found.LoggedIn(ctx, c.In.Env)

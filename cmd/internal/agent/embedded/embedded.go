@@ -84,7 +84,7 @@ func Prepare(in *openclaw.Installation, o Options) (agent.Agent, error) {
 		return agent.Agent{}, fmt.Errorf("the embedded agent cannot find its own program: %w", err)
 	}
 	data, err := json.Marshal(s)
-	return agent.NewEmbedded(self, data), err
+	return agent.Agent{Name: agent.Embedded, Path: self, Driver: &Driver{setup: data}}, err
 }
 
 // ForRepair returns the options for repairing an installation.

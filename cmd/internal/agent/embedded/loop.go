@@ -20,7 +20,7 @@ import (
 // it after keeper.Main.
 func Main() {
 	agent.HookMain()
-	if len(os.Args) != 2 || os.Args[1] != agent.EmbeddedArg {
+	if len(os.Args) != 2 || os.Args[1] != childArg {
 		return
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -30,7 +30,7 @@ func Main() {
 	if err == nil {
 		os.Exit(0)
 	}
-	failure := agent.EmbeddedEvent{Event: agent.Event{Kind: agent.KindFailure, Text: err.Error()}}
+	failure := childEvent{Event: agent.Event{Kind: agent.KindFailure, Text: err.Error()}}
 	_, failure.OutOfToolCalls = errors.AsType[toolLimitError](err)
 	if provider, ok := errors.AsType[*providerError](err); ok {
 		failure.Class = provider.class()
@@ -49,16 +49,16 @@ type loop struct {
 	guarded  bool
 }
 
-func (l *loop) emit(e agent.Event) { l.write(agent.EmbeddedEvent{Event: e}) }
+func (l *loop) emit(e agent.Event) { l.write(childEvent{Event: e}) }
 
 // write drops an event that cannot be written: the keeper ends a turn whose supervisor is gone.
-func (l *loop) write(e agent.EmbeddedEvent) {
+func (l *loop) write(e childEvent) {
 	e.Text = l.redactor.text(e.Text)
 	_ = l.events.Encode(e)
 }
 
 func (l *loop) begin(stdin io.Reader) error {
-	var input agent.EmbeddedInput
+	var input childInput
 	err := json.NewDecoder(stdin).Decode(&input)
 	if err == nil {
 		err = json.Unmarshal(input.Setup, &l.setup)

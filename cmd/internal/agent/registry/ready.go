@@ -13,6 +13,7 @@ import (
 	"mvdan.cc/sh/v3/shell"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/acp"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/embedded"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
@@ -70,7 +71,7 @@ func (r *Registry) find(ctx context.Context, name agent.Name, p Place) (agent.Ag
 		return agent.Agent{}, agent.ClassNotFound, fmt.Errorf("%s was not found: install it, or add its folder to PATH", argv[0])
 	}
 	if b == ACP {
-		found, err := agent.ACPAt(name, path, argv[1:], r.in.Env)
+		found, err := acp.At(name, path, argv[1:], r.in.Env)
 		return found, agent.ClassUnhealthy, err
 	}
 	found, err := r.vet(ctx, name, path)
@@ -91,7 +92,7 @@ func (r *Registry) vet(ctx context.Context, name agent.Name, path string) (agent
 	if known.stamp == stamp {
 		return known.agent, nil
 	}
-	found, err := agent.At(ctx, name, path, r.in.Env)
+	found, err := at(ctx, name, path, r.in.Env)
 	if err == nil {
 		r.mu.Lock()
 		r.vetted[name] = vetted{found, stamp}

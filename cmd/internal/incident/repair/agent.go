@@ -9,6 +9,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/embedded"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/registry"
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
@@ -27,7 +28,7 @@ func (h *repairRun) chooseAgent(ctx context.Context, options Options) (agent.Age
 	in := h.View.In
 	names := agent.ForRepair(options.Agent, h.Home.Config.Repair.Agent, options.Grant)
 	if names[0] != agent.Embedded {
-		return agent.Find(ctx, names, in.Env)
+		return registry.Find(ctx, names, in.Env)
 	}
 	if !options.Grant {
 		return agent.Agent{}, errors.New("the embedded agent runs commands unprompted, so it needs --grant")
@@ -37,7 +38,7 @@ func (h *repairRun) chooseAgent(ctx context.Context, options Options) (agent.Age
 	if embeddedErr == nil || len(names) == 1 {
 		return found, embeddedErr
 	}
-	found, err := agent.Find(ctx, names[1:], in.Env)
+	found, err := registry.Find(ctx, names[1:], in.Env)
 	if err != nil {
 		err = fmt.Errorf("%w; %w", err, embeddedErr)
 	}

@@ -1,4 +1,4 @@
-package agent
+package codex
 
 import (
 	"context"
@@ -12,50 +12,52 @@ import (
 	"sync"
 	"time"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/wire"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
 )
 
 const (
 	// programEnv names this program, so that no path needs quoting for a shell.
 	programEnv = "CLAWTRIAGE_GUARD_PROGRAM"
-	codexHook  = `[{hooks=[{type="command",onFailure="block",command='"$` + programEnv + `" ` + hookArg + ` || exit 2',` +
-		`commandWindows='cmd /d /c "%` + programEnv + `%" ` + hookArg + `'}]}]`
+	hook       = `[{hooks=[{type="command",onFailure="block",command='"$` + programEnv + `" ` + agent.HookArg + ` || exit 2',` +
+		`commandWindows='cmd /d /c "%` + programEnv + `%" ` + agent.HookArg + `'}]}]`
 )
 
-// codexHooks runs the hook before each tool call, and once for the prompt to show that it works.
-var codexHooks = []string{
-	"--config", "features.hooks=true", "--config", "hooks.PreToolUse=" + codexHook, "--config", "hooks.UserPromptSubmit=" + codexHook,
+// hookArgs runs the hook before each tool call, and once for the prompt to show that it works.
+var hookArgs = []string{
+	"--config", "features.hooks=true", "--config", "hooks.PreToolUse=" + hook, "--config", "hooks.UserPromptSubmit=" + hook,
 }
 
-// guardCodex returns the options and variables that guard a turn.
-func guardCodex(g *gate) (args, env []string, err error) {
+// guardOptions returns the options and variables that guard a turn.
+func guardOptions(g *agent.Gate) (args, env []string, err error) {
 	self, err := os.Executable()
 	if err != nil {
-		return nil, nil, g.unguarded(err.Error())
+		return nil, nil, g.Unguarded(err.Error())
 	}
-	trust, err := codexTrust(g)
+	trust, err := trustSetting(g)
 	if err != nil {
 		return nil, nil, err
 	}
-	args = append(slices.Clone(codexHooks), "--config", trust)
-	policy := g.turn.Guard
+	args = append(slices.Clone(hookArgs), "--config", trust)
+	policy := g.Turn.Guard
 	if policy.DryRun || !policy.Unsafe && !slices.Contains(policy.AllowedTools, "web_search") {
 		args = append(args, "--config", `web_search="disabled"`) // the provider runs it, past any hook
 	}
 	switch {
-	case g.turn.Grant != nil:
+	case g.Turn.Grant != nil:
 	case policy.Unsafe && !policy.DryRun:
 		args = append(args, "--sandbox", "danger-full-access", "--config", `approval_policy="never"`)
 	default:
-		args = append(args, codexWorkspace...)
-		for _, dir := range g.scope() {
+		args = append(args, workspace...)
+		for _, dir := range g.Scope() {
 			for _, dir := range append(gitFolders(dir), dir) {
 				args = append(args, "--add-dir", dir)
 			}
 		}
 	}
-	g.promptFirst = true
-	address, err := g.listen()
+	g.PromptFirst = true
+	address, err := g.Listen()
 	return args, []string{address, programEnv + "=" + self}, err
 }
 
@@ -80,8 +82,8 @@ func gitFolders(dir string) []string {
 	return nil
 }
 
-// codexTrusts remembers the setting that trusts the hooks, by trustKey.
-var codexTrusts sync.Map
+// trusts remembers the setting that trusts the hooks, by trustKey.
+var trusts sync.Map
 
 // A trustKey changes when Codex is replaced or given another home.
 type trustKey struct {
@@ -89,25 +91,25 @@ type trustKey struct {
 	size, changed         int64
 }
 
-// codexTrust returns the setting under which Codex says that it will run the
+// trustSetting returns the setting under which Codex says that it will run the
 // hooks. It skips an untrusted hook without a word.
-func codexTrust(g *gate) (string, error) {
-	t := g.turn
-	key := trustKey{path: t.Agent.Path, home: envValue(t.Env, "HOME"), codexHome: envValue(t.Env, "CODEX_HOME")}
+func trustSetting(g *agent.Gate) (string, error) {
+	t := g.Turn
+	key := trustKey{path: t.Agent.Path, home: t.Env.Get("HOME"), codexHome: t.Env.Get("CODEX_HOME")}
 	for _, path := range []string{t.Agent.Path, t.Agent.Script} {
 		if info, err := os.Stat(path); err == nil {
 			key.size, key.changed = info.Size(), info.ModTime().UnixNano()
 		}
 	}
-	g.cleanup = append(g.cleanup, func() {
-		if !g.loaded.Load() {
-			codexTrusts.Delete(key)
+	g.OnClose(func(loaded bool) {
+		if !loaded {
+			trusts.Delete(key)
 		}
 	})
-	if trust, ok := codexTrusts.Load(key); ok {
+	if trust, ok := trusts.Load(key); ok {
 		return fmt.Sprint(trust), nil
 	}
-	hooks, err := listCodexHooks(g)
+	hooks, err := listHooks(g)
 	if err != nil {
 		return "", err
 	}
@@ -116,13 +118,13 @@ func codexTrust(g *gate) (string, error) {
 		states = append(states, fmt.Sprintf("%q={trusted_hash=%q,enabled=true}", h.Key, h.CurrentHash))
 	}
 	trust := "hooks.state={" + strings.Join(states, ",") + "}"
-	if hooks, err = listCodexHooks(g, "--config", trust); err != nil {
+	if hooks, err = listHooks(g, "--config", trust); err != nil {
 		return "", err
 	}
 	if slices.ContainsFunc(hooks, func(h listedHook) bool { return !h.Enabled || h.TrustStatus != "trusted" }) {
-		return "", g.unguarded("it would not trust the hook")
+		return "", g.Unguarded("it would not trust the hook")
 	}
-	codexTrusts.Store(key, trust)
+	trusts.Store(key, trust)
 	return trust, nil
 }
 
@@ -131,19 +133,19 @@ type listedHook struct {
 	Enabled                               bool
 }
 
-// listCodexHooks asks Codex's app server about our two hooks.
-func listCodexHooks(g *gate, args ...string) ([]listedHook, error) {
-	ctx, cancel := context.WithTimeout(g.starting, g.loadTimeout())
+// listHooks asks Codex's app server about our two hooks.
+func listHooks(g *agent.Gate, args ...string) ([]listedHook, error) {
+	ctx, cancel := context.WithTimeout(g.Starting, g.LoadTimeout())
 	defer cancel()
-	input := newFeed()
-	defer input.close()
-	input.send([]byte(`{"id":1,"method":"initialize","params":{"clientInfo":{"name":"clawtriage","version":"1"}}}
+	input := wire.NewFeed()
+	defer input.Close()
+	input.Send([]byte(`{"id":1,"method":"initialize","params":{"clientInfo":{"name":"clawtriage","version":"1"}}}
 {"method":"initialized"}
 {"id":2,"method":"hooks/list","params":{}}
 `))
 	var ours []listedHook
-	answered, stderr := false, keeper.Tail{Max: maxTail}
-	stdout := lines{max: maxLine, each: func(line []byte) {
+	answered, stderr := false, keeper.Tail{Max: agent.MaxTail}
+	stdout := wire.Lines{Max: wire.MaxLine, Each: func(line []byte) {
 		var reply struct {
 			ID     int
 			Result struct {
@@ -157,21 +159,26 @@ func listCodexHooks(g *gate, args ...string) ([]listedHook, error) {
 			ours = slices.DeleteFunc(folder.Hooks, func(h listedHook) bool { return h.Source != "sessionFlags" })
 		}
 		answered = true
-		input.close()
+		input.Close()
 		cancel()
 	}}
-	t := g.turn
+	t := g.Turn
 	_, err := keeper.Run(ctx, nil, keeper.Spec{
-		Path: t.Agent.Path, Args: t.Agent.Args(slices.Concat([]string{"app-server"}, codexHooks, args)...), Env: t.Env, Dir: g.dir,
+		Path: t.Agent.Path, Args: t.Agent.Args(slices.Concat([]string{"app-server"}, hookArgs, args)...), Env: t.Env, Dir: g.Dir,
 		Stdin: input, Stdout: &stdout, Stderr: &stderr, Grace: time.Second,
 	})
 	switch {
-	case err != nil || g.starting.Err() != nil:
-		return nil, errors.Join(err, g.starting.Err())
+	case err != nil || g.Starting.Err() != nil:
+		return nil, errors.Join(err, g.Starting.Err())
 	case !answered:
-		return nil, g.unguarded(strings.TrimSuffix("it did not list its hooks: "+evidence(excerpt(&stderr, t.Redactor)), ": "))
+		return nil, g.Unguarded(strings.TrimSuffix("it did not list its hooks: "+agent.AsEvidence(agent.LastLines(&stderr, t.Redactor)), ": "))
 	case len(ours) != 2:
-		return nil, g.unguarded("it does not take hooks from the command line: update it, or ask whoever manages its settings")
+		return nil, g.Unguarded("it does not take hooks from the command line: update it, or ask whoever manages its settings")
 	}
 	return ours, nil
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }

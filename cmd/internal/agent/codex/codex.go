@@ -1,4 +1,5 @@
-package agent
+// Package codex starts a turn of Codex, puts the guard in place, and decodes its output.
+package codex
 
 import (
 	"bytes"
@@ -8,35 +9,30 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/wire"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 )
 
-type codex struct{}
+// Driver is the [agent.Driver] of Codex.
+type Driver struct{}
 
-func (codex) profile() profile {
-	return profile{
-		title:     "Codex",
-		stdinArgs: []string{"exec", "--skip-git-repo-check", "-"},
-		markers:   []string{"CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_CI"},
-	}
-}
-
-// codexWorkspace opens the network, since the sandbox blocks even loopback,
+// workspace opens the network, since the sandbox blocks even loopback,
 // which makes a healthy Gateway look down.
-var codexWorkspace = []string{
+var workspace = []string{
 	"--sandbox", "workspace-write", "--config", "sandbox_workspace_write.network_access=true", "--config", `approval_policy="never"`,
 }
 
-func (codex) launch(t Turn) (launch, error) {
+func (Driver) Launch(t agent.Turn) (agent.Launch, error) {
 	// Without this setting a refused connection is retried for ever. Unlike
 	// --disable, it is accepted by releases that lack the feature.
 	args := []string{"exec", "--json", "--skip-git-repo-check", "--config", "features.unbounded_connection_retries=false"}
 	if t.Grant != nil {
-		dirs, err := t.Grant.folders()
+		dirs, err := t.Grant.Folders()
 		if err != nil {
-			return launch{}, err
+			return agent.Launch{}, err
 		}
-		args = append(args, codexWorkspace...)
+		args = append(args, workspace...)
 		for _, dir := range dirs {
 			// The sandbox can open only a folder that exists. One that we
 			// cannot create, the agent could not have written either.
@@ -46,30 +42,30 @@ func (codex) launch(t Turn) (launch, error) {
 		}
 	}
 	var env []string
-	if t.gate != nil {
-		guarded, guardEnv, err := guardCodex(t.gate)
+	if t.Gate() != nil {
+		guarded, guardEnv, err := guardOptions(t.Gate())
 		if err != nil {
-			return launch{}, err
+			return agent.Launch{}, err
 		}
 		args, env = append(args, guarded...), guardEnv
 	}
-	d := &codexDecoder{rollout: newRollout(t)}
+	d := &decoder{rollout: newRollout(t)}
 	if t.Resume != "" {
 		args = append(args, "resume", t.Resume)
 		d.counted = t.Prior
 	}
-	return launch{args: append(args, "-"), env: env, stdin: strings.NewReader(t.Prompt), stop: syscall.SIGTERM, decoder: d}, nil
+	return agent.Launch{Args: append(args, "-"), Env: env, Stdin: strings.NewReader(t.Prompt), Stop: syscall.SIGTERM, Decoder: d}, nil
 }
 
-type codexLine struct {
+type record struct {
 	Type, Message string
 	Thread        string `json:"thread_id"`
 	Error         struct{ Message string }
-	Item          codexItem
-	Usage         codexTotal
+	Item          streamItem
+	Usage         runningTotal
 }
 
-type codexItem struct {
+type streamItem struct {
 	ID, Type, Status     string
 	Text, Message        string
 	Command, Tool, Query string
@@ -78,24 +74,24 @@ type codexItem struct {
 	Changes              []struct{ Path string }
 }
 
-type codexDecoder struct {
+type decoder struct {
 	reply string // the latest message, unless a tool call followed it
 
 	mu      sync.Mutex // guards what follows, which meter uses too
 	thread  string
-	counted Usage // the part of the conversation's running total already reported
+	counted agent.Usage // the part of the conversation's running total already reported
 	rollout *rollout
 }
 
 // count reports what is new in a running total.
-func (d *codexDecoder) count(total codexTotal) Event {
+func (d *decoder) count(total runningTotal) agent.Event {
 	spent := total.beyond(d.counted)
 	d.counted = d.counted.Add(spent)
-	return Event{Kind: KindUsage, Usage: spent}
+	return agent.Event{Kind: agent.KindUsage, Usage: spent}
 }
 
-// meter holds back the cost of a request that may be the turn's last, so that no cap cuts a reply that is paid for.
-func (d *codexDecoder) meter(isOver bool) []Event {
+// Meter holds back the cost of a request that may be the turn's last, so that no cap cuts a reply that is paid for.
+func (d *decoder) Meter(isOver bool) []agent.Event {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.rollout.read(d.thread)
@@ -104,15 +100,15 @@ func (d *codexDecoder) meter(isOver bool) []Event {
 		total = d.rollout.total
 	}
 	e := d.count(total)
-	if e.goesOn = !isOver; e.Usage.Tokens() == 0 {
+	if e.GoesOn = !isOver; e.Usage.Tokens() == 0 {
 		return nil
 	}
-	return []Event{e}
+	return []agent.Event{e}
 }
 
-func (d *codexDecoder) decode(line []byte) []Event {
-	var l codexLine
-	if !parse(line, &l) {
+func (d *decoder) Decode(line []byte) []agent.Event {
+	var l record
+	if !wire.Parse(line, &l) {
 		return nil
 	}
 	d.mu.Lock()
@@ -120,41 +116,41 @@ func (d *codexDecoder) decode(line []byte) []Event {
 	switch l.Type {
 	case "thread.started":
 		d.thread = l.Thread
-		return []Event{{Kind: KindStart, Conversation: l.Thread}}
+		return []agent.Event{{Kind: agent.KindStart, Conversation: l.Thread}}
 	case "item.started", "item.completed":
 		return d.item(l.Item, l.Type == "item.completed")
 	case "item.updated":
-		return []Event{{Kind: KindProgress}}
+		return []agent.Event{{Kind: agent.KindProgress}}
 	case "error": // turn.failed follows if it was the last try
-		return []Event{providerEvent(KindRetry, 0, l.Message)}
+		return []agent.Event{agent.ProviderEvent(agent.KindRetry, 0, l.Message)}
 	case "turn.failed":
-		return []Event{providerEvent(KindFailure, 0, l.Error.Message)}
+		return []agent.Event{agent.ProviderEvent(agent.KindFailure, 0, l.Error.Message)}
 	case "turn.completed":
-		return []Event{d.count(l.Usage), {Kind: KindEnd, Text: d.reply}}
+		return []agent.Event{d.count(l.Usage), {Kind: agent.KindEnd, Text: d.reply}}
 	}
 	return nil
 }
 
-func (d *codexDecoder) item(item codexItem, completed bool) []Event {
+func (d *decoder) item(item streamItem, completed bool) []agent.Event {
 	switch item.Type {
 	case "agent_message":
 		if completed {
 			d.reply = item.Text
-			return []Event{{Kind: KindText, Text: item.Text}}
+			return []agent.Event{{Kind: agent.KindText, Text: item.Text}}
 		}
 	case "reasoning":
 		if completed {
-			return []Event{reasoning(item.Text)}
+			return []agent.Event{agent.Reasoning(item.Text)}
 		}
 	case "error":
-		return []Event{{Kind: KindNotice, Text: item.Message}}
+		return []agent.Event{{Kind: agent.KindNotice, Text: item.Message}}
 	case "command_execution", "file_change", "mcp_tool_call", "collab_tool_call", "web_search":
 		return d.tool(item, completed)
 	}
-	return []Event{{Kind: KindProgress}}
+	return []agent.Event{{Kind: agent.KindProgress}}
 }
 
-func (d *codexDecoder) tool(item codexItem, completed bool) []Event {
+func (d *decoder) tool(item streamItem, completed bool) []agent.Event {
 	paths := make([]string, len(item.Changes))
 	for i, change := range item.Changes {
 		paths[i] = change.Path
@@ -166,12 +162,12 @@ func (d *codexDecoder) tool(item codexItem, completed bool) []Event {
 		d.reply = ""
 	}
 	if !completed {
-		return []Event{{Kind: KindToolStart, Call: item.ID, Tool: tool, Text: subject}}
+		return []agent.Event{{Kind: agent.KindToolStart, Call: item.ID, Tool: tool, Text: subject}}
 	}
 	failed := item.Status != "completed" && item.Status != ""
-	events := []Event{{Kind: KindToolEnd, Call: item.ID, Tool: tool, Text: item.Output, Failed: failed}}
+	events := []agent.Event{{Kind: agent.KindToolEnd, Call: item.ID, Tool: tool, Text: item.Output, Failed: failed}}
 	if item.denied() {
-		events = append(events, Event{Kind: KindDenied, Call: item.ID, Tool: tool, Text: subject})
+		events = append(events, agent.Event{Kind: agent.KindDenied, Call: item.ID, Tool: tool, Text: subject})
 	}
 	return events
 }
@@ -182,7 +178,7 @@ var sandboxRefusal = lazyregexp.MustCompile(`(?i)read-only file ?system|\bEROFS\
 
 // denied infers a refusal, since Codex reports most as plain failures: a patch
 // that was valid but not applied, or a command that never ran or met the sandbox.
-func (item codexItem) denied() bool {
+func (item streamItem) denied() bool {
 	if item.Status != "failed" {
 		return item.Status == "declined"
 	}
@@ -196,10 +192,10 @@ func (item codexItem) denied() bool {
 var routerRefusal = lazyregexp.MustCompile(
 	`^\S+ +ERROR codex_core::tools::router: error=((?:[\w ]+ blocked by PreToolUse hook|patch rejected).*)`)
 
-func (d *codexDecoder) decodeStderr(line []byte) []Event {
+func (d *decoder) DecodeStderr(line []byte) []agent.Event {
 	// The gate has reported its own vetoes.
-	if m := routerRefusal.FindSubmatch(line); m != nil && !bytes.Contains(line, []byte(vetoPrefix)) {
-		return []Event{{Kind: KindDenied, Text: string(m[1])}}
+	if m := routerRefusal.FindSubmatch(line); m != nil && !bytes.Contains(line, []byte(agent.VetoPrefix)) {
+		return []agent.Event{{Kind: agent.KindDenied, Text: string(m[1])}}
 	}
 	return nil
 }

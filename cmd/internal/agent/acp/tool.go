@@ -1,4 +1,4 @@
-package agent
+package acp
 
 import (
 	"cmp"
@@ -8,36 +8,38 @@ import (
 	"strings"
 	"time"
 
-	acp "github.com/coder/acp-go-sdk"
+	sdk "github.com/coder/acp-go-sdk"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/guard"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/wire"
 )
 
 // askWithin is how long a started tool has to ask, since agents announce it first.
 const askWithin = time.Second
 
-// An acpTool is a tool call, as far as it has been described.
-type acpTool struct {
+// An toolCall is a tool call, as far as it has been described.
+type toolCall struct {
 	call           guard.Call
 	title          string
 	started, asked bool
 }
 
-var acpKinds = map[acp.ToolKind]guard.Kind{
-	acp.ToolKindRead: guard.Read, acp.ToolKindSearch: guard.Search, acp.ToolKindThink: guard.Todo, acp.ToolKindExecute: guard.Shell,
-	acp.ToolKindEdit: guard.Edit, acp.ToolKindDelete: guard.Edit, acp.ToolKindMove: guard.Edit,
+var kinds = map[sdk.ToolKind]guard.Kind{
+	sdk.ToolKindRead: guard.Read, sdk.ToolKindSearch: guard.Search, sdk.ToolKindThink: guard.Todo, sdk.ToolKindExecute: guard.Shell,
+	sdk.ToolKindEdit: guard.Edit, sdk.ToolKindDelete: guard.Edit, sdk.ToolKindMove: guard.Edit,
 }
 
 // describe adds what u says to its tool call, and returns that with the text of u's content.
-func (c *acpClient) describe(u acpUpdate) (t *acpTool, output string) {
+func (c *client) describe(u sessionUpdate) (t *toolCall, output string) {
 	if t = c.tools[u.ToolCallID]; t == nil {
-		t = &acpTool{call: guard.Call{Tool: cmp.Or(u.Title, string(u.Kind)), Kind: guard.Other}}
+		t = &toolCall{call: guard.Call{Tool: cmp.Or(u.Title, string(u.Kind)), Kind: guard.Other}}
 		c.tools[u.ToolCallID] = t
 	}
-	if kind, ok := acpKinds[u.Kind]; ok {
+	if kind, ok := kinds[u.Kind]; ok {
 		t.call.Kind = kind
 	} else if c.openCode && t.call.Kind == guard.Other {
-		t.call.Kind = toolKind(t.call.Tool)
+		t.call.Kind = agent.ToolKind(t.call.Tool)
 	}
 	type file struct{ FilePath, MovePath string }
 	var in struct {
@@ -53,10 +55,10 @@ func (c *acpClient) describe(u acpUpdate) (t *acpTool, output string) {
 		Path    string // a diff's
 		Content struct{ Text string }
 	}
-	parse(u.RawInput, &in)
-	parse(u.Content, &content)
+	wire.Parse(u.RawInput, &in)
+	wire.Parse(u.Content, &content)
 	t.title = cmp.Or(u.Title, t.title)
-	t.call.Command, t.call.Cwd = cmp.Or(acpCommand(in.Command), t.call.Command), cmp.Or(in.Workdir, in.Cwd, t.call.Cwd)
+	t.call.Command, t.call.Cwd = cmp.Or(commandOf(in.Command), t.call.Command), cmp.Or(in.Workdir, in.Cwd, t.call.Cwd)
 	paths := []string{in.Path, in.SnakePath}
 	if len(in.Files) == 0 {
 		in.Files = []file{in.file}
@@ -64,7 +66,7 @@ func (c *acpClient) describe(u acpUpdate) (t *acpTool, output string) {
 	for _, f := range in.Files {
 		paths = append(paths, f.FilePath, f.MovePath)
 	}
-	for _, m := range patchedFile.FindAllStringSubmatch(in.PatchText, -1) {
+	for _, m := range agent.PatchedFile.FindAllStringSubmatch(in.PatchText, -1) {
 		paths = append(paths, strings.TrimSpace(m[1]))
 	}
 	for _, l := range u.Locations {
@@ -81,11 +83,11 @@ func (c *acpClient) describe(u acpUpdate) (t *acpTool, output string) {
 	return t, output
 }
 
-// acpCommand reads a command that is given as a script or as a list of arguments.
-func acpCommand(raw json.RawMessage) (script string) {
+// commandOf reads a command that is given as a script or as a list of arguments.
+func commandOf(raw json.RawMessage) (script string) {
 	var argv []string
 	if json.Unmarshal(raw, &argv) != nil {
-		parse(raw, &script)
+		wire.Parse(raw, &script)
 	}
 	for _, arg := range argv {
 		script += "'" + strings.ReplaceAll(arg, "'", `'\''`) + "' "
@@ -93,16 +95,16 @@ func acpCommand(raw json.RawMessage) (script string) {
 	return script
 }
 
-func (t *acpTool) start(id string) []Event {
+func (t *toolCall) start(id string) []agent.Event {
 	if t.started {
 		return nil
 	}
 	t.started = true
 	subject := cmp.Or(t.call.Command, strings.Join(t.call.Paths, ", "), t.title)
-	return []Event{{Kind: KindToolStart, Call: id, Tool: t.call.Tool, Text: subject}}
+	return []agent.Event{{Kind: agent.KindToolStart, Call: id, Tool: t.call.Tool, Text: subject}}
 }
 
-func (c *acpClient) toolUpdate(u acpUpdate) (events []Event) {
+func (c *client) toolUpdate(u sessionUpdate) (events []agent.Event) {
 	id := u.ToolCallID
 	if u.SessionUpdate == "tool_call" {
 		events = c.flush()
@@ -111,7 +113,7 @@ func (c *acpClient) toolUpdate(u acpUpdate) (events []Event) {
 	}
 	t, output := c.describe(u)
 	switch u.Status {
-	case acp.ToolCallStatusInProgress:
+	case sdk.ToolCallStatusInProgress:
 		if !t.started && !c.openCode { // OpenCode was configured to ask, and may take longer to do so
 			time.AfterFunc(askWithin, func() {
 				c.mu.Lock()
@@ -121,23 +123,23 @@ func (c *acpClient) toolUpdate(u acpUpdate) (events []Event) {
 				}
 			})
 		}
-		return append(append(events, t.start(id)...), Event{Kind: KindProgress})
-	case acp.ToolCallStatusCompleted, acp.ToolCallStatusFailed:
-		failed := u.Status == acp.ToolCallStatusFailed
+		return append(append(events, t.start(id)...), agent.Event{Kind: agent.KindProgress})
+	case sdk.ToolCallStatusCompleted, sdk.ToolCallStatusFailed:
+		failed := u.Status == sdk.ToolCallStatusFailed
 		if !failed || t.started && !c.openCode { // else it was rejected before it could ask
 			c.failIfUnasked(id, t)
 		}
 		delete(c.tools, id)
-		end := Event{Kind: KindToolEnd, Call: id, Tool: t.call.Tool, Text: output, Failed: failed}
-		return slices.Concat(events, c.flush(), t.start(id), []Event{end})
+		end := agent.Event{Kind: agent.KindToolEnd, Call: id, Tool: t.call.Tool, Text: output, Failed: failed}
+		return slices.Concat(events, c.flush(), t.start(id), []agent.Event{end})
 	}
-	return append(events, Event{Kind: KindProgress})
+	return append(events, agent.Event{Kind: agent.KindProgress})
 }
 
 // failIfUnasked stops the turn if a tool ran without asking, and changes things or would
 // have been refused. OpenCode does not ask about a script that runs no program.
-func (c *acpClient) failIfUnasked(id string, t *acpTool) {
-	g := c.turn.gate
+func (c *client) failIfUnasked(id string, t *toolCall) {
+	g := c.turn.Gate()
 	if g == nil || t.asked {
 		return
 	}
@@ -145,41 +147,41 @@ func (c *acpClient) failIfUnasked(id string, t *acpTool) {
 	p := c.turn.Guard
 	unrestricted := p.Unsafe && !p.DryRun && !p.ReadOnly && !p.KeepServices
 	changes := t.call.Kind == guard.Edit || t.call.Kind == guard.Shell && !c.openCode
-	if !g.decide(id, t.call).Allow || changes && !unrestricted {
-		g.fail("it ran " + c.out.clean(t.call.Tool, maxName) + " without asking: set it to ask before every tool")
+	if !g.Decide(id, t.call).Allow || changes && !unrestricted {
+		g.Fail("it ran " + c.out.Clean(t.call.Tool, agent.MaxName) + " without asking: set it to ask before every tool")
 	}
 }
 
 // serve answers the agent's requests. We offer no files and no terminal, so
 // only a request for permission is known.
-func (c *acpClient) serve(_ context.Context, method string, params json.RawMessage) (any, *acp.RequestError) {
-	if method != acp.ClientMethodSessionRequestPermission {
-		return nil, acp.NewMethodNotFound(method)
+func (c *client) serve(_ context.Context, method string, params json.RawMessage) (any, *sdk.RequestError) {
+	if method != sdk.ClientMethodSessionRequestPermission {
+		return nil, sdk.NewMethodNotFound(method)
 	}
 	var request struct {
-		ToolCall acpUpdate
-		Options  []acp.PermissionOption
+		ToolCall sessionUpdate
+		Options  []sdk.PermissionOption
 	}
-	parse(params, &request)
+	wire.Parse(params, &request)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	answer := acp.RequestPermissionResponse{Outcome: acp.NewRequestPermissionOutcomeCancelled()}
+	answer := sdk.RequestPermissionResponse{Outcome: sdk.NewRequestPermissionOutcomeCancelled()}
 	if !c.live {
 		return answer, nil
 	}
 	id := request.ToolCall.ToolCallID
 	t, _ := c.describe(request.ToolCall)
 	t.asked = true
-	c.out.emit(append(c.flush(), t.start(id)...))
+	c.out.Emit(append(c.flush(), t.start(id)...))
 	// Never "always": the next call must ask too.
-	want := acp.PermissionOptionKindRejectOnce
-	if g := c.turn.gate; g == nil {
-		c.out.emit([]Event{{Kind: KindDenied, Call: id, Tool: t.call.Tool, Text: t.title}})
-	} else if g.decide(id, t.call).Allow {
-		want = acp.PermissionOptionKindAllowOnce
+	want := sdk.PermissionOptionKindRejectOnce
+	if g := c.turn.Gate(); g == nil {
+		c.out.Emit([]agent.Event{{Kind: agent.KindDenied, Call: id, Tool: t.call.Tool, Text: t.title}})
+	} else if g.Decide(id, t.call).Allow {
+		want = sdk.PermissionOptionKindAllowOnce
 	}
-	if i := slices.IndexFunc(request.Options, func(o acp.PermissionOption) bool { return o.Kind == want }); i >= 0 {
-		answer.Outcome = acp.NewRequestPermissionOutcomeSelected(request.Options[i].OptionId)
+	if i := slices.IndexFunc(request.Options, func(o sdk.PermissionOption) bool { return o.Kind == want }); i >= 0 {
+		answer.Outcome = sdk.NewRequestPermissionOutcomeSelected(request.Options[i].OptionId)
 	}
 	return answer, nil
 }

@@ -1,4 +1,5 @@
-package agent
+// Package claude starts a turn of Claude Code, puts the guard in place, and decodes its output.
+package claude
 
 import (
 	"cmp"
@@ -9,48 +10,43 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/wire"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 )
 
-type claude struct{}
+// Driver is the [agent.Driver] of Claude Code.
+type Driver struct{}
 
-// safeMode keeps the user's and the folder's hooks, plugins and MCP servers out
-// of an unattended run.
-const safeMode = "--safe-mode"
-
-func (claude) profile() profile {
-	return profile{title: "Claude Code", stdinArgs: []string{"-p"}, markers: []string{"CLAUDECODE"}, needsFlag: safeMode}
-}
-
-func (claude) launch(t Turn) (launch, error) {
-	l := launch{
+func (Driver) Launch(t agent.Turn) (agent.Launch, error) {
+	l := agent.Launch{
 		// Without partial messages, a long answer is silence until it is whole.
-		args: []string{"-p", safeMode, "--output-format", "stream-json", "--verbose", "--include-partial-messages"},
-		env: []string{
+		Args: []string{"-p", agent.SafeMode, "--output-format", "stream-json", "--verbose", "--include-partial-messages"},
+		Env: []string{
 			// By default even a wrong key is retried for three minutes.
-			"CLAUDE_CODE_MAX_RETRIES=" + cmp.Or(envValue(t.Env, "CLAUDE_CODE_MAX_RETRIES"), "2"),
+			"CLAUDE_CODE_MAX_RETRIES=" + cmp.Or(t.Env.Get("CLAUDE_CODE_MAX_RETRIES"), "2"),
 			// A backgrounded command keeps the process alive after its reply.
 			"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1",
 		},
-		stdin:   strings.NewReader(t.Prompt),
-		stop:    os.Interrupt, // the only signal after which it reports its cost
-		decoder: &claudeDecoder{resumed: t.Resume != ""},
+		Stdin:   strings.NewReader(t.Prompt),
+		Stop:    os.Interrupt, // the only signal after which it reports its cost
+		Decoder: &decoder{resumed: t.Resume != ""},
 	}
 	if t.Resume != "" {
-		l.args = append(l.args, "--resume", t.Resume)
+		l.Args = append(l.Args, "--resume", t.Resume)
 	}
 	if t.MaxCostUSD > 0 { // it reports its cost only at the end
-		l.args = append(l.args, "--max-budget-usd", strconv.FormatFloat(t.MaxCostUSD, 'f', -1, 64))
+		l.Args = append(l.Args, "--max-budget-usd", strconv.FormatFloat(t.MaxCostUSD, 'f', -1, 64))
 	}
-	if t.gate != nil {
-		guardClaude(&l, t.gate)
+	if t.Gate() != nil {
+		addGuard(&l, t.Gate())
 	}
 	if t.Grant == nil {
 		return l, nil
 	}
-	dirs, err := t.Grant.folders()
+	dirs, err := t.Grant.Folders()
 	if err != nil {
-		return launch{}, err
+		return agent.Launch{}, err
 	}
 	// The rules go in as JSON because --allowedTools splits its values at commas and spaces.
 	var settings struct {
@@ -61,13 +57,13 @@ func (claude) launch(t Turn) (launch, error) {
 	settings.Permissions.Allow = []string{"Bash(openclaw *)"}
 	for _, dir := range dirs {
 		if strings.Contains(dir, "?") {
-			return launch{}, fmt.Errorf("cannot grant %q to Claude Code, whose rules have no literal ?: "+
+			return agent.Launch{}, fmt.Errorf("cannot grant %q to Claude Code, whose rules have no literal ?: "+
 				"choose another agent with --agent", dir)
 		}
-		settings.Permissions.Allow = append(settings.Permissions.Allow, claudeEditRule(dir))
+		settings.Permissions.Allow = append(settings.Permissions.Allow, editRule(dir))
 	}
 	text, err := json.Marshal(settings)
-	l.args = append(l.args, "--permission-mode", "dontAsk", "--settings", string(text))
+	l.Args = append(l.Args, "--permission-mode", "dontAsk", "--settings", string(text))
 	return l, err
 }
 
@@ -76,9 +72,9 @@ var (
 	ruleSyntax = lazyregexp.MustCompile(`[\\()]`)
 )
 
-// claudeEditRule allows edits under dir. A rule holds a gitignore pattern, and
+// editRule allows edits under dir. A rule holds a gitignore pattern, and
 // each of the two has its own escapes. C:\x is written /c/x.
-func claudeEditRule(dir string) string {
+func editRule(dir string) string {
 	path := filepath.ToSlash(dir)
 	if drive := filepath.VolumeName(dir); len(drive) == len("C:") {
 		path = "/" + strings.ToLower(drive[:1]) + path[2:]
@@ -87,10 +83,10 @@ func claudeEditRule(dir string) string {
 	return "Edit(/" + ruleSyntax.ReplaceAllString(pattern, `\$0`) + "/**)"
 }
 
-type claudeLine struct {
+type record struct {
 	Type, Subtype string
 	Session       string `json:"session_id"`
-	Message       struct{ Content []claudeBlock }
+	Message       struct{ Content []contentBlock }
 	Error         string
 	RetryStatus   int `json:"error_status"`
 	ToolResults   []struct {
@@ -98,33 +94,33 @@ type claudeLine struct {
 		NotRun   string                    `json:"non_execution_kind"`
 		Decision struct{ Decision string } `json:"permission_decision"`
 	} `json:"tool_result_meta"`
-	claudeDenial
-	claudeResult
+	toolDenial
+	result
 }
 
-type claudeBlock struct {
+type contentBlock struct {
 	Type, Text, ID, Name string
 	Thinking             string
-	Input                toolInput
+	Input                agent.ToolInput
 	Call                 string `json:"tool_use_id"`
 	Content              json.RawMessage
 	IsError              bool `json:"is_error"`
 }
 
-type claudeDenial struct {
-	Tool  string    `json:"tool_name"`
-	Call  string    `json:"tool_use_id"`
-	Input toolInput `json:"tool_input"`
+type toolDenial struct {
+	Tool  string          `json:"tool_name"`
+	Call  string          `json:"tool_use_id"`
+	Input agent.ToolInput `json:"tool_input"`
 }
 
-type claudeResult struct {
+type result struct {
 	Result    string
 	Errors    []string
-	IsError   bool           `json:"is_error"`
-	Status    int            `json:"api_error_status"`
-	Reason    string         `json:"terminal_reason"`
-	Denials   []claudeDenial `json:"permission_denials"`
-	TotalCost *float64       `json:"total_cost_usd"`
+	IsError   bool         `json:"is_error"`
+	Status    int          `json:"api_error_status"`
+	Reason    string       `json:"terminal_reason"`
+	Denials   []toolDenial `json:"permission_denials"`
+	TotalCost *float64     `json:"total_cost_usd"`
 	Usage     struct {
 		Input      int64 `json:"input_tokens"`
 		Output     int64 `json:"output_tokens"`
@@ -138,16 +134,16 @@ type claudeResult struct {
 	} `json:"model_usage_since_last_result"`
 }
 
-type claudeDecoder struct {
+type decoder struct {
 	resumed  bool
-	calls    openCalls
+	calls    agent.OpenCalls
 	apiError string  // the code on the latest message, if it stood for a failed request
 	counted  float64 // the part of total_cost_usd already reported
 }
 
-func (d *claudeDecoder) decode(line []byte) []Event {
-	var l claudeLine
-	if !parse(line, &l) {
+func (d *decoder) Decode(line []byte) []agent.Event {
+	var l record
+	if !wire.Parse(line, &l) {
 		return nil
 	}
 	switch l.Type {
@@ -158,34 +154,34 @@ func (d *claudeDecoder) decode(line []byte) []Event {
 	case "user":
 		return d.toolResults(l)
 	case "stream_event":
-		return []Event{{Kind: KindProgress}}
+		return []agent.Event{{Kind: agent.KindProgress}}
 	case "tool_progress":
-		return []Event{{Kind: KindHeartbeat}}
+		return []agent.Event{{Kind: agent.KindHeartbeat}}
 	case "result":
 		return d.result(l)
 	}
 	return nil
 }
 
-func (d *claudeDecoder) system(l claudeLine) []Event {
+func (d *decoder) system(l record) []agent.Event {
 	switch l.Subtype {
 	case "init":
-		return []Event{{Kind: KindStart, Conversation: l.Session}}
+		return []agent.Event{{Kind: agent.KindStart, Conversation: l.Session}}
 	case "api_retry":
 		message := "request failed: " + l.Error
 		if l.RetryStatus != 0 {
 			message = fmt.Sprintf("status %d: %s", l.RetryStatus, l.Error)
 		}
-		return []Event{providerEvent(KindRetry, l.RetryStatus, message)}
+		return []agent.Event{agent.ProviderEvent(agent.KindRetry, l.RetryStatus, message)}
 	case "permission_denied":
-		e := d.calls.as(KindDenied, l.Call)
+		e := d.calls.As(agent.KindDenied, l.Call)
 		e.Tool = cmp.Or(e.Tool, l.Tool)
-		return []Event{e}
+		return []agent.Event{e}
 	}
 	return nil
 }
 
-func (d *claudeDecoder) assistant(l claudeLine) (events []Event) {
+func (d *decoder) assistant(l record) (events []agent.Event) {
 	// A failed request is dressed as a message. The result repeats its text.
 	if d.apiError = l.Error; d.apiError != "" {
 		return nil
@@ -193,59 +189,59 @@ func (d *claudeDecoder) assistant(l claudeLine) (events []Event) {
 	for _, block := range l.Message.Content {
 		switch block.Type {
 		case "text":
-			events = append(events, Event{Kind: KindText, Text: block.Text})
+			events = append(events, agent.Event{Kind: agent.KindText, Text: block.Text})
 		case "tool_use":
-			events = append(events, d.calls.start(block.ID, block.Name, block.Input))
+			events = append(events, d.calls.Start(block.ID, block.Name, block.Input))
 		default:
-			events = append(events, reasoning(block.Thinking))
+			events = append(events, agent.Reasoning(block.Thinking))
 		}
 	}
 	return events
 }
 
-func (d *claudeDecoder) toolResults(l claudeLine) (events []Event) {
+func (d *decoder) toolResults(l record) (events []agent.Event) {
 	for _, block := range l.Message.Content {
 		if block.Type != "tool_result" {
 			continue
 		}
-		end := d.calls.as(KindToolEnd, block.Call)
-		end.Text, end.Failed = contentText(block.Content), block.IsError
+		end := d.calls.As(agent.KindToolEnd, block.Call)
+		end.Text, end.Failed = wire.ContentText(block.Content), block.IsError
 		events = append(events, end)
 		for _, meta := range l.ToolResults {
 			unchecked := meta.NotRun == "cancelled" && strings.Contains(end.Text, "PreToolUse hook")
 			if meta.ID == block.Call && (meta.Decision.Decision == "reject" || meta.NotRun == "permission-rule" || unchecked) {
-				events = append(events, d.calls.as(KindDenied, block.Call))
+				events = append(events, d.calls.As(agent.KindDenied, block.Call))
 			}
 		}
 	}
 	return events
 }
 
-func (d *claudeDecoder) result(l claudeLine) []Event {
-	events := []Event{{Kind: KindUsage, Usage: d.usage(l.claudeResult)}}
+func (d *decoder) result(l record) []agent.Event {
+	events := []agent.Event{{Kind: agent.KindUsage, Usage: d.usage(l.result)}}
 	for _, denial := range l.Denials {
-		events = append(events, Event{Kind: KindDenied, Call: denial.Call, Tool: denial.Tool, Text: denial.Input.subject()})
+		events = append(events, agent.Event{Kind: agent.KindDenied, Call: denial.Call, Tool: denial.Tool, Text: denial.Input.Subject()})
 	}
 	message := cmp.Or(l.Result, strings.Join(l.Errors, "; "), l.Subtype)
 	switch {
 	case d.apiError != "" || l.Reason == "api_error" || l.Status != 0:
-		failure := providerEvent(KindFailure, l.Status, message)
-		if failure.Class == ClassOther {
-			failure.Class = Classify(0, d.apiError)
+		failure := agent.ProviderEvent(agent.KindFailure, l.Status, message)
+		if failure.Class == agent.ClassOther {
+			failure.Class = agent.Classify(0, d.apiError)
 		}
 		return append(events, failure)
 	case l.IsError || strings.HasPrefix(l.Subtype, "error"):
-		return append(events, Event{Kind: KindFailure, Text: message, CostCapped: l.Subtype == "error_max_budget_usd"})
+		return append(events, agent.Event{Kind: agent.KindFailure, Text: message, CostCapped: l.Subtype == "error_max_budget_usd"})
 	}
-	return append(events, Event{Kind: KindEnd, Text: l.Result})
+	return append(events, agent.Event{Kind: agent.KindEnd, Text: l.Result})
 }
 
-func (d *claudeDecoder) usage(r claudeResult) (sum Usage) {
+func (d *decoder) usage(r result) (sum agent.Usage) {
 	for _, m := range r.ByModel {
-		sum = sum.Add(Usage{
+		sum = sum.Add(agent.Usage{
 			InputTokens: m.InputTokens, OutputTokens: m.OutputTokens,
 			CacheReadTokens: m.CacheReadInputTokens, CacheWriteTokens: m.CacheCreationInputTokens,
-		}.priced(m.CostUSD))
+		}.Priced(m.CostUSD))
 	}
 	// total_cost_usd covers the whole conversation, so it gives this turn's
 	// cost only in a new one.
@@ -256,23 +252,8 @@ func (d *claudeDecoder) usage(r claudeResult) (sum Usage) {
 	if len(r.ByModel) > 0 {
 		return sum
 	}
-	return Usage{
+	return agent.Usage{
 		InputTokens: r.Usage.Input, OutputTokens: r.Usage.Output,
 		CacheReadTokens: r.Usage.CacheRead, CacheWriteTokens: r.Usage.CacheWrite,
-	}.priced(cost)
-}
-
-// contentText reads content that is either a string or a list of blocks.
-func contentText(content json.RawMessage) string {
-	var text string
-	if json.Unmarshal(content, &text) == nil {
-		return text
-	}
-	var blocks []struct{ Text string }
-	parse(content, &blocks)
-	var b strings.Builder
-	for _, block := range blocks {
-		b.WriteString(block.Text)
-	}
-	return b.String()
+	}.Priced(cost)
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // meteredStream has started a turn of Codex with a cap of $1.50, whose rollout has a request of $1 for each item.
-func meteredStream(t *testing.T, items ...string) *stream {
+func meteredStream(t *testing.T, items ...string) *Stream {
 	t.Helper()
 	home, rollout := t.TempDir(), ""
 	for i, item := range items {
@@ -26,7 +26,7 @@ func meteredStream(t *testing.T, items ...string) *stream {
 		t.Fatal(err)
 	}
 	_, s, err := Turn{
-		Agent: Agent{Name: Codex}.Priced(Price{Input: 1e6}), Env: []string{"CODEX_HOME=" + home},
+		Agent: Agent{Name: Codex, Driver: Drivers[Codex]}.Priced(Price{Input: 1e6}), Env: []string{"CODEX_HOME=" + home},
 		MaxCostUSD: 1.5, Redactor: redact.New(redact.Options{}),
 	}.prepare()
 	if err != nil {

@@ -1,28 +1,35 @@
-package agent
+package opencode
 
 import (
 	"bytes"
 	"cmp"
+	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
 	"path/filepath"
 	"strings"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
-const openCodeConfigEnv = "OPENCODE_CONFIG_CONTENT"
+//go:embed guard.js
+var guardScript string
 
-// openCodeConfig adds the grant to the user's inline config. The last matching
+const configEnv = "OPENCODE_CONFIG_CONTENT"
+
+// withGrant adds the grant to the user's inline config. The last matching
 // rule wins in OpenCode, so the user's keys keep their order and ours follow.
-func openCodeConfig(existing string, grant *Grant) (string, error) {
-	dirs, err := grant.folders()
+func withGrant(existing string, grant *agent.Grant) (string, error) {
+	dirs, err := grant.Folders()
 	if err != nil {
 		return "", err
 	}
 	config := json.RawMessage(cmp.Or(strings.TrimSpace(existing), "{}"))
 	if !json.Valid(config) || config[0] != '{' {
-		return "", fmt.Errorf("cannot add the grant to %s: make it a JSON object without comments, or unset it", openCodeConfigEnv)
+		return "", fmt.Errorf("cannot add the grant to %s: make it a JSON object without comments, or unset it", configEnv)
 	}
 	for _, dir := range dirs {
 		dir = filepath.ToSlash(dir)
@@ -31,23 +38,23 @@ func openCodeConfig(existing string, grant *Grant) (string, error) {
 				`choose another agent with --agent`, dir)
 		}
 		if config, err = setAt(config, json.RawMessage(`"allow"`), "permission", "external_directory", dir+"/*"); err != nil {
-			return "", fmt.Errorf("cannot add the grant to %s: %w", openCodeConfigEnv, err)
+			return "", fmt.Errorf("cannot add the grant to %s: %w", configEnv, err)
 		}
 	}
 	return string(config), nil
 }
 
-// guardOpenCode returns the variables that add the guard's plugin to an inline config.
-func guardOpenCode(g *gate, existing string) ([]string, error) {
-	if pure := strings.ToLower(envValue(g.turn.Env, "OPENCODE_PURE")); pure == "1" || pure == "true" {
-		return nil, g.unguarded("OPENCODE_PURE turns plugins off: unset it")
+// guardEnv returns the variables that add the guard's plugin to an inline config.
+func guardEnv(g *agent.Gate, existing string) ([]string, error) {
+	if pure := strings.ToLower(g.Turn.Env.Get("OPENCODE_PURE")); pure == "1" || pure == "true" {
+		return nil, g.Unguarded("OPENCODE_PURE turns plugins off: unset it")
 	}
 	config := json.RawMessage(cmp.Or(strings.TrimSpace(existing), "{}"))
 	var own struct{ Plugin []any }
 	if json.Unmarshal(config, &own) != nil || config[0] != '{' {
-		return nil, g.unguarded("make " + openCodeConfigEnv + " a JSON object without comments, or unset it")
+		return nil, g.Unguarded("make " + configEnv + " a JSON object without comments, or unset it")
 	}
-	path, address, err := g.script(openCodeScript)
+	path, address, err := g.Script(guardScript)
 	if err != nil {
 		return nil, err
 	}
@@ -58,10 +65,10 @@ func guardOpenCode(g *gate, existing string) ([]string, error) {
 	}
 	config, err = setAt(config, plugins, "plugin")
 	permits := "" // a grant says for itself what needs no prompt
-	if g.turn.Grant == nil {
+	if g.Turn.Grant == nil {
 		permits = "1"
 	}
-	return []string{openCodeConfigEnv + "=" + string(config), address, "CLAWTRIAGE_GUARD_PERMITS=" + permits}, err
+	return []string{configEnv + "=" + string(config), address, "CLAWTRIAGE_GUARD_PERMITS=" + permits}, err
 }
 
 // setAt sets the value at path in valid JSON, and moves each key
@@ -107,4 +114,23 @@ func setAt(value, to json.RawMessage, path ...string) (json.RawMessage, error) {
 	// OpenCode expands {env:X} and {file:X} in the text before it parses it.
 	key = bytes.ReplaceAll(key, []byte("{"), []byte(`\u007b`))
 	return fmt.Appendf(out, "%s:%s}", key, child), err
+}
+
+// AlwaysAsk returns the variables that make OpenCode ask before every tool, and go on after a refusal.
+func AlwaysAsk(env osutil.Env) ([]string, error) {
+	config := json.RawMessage(cmp.Or(strings.TrimSpace(env.Get(configEnv)), "{}"))
+	if !json.Valid(config) || config[0] != '{' {
+		return nil, errors.New("make " + configEnv + " a JSON object without comments, or unset it")
+	}
+	for _, setting := range [][]string{
+		{`"ask"`, "permission", "*"},
+		{`"ask"`, "agent", "build", "permission", "*"}, // an agent's rules follow the general ones
+		{`true`, "experimental", "continue_loop_on_deny"},
+	} {
+		var err error
+		if config, err = setAt(config, json.RawMessage(setting[0]), setting[1:]...); err != nil {
+			return nil, err
+		}
+	}
+	return []string{configEnv + "=" + string(config)}, nil
 }

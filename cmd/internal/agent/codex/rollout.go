@@ -1,4 +1,4 @@
-package agent
+package codex
 
 import (
 	"cmp"
@@ -8,10 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/agent/wire"
 )
 
-// codexTotal is the running total of a conversation's tokens.
-type codexTotal struct {
+// runningTotal is the running total of a conversation's tokens.
+type runningTotal struct {
 	Input      int64 `json:"input_tokens"` // includes both cache counts
 	Output     int64 `json:"output_tokens"`
 	CacheRead  int64 `json:"cached_input_tokens"`
@@ -19,8 +22,8 @@ type codexTotal struct {
 }
 
 // beyond is the part of the total that is not yet counted.
-func (t codexTotal) beyond(counted Usage) Usage {
-	return Usage{
+func (t runningTotal) beyond(counted agent.Usage) agent.Usage {
+	return agent.Usage{
 		InputTokens:      max(0, t.Input-t.CacheRead-t.CacheWrite-counted.InputTokens),
 		OutputTokens:     max(0, t.Output-counted.OutputTokens),
 		CacheReadTokens:  max(0, t.CacheRead-counted.CacheReadTokens),
@@ -33,26 +36,26 @@ func (t codexTotal) beyond(counted Usage) Usage {
 type rollout struct {
 	home, path string // Codex's home, and the file once it is found
 	offset     int64
-	lines      lines
+	lines      wire.Lines
 
 	isCalling bool // the model's latest item is a tool call, or its output
 	// total is the latest, and goingOn the latest after which the turn went on.
-	total, goingOn codexTotal
+	total, goingOn runningTotal
 }
 
-func newRollout(t Turn) *rollout {
-	user := cmp.Or(envValue(t.Env, "HOME"), envValue(t.Env, "USERPROFILE"))
-	r := &rollout{home: cmp.Or(envValue(t.Env, "CODEX_HOME"), filepath.Join(user, ".codex"))}
+func newRollout(t agent.Turn) *rollout {
+	user := cmp.Or(t.Env.Get("HOME"), t.Env.Get("USERPROFILE"))
+	r := &rollout{home: cmp.Or(t.Env.Get("CODEX_HOME"), filepath.Join(user, ".codex"))}
 	if !filepath.IsAbs(r.home) {
 		r.home = filepath.Join(t.Dir, r.home)
 	}
-	r.lines = lines{max: maxLine, each: r.line}
+	r.lines = wire.Lines{Max: wire.MaxLine, Each: r.line}
 	return r
 }
 
 // read takes in what was added. What cannot be read is counted at the end of the turn.
 func (r *rollout) read(thread string) {
-	if r.path == "" && conversationID.MatchString(thread) {
+	if r.path == "" && agent.ConversationID.MatchString(thread) {
 		found, _ := fs.Glob(os.DirFS(r.home), "sessions/*/*/*/rollout-*-"+thread+".jsonl") // the id holds no wildcard
 		if len(found) > 0 {
 			r.path = filepath.Join(r.home, found[len(found)-1])
@@ -70,13 +73,13 @@ func (r *rollout) line(line []byte) {
 		Type    string
 		Payload struct {
 			Type   string
-			Thread *codexTotal `json:"thread_token_usage"` // as soon as the response has ended
+			Thread *runningTotal `json:"thread_token_usage"` // as soon as the response has ended
 			Info   struct {
-				Total *codexTotal `json:"total_token_usage"` // once its tool calls have
+				Total *runningTotal `json:"total_token_usage"` // once its tool calls have
 			}
 		}
 	}
-	if !parse(line, &l) {
+	if !wire.Parse(line, &l) {
 		return
 	}
 	if item := l.Payload.Type; l.Type == "response_item" {
