@@ -78,6 +78,15 @@ func (a *app) selection(h *home.Home) openclaw.Selector {
 	return selector
 }
 
+// print gives the result with --json, and otherwise has it worded for a person.
+func (a *app) print(result any, word func()) {
+	if a.json {
+		a.screen.JSON(result)
+	} else {
+		word()
+	}
+}
+
 // arguments accepts from least to most arguments, and otherwise shows the usage.
 func arguments(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {

@@ -18,11 +18,7 @@ func (a *app) ledgerCommand() *cobra.Command {
 		// What can be read is shown, and the rest is the error.
 		tasks, err := r.Store.All(r.In.Name())
 		ledger := task.LedgerOf(tasks, period, time.Now())
-		if a.json {
-			a.screen.JSON(ledger)
-		} else {
-			a.screen.Ledger(ledger)
-		}
+		a.print(ledger, func() { a.screen.Ledger(ledger) })
 		return err
 	}
 	cmd := a.taskCommand("ledger [day|week|all]", "Add up what tasks have cost", 1, toRead, run)

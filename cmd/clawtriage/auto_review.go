@@ -124,12 +124,8 @@ func (a *app) undoCommand() *cobra.Command {
 				}
 				return prompt.Consent(cmd.Context(), a.screen, "Undo it?")
 			})
-			switch {
-			case err != nil:
-			case a.json:
-				a.screen.JSON(done)
-			default:
-				a.screen.TaskUndone(t, done)
+			if err == nil {
+				a.print(done, func() { a.screen.TaskUndone(t, done) })
 			}
 			return err
 		})

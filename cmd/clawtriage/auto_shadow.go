@@ -36,11 +36,7 @@ func (a *app) shadowCommand() *cobra.Command {
 			} else {
 				err = c.Run(cmd.Context(), func(t task.Task) (task.Task, error) { return a.attend(cmd.Context(), r, t, false) })
 			}
-			if a.json {
-				a.screen.JSON(display.Compare(c))
-			} else {
-				a.screen.Comparison(c)
-			}
+			a.print(display.Compare(c), func() { a.screen.Comparison(c) })
 			undone := func(each runner.Contender) bool { return each.Task.State != task.Done }
 			if err == nil && !specs[0].Detached && slices.ContainsFunc(c.Contenders, undone) {
 				return exitCode(1)

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"slices"
-
 	"github.com/spf13/cobra"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
@@ -28,22 +26,14 @@ func (a *app) taskStatusCommand() *cobra.Command {
 		for i, t := range tasks {
 			tasks[i] = r.Store.AsItStands(t)
 		}
-		ended := 0
 		switch {
 		case a.json:
 			a.printTasks(tasks...)
 		case len(tasks) == 0:
 			a.screen.Say("No tasks for %s.", r.In.StateDir)
 		default:
-			a.screen.Tasks(slices.DeleteFunc(tasks, func(t task.Task) bool {
-				if t.State.Ended() {
-					ended++
-				}
-				return !all && t.State.Ended() && ended > maxSettled
-			}))
-		}
-		if !all && ended > maxSettled {
-			a.screen.Say("Older ended tasks: %d. List them with --all.", ended-maxSettled)
+			hasEnded := func(t task.Task) bool { return t.State.Ended() }
+			listRecent(a, "ended tasks", tasks, hasEnded, all, a.screen.Tasks)
 		}
 		return err
 	}

@@ -32,11 +32,7 @@ func (a *app) debugCheck(ctx context.Context, h *home.Home, _ []string) error {
 		result.Problems = append(result.Problems, problem)
 	}
 	result.OK = len(result.Problems) == 0
-	if a.json {
-		a.screen.JSON(result)
-	} else {
-		a.screen.Table(rows)
-	}
+	a.print(result, func() { a.screen.Table(rows) })
 	if !result.OK {
 		return errors.New("the check found a problem")
 	}

@@ -36,11 +36,8 @@ func (a *app) explainCommand() *cobra.Command {
 				return err
 			}
 			d := cause.Explain(sources, a.installToAdvise(h, in))
-			if d.Evidence, d.Next = display.List(d.Evidence), display.List(d.Next); a.json {
-				a.screen.JSON(d)
-			} else {
-				a.screen.Diagnosis(d)
-			}
+			d.Evidence, d.Next = display.List(d.Evidence), display.List(d.Next)
+			a.print(d, func() { a.screen.Diagnosis(d) })
 			return nil
 		},
 	}

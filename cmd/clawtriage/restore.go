@@ -78,11 +78,8 @@ func (a *app) previewRestore(ctx context.Context, req repair.RestoreRequest, dry
 	if err != nil {
 		return err
 	}
-	if shown := display.DescribeRestore(repair.RestoreResult{Preview: preview}); a.json {
-		a.screen.JSON(shown)
-	} else {
-		a.screen.RestorePlan(shown)
-	}
+	shown := display.DescribeRestore(repair.RestoreResult{Preview: preview})
+	a.print(shown, func() { a.screen.RestorePlan(shown) })
 	if !dryRun {
 		return errors.New("nothing was done, as there is nobody to ask: add --yes")
 	}
@@ -108,11 +105,7 @@ func (a *app) restore(ctx context.Context, req repair.RestoreRequest, yes bool) 
 		shown.Summary = runner.In.Redact(result.Plan.Summary())
 		shown.Advice = display.List(result.Plan.Advice(runner.In))
 	}
-	if a.json {
-		a.screen.JSON(shown)
-	} else {
-		a.screen.RestoreResult(shown)
-	}
+	a.print(shown, func() { a.screen.RestoreResult(shown) })
 	switch {
 	case err != nil:
 		return err

@@ -153,12 +153,8 @@ func (a *app) requestRepairCommand(m slash.Message) *cobra.Command {
 			if err == nil {
 				inc, err = store.RequestRepair(inc.ID, incident.Request{By: m.Channel + " user " + m.Sender})
 			}
-			switch {
-			case err != nil:
-			case a.json:
-				a.screen.JSON(incidentList{display.Summarize(inc)})
-			default:
-				a.screen.Changed(inc)
+			if err == nil {
+				a.print(incidentList{display.Summarize(inc)}, func() { a.screen.Changed(inc) })
 			}
 			return err
 		},

@@ -29,11 +29,8 @@ func (a *app) snapshotCommand() *cobra.Command {
 			if snap.ID == "" {
 				return err
 			}
-			if taken := display.DescribeSnapshot(snap, snapshot.Open(runner.Home, runner.In).Stored(snap)); a.json {
-				a.screen.JSON(map[string]display.Snapshot{"snapshot": taken})
-			} else {
-				a.screen.SnapshotTaken(taken)
-			}
+			taken := display.DescribeSnapshot(snap, snapshot.Open(runner.Home, runner.In).Stored(snap))
+			a.print(map[string]display.Snapshot{"snapshot": taken}, func() { a.screen.SnapshotTaken(taken) })
 			return err
 		},
 	}

@@ -45,11 +45,7 @@ func (a *app) stallsCommand() *cobra.Command {
 			for i := range aborts {
 				aborts[i] = aborts[i].Shown(cmd.Context(), in)
 			}
-			if a.json {
-				a.screen.JSON(abortList{aborts, stalls.Summarize(aborts), scanner.Truncated})
-			} else {
-				a.screen.Aborts(aborts)
-			}
+			a.print(abortList{aborts, stalls.Summarize(aborts), scanner.Truncated}, func() { a.screen.Aborts(aborts) })
 			if scanner.Truncated {
 				a.screen.Warn(fmt.Sprintf("only the newest %d aborts are listed and counted: "+
 					"pass less of the log for the others", stalls.MaxAborts))

@@ -76,7 +76,7 @@ func (a *app) status(ctx context.Context, all bool) (any, error) {
 	if !a.json {
 		a.screen.Overview(overview, recovery, in.Flags())
 		a.listIncidents(in.StateDir, incidents, all)
-		a.listProbes(probes, all)
+		listRecent(a, "finished post-mortems", probes, postmortem.Probe.Settled, all, a.screen.Probes)
 		a.listMessages(messages, all)
 		for _, warning := range warnings {
 			a.screen.Warn(warning)
@@ -94,19 +94,25 @@ func (a *app) listIncidents(installation string, incidents []incident.Incident, 
 		a.screen.Say("No incidents for %s.", installation)
 		return
 	}
-	var shown []incident.Incident
+	listRecent(a, "settled incidents", incidents, incident.Incident.Settled, all, a.screen.Incidents)
+}
+
+// listRecent prints the open items and the newest settled ones, or all, and says how many it left out.
+// items are newest first.
+func listRecent[T any](a *app, what string, items []T, isSettled func(T) bool, all bool, show func([]T)) {
 	settled := 0
-	for _, inc := range incidents {
-		if inc.Settled() {
-			settled++
+	shown := slices.DeleteFunc(slices.Clone(items), func(item T) bool {
+		if all || !isSettled(item) {
+			return false
 		}
-		if all || !inc.Settled() || settled <= maxSettled {
-			shown = append(shown, inc)
-		}
+		settled++
+		return settled > maxSettled
+	})
+	if len(shown) > 0 {
+		show(shown)
 	}
-	a.screen.Incidents(shown)
-	if hidden := len(incidents) - len(shown); hidden > 0 {
-		a.screen.Say("Older settled incidents: %d. List them with --all.", hidden)
+	if settled > maxSettled {
+		a.screen.Say("Older %s: %d. List them with --all.", what, settled-maxSettled)
 	}
 }
 

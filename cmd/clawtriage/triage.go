@@ -108,15 +108,12 @@ func (a *app) printCase(ctx context.Context, c *triage.Case, names []agent.Name)
 		Diagnosis: c.Diagnosis, Report: *c.Report, Detected: agent.DetectInteractive(a.env),
 	}
 	for _, name := range result.Detected {
-		if !slices.Contains(agent.InteractiveDefaults(), name) && !slices.Contains(names, name) && len(names) > 1 {
+		if !slices.Contains(agent.Names(), name) && !slices.Contains(names, name) && len(names) > 1 {
 			names = append(names, name)
 		}
 	}
-	if result.Commands = c.Commands(names); a.json {
-		a.screen.JSON(result.JSON())
-	} else {
-		a.screen.Triage(result)
-	}
+	result.Commands = c.Commands(names)
+	a.print(result.JSON(), func() { a.screen.Triage(result) })
 	if c.PromptPath == "" {
 		return errors.New("the prompt was neither saved nor given to an agent")
 	}

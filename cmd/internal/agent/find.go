@@ -70,10 +70,7 @@ func (a Agent) checkHelp(ctx context.Context, env []string) error {
 	entry := cmp.Or(a.Script, a.Path)
 	limited, cancel := context.WithTimeout(ctx, helpTimeout)
 	defer cancel()
-	help := &keeper.Tail{Max: 1 << 20}
-	exit, err := keeper.Run(limited, nil, keeper.Spec{
-		Path: a.Path, Args: a.Args("--help"), Env: env, Dir: os.TempDir(), Stdout: help, Grace: time.Second,
-	})
+	help, exit, err := a.query(limited, env, "--help")
 	switch {
 	case ctx.Err() != nil:
 		return fmt.Errorf("checking %s: %w", p.title, ctx.Err())
@@ -81,10 +78,10 @@ func (a Agent) checkHelp(ctx context.Context, env []string) error {
 		return fmt.Errorf("%s did not answer --help within %s: check that %s runs", p.title, helpTimeout, entry)
 	case err != nil:
 		return fmt.Errorf("checking %s for %s: %w", p.title, p.needsFlag, err)
-	case exit.ExitCode != 0 || exit.Signal != "":
+	case !exitedCleanly(exit):
 		return fmt.Errorf("%s --help failed (%s), so %s could not be confirmed: repair %s, or choose another agent with --agent",
 			entry, describeExit(exit), p.needsFlag, p.title)
-	case !regexp.MustCompile(`(^|[^\w-])` + regexp.QuoteMeta(p.needsFlag) + `($|[^\w-])`).MatchString(help.String()):
+	case !regexp.MustCompile(`(^|[^\w-])` + regexp.QuoteMeta(p.needsFlag) + `($|[^\w-])`).MatchString(help):
 		return fmt.Errorf("%s at %s does not offer %s: update it, or choose another agent with --agent", p.title, entry, p.needsFlag)
 	}
 	return nil
@@ -106,8 +103,7 @@ func (a Agent) Probe(ctx context.Context, env []string) error {
 		}
 		return err
 	}
-	spec := keeper.Spec{Path: a.Path, Args: a.Args("--version"), Env: env, Dir: os.TempDir(), Grace: time.Second}
-	exit, err := keeper.Run(ctx, nil, spec)
+	_, exit, err := a.query(ctx, env, "--version")
 	switch {
 	case ctx.Err() != nil:
 		return fmt.Errorf("%s did not answer --version: %w", a.Name.Title(), ctx.Err())
@@ -115,4 +111,13 @@ func (a Agent) Probe(ctx context.Context, env []string) error {
 		return fmt.Errorf("%s --version failed (%s): repair or reinstall it", a.Name, describeExit(exit))
 	}
 	return err
+}
+
+// query runs the agent outside any project, with arguments that call no model, and returns its output.
+func (a Agent) query(ctx context.Context, env []string, args ...string) (string, keeper.Result, error) {
+	out := &keeper.Tail{Max: 1 << 20}
+	exit, err := keeper.Run(ctx, nil, keeper.Spec{
+		Path: a.Path, Args: a.Args(args...), Env: env, Dir: os.TempDir(), Stdout: out, Grace: time.Second,
+	})
+	return out.String(), exit, err
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/guard"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/wire"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // ErrUnguarded means that a turn's guard did not load, so the turn was refused or stopped.
@@ -175,15 +175,10 @@ func (g *Gate) Scope() (dirs []string) {
 			path = filepath.Join(g.Dir, path)
 		}
 		// The guard keeps to the path itself, where that is a file or yet to be made.
-		for !isDir(path) && path != filepath.Dir(path) {
+		for !osutil.IsDir(path) && path != filepath.Dir(path) {
 			path = filepath.Dir(path)
 		}
 		dirs = append(dirs, path)
 	}
 	return dirs
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }

@@ -62,9 +62,6 @@ func interactiveOf(name Name) interactive {
 
 func interactiveProgram(name Name) string { return cmp.Or(interactiveOf(name).program, string(name)) }
 
-// InteractiveDefaults lists the agents that start without being named, in order of preference.
-func InteractiveDefaults() []Name { return Names() }
-
 // interactiveNames lists every known agent, the defaults first.
 func interactiveNames() []Name {
 	names := make([]Name, len(interactives))
@@ -77,14 +74,12 @@ func interactiveNames() []Name {
 // ParseInteractive reads an agent's name, or its program's, as a user typed it.
 func ParseInteractive(s string) (Name, error) {
 	typed := strings.ToLower(strings.TrimSpace(s))
-	var known []string
 	for _, name := range interactiveNames() {
 		if typed == string(name) || typed == interactiveProgram(name) {
 			return name, nil
 		}
-		known = append(known, string(name))
 	}
-	return "", fmt.Errorf("unknown agent %q: choose one of %s", s, strings.Join(known, ", "))
+	return "", fmt.Errorf("unknown agent %q: choose one of %s", s, list(interactiveNames()))
 }
 
 // InteractiveTitle is the agent's product name.

@@ -53,7 +53,7 @@ func TestFind(t *testing.T) {
 	if a, err := FindInteractive(t.Context(), []Name{"codex", "cursor", "pi"}, env); err != nil || filepath.Base(a.Path) != "cursor-agent" {
 		t.Errorf("got %+v, %v", a, err)
 	}
-	if a, err := FindInteractive(t.Context(), InteractiveDefaults(), env); a.Name != Claude || err == nil || !strings.Contains(err.Error(), "--safe-mode") {
+	if a, err := FindInteractive(t.Context(), Names(), env); a.Name != Claude || err == nil || !strings.Contains(err.Error(), "--safe-mode") {
 		t.Errorf("an old Claude: got %+v, %v", a, err)
 	}
 	if a, err := FindInteractive(t.Context(), []Name{"kimi"}, env); a.Name != "" || !errors.Is(err, ErrNotFound) {

@@ -3,11 +3,8 @@ package agent
 import (
 	"context"
 	"fmt"
-	"os"
 	"strings"
-	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 )
 
@@ -39,10 +36,7 @@ func (a Agent) LoggedIn(ctx context.Context, env []string) (bool, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, helpTimeout)
 	defer cancel()
-	out := &keeper.Tail{Max: 1 << 20}
-	exit, err := keeper.Run(ctx, nil, keeper.Spec{
-		Path: a.Path, Args: a.Args(l.ask...), Env: env, Dir: os.TempDir(), Stdout: out, Grace: time.Second,
-	})
+	out, exit, err := a.query(ctx, env, l.ask...)
 	asked := string(a.Name) + " " + strings.Join(l.ask, " ")
 	switch {
 	case ctx.Err() != nil:
@@ -50,7 +44,7 @@ func (a Agent) LoggedIn(ctx context.Context, env []string) (bool, error) {
 	case err != nil:
 		return false, fmt.Errorf("%s: %w", asked, err)
 	case exit.ExitCode == 0:
-		return l.yes == nil || l.yes.MatchString(out.String()), nil
+		return l.yes == nil || l.yes.MatchString(out), nil
 	case exit.ExitCode == 1 && l.yes == nil:
 		return false, nil
 	}

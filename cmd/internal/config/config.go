@@ -60,7 +60,7 @@ type Triage struct {
 // Names are the agents to try, in order.
 func (t Triage) Names() []agent.Name {
 	if len(t.Agents) == 0 {
-		return agent.InteractiveDefaults()
+		return agent.Names()
 	}
 	names := make([]agent.Name, len(t.Agents))
 	for i, typed := range t.Agents {

@@ -51,7 +51,10 @@ func (d *driver) Launch(t agent.Turn) (agent.Launch, error) {
 	if err != nil {
 		return agent.Launch{}, err
 	}
-	c := &client{driver: d, turn: t, dir: dir, toAgent: wire.NewFeed(), fromAgent: wire.NewFeed(), tools: map[string]*toolCall{}}
+	c := &client{
+		driver: d, turn: t, dir: dir,
+		toAgent: wire.NewFeed(), fromAgent: wire.NewFeed(), tools: map[string]*toolCall{},
+	}
 	l := agent.Launch{Args: d.args, Stdin: c.toAgent, Stop: syscall.SIGTERM, Decoder: c}
 	if d.openCode && t.Gate() != nil {
 		env, err := opencode.AlwaysAsk(t.Env)
@@ -193,7 +196,8 @@ func (c *client) ending(done sdk.PromptResponse) []agent.Event {
 }
 
 func (c *client) failure(err *sdk.RequestError) []agent.Event {
-	e := agent.ProviderEvent(agent.KindFailure, 0, strings.TrimSpace(strings.TrimPrefix(err.Message, "Internal error: ")+" "+string(err.Data)))
+	message := strings.TrimPrefix(err.Message, "Internal error: ") + " " + string(err.Data)
+	e := agent.ProviderEvent(agent.KindFailure, 0, strings.TrimSpace(message))
 	if err.Code == sdk.NewAuthRequired(nil).Code {
 		e.Class = agent.ClassAuth
 	} else if c.refused && e.Class == agent.ClassOther {

@@ -15,6 +15,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/wire"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 const (
@@ -72,11 +73,11 @@ func gitFolders(dir string) []string {
 		return path
 	}
 	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if own := filepath.Join(dir, ".git"); isDir(filepath.Join(own, "objects")) {
+		if own := filepath.Join(dir, ".git"); osutil.IsDir(filepath.Join(own, "objects")) {
 			return []string{own}
 		}
-		if linked := follow(dir, ".git", "gitdir:"); isDir(linked) { // a worktree or a submodule
-			return slices.DeleteFunc([]string{linked, follow(linked, "commondir", "")}, func(d string) bool { return !isDir(d) })
+		if linked := follow(dir, ".git", "gitdir:"); osutil.IsDir(linked) { // a worktree or a submodule
+			return slices.DeleteFunc([]string{linked, follow(linked, "commondir", "")}, func(d string) bool { return !osutil.IsDir(d) })
 		}
 	}
 	return nil
@@ -171,14 +172,10 @@ func listHooks(g *agent.Gate, args ...string) ([]listedHook, error) {
 	case err != nil || g.Starting.Err() != nil:
 		return nil, errors.Join(err, g.Starting.Err())
 	case !answered:
-		return nil, g.Unguarded(strings.TrimSuffix("it did not list its hooks: "+agent.AsEvidence(agent.LastLines(&stderr, t.Redactor)), ": "))
+		said := agent.AsEvidence(agent.LastLines(&stderr, t.Redactor))
+		return nil, g.Unguarded(strings.TrimSuffix("it did not list its hooks: "+said, ": "))
 	case len(ours) != 2:
 		return nil, g.Unguarded("it does not take hooks from the command line: update it, or ask whoever manages its settings")
 	}
 	return ours, nil
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }

@@ -125,7 +125,8 @@ var unrunnable = lazyregexp.MustCompile(
 	`^(Validation failed for tool|Tool \S+ not found|Tool call .* was not executed|Operation aborted)`)
 
 func (d *decoder) toolEnd(l record) []agent.Event {
-	end := agent.Event{Kind: agent.KindToolEnd, Call: l.ToolCallID, Tool: l.ToolName, Text: wire.ContentText(l.Result.Content), Failed: l.IsError}
+	output := wire.ContentText(l.Result.Content)
+	end := agent.Event{Kind: agent.KindToolEnd, Call: l.ToolCallID, Tool: l.ToolName, Text: output, Failed: l.IsError}
 	// A call that ran has a duration. One that did not was malformed, or was
 	// blocked by an extension in words of its own.
 	if l.IsError && l.DurationMs == nil && !unrunnable.MatchString(end.Text) {

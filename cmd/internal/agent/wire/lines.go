@@ -7,7 +7,7 @@ import "bytes"
 const MaxLine = 8 << 20
 
 // Lines is a writer that splits its input into lines. It never holds more than
-// max bytes: a longer line is counted and dropped whole, because a part of it
+// Max bytes: a longer line is counted and dropped whole, because a part of it
 // could be neither parsed nor safely redacted.
 type Lines struct {
 	Max     int

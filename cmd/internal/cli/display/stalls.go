@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/gateway/postmortem"
 	"github.com/clawtriage/clawtriage/cmd/internal/gateway/stalls"
 )
 
@@ -27,4 +28,14 @@ func (s *Screen) Aborts(aborts []stalls.Abort) {
 			fmt.Sprint(g.Aborts), fmt.Sprint(g.Progressing), fmt.Sprint(g.Stalled), fmt.Sprint(g.Unknown)})
 	}
 	s.Table(rows)
+}
+
+// Probes prints one line for each post-mortem.
+func (s *Screen) Probes(probes []postmortem.Probe) {
+	rows := [][]string{{"ID", "STATE", "TURN ENDED", "CONVERSATION", "ATTEMPTS", "WHY"}}
+	for _, p := range probes {
+		why := p.Reason + prefixed("; ", p.Detail)
+		rows = append(rows, []string{p.ID, string(p.State), Time(p.Time), p.SessionKey, fmt.Sprint(p.Attempts), why})
+	}
+	s.Section("Post-mortems", rows)
 }

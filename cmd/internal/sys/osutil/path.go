@@ -69,3 +69,9 @@ func EscapeGlob(path string) string {
 func IsScript(path string) bool {
 	return slices.Contains([]string{".js", ".mjs", ".cjs"}, filepath.Ext(path))
 }
+
+// IsDir reports whether path leads to a folder.
+func IsDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}

@@ -18,10 +18,7 @@ import (
 
 // This file records a task's folders, so that what the task changed can be shown and undone.
 
-const (
-	maxGitBytes = folder.MaxCopy
-	maxNamed    = 10 // changed files in a task's result
-)
+const maxNamed = 10 // changed files in a task's result
 
 // A place is the task's folder or a --scope folder. Each has a copy of its own.
 type place struct {
@@ -78,13 +75,8 @@ func (r *Runner) openPlaces(t task.Task) (places []place, err error) {
 	return places, nil
 }
 
-// listFolder includes the files that git ignores.
-func (r *Runner) listFolder(ctx context.Context, dir string) (folder.Listing, error) {
-	return r.listExcept(ctx, dir, nil)
-}
-
-// listExcept passes over some folders within dir. With an error, it returns what it had found.
-func (r *Runner) listExcept(ctx context.Context, dir string, skip []string) (folder.Listing, error) {
+// listFolder passes over some folders within dir. With an error, it returns what it had found.
+func (r *Runner) listFolder(ctx context.Context, dir string, skip ...string) (folder.Listing, error) {
 	// These change by themselves while a task runs.
 	own := slices.DeleteFunc([]string{osutil.Resolve(r.Home.Dir), r.In.StateDir}, func(own string) bool {
 		return openclaw.Within(own, dir)
@@ -94,7 +86,7 @@ func (r *Runner) listExcept(ctx context.Context, dir string, skip []string) (fol
 
 // listPlace takes a folder that is gone for an empty one.
 func (r *Runner) listPlace(ctx context.Context, p place) (folder.Listing, error) {
-	l, err := r.listExcept(ctx, p.dir, p.skip)
+	l, err := r.listFolder(ctx, p.dir, p.skip...)
 	if errors.Is(err, fs.ErrNotExist) {
 		return l, nil
 	}
@@ -222,6 +214,6 @@ func (r *Runner) endStretch(ctx context.Context, id task.ID, died time.Time) (ta
 
 // folderStamp changes when a file of the folder does.
 func (w *worker) folderStamp(ctx context.Context) string {
-	l, _ := w.listExcept(ctx, w.spec.Dir, nil) // a part of the folder still shows most changes
+	l, _ := w.listFolder(ctx, w.spec.Dir) // a part of the folder still shows most changes
 	return folder.StampFiles(w.spec.Dir, l.Files)
 }

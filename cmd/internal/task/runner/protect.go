@@ -136,7 +136,7 @@ func (w *worker) protect(ctx context.Context, stamps map[string]string) error {
 			w.log(task.Lifecycle, "warning: --protect %s matches no file", glob)
 		}
 	}
-	_, err := folder.Record(ctx, w.protectedPath(), w.spec.Dir, folder.Listing{Files: files}, maxGitBytes)
+	_, err := folder.Record(ctx, w.protectedPath(), w.spec.Dir, folder.Listing{Files: files}, folder.MaxCopy)
 	return err
 }
 

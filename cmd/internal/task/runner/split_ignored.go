@@ -24,7 +24,7 @@ func (w *worker) bringIgnored(ctx context.Context, plan task.Plan, i int) (kept,
 	if err != nil {
 		return "", "", err
 	}
-	l, err := w.listExcept(ctx, tree, nil)
+	l, err := w.listFolder(ctx, tree)
 	if err != nil {
 		return "", "", err
 	}
