@@ -69,6 +69,15 @@ func (a *app) open(need access) (*home.Home, *openclaw.Installation, error) {
 	return h, in, err
 }
 
+// command is Installation.Command for advice that comes before the installation is opened.
+func (a *app) command(args ...string) string {
+	in, err := openclaw.Select(a.selector, a.env)
+	if err != nil {
+		return openclaw.Address{Profile: a.selector.Profile, StateDir: a.selector.StateDir}.Command(args...)
+	}
+	return in.Command(args...)
+}
+
 // selection completes the flags with our config, whose secrets the installation must redact.
 func (a *app) selection(h *home.Home) openclaw.Selector {
 	selector := a.selector

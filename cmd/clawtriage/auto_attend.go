@@ -38,7 +38,7 @@ func (a *app) printTasks(tasks ...task.Task) {
 func (a *app) warnIfNothingRuns(cmd *cobra.Command, r *runner.Runner) {
 	if !fromChat(cmd) && !liveness.Read(r.Home, r.In).Running() {
 		a.screen.Warn("neither watch nor a scheduled once is running, " +
-			"so the task waits until you run clawtriage once or clawtriage watch")
+			"so the task waits until you run " + a.command("once") + " or " + a.command("watch"))
 	}
 }
 

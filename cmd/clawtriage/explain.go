@@ -84,10 +84,9 @@ func (a *app) installToAdvise(h *home.Home, in *openclaw.Installation) cause.Ins
 		view = intake.Blank(h, in)
 	}
 	snapshots, _ := snapshot.Open(h, in).List() // one that cannot be read is no way back
-	return cause.Install{
-		Manager: view.Program.Manager(), Profile: in.Profile, Prefix: view.Program.Prefix(), Root: view.Program.Root,
-		Version: view.Version, Snapshot: len(snapshots) > 0,
-	}
+	install := view.Install("")
+	install.Snapshot = len(snapshots) > 0
+	return install
 }
 
 // readFailure reads and redacts the failure artifact that the user named.

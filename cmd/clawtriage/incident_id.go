@@ -38,7 +38,7 @@ func (a *app) findIncident(prefix string, need access) (*incident.Store, inciden
 		return nil, incident.Incident{}, err
 	}
 	store := incident.Open(h)
-	inc, err := store.Find(prefix)
+	inc, err := store.FindOrAdvise(prefix, a.command("status"))
 	return store, inc, err
 }
 

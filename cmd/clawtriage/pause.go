@@ -41,8 +41,8 @@ func (a *app) pauseCommand() *cobra.Command {
 			case a.json:
 				a.screen.JSON(pauseResult{&until})
 			default:
-				a.screen.Say("Paused until %s: failures are diagnosed, and no repair begins. End it with: clawtriage resume",
-					display.Time(until))
+				a.screen.Say("Paused until %s: failures are diagnosed, and no repair begins. End it with: %s",
+					display.Time(until), in.Command("resume"))
 			}
 			return nil
 		},

@@ -37,7 +37,7 @@ func (a *app) repairCommand() *cobra.Command {
 			}
 			var inc incident.Incident
 			if len(args) > 0 {
-				if inc, err = incident.Open(runner.Home).Find(args[0]); err != nil {
+				if inc, err = incident.Open(runner.Home).FindOrAdvise(args[0], a.command("status")); err != nil {
 					return err
 				}
 			}

@@ -29,6 +29,9 @@ func (a *app) restoreCommand() *cobra.Command {
 		Args:              arguments(0, 1),
 		ValidArgsFunction: a.completeSnapshot,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 && args[0] == "" {
+				return errors.New("the snapshot's id is empty; see: " + a.command("snapshot", "list"))
+			}
 			req, err := f.request(args)
 			if err != nil {
 				return err
@@ -54,9 +57,7 @@ func (f restoreFlags) request(args []string) (req repair.RestoreRequest, err err
 		return req, errors.New("--undo takes back the whole of the last restore, so it takes no ID, --only or --state")
 	}
 	if len(args) > 0 {
-		if req.Snapshot = args[0]; req.Snapshot == "" {
-			return req, errors.New("the snapshot's id is empty; see: clawtriage snapshot list")
-		}
+		req.Snapshot = args[0]
 	}
 	for _, name := range f.only {
 		part, err := snapshot.ParsePart(name)

@@ -115,7 +115,7 @@ func (a *app) setup(ctx context.Context, s setup.Scheduler, flags setupFlags) (r
 			a.screen.Warn(err.Error() + "; run: loginctl enable-linger")
 		}
 	}
-	a.screen.Note("See whether it will work unattended: clawtriage setup check%s", in.Flags())
+	a.screen.Note("See whether it will work unattended: %s", in.Command("setup", "check"))
 	return result, nil
 }
 

@@ -45,7 +45,10 @@ func (a *app) slashCommand() *cobra.Command {
 			h, in, err := a.open(toReport)
 			clean := redact.New(redact.Options{}).Text
 			if err == nil {
-				clean, err = in.Redact, readErr
+				clean = in.Redact
+			}
+			if err == nil && readErr != nil {
+				err = fmt.Errorf("%w; run %s again", readErr, in.Command("setup", "plugin"))
 			}
 			if err == nil {
 				err = m.Admit(in)
@@ -54,6 +57,7 @@ func (a *app) slashCommand() *cobra.Command {
 				a.screen.Say("%s", m.Reply(err.Error(), clean))
 				return nil
 			}
+			own := in
 			err = inner.runSlash(cmd.Context(), m, a.selector, h.Config.Chat, in)
 			if _, said := errors.AsType[exitCode](err); err != nil && !said {
 				inner.screen.Warn(err.Error())
@@ -64,10 +68,11 @@ func (a *app) slashCommand() *cobra.Command {
 				in, clean = selected, func(text string) string { return selected.Redact(first(text)) }
 			}
 			if !liveness.Read(h, in).Running() {
-				inner.screen.Note("\nNeither watch nor a scheduled once is running, so tasks and repairs wait. " +
-					"On the machine, run: clawtriage setup")
+				inner.screen.Note("\nNeither watch nor a scheduled once is running, so tasks and repairs wait. "+
+					"On the machine, run: %s", in.Command("setup"))
 			}
-			a.screen.Say("%s", m.Reply(output.String(), clean))
+			text := slash.Unselect(own.Redact(output.String()), own.Redact(own.Command()))
+			a.screen.Say("%s", m.Reply(text, clean))
 			return nil
 		},
 	}
@@ -96,7 +101,7 @@ func (a *app) runSlash(
 	name := map[string]string{"automode": "auto", "triage": "triage"}[m.Command]
 	i := slices.IndexFunc(root.Commands(), func(c *cobra.Command) bool { return c.Name() == name })
 	if i < 0 {
-		return fmt.Errorf("there is no slash command %q; run clawtriage setup plugin again", m.Command)
+		return fmt.Errorf("there is no slash command %q; run %s again", m.Command, in.Command("setup", "plugin"))
 	}
 	words, err := slash.Words(root.Commands()[i], m.Args)
 	if err != nil {

@@ -60,7 +60,7 @@ func (a *app) snapshotListCommand() *cobra.Command {
 			case len(all) > 0:
 				a.screen.Snapshots(list.Snapshots, list.StoredBytes)
 			case err == nil:
-				a.screen.Say("No snapshots of %s. Take one with: clawtriage snapshot", in.StateDir)
+				a.screen.Say("No snapshots of %s. Take one with: %s", in.StateDir, in.Command("snapshot"))
 			}
 			return err
 		},

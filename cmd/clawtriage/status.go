@@ -74,7 +74,7 @@ func (a *app) status(ctx context.Context, all bool) (any, error) {
 	}
 	warnings = slices.Concat(warnings, view.Warnings, runs.Warnings(), probeWarnings)
 	if !a.json {
-		a.screen.Overview(overview, recovery, in.Flags())
+		a.screen.Overview(overview, recovery, in.Address())
 		a.listIncidents(in.StateDir, incidents, all)
 		listRecent(a, "finished post-mortems", probes, postmortem.Probe.Settled, all, a.screen.Probes)
 		a.listMessages(messages, all)

@@ -46,7 +46,8 @@ func (a *app) triage(ctx context.Context, f triageFlags) error {
 	case f.run && (f.agent != "" || a.json || f.nonInteractive):
 		return errors.New("--run cannot be combined with --agent, --json or --non-interactive")
 	case f.run && !terminal:
-		return errors.New("--run needs a terminal; for an unattended repair use: clawtriage once --repair --grant")
+		return errors.New("--run needs a terminal; for an unattended repair use: " +
+			a.command("once", "--repair", "--grant"))
 	}
 	need := toRecord
 	if f.run {

@@ -71,14 +71,19 @@ func (s *Store[ID, T]) All(installation string, lanes ...queue.Lane) ([]T, error
 }
 
 // Find returns the record whose id starts with prefix.
-func (s *Store[ID, T]) Find(prefix string) (record T, err error) {
+func (s *Store[ID, T]) Find(prefix string) (T, error) {
+	return s.FindOrAdvise(prefix, s.kind.ListCommand)
+}
+
+// FindOrAdvise is Find for records whose list depends on the installation. Its error names listCommand.
+func (s *Store[ID, T]) FindOrAdvise(prefix, listCommand string) (record T, err error) {
 	ids, err := s.IDs()
 	if err != nil {
 		return record, err
 	}
 	id, err := matchID(s.kind.Name, prefix, ids)
 	if err != nil {
-		return record, fmt.Errorf("%w; %s lists them", err, s.kind.ListCommand)
+		return record, fmt.Errorf("%w; %s lists them", err, listCommand)
 	}
 	return s.Get(id)
 }

@@ -21,7 +21,7 @@ type Store struct {
 // Open returns the store, which lists the newest first. It does no I/O.
 func Open(h *home.Home) *Store {
 	return &Store{home: h, Store: home.NewStore[ID](h, home.Kind[Incident]{
-		Name: "incident", Folder: "queue", Version: formatVersion, ListCommand: "clawtriage status",
+		Name: "incident", Folder: "queue", Version: formatVersion,
 		Installation: func(inc Incident) string { return inc.Installation },
 		Compare:      func(a, b Incident) int { return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(b.ID, a.ID)) },
 	})}

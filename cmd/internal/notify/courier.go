@@ -181,8 +181,8 @@ func (c *Courier) try(ctx context.Context, r *route, id string) error {
 	case Sent:
 		r.pause = 0
 	case GivenUp:
-		r.gaveUp = fmt.Sprintf("gave up on a message to %s: %s; test it with: clawtriage setup check --notify",
-			r.name, recorded.Reason)
+		r.gaveUp = fmt.Sprintf("gave up on a message to %s: %s; test it with: %s",
+			r.name, recorded.Reason, c.in.Command("setup", "check", "--notify"))
 	}
 	return nil
 }

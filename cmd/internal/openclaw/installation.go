@@ -16,7 +16,6 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/service"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
-	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
 	"github.com/clawtriage/clawtriage/redact"
 )
 
@@ -182,22 +181,6 @@ func (p paths) variables(profile string) osutil.Env {
 
 // IsDefault reports whether the state folder is the one that OpenClaw uses unless it is told otherwise.
 func (in *Installation) IsDefault() bool { return in.standard }
-
-// Flags are what a clawtriage command needs, after its other words, to select this installation. They may be "".
-func (in *Installation) Flags() string {
-	switch {
-	case in.Profile != "" && in.StateDir == osutil.Resolve(filepath.Join(in.Home, ".openclaw-"+in.Profile)):
-		return " " + shell.Native.Line("--profile", in.Profile)
-	case in.StateDir != osutil.Resolve(filepath.Join(in.Home, ".openclaw")):
-		return " " + shell.Native.Line("--state-dir", in.StateDir)
-	}
-	return ""
-}
-
-// Command is the clawtriage command with args that acts on this installation, ready to be pasted.
-func (in *Installation) Command(args ...string) string {
-	return shell.Native.Line(append([]string{"clawtriage"}, args...)...) + in.Flags()
-}
 
 // Named returns the installation under another name, which leads to the records kept under that.
 func (in *Installation) Named(name string) *Installation {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
 )
 
 func TestMain(m *testing.M) {
@@ -111,6 +112,22 @@ func TestSelect(t *testing.T) {
 	}
 	_, err := Select(Selector{Profile: "../x"}, osutil.Env{"HOME=" + t.TempDir()})
 	fault(t, "bad profile", err, "invalid profile")
+}
+
+func TestARedactedCommandStillSelectsItsInstallation(t *testing.T) {
+	outside := filepath.Join(osutil.Resolve(t.TempDir()), "state")
+	for _, dir := range []string{"~/other", "~/a b", outside} {
+		in := files{}.install(t, Selector{StateDir: dir})
+		for _, dialect := range []shell.Dialect{shell.POSIX, shell.PowerShell} {
+			at := in.Address()
+			at.Shell = dialect
+			for _, line := range []string{at.Command("restore"), at.OpenClaw("doctor")} {
+				want := strings.Replace(line, in.StateDir, filepath.FromSlash(dir), 1)
+				equal(t, "redacted twice", in.Redact(in.Redact(line)), want)
+			}
+		}
+		equal(t, "any other mention", in.Redact("in "+in.StateDir), "in $OPENCLAW_STATE_DIR")
+	}
 }
 
 func TestCompareVersions(t *testing.T) {

@@ -31,11 +31,11 @@ func (in *Installation) SelectorSecrets() []string {
 func (in *Installation) newRedactor() *redact.Redactor {
 	return redact.New(redact.Options{
 		Secrets: slices.Concat(in.Config().secrets(), in.fileSecrets(), in.SelectorSecrets()),
-		Paths: []redact.Path{
+		Paths: append([]redact.Path{
 			{Dir: in.StateDir, Name: "$OPENCLAW_STATE_DIR"},
 			{Dir: in.Home, Name: "~"},
 			{Dir: osutil.Resolve(in.Home), Name: "~"},
-		},
+		}, in.selectorPaths()...),
 	})
 }
 

@@ -108,11 +108,11 @@ func (c checker) installation() Finding {
 	}
 	if _, err := os.Stat(program.CLI); err != nil {
 		return Finding{name, Problem, "no openclaw program was found for " + c.In.StateDir,
-			"run clawtriage setup --openclaw PATH, or set openclaw.path"}
+			"run " + c.In.Command("setup", "--openclaw", "PATH") + ", or set openclaw.path"}
 	}
 	if len(program.Nodes) == 0 {
 		return Finding{name, Problem, "no Node was found for " + program.CLI,
-			"put node on PATH and run clawtriage setup again, or set openclaw.node"}
+			"put node on PATH and run " + c.In.Command("setup") + " again, or set openclaw.node"}
 	}
 	version := cmp.Or(program.Package().Version, "unknown")
 	return Finding{name, OK, fmt.Sprintf("%s, version %s, at %s", c.In.StateDir, version, program.CLI), ""}
@@ -125,7 +125,7 @@ func (c checker) schedule() Finding {
 		last = "it last ran " + humanize.Time(runs.LastRun)
 	}
 	if _, err := os.Stat(c.job.Binary); c.job.Binary != "" && err != nil {
-		return Finding{name, Problem, c.job.Binary + " is gone; " + last, "run clawtriage setup again"}
+		return Finding{name, Problem, c.job.Binary + " is gone; " + last, "run " + c.In.Command("setup") + " again"}
 	}
 	look := "see that the cron daemon runs and that crontab -l has the line"
 	switch Scheduler(runs.Scheduler) {
@@ -140,13 +140,14 @@ func (c checker) schedule() Finding {
 	case runs.Watching:
 		return Finding{name, OK, "watch is running", ""}
 	case runs.Stopped():
-		return Finding{name, Problem, "the scheduled run has stopped; " + last, look + ", or run clawtriage setup again"}
+		return Finding{name, Problem, "the scheduled run has stopped; " + last,
+			look + ", or run " + c.In.Command("setup") + " again"}
 	case runs.Running():
 		return Finding{name, OK, last, ""}
 	case runs.Scheduled > 0:
 		return Finding{name, Note, runs.Scheduler + " has not run it yet", "check again in five minutes; if it stays so, " + look}
 	}
-	return Finding{name, Problem, "no regular runs have been seen; " + last, "run clawtriage setup"}
+	return Finding{name, Problem, "no regular runs have been seen; " + last, "run " + c.In.Command("setup")}
 }
 
 func identity() Finding {

@@ -58,13 +58,13 @@ func (c checker) repair(found []agent.Name, logins []Finding, routed bool) Findi
 	problem := func(detail, fix string) Finding { return Finding{"repair", Problem, detail, fix} }
 	switch i := slices.Index(found, chosen); {
 	case chosen == agent.Embedded && !grant:
-		return problem("the embedded agent needs --grant", "run clawtriage setup --repair --grant")
+		return problem("the embedded agent needs --grant", "run "+c.In.Command("setup", "--repair", "--grant"))
 	case chosen == agent.Embedded && !routed:
 		return problem("no model route is usable",
 			"add a model with an API key to OpenClaw's config, or choose another --agent")
 	case chosen != agent.Embedded && i < 0:
 		return problem(string(chosen)+" is not on the scheduled PATH",
-			"install it or choose another --agent, and run clawtriage setup again")
+			"install it or choose another --agent, and run "+c.In.Command("setup")+" again")
 	case i >= 0 && logins[i].Status != OK:
 		return problem("it needs "+string(chosen)+": "+logins[i].Detail, logins[i].Fix)
 	}

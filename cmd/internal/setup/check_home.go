@@ -42,7 +42,7 @@ func CheckHome(ctx context.Context, t Target) []Part {
 		store("tasks", task.Open(h).Check()),
 		store("records", checkRecords(ctx, t)),
 		part("disk", checkDisk(ctx, h), "until then, failures are told but not repaired"),
-		part("snapshots", snapshot.Open(h, t.In).Check(ctx), "once it is removed, run clawtriage snapshot"),
+		part("snapshots", snapshot.Open(h, t.In).Check(ctx), "once it is removed, run "+t.In.Command("snapshot")),
 		part("config", h.ConfigFault, "correct it; until then failures are only diagnosed"),
 		part("messages", notify.Open(h).CheckRecorded(),
 			"free some space or make "+h.Path("outbox")+" writable; the next run records it"),
@@ -90,5 +90,5 @@ func homeFindings(ctx context.Context, t Target) []Finding {
 			others = append(others, findingOf(p.Name, "", p.Fault, p.Fix))
 		}
 	}
-	return append([]Finding{findingOf("stores", t.Home.Dir, stores, "see clawtriage debug check")}, others...)
+	return append([]Finding{findingOf("stores", t.Home.Dir, stores, "see "+t.In.Command("debug", "check"))}, others...)
 }

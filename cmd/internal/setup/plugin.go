@@ -115,8 +115,8 @@ func (t PluginTarget) Install(ctx context.Context, files PluginFiles) (changed b
 			err = plugins("enable", pluginID) // a removal leaves it disabled, even for the next install
 		}
 		if err == nil && !files.areIn(t.Where()) {
-			err = fmt.Errorf("OpenClaw reported success, but the plugin is not in %s; see: openclaw plugins inspect %s",
-				t.Where(), pluginID)
+			err = fmt.Errorf("OpenClaw reported success, but the plugin is not in %s; see: %s",
+				t.Where(), t.In.Address().OpenClaw("plugins", "inspect", pluginID))
 		}
 		return err
 	})

@@ -172,7 +172,8 @@ func (t Target) Install(ctx context.Context, s Scheduler, job Job) (Result, erro
 			_, err = t.removeUpdate(ctx, previous)
 		}
 		if err != nil {
-			return result, fmt.Errorf("%s is set up, but the %s entry remains (%w): run clawtriage setup %[2]s --remove", s, previous, err)
+			return result, fmt.Errorf("%s is set up, but the %s entry remains (%w): run %s",
+				s, previous, err, t.In.Command("setup", string(previous), "--remove"))
 		}
 	}
 	return result, nil

@@ -59,13 +59,13 @@ func (c checker) snapshots() Finding {
 	switch {
 	case !kept:
 		return Finding{name, Note, detail + "; without --restore, none is taken or put back unattended",
-			"run clawtriage setup --restore, with any other flags that you use"}
+			"run " + c.In.Command("setup", "--restore") + ", with any other flags that you use"}
 	case upkeep.Delay.NeedsUser():
 		return Finding{name, Problem, detail + "; the last try failed: " + upkeep.Detail,
-			"put that right, and run clawtriage snapshot"}
+			"put that right, and run " + c.In.Command("snapshot")}
 	case err != nil:
 		return Finding{name, Note, detail + " yet: " + cmp.Or(upkeep.Detail, "no run has come to it"),
-			"wait, or run clawtriage snapshot while OpenClaw works"}
+			"wait, or run " + c.In.Command("snapshot") + " while OpenClaw works"}
 	}
 	return Finding{name, OK, detail, ""}
 }

@@ -72,7 +72,7 @@ func (s systemd) ctl(ctx context.Context, args ...string) error {
 
 func (s systemd) install(ctx context.Context, job Job) (bool, error) {
 	if err := s.ctl(ctx, "show", "--property=Version"); err != nil {
-		return false, fmt.Errorf("no systemd user manager answers, so use clawtriage setup cron: %w", err)
+		return false, fmt.Errorf("no systemd user manager answers, so use %s: %w", s.In.Command("setup", "cron"), err)
 	}
 	text, _ := s.text(job)
 	// The job is recorded only after a restart, so a setup that failed halfway is finished.

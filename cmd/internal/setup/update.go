@@ -38,7 +38,7 @@ func (c checker) updates() []Finding {
 	}
 	f := Finding{Name: "updates", Status: OK, Detail: string(c.job.Update)}
 	if c.In.Config().Updates().Auto.Enabled {
-		f.Status, f.Fix = Note, "run openclaw config set update.auto.enabled false"
+		f.Status, f.Fix = Note, "run "+c.In.Address().OpenClaw("config", "set", "update.auto.enabled", "false")
 		f.Detail += "; OpenClaw's own auto-update is also on, and may install a release first, or one that was rolled back"
 	}
 	return []Finding{f}

@@ -19,8 +19,8 @@ func (s *Store) Check(ctx context.Context) error {
 		for _, item := range snap.Items {
 			// An unattended run may have pruned it meanwhile.
 			if faults[item.Tree] != nil && s.Exists(snap.ID) {
-				err = errors.Join(err, fmt.Errorf("snapshot %s %w in its copy of %s; remove it with: clawtriage snapshot remove %[1]s",
-					snap.ID, tree.ErrDamaged, item.Path))
+				err = errors.Join(err, fmt.Errorf("snapshot %s %w in its copy of %s; remove it with: %s",
+					snap.ID, tree.ErrDamaged, item.Path, s.in.Command("snapshot", "remove", string(snap.ID))))
 				break
 			}
 		}

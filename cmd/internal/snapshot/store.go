@@ -21,7 +21,7 @@ import (
 const formatVersion = 1
 
 // ErrNone means that the installation has no snapshot.
-var ErrNone = errors.New("there is no snapshot; take one while OpenClaw works with: clawtriage snapshot")
+var ErrNone = errors.New("there is no snapshot")
 
 // A Store holds one installation's snapshots, and the records of its restores. All of it is owner-only.
 type Store struct {
@@ -72,7 +72,11 @@ func (s *Store) load(id ID) (Snapshot, error) {
 	if err != nil {
 		return Snapshot{}, err
 	}
-	return parseManifest(id, data)
+	snap, err := parseManifest(id, data)
+	if errors.Is(err, tree.ErrDamaged) {
+		err = fmt.Errorf("%w; remove it with: %s", err, s.in.Command("snapshot", "remove", string(id)))
+	}
+	return snap, err
 }
 
 func parseManifest(id ID, data []byte) (Snapshot, error) {
@@ -82,7 +86,7 @@ func parseManifest(id ID, data []byte) (Snapshot, error) {
 	case m.Version > formatVersion:
 		return Snapshot{}, fmt.Errorf("snapshot %s was taken by a newer version (format %d): upgrade clawtriage", id, m.Version)
 	case err != nil || manifestID(data) != id:
-		return Snapshot{}, fmt.Errorf("snapshot %s %w; remove it with: clawtriage snapshot remove %s", id, tree.ErrDamaged, id)
+		return Snapshot{}, fmt.Errorf("snapshot %s %w", id, tree.ErrDamaged)
 	}
 	m.Data.ID = id
 	return m.Data, nil
@@ -132,7 +136,7 @@ func (s *Store) Find(prefix string) (Snapshot, error) {
 	case err != nil:
 		return Snapshot{}, err
 	}
-	return Snapshot{}, ErrNone
+	return Snapshot{}, fmt.Errorf("%w; take one while OpenClaw works with: %s", ErrNone, s.in.Command("snapshot"))
 }
 
 func (s *Store) match(prefix string) (ID, error) {
@@ -142,7 +146,7 @@ func (s *Store) match(prefix string) (ID, error) {
 	case err != nil:
 		return "", err
 	case len(ids) == 0 || prefix == "":
-		return "", fmt.Errorf("no snapshot has the id %q; see: clawtriage snapshot list", prefix)
+		return "", fmt.Errorf("no snapshot has the id %q; see: %s", prefix, s.in.Command("snapshot", "list"))
 	case len(ids) > 1:
 		return "", fmt.Errorf("%d snapshots begin with %q; give more of the id", len(ids), prefix)
 	}

@@ -31,7 +31,7 @@ type taker struct {
 // It stores nothing unless the installation is the same at the end as at the start.
 func (s *Store) Take(ctx context.Context, program openclaw.Program, byHand bool) (snap Snapshot, err error) {
 	if s.Unfinished() {
-		return snap, errors.New("a restore has yet to be finished; run: clawtriage restore")
+		return snap, errors.New("a restore has yet to be finished; run: " + s.in.Command("restore"))
 	}
 	t := &taker{Store: s, snap: Snapshot{Taken: time.Now().UTC(), ByHand: byHand, Program: program}}
 	stored, _ := s.List() // one that cannot be read shares nothing
@@ -152,7 +152,8 @@ func (t *taker) takeService(ctx context.Context) error {
 	}
 	// A running Gateway passes every check, though its next start would fail.
 	if node, script := service.Gone(); node+script != "" || len(service.Args) == 0 {
-		return fmt.Errorf("%s names no program that exists; renew it with: openclaw gateway install --force", service.Path)
+		return fmt.Errorf("%s names no program that exists; renew it with: %s",
+			service.Path, t.in.Address().OpenClaw("gateway", "install", "--force"))
 	}
 	t.snap.Service.Manager = service.Manager
 	t.snap.Service.Script, t.snap.Service.Node = service.Runs()

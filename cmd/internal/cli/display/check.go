@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 )
@@ -22,17 +23,15 @@ func (s *Screen) NewChecks(checks, printed []check.Check) {
 }
 
 // Verdict follows the checks with the cause of what fails, or else with how they ended.
-func (s *Screen) Verdict(r check.Report, d *cause.Diagnosis, profile string) {
+func (s *Screen) Verdict(r check.Report, d *cause.Diagnosis, at openclaw.Address) {
 	s.Say("")
 	switch {
 	case d != nil:
 		s.Diagnosis(*d)
 	case r.Status() != check.Pass:
 		s.Say("Not all could be measured: %s.", oneLine(r.With(check.Unknown)[0].Detail))
-	case r.Stopped && profile != "":
-		s.Say("The Gateway was stopped on purpose. To start it: openclaw --profile %s gateway start", profile)
 	case r.Stopped:
-		s.Say("The Gateway was stopped on purpose. To start it: openclaw gateway start")
+		s.Say("The Gateway was stopped on purpose. To start it: %s", at.OpenClaw("gateway", "start"))
 	default:
 		s.Say("All is well.")
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
@@ -70,11 +71,11 @@ func TestWording(t *testing.T) {
 		want []string
 	}{
 		{
-			func(s *Screen) { s.Overview(down, Recovery{}, " --profile work") },
+			func(s *Screen) { s.Overview(down, Recovery{}, openclaw.Address{Profile: "work"}) },
 			[]string{"of unknown version: the Gateway is down (refused).", "clawtriage check --profile work", "No snapshot"},
 		},
 		{
-			func(s *Screen) { s.Overview(down, recovery, "") },
+			func(s *Screen) { s.Overview(down, recovery, openclaw.Address{}) },
 			[]string{"s1 of 2.0, 3d old", "No newer one yet: no room", "from 3.0 to 2.0", "(2 times so far)"},
 		},
 		{func(s *Screen) { s.RestorePlan(stateOnly) }, []string{"Only the state differs."}},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/update"
 )
 
@@ -56,8 +57,7 @@ type ScheduleInfo struct {
 }
 
 // Overview prints the version, the Gateway, the last update, the snapshots and the schedule.
-// flags select the installation in the commands that it names.
-func (s *Screen) Overview(o Overview, r Recovery, flags string) {
+func (s *Screen) Overview(o Overview, r Recovery, at openclaw.Address) {
 	gateway := "the Gateway is " + string(o.Gateway.State)
 	if since := o.Gateway.Since; !since.IsZero() {
 		gateway += " since " + Time(since)
@@ -67,7 +67,7 @@ func (s *Screen) Overview(o Overview, r Recovery, flags string) {
 	}
 	s.Say("OpenClaw %s: %s.", cmp.Or(o.Version, "of unknown version"), gateway)
 	if o.Gateway.State == GatewayDown {
-		s.Say("Find out why with: clawtriage check%s", flags)
+		s.Say("Find out why with: %s", at.Command("check"))
 	}
 	if u := o.LastUpdate; u != nil {
 		s.Say("Last update%s: %s, at %s%s.", prefixed(", to ", u.To), u.Outcome, Time(u.Time), prefixed(": ", u.Reason))
@@ -75,20 +75,20 @@ func (s *Screen) Overview(o Overview, r Recovery, flags string) {
 	for _, skip := range o.Skipped {
 		s.Say("%s", skip.Reason)
 	}
-	s.Recovery(r)
-	s.Say("%s\n", o.Schedule.text(flags))
+	s.Recovery(r, at)
+	s.Say("%s\n", o.Schedule.text(at))
 }
 
-func (i ScheduleInfo) text(flags string) string {
+func (i ScheduleInfo) text(at openclaw.Address) string {
 	switch {
 	case i.Watching:
 		return "Scheduled: watch is running."
 	case i.Running:
 		return fmt.Sprintf("Scheduled%s: it last ran %s.", prefixed(" by ", i.Scheduler), humanize.Time(i.LastRun))
 	case i.Scheduler != "":
-		return fmt.Sprintf("Scheduled by %s, but not running. See: clawtriage setup check%s", i.Scheduler, flags)
+		return fmt.Sprintf("Scheduled by %s, but not running. See: %s", i.Scheduler, at.Command("setup", "check"))
 	}
-	return "Not scheduled. To have it looked after: clawtriage setup --restore" + flags
+	return "Not scheduled. To have it looked after: " + at.Command("setup", "--restore")
 }
 
 func prefixed(prefix, text string) string {

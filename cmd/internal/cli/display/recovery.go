@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
 
@@ -34,11 +35,12 @@ type Rollback struct {
 }
 
 // Recovery prints a line for each thing that there is to say.
-func (s *Screen) Recovery(r Recovery) {
+func (s *Screen) Recovery(r Recovery, at openclaw.Address) {
 	delay := cmp.Or(r.SnapshotDelay, &Delay{}).Detail
 	switch snap := r.Snapshot; {
 	case snap == nil:
-		s.Say("No snapshot: %s", cmp.Or(delay, "clawtriage setup --restore keeps them, and clawtriage snapshot takes one now."))
+		how := at.Command("setup", "--restore") + " keeps them, and " + at.Command("snapshot") + " takes one now."
+		s.Say("No snapshot: %s", cmp.Or(delay, how))
 	case delay != "":
 		delay = "\nNo newer one yet: " + delay
 		fallthrough
@@ -53,9 +55,9 @@ func (s *Screen) Recovery(r Recovery) {
 		s.Say("Rolled back from %s to %s at %s%s.", back.From, back.To, Time(back.Time), times)
 	}
 	if r.RestoreUnfinished {
-		s.Say("A restore is unfinished. Unless it is still at work, finish it with: clawtriage restore")
+		s.Say("A restore is unfinished. Unless it is still at work, finish it with: %s", at.Command("restore"))
 	}
 	if r.PausedUntil != nil {
-		s.Say("Paused until %s: no repair begins. End it with: clawtriage resume", Time(*r.PausedUntil))
+		s.Say("Paused until %s: no repair begins. End it with: %s", Time(*r.PausedUntil), at.Command("resume"))
 	}
 }

@@ -43,7 +43,7 @@ func Read(r io.Reader) (m Message, err error) {
 		err = fmt.Errorf("it has version %d, not %d", m.Version, messageVersion)
 	}
 	if err != nil {
-		return m, fmt.Errorf("cannot read the plugin's message: %w; run clawtriage setup plugin again", err)
+		return m, fmt.Errorf("cannot read the plugin's message: %w", err)
 	}
 	return m, nil
 }

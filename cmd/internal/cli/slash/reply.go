@@ -1,6 +1,7 @@
 package slash
 
 import (
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -24,6 +25,18 @@ var (
 	// markup is what OpenClaw or a chat service would take for formatting or for a directive.
 	markup = lazyregexp.MustCompile("(?im)[*`<|\\\\]|\\b_|_\\b|~~|\\]\\(|\\[\\[|media:|^ *[#>]")
 )
+
+// Unselect drops the selectors of the chat's own installation from the commands that Reply turns into
+// slash commands, which act on it anyway and may refuse selectors. own is its command with no arguments.
+func Unselect(output, own string) string {
+	selectors := regexp.QuoteMeta(strings.TrimPrefix(own, "clawtriage"))
+	const inChat = `clawtriage (?:auto|status|show|retry|dismiss)(?: \w+)*?`
+	command, err := regexp.Compile(`(` + inChat + `)` + selectors + `([.,;]?(?:\s|$))`)
+	if err != nil { // a folder's name is not UTF-8
+		return output
+	}
+	return command.ReplaceAllString(output, "$1$2")
+}
 
 // Reply makes a command's output one chat message for a narrow screen.
 func (m Message) Reply(output string, clean func(string) string) string {

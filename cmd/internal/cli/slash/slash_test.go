@@ -92,6 +92,14 @@ func TestWorkspace(t *testing.T) {
 	}
 }
 
+func TestUnselectLeavesWhatATerminalOrAnotherInstallationNeeds(t *testing.T) {
+	const kept = "clawtriage restore --profile work\nclawtriage status --profile work2\n"
+	got := Unselect(kept+"clawtriage retry 1a --profile work", "clawtriage --profile work")
+	if got != kept+"clawtriage retry 1a" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestReply(t *testing.T) {
 	same := func(text string) string { return text }
 	for output, want := range map[string]string{

@@ -35,6 +35,8 @@ type Status struct {
 	// Scheduler is what setup used, and Installed is when.
 	Scheduler string
 	Installed time.Time
+
+	at openclaw.Address
 }
 
 type schedule struct {
@@ -51,7 +53,7 @@ func Read(h *home.Home, in *openclaw.Installation) Status {
 	r, _ := readRuns(dir)
 	return Status{
 		LastRun: r.Last, Observed: r.Every, Watching: osutil.IsLocked(filepath.Join(dir, watchLock)),
-		Scheduled: s.Every, Scheduler: s.Scheduler, Installed: s.Installed,
+		Scheduled: s.Every, Scheduler: s.Scheduler, Installed: s.Installed, at: in.Address(),
 	}
 }
 
@@ -105,5 +107,5 @@ func (s Status) Warnings() []string {
 		since = "last ran " + humanize.Time(s.LastRun)
 	}
 	return []string{"the scheduled run has stopped: it " + since +
-		". See clawtriage setup check, or end this warning with clawtriage setup --remove"}
+		". See " + s.at.Command("setup", "check") + ", or end this warning with " + s.at.Command("setup", "--remove")}
 }

@@ -121,9 +121,10 @@ func (v *View) Diagnose(f openclaw.Failure, target string) cause.Diagnosis {
 
 // Install is what the next steps of a diagnosis must fit.
 func (v *View) Install(target string) cause.Install {
+	at := v.In.Address()
 	return cause.Install{
-		Manager: v.Program.Manager(), Profile: v.In.Profile, Prefix: v.Program.Prefix(), Root: v.Program.Root,
-		Version: v.Version, Target: target,
+		Manager: v.Program.Manager(), Prefix: v.Program.Prefix(), Root: v.Program.Root,
+		Profile: at.Profile, StateDir: at.StateDir, Version: v.Version, Target: target,
 	}
 }
 

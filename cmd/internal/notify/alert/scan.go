@@ -76,7 +76,7 @@ func (s *scan) read(ctx context.Context, h *home.Home) error {
 	aborts = slices.DeleteFunc(aborts, func(a stalls.Abort) bool { return s.old(a.Time) || !s.first(abortKey(a)) })
 	if len(aborts) > 0 {
 		newest := aborts[0]
-		s.add(abortKey(newest), aborted, newest.ID, newest.Time, abortText(newest.Shown(ctx, s.in), len(aborts)-1))
+		s.add(abortKey(newest), aborted, newest.ID, newest.Time, abortText(newest.Shown(ctx, s.in), len(aborts)-1, s.in))
 	}
 	return errors.Join(incidentsErr, claimsErr, abortsErr)
 }
@@ -100,7 +100,7 @@ func (s *scan) incidents(all []incident.Incident) {
 	if len(s.rejections) > 0 {
 		newest := s.rejections[0]
 		s.add("rejected "+string(newest.ID), string(incident.Rejected), string(newest.ID), newest.History[0].Time,
-			rejectedText(s.rejections, s.in.SupportDir()))
+			rejectedText(s.rejections, s.in))
 	}
 }
 

@@ -100,7 +100,8 @@ func noSnapshotText(u snapshot.Upkeep, in *openclaw.Installation) string {
 		state = fmt.Sprintf("The last was of %s, on %s.", brief(u.Version), u.Taken.Local().Format(clock))
 	}
 	return fmt.Sprintf("no snapshot of OpenClaw could be taken. %s\nWhy: %s\n"+
-		"Next: put that right. It is tried again hourly, or at once with: clawtriage snapshot%s", state, brief(u.Detail), in.Flags())
+		"Next: put that right. It is tried again hourly, or at once with: %s",
+		state, brief(u.Detail), in.Command("snapshot"))
 }
 
 func nextSteps(inc incident.Incident) (lines []string) {
@@ -127,7 +128,7 @@ func withCount(text string, r series) string {
 }
 
 // rejectedText names the newest files, and counts the others.
-func rejectedText(rejected []incident.Incident, dir string) string {
+func rejectedText(rejected []incident.Incident, in *openclaw.Installation) string {
 	lines := []string{"an update may have failed, but OpenClaw's record of it cannot be read."}
 	for _, inc := range rejected[:min(len(rejected), maxFiles)] {
 		lines = append(lines, "Rejected: "+brief(inc.Reason))
@@ -136,8 +137,8 @@ func rejectedText(rejected []incident.Incident, dir string) string {
 		lines = append(lines, fmt.Sprintf("Further such files: %d.", more))
 	}
 	return strings.Join(append(lines,
-		"Next: look at the file, its owner and the free space in "+dir+". It is read again when it changes.",
-		"Next: openclaw update status",
+		"Next: look at the file, its owner and the free space in "+in.SupportDir()+". It is read again when it changes.",
+		"Next: "+in.Address().OpenClaw("update", "status"),
 		"Details: clawtriage show "+string(rejected[0].ID)), "\n")
 }
 
@@ -163,7 +164,7 @@ func claimText(c claims.Claim) string {
 }
 
 // abortText words the newest abort, and counts the others.
-func abortText(a stalls.Abort, others int) string {
+func abortText(a stalls.Abort, others int, in *openclaw.Installation) string {
 	lines := []string{
 		fmt.Sprintf("the Gateway aborted a run in %s at %s.", a.Conversation(), a.Time.Local().Format(clock)),
 		fmt.Sprintf("Verdict: %s (%s)", a.Verdict, brief(strings.Join(a.Evidence[:min(len(a.Evidence), 1)], ""))),
@@ -174,5 +175,5 @@ func abortText(a stalls.Abort, others int) string {
 	if others > 0 {
 		lines = append(lines, fmt.Sprintf("Other runs aborted: %d.", others))
 	}
-	return strings.Join(append(lines, "Next: ask again if you got no answer. Details: clawtriage stalls"), "\n")
+	return strings.Join(append(lines, "Next: ask again if you got no answer. Details: "+in.Command("stalls")), "\n")
 }

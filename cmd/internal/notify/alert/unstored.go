@@ -38,7 +38,8 @@ func (u *Unstored) Trouble(ctx context.Context, key, text string) {
 	u.direct.Send(ctx, notify.Event{
 		ID: notify.EventID(u.in, trouble+" "+key), Kind: trouble, Time: time.Now().UTC(),
 		Text: notify.Origin(u.in) + ": it has trouble of its own, and may miss a failure or leave one unrepaired.\n" +
-			"Why: " + brief(u.in.Redact(text)) + "\nDetails: clawtriage setup check. This is repeated daily while it lasts.",
+			"Why: " + brief(u.in.Redact(text)) + "\nDetails: " + u.in.Command("setup", "check") +
+			". This is repeated daily while it lasts.",
 	}, TroubleRepeat)
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/update"
 )
 
@@ -57,11 +58,11 @@ func (s *scan) update(h update.History, all []incident.Incident) []incident.Inci
 func updateKey(u update.Update) string { return fmt.Sprint("update ", u.Started.UnixNano()) }
 
 func (s *scan) tellUpdate(u update.Update) {
-	s.add(updateKey(u), "update-"+string(u.State), cmp.Or(string(u.Incident), u.To), u.Ended, updateText(u))
+	s.add(updateKey(u), "update-"+string(u.State), cmp.Or(string(u.Incident), u.To), u.Ended, updateText(u, s.in))
 }
 
 // updateText leads with where OpenClaw stands.
-func updateText(u update.Update) string {
+func updateText(u update.Update, in *openclaw.Installation) string {
 	var lines []string
 	switch u.State {
 	case update.Updated:
@@ -84,11 +85,12 @@ func updateText(u update.Update) string {
 	lines = append(lines, u.Advice...)
 	switch {
 	case u.State == update.RolledBack && u.Interrupted:
-		lines = append(lines, "Next: it was interrupted, so run it again: clawtriage update")
+		lines = append(lines, "Next: it was interrupted, so run it again: "+in.Command("update"))
 	case u.State == update.RolledBack:
-		lines = append(lines, "Next: a newer release will be tried. To try this one again: clawtriage update --to "+u.To)
+		again := in.Command("update", "--to", u.To)
+		lines = append(lines, "Next: a newer release will be tried. To try this one again: "+again)
 	case u.State == update.Failed:
-		lines = append(lines, "Next: clawtriage repair --restore")
+		lines = append(lines, "Next: "+in.Command("repair", "--restore"))
 	case u.Diagnosis != nil:
 		lines = append(lines, nextSteps(incident.Incident{Diagnosis: *u.Diagnosis})...)
 	}

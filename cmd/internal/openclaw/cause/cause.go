@@ -73,6 +73,7 @@ const (
 type Install struct {
 	Manager  openclaw.PackageManager
 	Profile  string
+	StateDir string // as in an openclaw.Address
 	Prefix   string // npm's prefix
 	Root     string // the package root, or the checkout
 	Version  string // the installed version

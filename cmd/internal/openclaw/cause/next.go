@@ -82,7 +82,7 @@ func (a advice) steps(templates []string) []string {
 			step = strings.TrimRight(before+" "+a.expand("root or nothing"), " ") + rest
 		}
 		if step != "" {
-			steps = append(steps, step)
+			steps = append(steps, strings.Replace(step, "| clawtriage explain", "| "+a.Address().Command("explain"), 1))
 		}
 	}
 	return steps
@@ -104,14 +104,14 @@ func (a advice) expand(name string) string {
 	switch name {
 	case "restore":
 		if a.Snapshot {
-			return a.cli("clawtriage") + " restore"
+			return a.Address().Command("restore")
 		}
 		return ""
 	case "larger heap":
 		if !a.update {
-			return a.withHeap("8192") + a.cli("openclaw") + " gateway run"
+			return a.withHeap("8192") + a.Address().OpenClaw("gateway", "run")
 		}
-		return a.withHeap("4096") + a.cli("openclaw") + " update repair"
+		return a.withHeap("4096") + a.Address().OpenClaw("update", "repair")
 	case "go back":
 		return a.goBack()
 	case "go back or ask":
@@ -126,7 +126,7 @@ func (a advice) expand(name string) string {
 		return ""
 	case "accept capabilities":
 		if plugin := subject("plugin", a.text); plugin != "" && strings.Contains(a.text, "consent") {
-			return a.cli("openclaw") + " " + a.Shell.Line("plugins", "enable", plugin, "--accept-capabilities") +
+			return a.Address().OpenClaw("plugins", "enable", plugin, "--accept-capabilities") +
 				"  # only if you trust it with them"
 		}
 		return ""
@@ -139,20 +139,20 @@ func (a advice) expand(name string) string {
 func (in Install) expand(name string) string {
 	switch name {
 	case "openclaw":
-		return in.cli("openclaw")
+		return in.Address().OpenClaw()
 	case "retry":
-		return in.cli("openclaw") + " update"
+		return in.Address().OpenClaw("update")
 	case "retry slowly":
 		// These updaters cap their checks at 300 s whatever --timeout says.
 		if in.Manager != openclaw.Git && (in.Version == "2026.9.3" || in.Version == "2026.9.4") {
-			return in.Shell.Chain(in.install(cmp.Or(in.Target, "latest")), in.cli("openclaw")+" doctor --fix",
-				in.cli("openclaw")+" gateway restart") + "  # back up first: this updater cannot be given more time"
+			return in.Shell.Chain(in.install(cmp.Or(in.Target, "latest")), in.Address().OpenClaw("doctor", "--fix"),
+				in.Address().OpenClaw("gateway", "restart")) + "  # back up first: this updater cannot be given more time"
 		}
-		return in.cli("openclaw") + " update --timeout 3600"
+		return in.Address().OpenClaw("update", "--timeout", "3600")
 	case "retry by launcher":
 		// Another Node may bring another prefix, without openclaw in it.
 		if in.Root != "" {
-			return in.cli("node", filepath.Join(in.Root, "openclaw.mjs")) + " update"
+			return in.Address().OpenClawBy([]string{"node", filepath.Join(in.Root, "openclaw.mjs")}, "update")
 		}
 		return in.expand("retry")
 	case "reinstall":
@@ -207,15 +207,12 @@ func (in Install) either(posix, powerShell string) string {
 
 // withHeap begins a line whose Node may take so many MiB.
 func (in Install) withHeap(size string) string {
-	option := "--max-old-space-size=" + size
-	return in.either("NODE_OPTIONS="+option+" ", "$env:NODE_OPTIONS = '"+option+"'; ")
+	return in.Shell.Set("NODE_OPTIONS", "--max-old-space-size="+size)
 }
 
-func (in Install) cli(argv ...string) string {
-	if in.Profile != "" {
-		argv = append(argv, "--profile", in.Profile)
-	}
-	return in.Shell.Line(argv...)
+// Address builds the commands that act on the installation.
+func (in Install) Address() openclaw.Address {
+	return openclaw.Address{Profile: in.Profile, StateDir: in.StateDir, Shell: in.Shell}
 }
 
 func (in Install) inRoot(program, flag string) string {

@@ -262,7 +262,7 @@ var table = []row{
 			"# On Debian and Ubuntu, install dbus-user-session. In WSL, turn systemd on in wsl.conf.",
 			"# On macOS, log in to the desktop as this user, and do not use sudo.",
 			"{openclaw} gateway install --force",
-			"# Where there is no service manager, as in a container, have its supervisor run openclaw gateway run.",
+			"{openclaw} gateway run  # what a supervisor should run where there is no service manager, as in a container",
 		},
 	},
 	{
@@ -741,7 +741,7 @@ var table = []row{
 		says:    []string{"the gateway serves, with failing channels"},
 		next: []string{
 			"{openclaw} channels status --probe  # says what the chat service answers",
-			"# If its token was revoked or its link has ended, give it a new one with openclaw channels add or login.",
+			"{openclaw} channels add  # or login, if its token was revoked or its link has ended",
 		},
 	},
 	{
@@ -764,7 +764,7 @@ var table = []row{
 			"{openclaw} gateway install --force  # drops a stale token from the service",
 			"{openclaw} gateway restart",
 			"{openclaw} devices list  # a device or a wider scope may await approval",
-			"# Approve your own device with openclaw devices approve, or rotate its token with openclaw devices rotate.",
+			"# In the same way, approve your own device with devices approve, or rotate its token with devices rotate.",
 		},
 	},
 	{
@@ -846,7 +846,7 @@ var table = []row{
 		next: []string{
 			"{openclaw} update status --json | clawtriage explain  # the steps of the last update",
 			"{openclaw} doctor --lint --json | clawtriage explain",
-			"# Give clawtriage explain the newest openclaw-update-failure file in logs/support of the state folder.",
+			"# Or give explain the newest openclaw-update-failure file in logs/support of the state folder.",
 			"# If the Gateway is down, give it the log that the next command names.",
 			"{openclaw} gateway status --deep",
 			"{go back}",

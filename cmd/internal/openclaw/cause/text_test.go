@@ -57,7 +57,7 @@ func TestAdviceFitsTheText(t *testing.T) {
 		{Install{}, "older than the config last written by OpenClaw 2026.9.2.", "npm install -g openclaw@2026.9.2 ", "<"},
 		{Install{}, crash, "npm install -g openclaw@2026.1.1 ", "restore"},
 		{Install{}, crash + "Reason: " + migratedReason, "has been migrated", "openclaw@2026.1.1"},
-		{Install{Snapshot: true, Profile: "work"}, crash, "clawtriage --profile work restore  #", "openclaw@2026.1.1"},
+		{Install{Snapshot: true, Profile: "work"}, crash, "clawtriage restore --profile work  #", "openclaw@2026.1.1"},
 		{Install{}, "It broke.", "update status --json | clawtriage explain", "restore"},
 	} {
 		if next := strings.Join(DiagnoseText(c.text, c.in).Next, "\n"); !strings.Contains(next, c.want) || strings.Contains(next, c.not) {

@@ -44,6 +44,14 @@ func (d Dialect) Line(argv ...string) string {
 	return line
 }
 
+// Set begins a line whose command has a variable. In PowerShell the variable outlasts the command.
+func (d Dialect) Set(name, value string) string {
+	if d.IsPowerShell() {
+		return "$env:" + name + " = " + literals(value) + "; "
+	}
+	return name + "=" + Join(value) + " "
+}
+
 // Chain runs each line if the one before succeeded. Windows PowerShell has no &&.
 func (d Dialect) Chain(lines ...string) string {
 	if !d.IsPowerShell() {
