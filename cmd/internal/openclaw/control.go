@@ -58,11 +58,6 @@ type Control struct {
 	Patience time.Duration
 }
 
-// RestartsAsChild reports that openclaw gateway restart may start the Gateway as its own child, which the keeper would end.
-func (in *Installation) RestartsAsChild() bool {
-	return in.Service() != nil && in.Service().Script != nil
-}
-
 // fresh reads the config and the service anew, as a restore replaces them.
 func (c Control) fresh() Control {
 	c.CLI.In = c.CLI.In.Reload()

@@ -2,6 +2,7 @@ package openclaw
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -52,4 +53,23 @@ func (in *Installation) AgentDatabase(sessionKey string) statedb.Database {
 	}
 	path := filepath.Join(in.StateDir, "agents", id, "agent", "openclaw-agent.sqlite")
 	return statedb.Database{Path: path, Kind: statedb.AgentDatabase}
+}
+
+// CheckReads fails if a database has a newer schema than a package declares. One that cannot be read has none to judge.
+func (in *Installation) CheckReads(ctx context.Context, pkg Package) error {
+	for _, db := range in.CoreDatabases() {
+		schema, _ := db.Schema(ctx)
+		if err := pkg.CheckReads(db, schema); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CheckReads judges one database, given its schema.
+func (p Package) CheckReads(db statedb.Database, schema int) error {
+	if reads, declared := p.OpenClaw.Schemas[db.Kind]; declared && schema > reads {
+		return fmt.Errorf("%s has schema %d, and %s reads up to %d", db.Path, schema, p.Version, reads)
+	}
+	return nil
 }

@@ -58,10 +58,36 @@ func readPlugin(dir string) Plugin {
 func (c *Config) PluginDisabled(id string) bool {
 	var config struct {
 		Plugins struct {
+			Enabled *bool
+			Deny    []string
 			Entries map[string]struct{ Enabled *bool }
 		}
 	}
 	c.Decode(&config)
-	enabled := config.Plugins.Entries[id].Enabled
-	return enabled != nil && !*enabled
+	p := config.Plugins
+	return isFalse(p.Enabled) || isFalse(p.Entries[id].Enabled) || slices.Contains(p.Deny, id)
+}
+
+func isFalse(b *bool) bool { return b != nil && !*b }
+
+// Wants reports whether the config still asks for a plugin or channel, named as by [Answer.Working].
+func (in *Installation) Wants(name string) bool {
+	var config struct {
+		Channels map[string]*struct{ Enabled *bool }
+		Plugins  struct {
+			Allow   []string
+			Entries map[string]json.RawMessage
+		}
+	}
+	in.Config().Decode(&config)
+	kind, id, _ := strings.Cut(name, " ")
+	if in.Config().PluginDisabled(id) {
+		return false
+	}
+	if channel := config.Channels[id]; kind == "channel" || channel != nil {
+		return channel != nil && !isFalse(channel.Enabled)
+	}
+	isInstalled := slices.ContainsFunc(in.Plugins(), func(p Plugin) bool { return p.ID == id })
+	isAllowed := len(config.Plugins.Allow) == 0 || slices.Contains(config.Plugins.Allow, id)
+	return isAllowed && (isInstalled || config.Plugins.Entries[id] != nil)
 }

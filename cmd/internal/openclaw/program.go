@@ -222,3 +222,15 @@ func (p Program) Prefix() string {
 	}
 	return filepath.Dir(prefix)
 }
+
+// GatewayProgram is the package that the Gateway's service runs, or p if no service names one.
+func (in *Installation) GatewayProgram(p Program) Program {
+	if s := in.Service(); s != nil && !in.Commands().IsSet() {
+		script, _ := s.Runs()
+		p.Root = cmp.Or(ProgramOf(script).Root, p.Root)
+	}
+	return p
+}
+
+// ProgramOf is the package that a launcher or script belongs to.
+func ProgramOf(script string) Program { return Program{CLI: script, Root: packageRoot(script)} }

@@ -31,7 +31,7 @@ type comparer struct {
 func (s *Store) Compare(ctx context.Context, snap Snapshot, program openclaw.Program, node string) (*Difference, error) {
 	s.say("Comparing with %s...", snap.Source())
 	pkg := program.Package()
-	d := &Difference{Snapshot: snap, Installed: pkg.Version, root: program.Root, reads: pkg.OpenClaw.Schemas, flags: s.in.Flags()}
+	d := &Difference{Snapshot: snap, Installed: pkg.Version, root: program.Root, reads: pkg.OpenClaw.Schemas, of: s.in}
 	d.OtherBuild = isOtherBuild(snap, program)
 	d.configTooNew = isNewer(s.in.Config().WrittenBy(), snap.Version)
 	c := comparer{Store: s, Difference: d, program: program, node: node}
@@ -92,7 +92,7 @@ func (c comparer) compareItem(ctx context.Context, item Item) (err error) {
 	case Database:
 		change.Fault = c.databaseFault(ctx, item, change.root)
 	case Definition:
-		err = c.compareDefinition(&change)
+		err = c.compareDefinition(ctx, &change)
 	case ServiceFile:
 		change.Fault = c.serviceFileFault(item, change.root)
 	default:
@@ -173,9 +173,7 @@ func (c comparer) databaseFault(ctx context.Context, item Item, path string) Fau
 func (c comparer) findNewerState(ctx context.Context) {
 	for _, db := range c.in.CoreDatabases() {
 		schema, _ := db.Schema(ctx) // one that cannot be read has no schema to judge
-		if reads, declared := c.reads[db.Kind]; declared && schema > reads {
-			c.TooOld = true
-		}
+		c.TooOld = c.TooOld || c.program.Package().CheckReads(db, schema) != nil
 		item := newItem(Database, db.Path)
 		item.Database = db.Kind
 		isStored := slices.ContainsFunc(c.Snapshot.Items, func(stored Item) bool { return stored.Real == item.Real })

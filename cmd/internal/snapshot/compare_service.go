@@ -1,6 +1,8 @@
 package snapshot
 
 import (
+	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,7 +13,7 @@ import (
 
 // compareDefinition works out the definition to put back: the snapshot's,
 // with the variables of the present one and a Node that exists.
-func (c comparer) compareDefinition(change *Change) error {
+func (c comparer) compareDefinition(ctx context.Context, change *Change) error {
 	stored, err := c.readText(change.Item)
 	if err != nil {
 		return err
@@ -33,6 +35,12 @@ func (c comparer) compareDefinition(change *Change) error {
 		change.Fault, c.argsDiffer = Edited, script != was.Script
 	}
 	change.text = []byte(text)
+	// The guard on a swap judges the installed package. This one is another, which no restore replaces.
+	if other := openclaw.ProgramOf(was.Script); other.Root != c.program.Root && change.refusal == nil {
+		if err := c.in.CheckReads(ctx, other.Package()); err != nil {
+			change.refusal, change.runsOldCode = fmt.Errorf("the snapshot's service runs another package, and %w", err), true
+		}
+	}
 	return nil
 }
 

@@ -38,6 +38,8 @@ type Change struct {
 	nested []Graft
 	// refusal says why it cannot be put back.
 	refusal error
+	// runsOldCode marks a definition that can come back only with the state.
+	runsOldCode bool
 }
 
 // A Difference is how an installation differs from a snapshot. Its methods choose changes to reverse.
@@ -61,7 +63,7 @@ type Difference struct {
 	argsDiffer   bool   // the service runs another command than it did
 	needsNesting bool   // a shared dependency can be mended only inside the package
 	root         string // of the installed package
-	flags        string // that select the installation
+	of           *openclaw.Installation
 	reads        statedb.Schemas
 }
 
@@ -184,8 +186,7 @@ func (d *Difference) Choose(withState bool, parts ...Part) ([]Change, error) {
 	case changesVersion && d.Shared != "":
 		return nil, fmt.Errorf("%s cannot come back: %s", d.Snapshot.Version, d.Shared)
 	case changesVersion && len(state) > 0 && (!withState || !wants(State)):
-		return nil, fmt.Errorf("%s cannot read the present state. To go back with it, and set aside %s, run: %s",
-			d.Snapshot.Version, d.WouldSetAside(state), d.StateCommand())
+		return nil, fmt.Errorf("%s cannot read the present state. %s", d.Snapshot.Version, d.HowToTakeStateBack(d.of))
 	case changesVersion && d.configTooNew && !wants(Config):
 		return nil, fmt.Errorf("%s refuses a config that a newer version wrote: restore without --only", d.Snapshot.Version)
 	case !withState || !wants(State):
@@ -196,9 +197,10 @@ func (d *Difference) Choose(withState bool, parts ...Part) ([]Change, error) {
 	return append(chosen, d.where(func(c Change) bool { return c.Item.Kind.Part() == State })...), nil
 }
 
-// StateCommand is the one command that goes back with the state.
-func (d *Difference) StateCommand() string {
-	return strings.Join(strings.Fields("clawtriage restore "+string(d.Snapshot.ID)+" --state"), " ") + d.flags
+// HowToTakeStateBack says what going back with the state would set aside, and gives the command.
+func (d *Difference) HowToTakeStateBack(in *openclaw.Installation) string {
+	return fmt.Sprintf("Going back would set aside %s. To do it, run: %s",
+		d.WouldSetAside(d.StateAtFault()), in.Command(strings.Fields("restore "+string(d.Snapshot.ID)+" --state")...))
 }
 
 // WouldSetAside says what reversing changes to the state would set aside.

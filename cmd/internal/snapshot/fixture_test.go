@@ -150,7 +150,7 @@ func (f *fixture) restore(choose func(*Difference) []Change) *Restore {
 }
 
 func (f *fixture) undo() *Restore {
-	r := must(f.open().PlanUndo())
+	r := must(planUndo(f.open()))
 	return must(r, f.run(r))
 }
 
@@ -251,4 +251,12 @@ func itemOf(snap Snapshot, kind Kind) *Item {
 		}
 	}
 	panic("the snapshot has no " + kind)
+}
+
+func planUndo(s *Store) (*Restore, error) {
+	latest, err := s.Latest()
+	if err != nil {
+		return nil, err
+	}
+	return s.PlanUndo(latest...)
 }

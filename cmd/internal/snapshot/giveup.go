@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // giveUp leaves the installation as the restore found it.
@@ -28,6 +29,9 @@ func (s *Store) giveUp(ctx context.Context, r *Restore, gateway Gateway) error {
 func (s *Store) takeBack(ctx context.Context, failed *Restore, gateway Gateway) error {
 	undo := inverse([]Restore{*failed})
 	undo.Claim, undo.Start, undo.TakesBack = failed.Claim, failed.Start, true
+	if undo.Live = failed.isCommand(); undo.Live && failed.Start {
+		undo.Start, undo.Outcome = false, Held // it is as broken as before
+	}
 	undo.After.Reads = nil // it is what was there, and must come back even if it did not fit
 	undo.Before = undo.After
 	if err := errors.Join(s.place(undo), saveRestore(s.historyPath(failed), failed), undo.apply(onStaged)); err != nil {
@@ -51,6 +55,9 @@ func (s *Store) abandon(r *Restore) error {
 	err := errors.Join(r.apply(onFault), s.removeJournal(r))
 	if err == nil {
 		err = r.removeStaged()
+	}
+	if r.isCommand() {
+		r.Moves = slices.DeleteFunc(r.Moves, Move.dropCopyIfSame)
 	}
 	r.removeEmptyFolders()
 	return err

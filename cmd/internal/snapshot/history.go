@@ -59,10 +59,10 @@ func RolledBack(history []Restore, version string) (times int) {
 	return times
 }
 
-// Standing lists the finished restores that are no undo and were not undone, newest first.
+// Standing lists the finished restores that can still be undone, in the order given.
 func Standing(history []Restore) []Restore {
 	return slices.DeleteFunc(slices.Clone(history), func(r Restore) bool {
 		undone := slices.ContainsFunc(history, func(u Restore) bool { return u.Step == Done && slices.Contains(u.Undoes, r.ID) })
-		return r.Step != Done || len(r.Undoes) > 0 || undone
+		return r.Step != Done || len(r.Moves) == 0 || r.InUpdate || len(r.Undoes) > 0 || undone
 	})
 }

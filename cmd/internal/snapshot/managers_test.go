@@ -104,7 +104,7 @@ func (g *global) restore(choose func(*snapshot.Difference) []snapshot.Change) st
 }
 
 func (g *global) undo() {
-	e2etest.Must(0, g.open().Restore(g.Context(), e2etest.Must(g.open().PlanUndo()), noGateway{}))
+	e2etest.Must(0, g.open().Restore(g.Context(), e2etest.Must(g.open().PlanUndo(e2etest.Must(g.open().Latest())...)), noGateway{}))
 }
 
 func (g *global) wantNoDifference() {

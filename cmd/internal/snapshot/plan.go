@@ -26,8 +26,9 @@ func (s *Store) Plan(d *Difference, changes []Change) (*Restore, error) {
 	r.Snapshot, r.Source = snap.ID, snap.Source()
 	r.Before = Build{Version: d.Installed, Root: d.root, Reads: d.reads}
 	r.After = r.Before
+	takesStateBack := slices.ContainsFunc(changes, func(c Change) bool { return c.Fault == Migrated })
 	for _, c := range changes {
-		if c.refusal != nil {
+		if c.refusal != nil && (!c.runsOldCode || !takesStateBack) {
 			return nil, c.refusal
 		}
 		if c.Item.Kind == Package {
@@ -59,7 +60,7 @@ func (s *Store) Plan(d *Difference, changes []Change) (*Restore, error) {
 			r.What = append(r.What, c.Name())
 		}
 	}
-	if slices.ContainsFunc(changes, func(c Change) bool { return c.Fault == Migrated }) {
+	if takesStateBack {
 		r.Databases = s.knownDatabases(snap)
 	}
 	// At no moment may the older code lie beside the newer state: a reboot would start it.

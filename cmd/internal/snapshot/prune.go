@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/clawtriage/clawtriage/boot/crashpoint"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
@@ -12,6 +13,8 @@ import (
 
 // keptPackages is how many replaced packages stay. Nothing else that was set aside is ever pruned.
 const keptPackages = 2
+
+const keptSteps = 7 * 24 * time.Hour
 
 // expired lists the snapshots beyond those that are kept: the newest, the
 // newest of the version before, and any taken by hand. all is newest first.
@@ -58,11 +61,15 @@ func (s *Store) removeUnusedTrees() error {
 	return err
 }
 
-// prunePackages removes all but the latest replaced packages. A failure only costs space.
-func (s *Store) prunePackages() {
+// pruneHistory removes all but the latest replaced packages, and old records of steps
+// that changed no file. A failure only costs space.
+func (s *Store) pruneHistory() {
 	history, _ := s.History()
 	kept := 0
 	for _, r := range history {
+		if len(r.Moves) == 0 && len(r.Undoes) == 0 && time.Since(r.Started) > keptSteps {
+			_ = os.Remove(s.historyPath(&r))
+		}
 		for _, m := range r.Moves {
 			if m.Kind != Package || !m.Whole || !present(m.Aside) {
 				continue

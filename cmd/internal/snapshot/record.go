@@ -55,13 +55,53 @@ var table = fsm.New(Staging,
 // Mermaid draws a restore's state machine.
 func Mermaid() string { return table.Mermaid() }
 
-// A Restore is the record of one swap, complete before the swap begins.
+// A Symptom is what a guess is meant to end.
+type Symptom string
+
+// The symptoms.
+const (
+	Outage         Symptom = "outage"
+	FailingChannel Symptom = "failing channel"
+)
+
+// An Outcome is what became of the start that follows a restore. It is "" if there was none, or nobody saw it.
+type Outcome string
+
+// The outcomes.
+const (
+	Ready   Outcome = "ready"
+	Unready Outcome = "not ready"
+	Held    Outcome = "held" // it was left stopped, though it is meant to run
+)
+
+// A Hint is a command of openclaw's that the user may want afterwards.
+type Hint struct {
+	Why  string   `json:"why"`
+	Args []string `json:"args"`
+}
+
+// A Restore is the record of one change, complete before the change begins: a swap of files, a command or a restart.
 type Restore struct {
 	ID      RestoreID `json:"id"`
 	Step    Step      `json:"step"`
 	Started time.Time `json:"started"`
 	Claim   claims.ID `json:"claim"`
 	Runs    int       `json:"runs"` // that have worked on it
+
+	// The plan that it follows.
+	Remedy   string  `json:"remedy,omitempty"`
+	Plan     string  `json:"plan,omitempty"`
+	Evidence string  `json:"evidence,omitempty"`
+	Guess    Symptom `json:"guess,omitempty"`
+	Hint     Hint    `json:"hint,omitzero"`
+
+	// Command is run in place of a swap. The moves then hold the files that it changed, as they were.
+	Command string `json:"command,omitempty"`
+	Fault   string `json:"fault,omitempty"` // how the command or the start failed
+	// Settings are the config's keys before the command, until it has ended.
+	Settings []string `json:"settings,omitempty"`
+	// InUpdate marks a command that only the update's own way back undoes.
+	InUpdate bool `json:"inUpdate,omitempty"`
 
 	Snapshot ID          `json:"snapshot,omitempty"`
 	Source   string      `json:"source,omitempty"` // the snapshot, in words
@@ -72,8 +112,10 @@ type Restore struct {
 	What      []string `json:"what"` // is put back
 	// Blameless means that the version went back through no fault of its own.
 	Blameless bool `json:"blameless,omitempty"`
-	// Start says whether the Gateway is started afterwards.
-	Start bool `json:"start,omitempty"`
+	// Live says that the Gateway is not stopped first, and Start whether it is started afterwards.
+	Live    bool    `json:"live,omitempty"`
+	Start   bool    `json:"start,omitempty"`
+	Outcome Outcome `json:"outcome,omitempty"`
 	// Pin is the command that corrects the package manager's records, if they name another version.
 	Pin []string `json:"pin,omitempty"`
 
@@ -125,6 +167,11 @@ func (r *Restore) apply(on event) (err error) {
 // WentBack reports whether the restore replaced the package by an older version.
 func (r Restore) WentBack() bool { return isNewer(r.Before.Version, r.After.Version) }
 
+// MayHaveChanged is false of a restart, and of a swap that was given up.
+func (r Restore) MayHaveChanged() bool {
+	return (r.Step == Done && len(r.Moves) > 0) || (r.Command != "" && r.Step != Abandoned)
+}
+
 // Has reports whether the restore touches a part.
 func (r Restore) Has(part Part) bool {
 	return slices.ContainsFunc(r.Moves, func(m Move) bool { return m.Kind.Part() == part })
@@ -144,11 +191,22 @@ func (r Restore) whereAside() string {
 	return "It set nothing aside."
 }
 
-// Summary says what was put back, and from when.
+// Summary says what was done.
 func (r Restore) Summary() string {
 	what := strings.Join(r.What, ", ")
-	if len(r.Undoes) > 0 {
+	switch {
+	case len(r.Undoes) > 0 && r.Command != "":
+		return fmt.Sprintf("undid what %s changed in %s", r.Command, what)
+	case len(r.Undoes) > 0:
 		return "undid the restore of " + what
+	case r.Command != "" && r.Fault != "":
+		return "ran " + r.Command + ", which failed"
+	case r.Command != "":
+		return "ran " + r.Command
+	case len(r.Moves) == 0 && r.Fault != "":
+		return "could not restart the Gateway"
+	case len(r.Moves) == 0:
+		return "restarted the Gateway"
 	}
 	summary := fmt.Sprintf("put back %s from %s", what, r.Source)
 	if r.WentBack() {
@@ -165,14 +223,17 @@ func (r Restore) Advice(in *openclaw.Installation) (lines []string) {
 	if len(r.Undoes) > 0 {
 		return lines
 	}
-	lines = append(lines, "To undo it: clawtriage restore --undo"+in.Flags())
+	lines = append(lines, "To undo it: "+in.Command("restore", "--undo"))
+	if r.Hint.Why != "" {
+		lines = append(lines, r.Hint.Why+": "+in.OpenClawCommand(r.Hint.Args...))
+	}
 	if r.Has(State) {
 		lines = append(lines, "Stored data went back: a channel such as WhatsApp may need linking again, "+
 			"a queued message may be sent twice, and approvals may be pending again.")
 	}
 	if r.WentBack() {
-		lines = append(lines, fmt.Sprintf("To keep OpenClaw from installing %s again: "+
-			"openclaw config set update.auto.enabled false", r.Before.Version))
+		lines = append(lines, fmt.Sprintf("To keep OpenClaw from installing %s again: %s",
+			r.Before.Version, in.OpenClawCommand("config", "set", "update.auto.enabled", "false")))
 	}
 	if len(r.Pin) > 0 {
 		lines = append(lines, fmt.Sprintf("%s's records still name the other version, and its next install may bring "+

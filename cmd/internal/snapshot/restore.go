@@ -14,21 +14,26 @@ import (
 // maxRuns bounds the runs that may die in a restore before it has changed anything.
 const maxRuns = 3
 
+var errUnfinished = errors.New("another restore has yet to be finished")
+
+// ErrHeld means that the Gateway was left stopped, since a start could do harm.
+var ErrHeld = errors.New("the Gateway was not started")
+
 // A Gateway is stopped for a swap, and started after it.
 type Gateway interface {
 	// Stop returns once it has stopped, and will stay so.
 	Stop(context.Context) error
-	// Start returns an error if it did not become ready.
+	// Start returns once it is ready, has died or has had its time. It fails with ErrHeld if it must not start.
 	Start(context.Context) error
 	Ready(context.Context) error
 }
 
 // Restore carries out a plan. Afterwards r.Step says what became of the files: all are in place if
-// it is Done, and otherwise as they were. An error beside Done is the Gateway's, which did not start.
+// it is Done, and otherwise as they were. An error beside Done is that of the Gateway's start.
 // If the process dies, [Store.Resume] goes on from where it was.
 func (s *Store) Restore(ctx context.Context, r *Restore, gateway Gateway) error {
 	if s.Unfinished() {
-		return errors.New("another restore has yet to be finished")
+		return errUnfinished
 	}
 	if err := s.place(r); err != nil {
 		return errors.Join(err, s.abandon(r))
@@ -46,6 +51,11 @@ func (s *Store) Resume(ctx context.Context, gateway Gateway) (*Restore, error) {
 	switch {
 	case r.Step == Failed:
 		return r, s.takeBack(ctx, r, gateway)
+	case r.isCommand() && untouched:
+		return r, s.giveUp(ctx, r, gateway)
+	case r.isCommand():
+		r.Runs++
+		return r, s.endCommand(ctx, r, gateway)
 	case untouched && !r.ByHand && gateway.Ready(ctx) == nil && s.changedSince(r):
 		return r, s.abandon(r) // someone has mended it meanwhile
 	case untouched && r.Runs >= maxRuns:
@@ -71,7 +81,8 @@ func (s *Store) advance(r *Restore, on event) error {
 	if err := next.apply(on); err != nil {
 		return err
 	}
-	if err := saveRestore(s.journalPath(), &next); err != nil {
+	// A restart needs no record, so a full disk does not prevent it.
+	if err := saveRestore(s.journalPath(), &next); err != nil && len(r.Moves) > 0 {
 		return err
 	}
 	r.Step = next.Step
@@ -104,17 +115,23 @@ func (s *Store) run(ctx context.Context, r *Restore, gateway Gateway) error {
 			_ = r.apply(onSwapped) // the table allows it
 		}
 	}
-	startErr := s.start(ctx, r, gateway)
-	if err := r.apply(onStarted); err != nil {
-		return err
+	return s.finish(r, s.start(ctx, r, gateway))
+}
+
+func (s *Store) stop(ctx context.Context, r *Restore, gateway Gateway) error {
+	if r.Live {
+		return nil
 	}
-	return errors.Join(startErr, s.finish(r))
+	s.say("Stopping the Gateway...")
+	if err := gateway.Stop(ctx); err != nil {
+		return fmt.Errorf("the Gateway could not be stopped, so nothing was changed: %w", err)
+	}
+	return nil
 }
 
 func (s *Store) swap(ctx context.Context, r *Restore, gateway Gateway) error {
-	s.say("Stopping the Gateway...")
-	if err := gateway.Stop(ctx); err != nil {
-		return fmt.Errorf("the Gateway could not be stopped, so nothing was restored: %w", err)
+	if err := s.stop(ctx, r, gateway); err != nil {
+		return err
 	}
 	if err := s.guard(ctx, r); err != nil {
 		return err
@@ -155,16 +172,29 @@ func (s *Store) start(ctx context.Context, r *Restore, gateway Gateway) error {
 		return nil
 	}
 	s.say("Starting the Gateway...")
-	return gateway.Start(ctx)
+	err := gateway.Start(ctx)
+	switch {
+	case errors.Is(err, ErrHeld):
+		r.Outcome = Held
+	case gateway.Ready(ctx) == nil:
+		r.Outcome = Ready
+	case ctx.Err() == nil:
+		r.Outcome = Unready
+	}
+	return err
 }
 
-func (s *Store) finish(r *Restore) error {
-	if err := errors.Join(r.removeStaged(), saveRestore(s.historyPath(r), r)); err != nil {
+// finish files a restore whose files are in place. The error includes startErr.
+func (s *Store) finish(r *Restore, startErr error) error {
+	if err := r.apply(onStarted); err != nil {
 		return err
 	}
+	if err := errors.Join(r.removeStaged(), saveRestore(s.historyPath(r), r)); err != nil {
+		return errors.Join(startErr, err)
+	}
 	r.removeEmptyFolders()
-	s.prunePackages()
-	return s.removeJournal(r)
+	s.pruneHistory()
+	return errors.Join(startErr, s.removeJournal(r))
 }
 
 func (r *Restore) removeEmptyFolders() {

@@ -231,7 +231,7 @@ func TestAnUndoDoesNotReachIntoALaterUpdate(t *testing.T) {
 	write(f.Pkg(fake.CoreChunk), "damaged")
 	f.restore((*Difference).PackageDamage)
 	f.migrate()
-	_, err := f.open().PlanUndo()
+	_, err := planUndo(f.open())
 	f.wantError(err, nextVersion+" has been installed since")
 }
 

@@ -52,7 +52,7 @@ func TestAnUndoThatWasTakenBackCanBeTriedAgain(t *testing.T) {
 	f.restore(withState)
 	restored := files(f.Dir)
 
-	undo := must(f.open().PlanUndo())
+	undo := must(planUndo(f.open()))
 	f.killAfter(undo, 1)
 	must(0, f.open().advance(undo, onFault))
 	must(f.resume())
@@ -68,7 +68,7 @@ func TestAResumedUndoMakesNoMoveTwice(t *testing.T) {
 	first := f.restore((*Difference).Config)
 	must(0, os.Remove(f.Config()))
 	second := f.restore((*Difference).Config)
-	undo := must(f.open().PlanUndoOf(*second, *first))
+	undo := must(f.open().PlanUndo(*second, *first))
 	must(0, os.Remove(f.Config()))
 	f.killAfter(undo, 2)
 	must(f.resume())

@@ -8,9 +8,8 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
-// PlanUndo works out the restore that takes back the latest one that still stands,
-// with the others of the same repair. It writes nothing.
-func (s *Store) PlanUndo() (*Restore, error) {
+// Latest lists the latest restore that still stands, with the others of the same repair, newest first.
+func (s *Store) Latest() ([]Restore, error) {
 	history, err := s.History()
 	if err != nil {
 		return nil, err
@@ -20,11 +19,11 @@ func (s *Store) PlanUndo() (*Restore, error) {
 		return nil, errors.New("there is no restore to undo")
 	}
 	claim := open[0].Claim
-	return s.PlanUndoOf(slices.DeleteFunc(open, func(r Restore) bool { return r.Claim != claim })...)
+	return slices.DeleteFunc(open, func(r Restore) bool { return r.Claim != claim }), nil
 }
 
-// PlanUndoOf works out the restore that takes back some that are done, given newest first.
-func (s *Store) PlanUndoOf(restores ...Restore) (*Restore, error) {
+// PlanUndo works out the restore that takes back some that are done, given newest first.
+func (s *Store) PlanUndo(restores ...Restore) (*Restore, error) {
 	for _, r := range restores {
 		for _, m := range r.Moves {
 			if m.Kept && !present(m.Aside) {
@@ -82,6 +81,9 @@ func (s *Store) movesOfLaterDatabases(restores []Restore, undo *Restore) (moves 
 func inverse(restores []Restore) *Restore {
 	undo := newRestore()
 	undo.Before, undo.After = restores[0].After, restores[len(restores)-1].Before
+	if len(restores) == 1 {
+		undo.Command = restores[0].Command
+	}
 	for _, r := range restores {
 		undo.Undoes, undo.What = append(undo.Undoes, r.ID), append(undo.What, r.What...)
 		for _, m := range slices.Backward(r.Moves) {
@@ -98,5 +100,6 @@ func inverse(restores []Restore) *Restore {
 			}
 		}
 	}
+	undo.What = slices.Compact(undo.What)
 	return undo
 }

@@ -28,6 +28,7 @@ type Upkeep struct {
 	Version string    `json:"version,omitempty"`
 	Stamp   string    `json:"stamp,omitempty"`
 	Taken   time.Time `json:"taken,omitzero"`
+	Working []string  `json:"working,omitempty"` // the plugins and channels, then
 
 	// Seen is the stamp that awaits a snapshot. The Gateway has been ready with it since ReadySince.
 	Seen       string    `json:"seen,omitempty"`

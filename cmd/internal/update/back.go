@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/incident/repair"
+	"github.com/clawtriage/clawtriage/cmd/internal/change"
+	"github.com/clawtriage/clawtriage/cmd/internal/change/remedy"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
 
@@ -15,13 +15,11 @@ import (
 func (j *job) goBack(ctx context.Context) (result, error) {
 	ctx = context.WithoutCancel(ctx)
 	j.say("Going back to %s...", j.u.From)
-	err := j.ResumeRestore(ctx)
+	err := j.Finish(ctx)
 	if err == nil {
-		err = j.restore(ctx, func(d *snapshot.Difference) []snapshot.Change {
-			return slices.Concat(d.UnreadableState(), d.Version(), d.PackageDamage(), d.ServiceDamage())
-		})
+		_, err = j.restore(ctx, func(d *snapshot.Difference) []remedy.Plan { return remedy.GoBack(d, d.ServiceDamage()) })
 	}
-	if isUnproven(err) || (err != nil && j.Snapshots().Unfinished()) {
+	if change.IsUnproven(err) || (err != nil && j.Snapshots().Unfinished()) {
 		return "", err
 	}
 	if err != nil {
@@ -38,20 +36,15 @@ func (j *job) proveOld(ctx context.Context) (result, error) {
 		return "", errors.Join(j.ensureServing(uncut, j.u.From), ctx.Err())
 	}
 	report, err := j.prove(ctx, j.u.From)
-	if err != nil && ctx.Err() == nil && !isUnproven(err) {
-		var more bool
-		restoreErr := j.restore(context.WithoutCancel(ctx), func(d *snapshot.Difference) []snapshot.Change {
-			rest := slices.Concat(d.Config(), d.Plugins(), d.ServiceEdits())
-			more = len(rest) > 0
-			return rest
-		})
+	if err != nil && ctx.Err() == nil && !change.IsUnproven(err) {
+		more, restoreErr := j.restore(context.WithoutCancel(ctx), remedy.PutBackTheRest)
 		if err = errors.Join(err, restoreErr); more && restoreErr == nil {
 			report, err = j.prove(ctx, j.u.From)
 		}
 	}
 	j.report = report
 	switch {
-	case isUnproven(err), err != nil && ctx.Err() != nil:
+	case change.IsUnproven(err), err != nil && ctx.Err() != nil:
 		return "", errors.Join(err, ctx.Err())
 	case err != nil:
 		return j.failed(ctx, j.u.From+" is back, but could not be proven", err)
@@ -60,60 +53,41 @@ func (j *job) proveOld(ctx context.Context) (result, error) {
 	return onDone, nil
 }
 
-// restore reverses the changes that choose picks, and starts the Gateway if it ran before.
-func (j *job) restore(ctx context.Context, choose func(*snapshot.Difference) []snapshot.Change) error {
+// restore applies the plan that choose makes, if any, and starts the Gateway if it ran before.
+func (j *job) restore(ctx context.Context, choose func(*snapshot.Difference) []remedy.Plan) (hadPlan bool, err error) {
 	j.Refresh(ctx)
 	store := j.Snapshots()
 	snap, err := store.Find(string(j.u.Snapshot))
 	if err != nil {
-		return err
+		return false, err
 	}
-	d, err := store.Compare(ctx, snap, j.View.Program, j.View.In.Unchecked(j.View.Program).Node)
+	d, err := store.Compare(ctx, snap, j.View.Program, j.CLI.Node)
 	if err != nil {
-		return err
+		return false, err
 	}
-	changes := choose(d)
-	if len(changes) == 0 {
-		return nil
+	plans := choose(d)
+	if len(plans) == 0 {
+		return false, nil
 	}
-	plan, err := store.Plan(d, changes)
-	if err != nil {
-		return err
-	}
-	if plan.Has(snapshot.State) {
-		if err := j.checkStateConsent(ctx, d); err != nil {
-			return err
+	// Asking for the update is consent. After an interruption more than minutes may be at stake.
+	if j.resumed && len(d.UnreadableState()) > 0 {
+		s := remedy.Situation{Allowed: remedy.State, Now: time.Now(), Diff: d, NewerServed: j.Installation().NewerHasServed(ctx, d)}
+		if why := s.WhyStateStays(); why != "" {
+			return true, fmt.Errorf("the state would have to go back, and %s. %s", why, d.HowToTakeStateBack(j.View.In))
 		}
 	}
-	plan.Claim, plan.Start, plan.Blameless = j.Lease.ID(), j.u.Running, j.u.isBlameless()
-	if err = store.Restore(ctx, plan, j.Control()); plan.Step == snapshot.Done && !isUnproven(err) {
-		return nil // the proof says how the Gateway is
+	step, err := j.Apply(ctx, plans[0], change.Terms{Start: j.u.Running, Blameless: j.u.isBlameless()})
+	if step.Step == snapshot.Done && !change.IsUnproven(err) {
+		err = nil // the proof says how the Gateway is
 	}
-	return err
-}
-
-// checkStateConsent lets asking for the update stand as consent while only minutes are at stake.
-func (j *job) checkStateConsent(ctx context.Context, d *snapshot.Difference) error {
-	var why string
-	switch {
-	case !j.resumed:
-		return nil
-	case time.Since(d.Snapshot.Taken).Abs() >= repair.MaxStateAge:
-		why = "the snapshot is over two days old"
-	case j.NewerHasServed(ctx, d):
-		why = j.u.To + " has been serving since"
-	default:
-		return nil
-	}
-	return fmt.Errorf("the state would have to go back, and %s. That would set aside %s. To do it, run: %s",
-		why, d.WouldSetAside(d.StateAtFault()), d.StateCommand())
+	return true, err
 }
 
 // failed says what is where.
 func (j *job) failed(ctx context.Context, what string, err error) (result, error) {
 	j.Refresh(ctx)
 	installed, gateway := j.View.Program.Package().Version, "down"
-	if j.Control().Ready(ctx) == nil {
+	if j.View.In.Gateway().Ready(ctx) == nil {
 		gateway = "up"
 	}
 	if installed == "" {

@@ -34,9 +34,9 @@ func (j *job) noteFault(ctx context.Context, err error, report *check.Report) {
 		failure.Result.Steps = report.Failure().Result.Steps
 	}
 	d := j.View.Diagnose(failure, j.u.To)
-	switch lost, ok := errors.AsType[*lostError](err); {
-	case ok && len(lost.pluginFaults) > 0:
-		d = cause.Named(cause.PluginFailure, j.View.Install(j.u.To), in.Excerpt(lost.pluginFaults[0], maxReason))
+	switch {
+	case report != nil && report.Fails(check.Plugins):
+		d = cause.Named(cause.PluginFailure, j.View.Install(j.u.To), report.Of(check.Plugins).Detail)
 	case d.Cause.IsSpecific():
 	case j.u.Interrupted:
 		d = j.View.Diagnose(openclaw.Failure{Result: openclaw.Result{Reason: openclaw.ReasonAbandoned}}, j.u.To)
@@ -55,7 +55,7 @@ func (j *job) diagnoseTarget(ctx context.Context, report *check.Report) cause.Di
 		req.Gateway.Running = j.u.Running
 		report = new(check.RunQuick(ctx, req))
 	}
-	if d := j.Diagnose(ctx, inc, *report); d.Cause.IsSpecific() {
+	if d := j.Installation().Diagnose(ctx, inc, *report, j.Installation().ReadFiles(ctx, nil)); d.Cause.IsSpecific() {
 		return d
 	}
 	return cause.Named(cause.BadRelease, j.View.Install(j.u.To), j.View.In.Excerpt(j.u.Fault, maxReason))
@@ -90,7 +90,8 @@ func (j *job) fileIncident(ctx context.Context) error {
 	attempt := incident.Attempt{
 		Claim: j.Lease.ID(), Started: j.u.Launched, Ended: j.u.Ended, Version: j.u.From, Checked: true,
 	}
-	attempt.Restores, attempt.Advice = j.Describe(restores, history)
+	slices.Reverse(restores)
+	attempt.Restores, attempt.Advice = j.Describe(restores)
 	j.u.Advice = attempt.Advice
 
 	_, err = incident.Open(j.Home).Change(id, func(inc *incident.Incident) error {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/change"
+	"github.com/clawtriage/clawtriage/cmd/internal/change/remedy"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
@@ -21,7 +23,7 @@ func (j *job) prepare(ctx context.Context) (result, error) {
 	err := j.Reserve(ctx)
 	if download := j.CLI.ManagerArgv(j.View.Program.Download(j.u.To)...); err == nil && j.u.Direct && download != nil {
 		j.say("Downloading %s...", j.u.To)
-		err = j.runProgram(ctx, "the download", download)
+		err = j.RunProgram(ctx, j.CLI, "the download", download)
 	}
 	if err == nil {
 		err = j.RequireNoUpdate(ctx)
@@ -31,12 +33,12 @@ func (j *job) prepare(ctx context.Context) (result, error) {
 	}
 	var snap snapshot.Snapshot
 	if err == nil {
-		snap, err = j.CopyNow(ctx, false)
+		snap, err = j.CopyNow(ctx, false, j.u.Working)
 	}
 	if err == nil && !snap.Has(snapshot.Package) {
 		err = fmt.Errorf("there would be no way back, as the snapshot leaves out %s", strings.Join(snap.LeftOut, "; "))
 	}
-	if ctx.Err() != nil && !isUnproven(err) {
+	if ctx.Err() != nil && !change.IsUnproven(err) {
 		j.u.Interrupted, j.u.Reason = true, "it was interrupted before anything had changed"
 		return onFault, nil
 	}
@@ -57,7 +59,7 @@ func (j *job) install(ctx context.Context) (result, error) {
 	default:
 		err = j.runUpdater(ctx)
 	}
-	if isUnproven(err) {
+	if change.IsUnproven(err) {
 		return "", err
 	}
 	if ctx.Err() != nil {
@@ -139,7 +141,7 @@ func (j *job) runUpdater(ctx context.Context) error {
 	}()
 	defer func() { stop(); <-done }()
 	j.say("Running openclaw update. Its first minutes may print nothing...")
-	return j.runProgram(ctx, "openclaw update", j.CLI.Argv(args...))
+	return j.RunProgram(ctx, j.CLI, "openclaw update", j.CLI.Argv(args...))
 }
 
 // installDirectly is the manual hop of OpenClaw's own documentation.
@@ -148,20 +150,18 @@ func (j *job) installDirectly(ctx context.Context) error {
 		return err
 	}
 	j.say("Installing %s...", j.u.To)
-	if err := j.runProgram(ctx, "the install", j.CLI.ManagerArgv(j.View.Program.Reinstall(j.u.To)...)); err != nil {
+	if err := j.RunProgram(ctx, j.CLI, "the install", j.CLI.ManagerArgv(j.View.Program.Reinstall(j.u.To)...)); err != nil {
 		return err
 	}
-	node := j.CLI.Node
 	j.Refresh(ctx)
-	j.CLI.Node, j.CLI.LeaveService = node, true
-	j.say("Running Doctor...")
-	if err := j.runProgram(ctx, "openclaw doctor --fix", j.CLI.Argv("doctor", "--fix", "--non-interactive")); err != nil {
+	j.CLI.LeaveService = true
+	if _, err := j.Apply(ctx, remedy.Doctor("the version has changed"), change.Terms{InUpdate: true}); err != nil {
 		return err
 	}
 	if len(j.View.In.Plugins()) > 0 {
 		j.say("Updating the plugins...")
 		// One that stays as it was may work well enough. The proof decides.
-		if err := j.runProgram(ctx, "openclaw plugins update", j.CLI.Argv("plugins", "update", "--all")); isUnproven(err) {
+		if err := j.RunProgram(ctx, j.CLI, "openclaw plugins update", j.CLI.Argv("plugins", "update", "--all")); change.IsUnproven(err) {
 			return err
 		}
 	}
@@ -169,7 +169,7 @@ func (j *job) installDirectly(ctx context.Context) error {
 	if service := j.View.In.Service(); service != nil && j.u.Running && !j.View.In.Commands().IsSet() {
 		if script, _ := service.Runs(); script != "" && !j.View.Program.Launches(script) {
 			j.CLI.LeaveService = false
-			return j.runProgram(ctx, "openclaw gateway install", j.CLI.Argv("gateway", "install", "--force"))
+			return j.RunProgram(ctx, j.CLI, "openclaw gateway install", j.CLI.Argv("gateway", "install", "--force"))
 		}
 	}
 	return nil
@@ -181,7 +181,7 @@ func (j *job) stopAndRefresh(ctx context.Context) error {
 		return nil
 	}
 	j.say("Stopping the Gateway...")
-	if err := j.Control().Stop(ctx); err != nil {
+	if err := j.Stop(ctx); err != nil {
 		return err
 	}
 	return j.refreshState(ctx)

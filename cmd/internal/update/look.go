@@ -13,6 +13,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 	"github.com/dustin/go-humanize"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/change"
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
@@ -45,7 +46,7 @@ func refuse(id cause.ID, format string, args ...any) error {
 
 // refused ends an update that has changed nothing.
 func (j *job) refused(ctx context.Context, err error) (result, error) {
-	if ctx.Err() != nil && j.u.State == Looking || isUnproven(err) {
+	if ctx.Err() != nil && j.u.State == Looking || change.IsUnproven(err) {
 		return "", errors.Join(err, ctx.Err())
 	}
 	text := j.View.In.Excerpt(err.Error(), maxReason)
@@ -124,7 +125,7 @@ func (j *job) checkKind(ctx context.Context) error {
 	case program.CLI == "":
 		return refuse("", "openclaw was not found; name it with --openclaw PATH")
 	case j.u.From == "":
-		return refuse(cause.MissingModule, "the installed package cannot be read; mend it first with: clawtriage repair")
+		return refuse(cause.MissingModule, "the installed package cannot be read; mend it first with: %s", in.Command("repair"))
 	case in.InsideGateway(ctx, j.View.LastBoot):
 		return refuse(cause.ServiceOwnership, "this runs inside the Gateway, and would end with it; run it from a shell or cron")
 	case in.ExternallySupervised():
@@ -195,8 +196,8 @@ func (j *job) checkSchemas(ctx context.Context, target openclaw.Package) error {
 	for _, db := range j.View.In.CoreDatabases() {
 		schema, err := db.Schema(ctx)
 		if reads, declared := target.OpenClaw.Schemas[db.Kind]; err != nil || !declared || schema > reads {
-			return refuse(cause.SchemaNewer, "nothing shows that %s can read %s; go back with: clawtriage restore ID --state",
-				target.Version, db.Path)
+			return refuse(cause.SchemaNewer, "nothing shows that %s can read %s; go back with: %s",
+				target.Version, db.Path, j.View.In.Command("restore", "ID", "--state"))
 		}
 	}
 	return nil
@@ -207,14 +208,15 @@ func (j *job) measureBefore(ctx context.Context) (check.Report, error) {
 	j.say("Checking the installation...")
 	in := j.View.In
 	stamp, req := snapshot.Stamp(in, j.View.Program), j.CheckRequest(ctx, incident.Incident{})
-	survey := check.RunSurvey(ctx, req)
+	req.AskAnyway = true
+	survey := check.Run(ctx, req)
 	report := survey.Report
 	j.CLI = survey.CLI
 	if status := report.Status(); status != check.Pass {
 		worst := report.With(status)[0]
 		d, _ := j.View.DiagnoseReport(report)
-		return report, refuse(d.Cause, "the checks do not pass (%s: %s); mend that first with: clawtriage repair",
-			worst.Name, worst.Detail)
+		return report, refuse(d.Cause, "the checks do not pass (%s: %s); mend that first with: %s",
+			worst.Name, worst.Detail, in.Command("repair"))
 	}
 	if report.Host.MissingFiles() {
 		return report, refuse(cause.MissingModule, "the package lacks %s", report.Host.Files.Missing[0])
@@ -224,12 +226,12 @@ func (j *job) measureBefore(ctx context.Context) (check.Report, error) {
 		return report, refuse(cause.ServiceOwnership, "the Gateway runs with no service manager that answers, so it "+
 			"could not be restarted; stop it first, or set gateway.start and gateway.stop")
 	}
-	if j.u.Running && survey.Health.Err != nil {
-		if survey.Health = j.CLI.AskHealth(ctx, j.Home.Config.Checks.Timeout.Duration()); survey.Health.Err != nil {
-			return report, fmt.Errorf("openclaw health does not say which plugins and channels work: %w", survey.Health.Err)
+	if j.u.Running && survey.HealthAnswer.Err != nil {
+		if survey.HealthAnswer = j.CLI.AskHealth(ctx, j.Home.Config.Checks.Timeout.Duration()); survey.HealthAnswer.Err != nil {
+			return report, fmt.Errorf("openclaw health does not say which plugins and channels work: %w", survey.HealthAnswer.Err)
 		}
 	}
-	j.u.Working = survey.Health.Working(in)
+	j.u.Working = survey.HealthAnswer.Working(in)
 	if boot := j.View.LastBoot; boot != nil {
 		j.u.Boot = boot.ID
 	}

@@ -33,8 +33,8 @@ func Skips(h *home.Home, in *openclaw.Installation, installed string) (skips []S
 	for _, version := range slices.Compact(versions) {
 		if order, _ := openclaw.CompareVersions(version, installed); order > 0 {
 			skips = append(skips, Skip{version, fmt.Sprintf(
-				"%s is skipped: it was rolled back%s. To try it again: clawtriage update --to %[1]s%[3]s",
-				version, whyRolledBack(h, in, version), in.Flags())})
+				"%s is skipped: it was rolled back%s. To try it again: %s",
+				version, whyRolledBack(h, in, version), in.Command("update", "--to", version))})
 		}
 	}
 	return skips

@@ -14,11 +14,11 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/change"
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/repair"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
-	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
 )
 
 const subject = "update"
@@ -37,7 +37,6 @@ type Options struct {
 // A job is one process's work on an update, under the claim.
 type job struct {
 	*repair.Worker
-	runner  *repair.Runner
 	options Options
 
 	u            Update
@@ -61,14 +60,14 @@ func Run(ctx context.Context, r *repair.Runner, options Options) (Update, error)
 			return err
 		}
 		if j.history.Unfinished() && options.Check {
-			return errors.New("an update was interrupted; finish it with: clawtriage once")
+			return errors.New("an update was interrupted; finish it with: " + r.In.Command("once"))
 		}
 		if j.history.Unfinished() {
 			if err := j.resume(ctx); err != nil || j.u.State != Refused {
 				return err // one outcome is enough for one run
 			}
 		} else if !options.Check {
-			if err := j.ResumeRestore(ctx); err != nil {
+			if err := j.Finish(ctx); err != nil {
 				return err
 			}
 		}
@@ -117,7 +116,7 @@ func Finish(ctx context.Context, r *repair.Runner) error {
 	if conflict, ok := errors.AsType[*claims.ConflictError](err); ok && !conflict.Live() {
 		return fmt.Errorf("an update was interrupted, and cannot be finished: %w", err)
 	}
-	if repair.IsOthersWork(err) {
+	if change.IsOthersWork(err) {
 		return nil
 	}
 	return err
@@ -125,7 +124,10 @@ func Finish(ctx context.Context, r *repair.Runner) error {
 
 func begin(ctx context.Context, r *repair.Runner, options Options) (*job, error) {
 	w, err := r.Begin(ctx)
-	return &job{Worker: w, runner: r, options: options}, err
+	if err == nil {
+		w.Output = options.Output
+	}
+	return &job{Worker: w, options: options}, err
 }
 
 func (j *job) load() (err error) {
@@ -206,11 +208,6 @@ func (j *job) advance(ctx context.Context, on result) (err error) {
 	}
 	j.history = next
 	return nil
-}
-
-// isUnproven reports a process tree that may still be at work, so that nothing more may run.
-func isUnproven(err error) bool {
-	return errors.Is(err, keeper.ErrUnproven) || errors.Is(err, claims.ErrFenced)
 }
 
 func (j *job) say(format string, args ...any) {

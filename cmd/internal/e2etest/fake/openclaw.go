@@ -59,6 +59,7 @@ func (s Stage) Pkg(elem ...string) string {
 // Gateway serves, if it is up, "service" what systemctl says of it, and "hang"
 // the start of the openclaw command that never ends. With "doctor-empties" Doctor
 // drops every setting, and with "cannot-start" the Gateway fails whatever its files hold.
+// "old-on-new" appears if the service is started on state that its code cannot read.
 func (s Stage) Fake(name string) string { return filepath.Join(s.Dir, "fake", name) }
 
 func (s Stage) version() string {

@@ -123,6 +123,9 @@ func fakeSystemctl() {
 			write(s.Fake("service"), "inactive")
 		}
 	case verb == "start":
+		if strings.HasPrefix(read(s.State("state/openclaw.sqlite")), "SQLite") && s.version() != "" && !s.stateOpens() {
+			write(s.Fake("old-on-new"), s.version())
+		}
 		if s.logChange("systemctl", args[1:2]); state != "active" {
 			s.StartGateway()
 		}

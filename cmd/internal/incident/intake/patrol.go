@@ -60,7 +60,7 @@ func (i Intake) Patrol(ctx context.Context, v *View) error {
 		if after.Package != stamp {
 			after.Package = stamp
 			request := check.Request{In: v.In, Program: v.Program, Limit: i.Home.Config.Checks.Timeout.Duration()}
-			if report, _ := check.Run(ctx, request); report.Of(check.CLI).Status == check.Fail {
+			if report := check.Run(ctx, request); report.Fails(check.CLI) {
 				failure.Error, failing = "The openclaw command no longer starts since its package changed.", check.CLI
 				failure.Result.Steps = []openclaw.Step{{Name: "openclaw", StderrTail: report.Of(check.CLI).Detail}}
 			}

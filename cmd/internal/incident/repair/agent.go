@@ -6,22 +6,42 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/embedded"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/registry"
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 )
 
-// findAgent looks for the agent that a repair would launch.
-func (h *repairRun) findAgent(ctx context.Context, f facts) (err error) {
-	h.progress.agent = granted
-	if h.agent, err = h.chooseAgent(ctx, f.options); err != nil {
-		h.progress.agent, h.progress.agentFault = refused, h.View.In.Excerpt(err.Error(), 600)
+func (h *repairRun) mustAsk() bool {
+	return h.runner.Confirm != nil && !h.asked && h.inc.Requested == nil
+}
+
+// readyAgent finds the agent that a repair would launch, and asks whoever is at the terminal. It says why none may run.
+func (h *repairRun) readyAgent(ctx context.Context, isNext bool) reason {
+	// A remedy may change which agent can run.
+	if h.agent.Name == "" || len(h.Steps) > 0 {
+		var err error
+		if h.agent, err = h.chooseAgent(ctx, h.options); err != nil {
+			h.fault = h.View.In.Excerpt(err.Error(), 600)
+			return noAgent
+		}
 	}
-	return nil
+	if !h.mustAsk() {
+		return none
+	}
+	question := fmt.Sprintf("%s will be given %s\nThat spends your own tokens. Repair now?", h.agent.Name.Title(), h.inc.PromptPath)
+	if !isNext {
+		question = "If OpenClaw's own repair commands are not enough, " + question
+	}
+	if h.asked = true; !h.runner.Confirm(ctx, question) {
+		return declinedAgent
+	}
+	return none
 }
 
 func (h *repairRun) chooseAgent(ctx context.Context, options Options) (agent.Agent, error) {
@@ -45,40 +65,20 @@ func (h *repairRun) chooseAgent(ctx context.Context, options Options) (agent.Age
 	return found, err
 }
 
-// askUser asks whoever is at the terminal about the agent. A no before the
-// attempt stands until a retry, so that a later silence cannot overrule it.
-func (h *repairRun) askUser(ctx context.Context, f facts) error {
-	question := fmt.Sprintf("%s will be given %s\nThat spends your own tokens. Repair now?", h.agent.Name.Title(), h.inc.PromptPath)
-	if nextRemedy(f) != "" {
-		question = "If OpenClaw's own repair commands are not enough, " + question
-	}
-	if h.runner.Confirm(ctx, question) {
-		h.progress.consent = granted
-		return nil
-	}
-	h.progress.consent = refused
-	if ctx.Err() != nil || f.attempt != noAttempt {
-		return nil
-	}
-	return h.change(func(inc *incident.Incident) error { inc.Declined = true; return nil })
-}
-
 // grant is the narrowest set of folders in which what fails now can be mended.
-func (h *repairRun) grant(f facts) *agent.Grant {
+func (h *repairRun) grant() *agent.Grant {
 	in := h.View.In
 	// Doctor fails halfway without its cache folder.
 	cache := filepath.Join(cmp.Or(in.Env.Get("XDG_CACHE_HOME"), filepath.Join(in.Home, ".cache")), "openclaw")
 	grant := &agent.Grant{StateDir: in.StateDir, Writable: []string{cache, filepath.Dir(in.ConfigPath)}}
-	if f.missingFiles || f.fails(check.CLI) {
+	if report := h.inc.Report; report.Host.MissingFiles() || report.Fails(check.CLI) || h.shown.Cause == cause.MissingModule {
 		grant.Writable = append(grant.Writable, h.View.Program.Root)
 	}
 	return grant
 }
 
-func (h *repairRun) runAgent(ctx context.Context, f facts) error {
-	// With remedies on, a restart follows if the Gateway is down, so there is no need to wait for one.
-	h.progress.willRun(!f.useRemedies)
-	h.progress.ranAgent = true
+func (h *repairRun) runAgent(ctx context.Context) error {
+	h.agentBegan, h.stepsBeforeAgent = time.Now(), len(h.Steps)
 	if err := h.change(func(inc *incident.Incident) error {
 		inc.LastAttempt().Agent = h.agent.Name
 		inc.Note("launching " + h.agent.Name.Title())
@@ -89,7 +89,7 @@ func (h *repairRun) runAgent(ctx context.Context, f facts) error {
 
 	var recordErr error
 	job := AgentJob{
-		Agent: h.agent, Prompt: h.prompt, LeaveService: f.mustLeaveService(),
+		Agent: h.agent, Prompt: h.prompt, LeaveService: h.options.NoRestart || h.gateway.staysStopped,
 		LogPath: h.store.Path(h.inc.ID, fmt.Sprintf("events-%d.jsonl", len(h.inc.Attempts))),
 		OnTurn: func(s agent.Supervised) {
 			recordErr = h.change(func(inc *incident.Incident) error {
@@ -102,13 +102,13 @@ func (h *repairRun) runAgent(ctx context.Context, f facts) error {
 			return r.OutOfToolCalls || recordErr != nil
 		},
 	}
-	if f.options.Grant {
-		job.Grant = h.grant(f)
+	if h.options.Grant {
+		job.Grant = h.grant()
 	}
 	h.Tell.Say(event.Progress, h.agent.Name.Title()+" is working...")
 	s, err := h.RunAgent(ctx, job)
 	if len(s.Turns) > 0 {
-		h.noteTurns(s, f.options)
+		h.noteTurns(s, h.options)
 	}
 	return errors.Join(err, recordErr)
 }

@@ -22,7 +22,7 @@ func (r *Runner) Begin(ctx context.Context) (*Worker, error) {
 	if view == nil {
 		return nil, err
 	}
-	return r.newWorker(view), nil // a fault of one source is for once and watch to report
+	return NewWorker(r.Home, view, r.Tell), nil // a fault of one source is for once and watch to report
 }
 
 // Snapshot takes a snapshot now, which is kept until the user removes it.
@@ -40,10 +40,10 @@ func (r *Runner) Snapshot(ctx context.Context) (snap snapshot.Snapshot, err erro
 
 // RemoveSnapshot deletes the snapshot whose id begins with prefix.
 func (r *Runner) RemoveSnapshot(ctx context.Context, prefix string) (id snapshot.ID, err error) {
-	w := r.newWorker(intake.Blank(r.Home, r.In))
+	w := NewWorker(r.Home, intake.Blank(r.Home, r.In), r.Tell)
 	err = w.WithClaim(ctx, "snapshot", func() (err error) {
 		if w.Snapshots().Unfinished() {
-			return errors.New("a restore has yet to be finished, and may need it; run: clawtriage once")
+			return errors.New("a restore has yet to be finished, and may need it; run: " + r.In.Command("once"))
 		}
 		id, err = w.Snapshots().Remove(prefix)
 		return err
@@ -87,9 +87,9 @@ func (r *Runner) RepairNow(ctx context.Context, id incident.ID) (inc incident.In
 			return inc, nil, err
 		}
 		if found.Status() != check.Fail {
-			return inc, &found, nil
+			return inc, &found.Report, nil
 		}
-		if id, err = r.intake().File(ctx, w.View, found); err != nil {
+		if id, err = r.intake().File(ctx, w.View, found.Report); err != nil {
 			return inc, report, err
 		}
 	}

@@ -5,9 +5,10 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/change"
+	"github.com/clawtriage/clawtriage/cmd/internal/change/remedy"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
-	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
@@ -30,6 +31,9 @@ type Preview struct {
 	ConfigEdits string            // that it sets aside, as a redacted diff
 	// CodeCommand brings back code that differs, and that the snapshot does not hold.
 	CodeCommand string
+
+	plan  remedy.Plan
+	terms change.Terms
 }
 
 // A RestoreResult is how a restore by hand ended. Plan.Step says what became of the files.
@@ -46,7 +50,7 @@ func (r *Runner) PreviewRestore(ctx context.Context, req RestoreRequest) (Previe
 	if err != nil {
 		view = intake.Blank(r.Home, r.In)
 	}
-	return r.newWorker(view).preview(ctx, req)
+	return NewWorker(r.Home, view, r.Tell).preview(ctx, req)
 }
 
 // Restore puts back what differs from a snapshot, or undoes a restore, if confirm allows it. It then runs the checks.
@@ -60,86 +64,78 @@ func (r *Runner) Restore(ctx context.Context, req RestoreRequest, confirm func(P
 		if err := errors.Join(w.Reserve(ctx), ctx.Err()); err != nil {
 			return err
 		}
-		if err := w.ResumeRestore(ctx); err != nil {
+		if err := w.Finish(ctx); err != nil {
 			return err
 		}
-		w.Refresh(ctx)
 		if result.Preview, err = w.preview(ctx, req); err != nil {
 			return err
 		}
 		if result.Declined = !confirm(result.Preview); result.Declined {
 			return nil
 		}
-		if result.Plan == nil {
-			result.Report, err = w.checkRestored(ctx, false)
-			return err
+		if result.Plan != nil {
+			if err := w.RequireNoUpdate(ctx); err != nil {
+				return err
+			}
+			if *result.Plan, err = w.Apply(ctx, result.plan, result.terms); result.Plan.Step != snapshot.Done {
+				return err
+			}
+			if errors.Is(err, snapshot.ErrHeld) {
+				w.Tell.Warn(w.View.In.Redact(err.Error()))
+				err = nil
+			}
+			w.Refresh(ctx)
 		}
-		if err := w.RequireNoUpdate(ctx); err != nil {
-			return err
+		request := w.CheckRequest(ctx, incident.Incident{})
+		if request.Steady = w.steadyTime(ctx); result.terms.Start {
+			request.Gateway = check.Expectation{Running: true}
 		}
-		plan := result.Plan
-		plan.Claim = w.Lease.ID()
-		err = w.Snapshots().Restore(ctx, plan, w.Control())
-		if plan.Step != snapshot.Done || ctx.Err() != nil {
-			return errors.Join(err, ctx.Err())
+		report, checkErr := w.Prove(ctx, request, w.WorkedBefore())
+		if checkErr == nil {
+			result.Report = &report
 		}
-		if _, failedToRun := errors.AsType[*openclaw.CommandError](err); !failedToRun && !w.Snapshots().Unfinished() {
-			err = nil // the checks say how the Gateway is
-		}
-		w.Refresh(ctx)
-		var checkErr error
-		result.Report, checkErr = w.checkRestored(ctx, plan.Start)
 		return errors.Join(err, checkErr)
 	})
 	return result, err
 }
 
-func (w *Worker) checkRestored(ctx context.Context, started bool) (*check.Report, error) {
-	request := w.CheckRequest(ctx, incident.Incident{})
-	if request.Steady = w.steadyTime(ctx); started {
-		request.Gateway = check.Expectation{Running: true}
-	}
-	report, err := w.Check(ctx, request)
-	if err != nil {
-		return nil, err
-	}
-	return &report, nil
-}
-
 func (w *Worker) preview(ctx context.Context, req RestoreRequest) (p Preview, err error) {
 	store := w.Snapshots()
 	if req.Undo {
-		if p.Plan, err = store.PlanUndo(); err == nil {
-			p.Plan.ByHand, p.Plan.Start = true, w.wantsStart(ctx, nil)
-		}
+		p.plan.Undo, err = store.Latest()
+	} else if p, err = w.chooseChanges(ctx, req); len(p.Changes) == 0 {
 		return p, err
 	}
+	if err != nil {
+		return p, err
+	}
+	// Code that has yet to go back by hand would migrate the state again.
+	awaitsCode := p.CodeCommand != "" && slices.ContainsFunc(p.Changes, func(c snapshot.Change) bool {
+		return c.Item.Kind.Part() == snapshot.State
+	})
+	p.terms = change.Terms{ByHand: true, Start: !awaitsCode && w.wantsStart(ctx, p.Changes)}
+	if p.Plan, err = w.Prepare(ctx, p.plan, p.terms); err == nil && !req.Undo && p.Plan.Has(snapshot.Config) {
+		p.ConfigEdits, err = store.ConfigEdits(p.Difference.Snapshot)
+	}
+	return p, err
+}
+
+func (w *Worker) chooseChanges(ctx context.Context, req RestoreRequest) (p Preview, err error) {
+	store := w.Snapshots()
 	snap, err := store.Find(req.Snapshot)
 	if err != nil {
 		return p, err
 	}
-	d, err := store.Compare(ctx, snap, w.View.Program, w.View.In.Unchecked(w.View.Program).Node)
+	d, err := store.Compare(ctx, snap, w.View.Program, w.CLI.Node)
 	if err != nil {
 		return p, err
 	}
-	p.Difference = d
 	wantsCode := len(req.Only) == 0 || slices.Contains(req.Only, snapshot.Code)
 	if command := d.Snapshot.CodeCommand(); wantsCode && command != "" && w.codeDiffers(ctx, d) {
 		p.CodeCommand = command
 	}
-	if p.Changes, err = d.Choose(req.State, req.Only...); err != nil || len(p.Changes) == 0 {
-		return p, err
-	}
-	if p.Plan, err = store.Plan(d, p.Changes); err != nil {
-		return p, err
-	}
-	fits := !d.TooOld || p.Plan.Has(snapshot.State) || p.Plan.After.Version != p.Plan.Before.Version
-	// Code that has yet to go back by hand would migrate the state again.
-	awaitsCode := p.CodeCommand != "" && p.Plan.Has(snapshot.State)
-	p.Plan.ByHand, p.Plan.Start = true, fits && !awaitsCode && w.wantsStart(ctx, p.Changes)
-	if p.Plan.Has(snapshot.Config) {
-		p.ConfigEdits, err = store.ConfigEdits(snap)
-	}
+	p.Changes, err = d.Choose(req.State, req.Only...)
+	p.Difference, p.plan = d, remedy.Plan{PutBack: p.Changes, From: d}
 	return p, err
 }
 
@@ -150,8 +146,7 @@ func (w *Worker) codeDiffers(ctx context.Context, d *snapshot.Difference) bool {
 	}
 	request := w.CheckRequest(ctx, incident.Incident{})
 	request.Gateway = check.Expectation{} // only the CLI is asked about
-	report, _ := check.Run(ctx, request)
-	return report.Of(check.CLI).Status == check.Fail
+	return check.Run(ctx, request).Fails(check.CLI)
 }
 
 // wantsStart reports whether the Gateway should run after a restore by hand: it was not stopped on purpose.
@@ -159,6 +154,6 @@ func (w *Worker) wantsStart(ctx context.Context, changes []snapshot.Change) bool
 	if slices.ContainsFunc(changes, snapshot.Change.IsLostService) {
 		return true
 	}
-	g := w.gatewayFacts(ctx, incident.Incident{})
+	g := w.gatewayFacts(ctx, incident.Incident{}, nil)
 	return g.managed && (g.answers || (g.expected.Running && !g.staysStopped))
 }

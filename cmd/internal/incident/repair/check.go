@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/diagnose"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
@@ -23,83 +24,94 @@ const (
 type sharedChecks struct {
 	stamp string
 	memo  check.Memo
-	files *fileEvidence
+	files *diagnose.Files
 }
 
 // runChecks measures the installation before any attempt.
-func (h *repairRun) runChecks(ctx context.Context, f facts) error {
-	if h.checks.stamp != f.stamp {
-		*h.checks = sharedChecks{stamp: f.stamp}
+func (h *repairRun) runChecks(ctx context.Context, full bool) error {
+	if h.checks.stamp != h.stamp {
+		*h.checks = sharedChecks{stamp: h.stamp}
 	}
 	req := h.CheckRequest(ctx, h.inc)
-	h.restoreFacts = nil
-	req.Memo, h.progress.sharedChecks = &h.checks.memo, h.checks.memo.Used()
-	err := h.checkAndSave(ctx, req, f)
-	if err == nil && f.claim == granted {
+	req.Memo, h.reused = &h.checks.memo, h.checks.memo.Used()
+	req.Patience = h.startingTime(req)
+	err := h.checkAndSave(ctx, req, full)
+	if err == nil && h.hasClaim {
 		// The checks take a while, in which an update may have begun or failed.
 		err = h.refresh(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	return h.followInstallation(ctx, f)
+	return h.gatherFindings(ctx)
 }
 
-// checkAgain measures an installation that the attempt may have changed.
-func (h *repairRun) checkAgain(ctx context.Context, f facts) error {
+// checkAgain measures an installation that the attempt may have changed. Our own steps have
+// waited for the Gateway that they start, so only what else has run may need patience.
+func (h *repairRun) checkAgain(ctx context.Context, full, mayBeStarting bool) error {
 	if err := h.refresh(ctx); err != nil {
 		return err
 	}
-	h.restoreFacts = nil
 	req := h.RecheckRequest(ctx, h.inc, h.inc.LastAttempt().Version)
-	if f.mayBeStarting {
-		if f.gateway = h.attemptGatewayFacts(ctx, nil); f.mayStart() {
+	if mayBeStarting {
+		req.Patience = h.startingTime(req)
+		if h.gateway = h.gatewayFacts(ctx, h.inc, nil); whyNoRestart(h.facts) == none && !h.serviceStopped && !h.restartFollows() {
 			req.Patience = min(startupTime, req.Limit)
 		}
 	}
-	if err := h.checkAndSave(ctx, req, f); err != nil {
+	if err := h.checkAndSave(ctx, req, full); err != nil {
 		return err
 	}
-	return h.followInstallation(ctx, f) // a restart that failed has left a fresh account
+	return h.gatherFindings(ctx)
+}
+
+// restartFollows reports that a Gateway which is down will be restarted, so that there is no need to wait for it.
+func (h *repairRun) restartFollows() bool { return h.inAttempt && h.config.Repair.Remedies }
+
+// startingTime is how much longer a Gateway that is seen to be starting may take.
+func (h *repairRun) startingTime(req check.Request) time.Duration {
+	switch boot := h.View.LastBoot; {
+	case req.Gateway.Starting:
+		return min(startupTime, req.Limit)
+	case boot != nil && boot.Starting():
+		return min(startupTime-time.Since(boot.Started).Abs(), req.Limit)
+	}
+	return 0
 }
 
 // checkAndSave stores the report and the prompt, and notes when to look again.
-func (h *repairRun) checkAndSave(ctx context.Context, req check.Request, f facts) error {
+func (h *repairRun) checkAndSave(ctx context.Context, req check.Request, full bool) (err error) {
 	v, stamp := h.View, h.View.InstallStamp()
-	switch boot := v.LastBoot; {
-	case req.Patience > 0, len(f.fixes) > 0 && !f.mayBeStarting: // a fix has waited already
-	case req.Gateway.Starting:
-		req.Patience = min(startupTime, req.Limit)
-	case boot != nil && boot.Starting():
-		req.Patience = min(startupTime-time.Since(boot.Started).Abs(), req.Limit)
-	}
-	if f.options.Restore {
+	if h.options.Restore {
 		// Bring the Gateway back first, and run the slow checks after.
-		req.Quick, req.Steady = f.mayFix() && !f.fullChecks, h.steadyTime(ctx)
+		req.Quick, req.Steady = h.mayRestore() && !full, h.steadyTime(ctx)
 	}
 	if req.Channels {
 		req.Steady = max(req.Steady, min(channelGrace, req.Limit))
 	}
-	report, err := h.Check(ctx, req)
+	var report check.Report
+	if len(h.inc.Attempts) == 0 {
+		var survey check.Survey
+		survey, err = h.Check(ctx, req)
+		report = survey.Report
+	} else {
+		report, err = h.Prove(ctx, req, h.WorkedBefore())
+	}
 	if err != nil {
 		return err
 	}
-	prompt := h.promptFor(ctx, f)
-	err = h.change(func(inc *incident.Incident) (err error) {
+	prompt := h.promptFor(ctx)
+	return h.change(func(inc *incident.Incident) (err error) {
 		inc.Report, inc.Update = &report, completion(*inc, report.Version, v.Runs)
-		inc.Recheck = f.nextRecheck(inc.Recheck, stamp, time.Now().UTC())
+		inc.Recheck = h.nextRecheck(inc.Recheck, stamp, time.Now().UTC())
 		h.prompt, err = prompt.Save(h.store, inc)
 		return err
 	})
-	if err == nil {
-		h.progress.checked, h.progress.unchecked, h.progress.fullChecks = true, false, false
-	}
-	return err
 }
 
-func (h *repairRun) promptFor(ctx context.Context, f facts) incident.Prompt {
-	stopped := h.attemptGatewayFacts(ctx, nil).staysStopped
-	return incident.Prompt{In: h.View.In, Program: h.View.Program, NoRestart: f.options.NoRestart, Stopped: stopped}
+func (h *repairRun) promptFor(ctx context.Context) incident.Prompt {
+	stopped := h.gatewayFacts(ctx, h.inc, nil).staysStopped
+	return incident.Prompt{In: h.View.In, Program: h.View.Program, NoRestart: h.options.NoRestart, Stopped: stopped}
 }
 
 // nextRecheck is what isDue will compare with, after checks on this stamp.
@@ -125,7 +137,7 @@ func (h *repairRun) refresh(ctx context.Context) error {
 	if view == nil {
 		return err
 	}
-	h.View = view     // a fault of one source is reported by the next pass
+	h.See(view)       // a fault of one source is reported by the next pass
 	return h.reload() // a fuller copy may have named another cause
 }
 

@@ -13,6 +13,8 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/openclawtest"
 )
 
+const stop, start = "systemctl stop", "systemctl start"
+
 // recordBoot records a start of the Gateway that ended an hour ago.
 func recordBoot(w *e2etest.World, outcome string) {
 	openclawtest.WriteBoot(w.T, w.State(), openclawtest.Boot{Outcome: outcome, Time: time.Now().Add(-time.Hour)})
@@ -43,7 +45,7 @@ func TestGatewayRestart(t *testing.T) {
 			w.Run(append([]string{"once", "--repair"}, tc.flags...)...)
 			if w.WantLaunches(0); tc.reason == "" {
 				w.Want(incident.Repaired, 1)
-				w.WantChanges("openclaw gateway restart")
+				w.WantChanges(stop, start)
 			} else {
 				w.Want(incident.HandedOff, 0, tc.reason)
 				w.WantChanges()
@@ -82,7 +84,7 @@ func TestRestartIsRepeatedAfterAReinstall(t *testing.T) {
 	e2etest.Must(0, os.Remove(w.Pkg(fake.GatewayChunk)))
 	w.Fail(openclaw.Failure{Error: w.Replay("missing-chunk.txt")})
 	w.Run("once", "--repair")
-	w.WantChanges("openclaw gateway restart", "npm install", "openclaw gateway restart")
+	w.WantChanges(stop, start, stop, "npm install", start)
 	w.Want(incident.Repaired, 1)
 }
 
@@ -132,7 +134,7 @@ func TestOutageWithNoRecord(t *testing.T) {
 	e2etest.WantText(t, w.Run("once"), "OpenClaw is down")
 	w.Quiet("once")
 	w.Run("once", "--repair")
-	w.Want(incident.Repaired, 1, "gateway restart")
+	w.Want(incident.Repaired, 1, "restarted the Gateway")
 	if all := w.Incidents(); len(all) != 1 {
 		t.Errorf("incidents: %+v", all)
 	}
@@ -148,6 +150,6 @@ func TestGatewayIsRestartedAfterAnAgentThatCouldNot(t *testing.T) {
 	w := e2etest.NewBroken(t, fake.Turn{Fix: true})
 	w.Service("failed", "")
 	w.Run("once", "--repair")
-	w.WantChanges("openclaw doctor --fix", "openclaw gateway restart")
+	w.WantChanges(stop, "openclaw doctor --fix", stop, start, stop, start) // the service is not left stopped for the agent
 	w.Want(incident.Repaired, 1)
 }

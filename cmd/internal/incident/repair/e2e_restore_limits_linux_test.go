@@ -196,7 +196,7 @@ func TestAConfigThatDoctorEmptiedIsNeverStarted(t *testing.T) {
 	e2etest.Write(w.Fake("doctor-empties"), "")
 	failUpdate(w, func(w *e2etest.World) { w.AddToConfig(fake.StaleKey) })
 	w.Run("once", "--restore")
-	w.Want(incident.Repaired, 1, "Doctor dropped much of the config", "put back openclaw.json")
+	w.Want(incident.Repaired, 1, "doctor --fix --non-interactive dropped much of the config", "put back openclaw.json")
 	w.WantChanges("systemctl stop", "openclaw doctor --fix", "systemctl stop", "systemctl start")
 	e2etest.WantText(t, e2etest.Read(w.Config()), good)
 }

@@ -27,7 +27,7 @@ func Examine(
 	ctx context.Context, h *home.Home, in *openclaw.Installation, tell event.Tell, quickOnly bool, onQuick func(check.Report),
 ) (Examination, error) {
 	view := intake.Now(ctx, h, in)
-	w := &Worker{Home: h, Tell: tell, View: view, CLI: in.Unchecked(view.Program)}
+	w := NewWorker(h, view, tell)
 	req := w.CheckRequest(ctx, incident.Incident{})
 	req.Channels = true
 	e := Examination{Report: check.RunQuick(ctx, req)}
@@ -43,15 +43,15 @@ func Examine(
 		if err != nil {
 			return e, err
 		}
-		e.Report = e.Report.Merge(slow)
+		e.Report = e.Report.Merge(slow.Report)
 	}
 	switch _, isBroken := view.DiagnoseReport(e.Report); {
 	case !isBroken:
 	case quickOnly:
-		e.Diagnosis = new(w.diagnoseQuickly(ctx, e.Report))
+		e.Diagnosis = new(w.Installation().Diagnose(ctx, incident.Incident{}, e.Report, w.Installation().GlanceAtFiles(ctx)))
 	default:
 		tell.Say(event.Progress, "Looking for the cause...")
-		e.Diagnosis = new(w.Diagnose(ctx, incident.Incident{}, e.Report))
+		e.Diagnosis = new(w.Installation().Diagnose(ctx, incident.Incident{}, e.Report, w.Installation().ReadFiles(ctx, nil)))
 	}
 	return e, context.Cause(ctx)
 }

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/change/remedy"
+	"github.com/clawtriage/clawtriage/cmd/internal/config"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
@@ -12,95 +14,35 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 )
 
-// facts are all that decide knows.
+// facts are all that the policy knows.
 type facts struct {
-	progress
-	restoreFacts
 	now     time.Time
-	inc     incident.Incident
+	inc     incident.Incident // as last stored
 	newest  intake.Newest
 	options Options // the run's, widened by the user's request for this incident
+	config  config.Config
 
-	stamp         string // of the installation; see intake.View.InstallStamp
-	settingsHash  string
+	stamp         string    // of the installation; see intake.View.InstallStamp
+	settingsHash  string    // changes when a repair that was not possible may have become so
 	blockerLifted bool      // the claim that was last in its way is gone
-	useRemedies   bool      // repair.remedies
 	faultyConfig  bool      // our own config has a fault, so a limit may be missing
-	stateConsent  bool      // restore.state
 	pausedUntil   time.Time // zero unless the user paused us
-	canAsk        bool      // someone is at the terminal
 	insideAgent   string    // the variable which shows that an agent started us
-	supervised    bool      // an external supervisor manages the installation
-	stopping      bool      // clawtriage was told to stop
 
 	// Gathered once the incident is due.
-	claims  []claims.Claim // the installation's recent ones, ours aside
-	updater *openclaw.Busy // OpenClaw's own update or triage, if it may be at work
+	claims     []claims.Claim // the installation's recent ones, ours aside
+	updater    *openclaw.Busy // OpenClaw's own update or triage, if it may be at work
+	supervised bool           // an external supervisor manages the installation
+	hasClaim   bool
+	inAttempt  bool
 
-	// Gathered once the checks have run, if nothing has changed since.
-	gateway      gatewayFacts
-	shown        cause.Diagnosis // of what the checks show now
-	missingFiles bool
-	reinstall    *command // nil unless a reinstall is allowed, needed and possible
-}
-
-// progress is what one handoff has done so far.
-type progress struct {
-	hold, claim, consent answer
-	checked              bool
-	sharedChecks         bool // they reused commands that ran for another incident
-
-	fullChecks bool // the next checks may not end early
-
-	reservation  answer // against other homes
-	reserveFault string
-
-	agent      answer // to the search for one
-	agentFault string // why none was found
-
-	attempt        attemptState
-	copyFault      string // why the config could not be copied first
-	ranAgent       bool
-	tried          []cause.Remedy
-	unchecked      bool // something ran since the last checks
-	mayBeStarting  bool // and it may have started the Gateway
-	serviceStopped bool // someone stopped the Gateway during the attempt
-
-	fixes         []fix // of --restore, those tried
-	guessed       fix   // the one that is undone if the Gateway still fails
-	configEmptied bool  // by Doctor
-	leftStopped   bool  // we stopped the Gateway, and have not started it
-}
-
-// askFullChecks has the checks run again, to the end.
-func (p *progress) askFullChecks() {
-	p.fullChecks = true
-	if p.attempt == noAttempt {
-		p.checked = false
-	} else {
-		p.markChanged(false)
-	}
-}
-
-// An answer is how a request for something ended.
-type answer int
-
-const (
-	notAsked answer = iota
-	granted
-	refused
-)
-
-type attemptState int
-
-const (
-	noAttempt attemptState = iota
-	attemptRunning
-	attemptCut // it may run nothing more, and only needs its verdict
-)
-
-func (p *progress) markChanged(mayBeStarting bool) {
-	p.unchecked, p.mayBeStarting = true, mayBeStarting
+	// Gathered after each run of the checks.
+	gateway   gatewayFacts
+	shown     cause.Diagnosis  // of what the checks show now
+	found     remedy.Situation // what was read; see situation
+	copyError string           // why a snapshot could not be used
+	// What the user may have meant.
+	uninstalled, restoreUndone bool
 }
 
 const (
@@ -126,11 +68,17 @@ func (f facts) wantsRepair() bool {
 	return f.options.changes() && f.inc.State == incident.HandedOff && f.inc.MayAttempt()
 }
 
+// gainedConsent reports an incident whose attempt ended for want of a consent that the user has since given.
+func (f facts) gainedConsent() bool {
+	last := f.inc.LastAttempt()
+	return f.options.Restore && f.config.Restore.State && f.inc.State == incident.Unrepaired && last != nil && last.LackedConsent
+}
+
 func (f facts) isSuperseded() bool { return f.newest.Supersedes(f.inc) }
 
 func (f facts) passes() bool { return f.inc.Report.Status() == check.Pass }
 
-func (f facts) fails(name check.Name) bool { return f.inc.Report.Of(name).Status == check.Fail }
+func (f facts) ranAgent() bool { return f.inAttempt && f.inc.LastAttempt().Agent != "" }
 
 // isResolved reports that the checks pass and the update, if there was one, is complete.
 func (f facts) isResolved() bool {
@@ -145,8 +93,8 @@ func (f facts) onlyGatewayFails() bool {
 // openClaim returns an open claim whose holder is, or is not, verifiably alive.
 func (f facts) openClaim(live bool) *claims.ConflictError {
 	for _, c := range f.claims {
-		if conflict := (&claims.ConflictError{Claim: c}); c.State.Open() && conflict.Live() == live {
-			return conflict
+		if c.State.Open() && c.Live() == live {
+			return &claims.ConflictError{Claim: c}
 		}
 	}
 	return nil

@@ -10,61 +10,39 @@ import (
 	"github.com/clawtriage/clawtriage/claims"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
-	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
-	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 )
 
-// gather collects the facts. Idle runs call it, so it reads nothing for an incident that is not due.
-func (h *repairRun) gather(ctx context.Context) (facts, error) {
-	in, repair := h.View.In, h.Home.Config.Repair
-	f := facts{
-		progress: h.progress, now: time.Now(), inc: h.inc, newest: h.View.Newest, options: h.runner.Options,
-		stamp: h.View.InstallStamp(), useRemedies: repair.Remedies, canAsk: h.runner.Confirm != nil, stopping: ctx.Err() != nil,
-	}
+// gather reads the facts that need no check. Idle runs call it, so it reads nothing for an incident that is not due.
+func (h *repairRun) gather(ctx context.Context) error {
+	in, f := h.View.In, &h.facts
+	f.now, f.newest, f.stamp = time.Now(), h.View.Newest, h.View.InstallStamp()
+	f.options, f.config, f.faultyConfig = h.runner.Options, h.Home.Config, h.Home.ConfigFault != nil
 	if r := h.inc.Requested; r != nil {
 		f.options.Repair, f.options.Grant = true, f.options.Grant || r.Grant
 	}
-	f.faultyConfig, f.stateConsent = h.Home.ConfigFault != nil, h.Home.Config.Restore.State
 	if f.options.changes() && !f.options.ByHand {
 		f.pausedUntil = incident.PausedUntil(h.Home, in)
 	}
 	f.insideAgent, _ = agent.Inside(in.Env.Get)
-	f.settingsHash = h.repairSettingsHash(f)
+	f.settingsHash = h.repairSettingsHash()
 	if f.wantsRepair() && h.inc.Recheck.Blocker != "" && !f.isDue() {
 		f.blockerLifted = h.isLifted(ctx, h.inc.Recheck.Blocker)
 	}
-	if needed := f.checked || f.isDue(); !needed || f.stopping || (f.inc.Untold && f.hold == notAsked) {
-		return f, nil
+	if !f.isDue() && h.hold == nil {
+		return nil
 	}
-
-	if f.claim == notAsked && f.attempt == noAttempt {
-		if err := h.listClaims(ctx); err != nil {
-			return f, err
-		}
-	}
-	f.claims, f.supervised = h.claims, in.ExternallySupervised() && !in.Commands().IsSet()
+	f.supervised = in.ExternallySupervised() && !in.Commands().IsSet()
 	f.updater = h.View.Program.Busy(ctx, h.View.Runs, f.now)
-	if f.checked && !f.unchecked {
-		fails := h.inc.Report.Status() == check.Fail || f.configEmptied
-		if fails && f.mayFix() && !f.isBusy() {
-			f.restoreFacts = h.gatherRestore(ctx)
-		}
-		f.gateway = h.attemptGatewayFacts(ctx, f.diff)
-		f.shown = h.View.Diagnose(h.inc.Report.Failure(), h.inc.Target)
-		f.missingFiles = h.inc.Report.Host.MissingFiles() || f.shown.Cause == cause.MissingModule
-		if repair.Reinstall && f.missingFiles {
-			f.reinstall = h.reinstallCommand()
-		}
+	if f.hasClaim {
+		return nil // no other claim can come or go
 	}
-	f.stopping = ctx.Err() != nil // what was read while stopping cannot be trusted
-	return f, nil
+	return h.listClaims(ctx)
 }
 
-// repairSettingsHash changes when a repair that was not possible may have become so.
-func (h *repairRun) repairSettingsHash(f facts) string {
-	settings := fmt.Append(nil, f.options, h.Home.Config.Repair, h.View.In.Env.Get("PATH"), f.insideAgent)
-	settings = fmt.Append(settings, f.stateConsent, f.pausedUntil.IsZero(), h.Home.Config.Gateway)
-	if f.faultyConfig {
+func (h *repairRun) repairSettingsHash() string {
+	settings := fmt.Append(nil, h.options, h.config.Repair, h.View.In.Env.Get("PATH"), h.insideAgent)
+	settings = fmt.Append(settings, h.config.Restore.State, h.pausedUntil.IsZero(), h.config.Gateway)
+	if h.faultyConfig {
 		settings = append(settings, ownConfigFaulty...)
 	}
 	return fmt.Sprintf("%.6x", sha256.Sum256(settings))

@@ -3,66 +3,67 @@ package repair
 import (
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/change/remedy"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
-const (
-	// crashWindow is how long before an incident a crash may lie and still be evidence on it.
-	crashWindow = time.Hour
-	// cleanupTime is how long after its failure an updater may still remove files.
-	cleanupTime = time.Minute
-)
+// cleanupTime is how long after its failure an updater may still remove files.
+const cleanupTime = time.Minute
 
-// restoreFacts are how the installation differs from its snapshot, and what says why it fails.
-type restoreFacts struct {
-	diff      *snapshot.Difference // nil without --restore, and before the checks have failed under the claim
-	copyError string               // why a snapshot could not be used
-
-	configUnreadable bool
-	crashed          bool     // the Gateway died, and not of its config
-	crashCause       cause.ID // of the Gateway's last crash
-	namedPlugins     []string // the enabled plugins that an error points at
-	newerServed      bool     // a newer version than the snapshot's has been serving
-	channelsWorked   bool     // with this very code and config
-
-	// What the user may have meant.
-	uninstalled, serviceRemoved, restoreUndone bool
+// mayRestore reports that --restore is on, and that an attempt runs or may begin.
+func (f facts) mayRestore() bool {
+	return f.options.Restore && f.hasClaim && (f.inAttempt || whyForbidden(f) == none)
 }
 
-// gatherRestore reads every file of the package, so its result is kept until something has run.
-func (h *repairRun) gatherRestore(ctx context.Context) restoreFacts {
-	if h.restoreFacts != nil {
-		return *h.restoreFacts
+// gatherFindings reads what the remedies need to know, after a run of the checks.
+func (h *repairRun) gatherFindings(ctx context.Context) error {
+	if err := h.gather(ctx); err != nil {
+		return err
 	}
-	var f restoreFacts
-	var err error
-	if f.diff, err = h.compare(ctx); err != nil {
-		f.copyError = h.View.In.Excerpt(err.Error(), 400)
-	}
-	if f.diff != nil {
-		f.configUnreadable = h.View.In.Config().Err != nil && len(f.diff.Config()) > 0
-		f.crashCause, f.namedPlugins = h.readCrash(f.diff.Snapshot)
-		if h.inc.Diagnosis.Cause == cause.BadRelease || h.inc.Diagnosis.Cause == cause.PluginFailure {
-			f.crashed = h.View.In.Unchecked(h.View.Program).InspectService(ctx).Crashed()
+	in, s := h.View.In, &h.found
+	*s = remedy.Situation{Steps: h.Steps[h.stepsBeforeAgent:]}
+	h.copyError, h.uninstalled, h.restoreUndone = "", false, false
+	if h.inc.Report.Status() == check.Fail && h.mayRestore() && !h.isBusy() {
+		var err error
+		if s.Diff, err = h.compare(ctx); err != nil {
+			h.copyError = in.Excerpt(err.Error(), 400)
 		}
-		f.newerServed = h.NewerHasServed(ctx, f.diff)
-		f.uninstalled, f.serviceRemoved = h.looksUninstalled(), h.serviceLooksRemoved(f.diff)
-		f.channelsWorked = h.View.ChannelsWorked()
-		f.restoreUndone = h.userUndidRestore(f.diff.Snapshot)
 	}
-	h.restoreFacts = &f
-	return f
+	if err := h.rediagnose(ctx); err != nil {
+		return err
+	}
+	if d := s.Diff; d != nil {
+		s.ConfigUnreadable, s.ChannelsWorked = in.Config().Err != nil, h.View.ChannelsWorked()
+		s.Crash, s.NewerServed = h.Installation().ReadCrash(ctx, h.inc, d.Snapshot, h.lastChange()), h.Installation().NewerHasServed(ctx, d)
+		s.ServiceRemoved, h.uninstalled, h.restoreUndone = h.serviceLooksRemoved(d), h.looksUninstalled(), h.userUndidRestore(d.Snapshot)
+	}
+	if argv := h.View.Program.Reinstall(h.View.Version); h.CLI.ManagerArgv(argv...) != nil {
+		s.Reinstall = argv
+	}
+	h.shown = h.View.Diagnose(h.inc.Report.Failure(), h.inc.Target)
+	h.gateway = h.gatewayFacts(ctx, h.inc, s.Diff.ServiceDamage())
+	return nil
+}
+
+// lastChange is when the attempt last did more than restart the Gateway, or zero.
+func (h *repairRun) lastChange() time.Time {
+	last := h.agentBegan
+	for _, step := range h.Steps {
+		if step.MayHaveChanged() && step.Started.After(last) {
+			last = step.Started
+		}
+	}
+	return last
 }
 
 // compare uses the newest snapshot that is sound, or else OpenClaw's own copies. It may return both results.
@@ -85,61 +86,15 @@ func (h *repairRun) compare(ctx context.Context) (*snapshot.Difference, error) {
 	return d, errors.Join(faults, err)
 }
 
-// readCrash diagnoses the Gateway's last crash, and finds the plugins that it or the failure names.
-func (h *repairRun) readCrash(snap snapshot.Snapshot) (cause.ID, []string) {
-	in, since := h.View.In, h.lastWorked(snap, h.inc.Time.Add(-crashWindow))
-	// A crash from before our last change was of another installation.
-	record := h.inc.Failure.Text()
-	if !h.changed.IsZero() {
-		since, record = h.changed, ""
-	}
-	crash := in.LastCrash(since)
-	if boot := h.View.LastBoot; boot != nil && boot.Started.After(since) {
-		crash += "\n" + boot.Fault
-	}
-	evidence := strings.Join([]string{crash, record, h.inc.Report.Of(check.Plugins).Detail}, "\n")
-	var named []string
-	for _, plugin := range in.Plugins() {
-		isBlamed := h.changed.IsZero() && h.inc.Failure.Blames(plugin.ID)
-		if (isBlamed || plugin.NamedIn(evidence)) && !in.Config().PluginDisabled(plugin.ID) {
-			named = append(named, plugin.ID)
-		}
-	}
-	return h.View.Diagnose(openclaw.Failure{Error: in.Redact(crash)}, "").Cause, named
-}
-
-// NewerHasServed reports that a version newer than the snapshot's has run for a while, so users have relied on its state.
-func (w *Worker) NewerHasServed(ctx context.Context, d *snapshot.Difference) bool {
-	state, _ := w.View.In.ReadState(ctx)   // a damaged database holds no evidence
-	upkeep, _, _ := w.Snapshots().Upkeep() // if it cannot be read, the Gateway's own history still can
-	if slices.ContainsFunc(upkeep.ServedBoots, func(id string) bool { return !state.DiedEarly(id) }) {
-		return true
-	}
-	order, ok := openclaw.CompareVersions(d.Installed, d.Snapshot.Version)
-	installed := modTime(w.View.Program.Root)
-	if !ok || order <= 0 || !installed.After(d.Snapshot.Taken) {
-		return false
-	}
-	return state.ServedSince(installed) || w.View.In.Gateway().HasServed(ctx, d.Installed)
-}
-
-func modTime(path string) time.Time {
-	info, err := os.Lstat(path)
-	if err != nil {
-		return time.Time{}
-	}
-	return info.ModTime()
-}
-
 // updateMayHaveRemoved reports that the incident is a failed update, and that nothing has left dir since.
 func (h *repairRun) updateMayHaveRemoved(dir string) bool {
-	return h.inc.Failure.Kind == openclaw.UpdateFailure && !modTime(dir).After(h.inc.Time.Add(cleanupTime))
+	return h.inc.Failure.Kind == openclaw.UpdateFailure && !osutil.ModTime(dir).After(h.inc.Time.Add(cleanupTime))
 }
 
 // looksUninstalled reports a package that is gone without the traces that an interrupted swap leaves.
 func (h *repairRun) looksUninstalled() bool {
 	p := h.View.Program
-	if p.Root == "" || !modTime(p.Root).IsZero() || len(p.Leftovers()) > 0 || len(p.Launchers()) > 0 {
+	if p.Root == "" || !osutil.ModTime(p.Root).IsZero() || len(p.Leftovers()) > 0 || len(p.Launchers()) > 0 {
 		return false
 	}
 	return !h.runner.Options.ByHand && !h.updateMayHaveRemoved(filepath.Dir(p.Root))
@@ -155,6 +110,7 @@ func (h *repairRun) serviceLooksRemoved(d *snapshot.Difference) bool {
 // userUndidRestore reports an undo by hand since the installation last worked, and since the last retry.
 func (h *repairRun) userUndidRestore(snap snapshot.Snapshot) bool {
 	history, _ := h.Snapshots().History() // a damaged record cannot be undone, and so was not
+	history = slices.DeleteFunc(history, func(step snapshot.Restore) bool { return len(step.Moves) == 0 })
 	if len(history) == 0 || h.runner.Options.ByHand {
 		return false
 	}

@@ -3,7 +3,7 @@ package repair
 import (
 	"fmt"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
+	"github.com/clawtriage/clawtriage/cmd/internal/change"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 )
 
@@ -18,15 +18,16 @@ const (
 	offeredForRepair  reason = "offered for repair"
 	diedBeforeAttempt reason = "its worker died before any attempt"
 	diedInAttempt     reason = "clawtriage was stopped during the attempt"
+	guessUndone       reason = "its attempt was interrupted, and a guess of that has been undone"
 
-	blockedByClaim     reason = "once nothing of it is running, lift it with: clawtriage debug release"
+	blockedByClaim     reason = "a claim is in the way"
 	updaterMayBeAtWork reason = "OpenClaw's own updater may be at work"
 	checksPass         reason = "the checks pass"
-	repairNotAsked     reason = "no repair was asked for; to make one, run: clawtriage repair"
+	repairNotAsked     reason = "no repair was asked for; to make one, run"
 	noKnownFault       reason = "no check is known to fail"
-	recordLost         reason = "what was done about it before is not known, as a record was lost; allow an attempt with: clawtriage retry"
-	attemptSpent       reason = "it has had its attempt; allow another with: clawtriage retry"
-	declinedRepair     reason = "you declined the repair; to be asked again: clawtriage retry"
+	recordLost         reason = "what was done about it before is not known, as a record was lost; allow an attempt with"
+	attemptSpent       reason = "it has had its attempt; allow another with"
+	declinedRepair     reason = "you declined the repair; to be asked again"
 	insideAgent        reason = "clawtriage is running inside an agent"
 	externalSupervisor reason = "an external supervisor manages this installation"
 	updaterRefused     reason = "the updater refused"
@@ -47,9 +48,9 @@ const (
 	onlyChannelFails    reason = "a restart or an agent would not mend that"
 	paused              reason = "clawtriage is paused"
 	consentGiven        reason = "restore.state was turned on"
-	looksUninstalled    reason = "OpenClaw seems to have been uninstalled; if you did not mean that, run: clawtriage restore"
-	serviceLooksRemoved reason = "its service seems to have been uninstalled; if you did not mean that, run: clawtriage restore"
-	undoneByUser        reason = "you undid the last restore; to restore again, run: clawtriage restore"
+	looksUninstalled    reason = "OpenClaw seems to have been uninstalled; if you did not mean that, run"
+	serviceLooksRemoved reason = "its service seems to have been uninstalled; if you did not mean that, run"
+	undoneByUser        reason = "you undid the last restore; to restore again, run"
 	cannotStop          reason = "a restore would have to restart the Gateway"
 	machineAtFault      reason = "which no restore would mend"
 	packageShared       reason = "the version cannot go back"
@@ -57,85 +58,84 @@ const (
 	copiesUnreadable    reason = "no snapshot could be used"
 	noSnapshot          reason = "there is no snapshot to restore; --repair would try an agent"
 	nothingToPutBack    reason = "nothing else in the snapshot would help; --repair would try an agent"
-	stateNotKept        reason = "the state would have to go back, and there is no snapshot of it"
-	stateNeedsConsent   reason = "restore.state is off"
-	stateTooOld         reason = "the snapshot is over two days old"
-	stateWasUsed        reason = "a newer version has been serving since the snapshot"
+	stateStays          reason = "the state would have to go back"
 
-	restartForbidden    reason = "--no-restart forbids that"
-	stoppedDuringRepair reason = intake.StoppedByOperator
-	notMeantToRun       reason = "it is not meant to run"
-	noServiceManager    reason = "it has no service manager: restart it the way you started it"
-	stoppedOnPurpose    reason = "its service was stopped on purpose"
+	restartForbidden reason = "--no-restart forbids that"
+	notMeantToRun    reason = "it is not meant to run"
+	noServiceManager reason = "it has no service manager: restart it the way you started it"
+	stoppedOnPurpose reason = "its service was stopped on purpose"
 )
 
 // explain words a reason for the user.
-func (f facts) explain(why reason) string {
+func (h *repairRun) explain(why reason) string {
 	switch why {
 	case othersAtWork:
-		return fmt.Sprintf("%s: %s", why, f.whoIsAtWork())
+		return fmt.Sprintf("%s: %s", why, h.whoIsAtWork())
 	case stoppedForOthers:
-		return fmt.Sprintf("%s, as %s", why, f.whoIsAtWork())
+		return fmt.Sprintf("%s, as %s", why, h.whoIsAtWork())
 	case newerFailure:
-		return f.newest.Reason()
+		return h.newest.Reason()
 	case blockedByClaim:
-		return fmt.Sprintf("%v; %s %s", f.blocker(), why, f.blocker().Claim.ID)
+		return fmt.Sprintf("%v; %s", h.blocker(), change.HowToLift(h.blocker().Claim))
 	case updaterMayBeAtWork:
-		return f.updater.Reason
+		return h.updater.Reason
 	case checksPass:
-		return f.inc.HealthSummary()
+		return h.inc.HealthSummary()
 	case noKnownFault:
-		return fmt.Sprintf("%s: %s", why, f.inc.Report.With(check.Unknown)[0].Detail)
+		return fmt.Sprintf("%s: %s", why, h.inc.Report.With(check.Unknown)[0].Detail)
 	case attemptSpent, declinedRepair, recordLost:
-		return fmt.Sprintf("%s %s", why, f.inc.ID)
+		return fmt.Sprintf("%s: %s", why, h.View.In.Command("retry", string(h.inc.ID)))
+	case repairNotAsked:
+		return fmt.Sprintf("%s: %s", why, h.View.In.Command("repair"))
+	case looksUninstalled, serviceLooksRemoved, undoneByUser:
+		return fmt.Sprintf("%s: %s", why, h.View.In.Command("restore"))
 	case insideAgent:
-		return fmt.Sprintf("%s (%s is set)", why, f.insideAgent)
+		return fmt.Sprintf("%s (%s is set)", why, h.insideAgent)
 	case updaterRefused:
-		return f.inc.Failure.Refusal()
+		return h.inc.Failure.Refusal()
 	case causeNeedsPerson:
-		return fmt.Sprintf("%s %s", why, f.inc.Diagnosis.Cause)
+		return fmt.Sprintf("%s %s", why, h.inc.Diagnosis.Cause)
 	case tooManyAttempts:
-		return fmt.Sprintf("this installation has had %d attempts in 24 hours", f.recentAttempts())
+		return fmt.Sprintf("this installation has had %d attempts in 24 hours", h.recentAttempts())
 	case checksNeedPerson:
-		return fmt.Sprintf("the checks show %s, %s", f.shown.Cause, why)
+		return fmt.Sprintf("the checks show %s, %s", h.shown.Cause, why)
 	case paused:
-		return fmt.Sprintf("%s until %s. %s", why, f.pausedUntil.Local().Format("2006-01-02 15:04"), f.nextStep(why))
+		return fmt.Sprintf("%s until %s. %s", why, h.pausedUntil.Local().Format("2006-01-02 15:04"), h.nextStep(why))
 	case onlyChannelFails:
-		return fmt.Sprintf("%s, and %s", f.inc.Report.Of(check.Channels).Detail, why)
+		return fmt.Sprintf("%s, and %s", h.inc.Report.Of(check.Channels).Detail, why)
 	case machineAtFault:
-		return fmt.Sprintf("the machine shows %s, %s", f.hostFault(), why)
+		return fmt.Sprintf("the machine shows %s, %s", h.situation().HostFault(), why)
 	case packageShared:
-		return fmt.Sprintf("%s: %s", why, f.diff.Shared)
+		return fmt.Sprintf("%s: %s", why, h.found.Diff.Shared)
 	case codeNotKept:
-		return fmt.Sprintf("%s. %s", why, f.nextStep(why))
+		return fmt.Sprintf("%s. %s", why, h.nextStep(why))
 	case copiesUnreadable:
-		return string(why) + prefixed(": ", f.copyError)
-	case stateNeedsConsent, stateTooOld, stateWasUsed:
-		return fmt.Sprintf("the state would have to go back, and %s. %s", why, f.nextStep(why))
+		return string(why) + prefixed(": ", h.copyError)
+	case stateStays:
+		return fmt.Sprintf("%s, and %s", why, h.situation().WhyStateStays()) + prefixed(". ", h.nextStep(why))
 	case cannotRestart, cannotStop:
-		return fmt.Sprintf("%s, and %s", why, f.explain(whyNoRestart(f)))
-	case configNotCopied:
-		return fmt.Sprintf("%s: %s", why, f.copyFault)
-	case notReserved:
-		return fmt.Sprintf("%s: %s", why, f.reserveFault)
+		return fmt.Sprintf("%s, and %s", why, h.explain(whyNoRestart(h.facts)))
+	case configNotCopied, notReserved:
+		return fmt.Sprintf("%s: %s", why, h.fault)
 	case noAgent:
-		return f.agentFault
+		return h.fault
 	case notMeantToRun:
-		return f.gateway.expected.Why
+		return h.gateway.expected.Why
 	}
 	return string(why)
 }
 
 // nextStep is the sentence with the one command that would move the incident on, or "" if there is none.
-func (f facts) nextStep(why reason) string {
+func (h *repairRun) nextStep(why reason) string {
 	switch why {
-	case stateNeedsConsent, stateTooOld, stateWasUsed:
-		return fmt.Sprintf("Going back would set aside %s. To do it, run: %s",
-			f.diff.WouldSetAside(f.diff.StateAtFault()), f.diff.StateCommand())
+	case stateStays:
+		if h.found.Diff.Snapshot.ID != "" {
+			return h.found.Diff.HowToTakeStateBack(h.View.In)
+		}
 	case codeNotKept:
-		return "To get the code back: " + f.diff.Snapshot.CodeCommand()
+		return "To get the code back: " + h.found.Diff.Snapshot.CodeCommand()
 	case paused:
-		return "It is taken up when the pause ends, or after: clawtriage resume"
+		return "It is taken up when the pause ends, or after: " + h.View.In.Command("resume")
 	}
 	return ""
 }

@@ -3,33 +3,27 @@ package repair
 import (
 	"context"
 	"errors"
-	"slices"
-	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/diagnose"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
-	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
 
-// followInstallation gives the incidents of this outage whose records say little the cause that the installation
+// rediagnose gives the incidents of this outage whose records say little the cause that the installation
 // shows. It follows each failing check, until something other than a restart has been done about it.
-func (h *repairRun) followInstallation(ctx context.Context, f facts) error {
+func (h *repairRun) rediagnose(ctx context.Context) error {
 	if !h.inc.SaysLittle() || h.inc.Report.Status() != check.Fail || !h.isUntouched() {
 		return nil
 	}
-	if busy := h.View.Program.Busy(ctx, h.View.Runs, time.Now()); busy != nil && busy.Live {
+	if h.updater != nil && h.updater.Live {
 		return nil // half an update would pass for damage
 	}
 	if h.checks.files == nil {
-		var compared *snapshot.Difference
-		if f.mayFix() {
-			compared = h.gatherRestore(ctx).diff
-		}
-		h.checks.files = new(h.readFiles(ctx, compared))
+		h.checks.files = new(h.Installation().ReadFiles(ctx, h.found.Diff))
 	}
-	d := nameCause(h.gatherEvidence(ctx, h.inc, *h.inc.Report, *h.checks.files))
+	d := h.Installation().Diagnose(ctx, h.inc, *h.inc.Report, *h.checks.files)
 	if ctx.Err() != nil {
 		return nil
 	}
@@ -41,7 +35,7 @@ func (h *repairRun) followInstallation(ctx context.Context, f facts) error {
 	}
 
 	before := h.inc.Diagnosis.Cause
-	prompt := h.promptFor(ctx, f)
+	prompt := h.promptFor(ctx)
 	follow := func(inc *incident.Incident) (text string, err error) {
 		if inc.Follow(d); inc.PromptPath == "" {
 			return "", nil
@@ -68,12 +62,10 @@ func (h *repairRun) followInstallation(ctx context.Context, f facts) error {
 
 // isUntouched reports that no attempt has changed the installation, since the last retry.
 func (h *repairRun) isUntouched() bool {
-	p := h.progress
-	if p.attempt == noAttempt {
-		return h.inc.MayAttempt()
+	if h.inAttempt {
+		return h.lastChange().IsZero()
 	}
-	isChange := func(r cause.Remedy) bool { return r != cause.GatewayRestart }
-	return p.attempt == attemptRunning && h.changed.IsZero() && !p.ranAgent && !slices.ContainsFunc(p.tried, isChange)
+	return h.inc.MayAttempt()
 }
 
 // isSameOutage reports another incident that says little, and since which OpenClaw has not been seen to work.
@@ -83,6 +75,6 @@ func isSameOutage(other, inc incident.Incident) bool {
 		return false
 	}
 	// A superseded failure that names no cause may have left the Gateway running.
-	wasDown := other.RecordedDiagnosis().Cause != cause.Unknown && inc.Time.Sub(other.Time).Abs() < crashWindow
+	wasDown := other.RecordedDiagnosis().Cause != cause.Unknown && inc.Time.Sub(other.Time).Abs() < diagnose.CrashWindow
 	return other.State.Open() || (other.State == incident.Superseded && wasDown)
 }

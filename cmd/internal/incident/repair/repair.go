@@ -1,8 +1,8 @@
 // Package repair takes each incident of an installation as far as it can go.
 //
-// A repair is a loop (loop.go): gather the facts (gather.go), decide on one step
-// (decide.go), do it and record it. Nothing is changed or spent unless the user
-// asked, and only the checks can call an incident repaired.
+// A run (run.go) holds the incident, claims the installation and checks it. While decide.go allows, an
+// attempt (attempt.go) applies one remedy after another, and last of all an agent.
+// Nothing is changed or spent unless the user asked, and only the checks can call an incident repaired.
 package repair
 
 import (
@@ -88,10 +88,6 @@ func (r *Runner) lookQuietly(ctx context.Context) (*intake.View, error) {
 	quiet := r.intake()
 	quiet.Tell, quiet.Quiet = func(event.Item) {}, true
 	return quiet.Run(ctx, r.In.Reload())
-}
-
-func (r *Runner) newWorker(view *intake.View) *Worker {
-	return &Worker{Home: r.Home, Tell: r.Tell, View: view, CLI: openclaw.CLI{In: view.In, Program: view.Program}}
 }
 
 func (r *Runner) reclaim(ctx context.Context) error {

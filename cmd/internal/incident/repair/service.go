@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
@@ -29,11 +28,15 @@ type gatewayFacts struct {
 	managed      bool // a service manager answers for it
 	answers      bool // ready or not
 	staysStopped bool // it was stopped on purpose, be it while it ran or after it crashed
+	leftStopped  bool // by a step of ours
 }
 
 // expectGateway says whether the Gateway is meant to run. Where no service manager can tell, the incident may.
 func (w *Worker) expectGateway(ctx context.Context, inc incident.Incident) check.Expectation {
 	in, expected := w.View.In, w.View.Gateway(ctx)
+	if expected.Stopped && w.LeftStopped(w.View.LastBoot) {
+		return check.Expectation{Running: true}
+	}
 	if expected.Running || in.Gateway().Remote || !stoppedForUpdate(inc, w.View.LastBoot) {
 		return expected
 	}
@@ -44,22 +47,17 @@ func (w *Worker) expectGateway(ctx context.Context, inc incident.Incident) check
 	return expected
 }
 
-// attemptGatewayFacts allows for a stop of our own, and for a service that a fix will put back.
-func (h *repairRun) attemptGatewayFacts(ctx context.Context, d *snapshot.Difference) gatewayFacts {
-	g := h.gatewayFacts(ctx, h.inc)
-	comesBack := g.expected.Running && slices.ContainsFunc(d.ServiceDamage(), snapshot.Change.IsLostService)
-	if h.progress.leftStopped || comesBack {
-		g.expected, g.managed, g.staysStopped = check.Expectation{Running: true}, true, false
-	}
-	return g
-}
-
-func (w *Worker) gatewayFacts(ctx context.Context, inc incident.Incident) gatewayFacts {
+// gatewayFacts allows for a stop of our own, and for a service that comes back with changes.
+func (w *Worker) gatewayFacts(ctx context.Context, inc incident.Incident, changes []snapshot.Change) gatewayFacts {
 	g := gatewayFacts{expected: w.expectGateway(ctx, inc), answers: w.View.In.Gateway().Answers(ctx)}
 	g.staysStopped, g.managed = w.View.In.Unchecked(w.View.Program).ServiceStopped(ctx)
 	if last := w.View.LastBoot; last != nil && last.StoppedCleanly() {
 		// An update or a repair that stops the service leaves a clean stop behind too.
 		g.staysStopped = g.expected.Stopped
+	}
+	g.leftStopped = !g.answers && w.LeftStopped(w.View.LastBoot)
+	if g.leftStopped || (g.expected.Running && slices.ContainsFunc(changes, snapshot.Change.IsLostService)) {
+		g.expected, g.managed, g.staysStopped = check.Expectation{Running: true}, true, false
 	}
 	return g
 }
@@ -69,11 +67,11 @@ type serviceWatch struct {
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
 	poller  sync.WaitGroup
-	ownStop atomic.Bool // the attempt itself has stopped the service
+	ownStop func() bool // the attempt itself has stopped the service
 }
 
-func watchService(ctx context.Context, cli openclaw.CLI) *serviceWatch {
-	w := &serviceWatch{}
+func watchService(ctx context.Context, cli openclaw.CLI, ownStop func() bool) *serviceWatch {
+	w := &serviceWatch{ownStop: ownStop}
 	w.ctx, w.cancel = context.WithCancelCause(ctx)
 	if stopped, managed := cli.ServiceStopped(ctx); managed {
 		w.poller.Go(func() { w.poll(cli, stopped) })
@@ -91,7 +89,7 @@ func (w *serviceWatch) poll(cli openclaw.CLI, wasStopped bool) {
 		switch stopped, known := cli.ServiceStopped(w.ctx); {
 		case known && !stopped:
 			seen, wasStopped = 0, false
-		case !known || wasStopped || w.ownStop.Load() || openclaw.InMaintenance(w.ctx):
+		case !known || wasStopped || w.ownStop() || openclaw.InMaintenance(w.ctx):
 			seen = 0
 		default:
 			seen++

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/change"
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
@@ -41,7 +42,7 @@ func (r *Runner) keepSnapshot(ctx context.Context, view *intake.View) error {
 	if !r.Options.Restore || view.Program.CLI == "" || ctx.Err() != nil {
 		return nil
 	}
-	w := r.newWorker(view)
+	w := NewWorker(r.Home, view, r.Tell)
 	u, record, err := w.Snapshots().Upkeep()
 	if err != nil {
 		return err
@@ -66,7 +67,7 @@ func (r *Runner) keepSnapshot(ctx context.Context, view *intake.View) error {
 			}
 			return err
 		})
-		if err == nil || IsOthersWork(err) || ctx.Err() != nil {
+		if _, conflicts := errors.AsType[*claims.ConflictError](err); err == nil || conflicts || change.IsOthersWork(err) || ctx.Err() != nil {
 			return nil
 		}
 		u.Tried = now
@@ -152,11 +153,11 @@ func (w *Worker) TakeSnapshot(ctx context.Context, byHand bool) (snapshot.Snapsh
 	if err != nil {
 		return snapshot.Snapshot{}, err
 	}
-	return w.CopyNow(ctx, byHand)
+	return w.CopyNow(ctx, byHand, report.HealthAnswer.Working(v.In))
 }
 
 // CopyNow takes a snapshot without a check, for a caller that has just seen the installation work.
-func (w *Worker) CopyNow(ctx context.Context, byHand bool) (snapshot.Snapshot, error) {
+func (w *Worker) CopyNow(ctx context.Context, byHand bool, working []string) (snapshot.Snapshot, error) {
 	store, stamp := w.Snapshots(), snapshot.Stamp(w.View.In, w.View.Program)
 	snap, err := store.Take(ctx, w.View.Program, byHand)
 	if snap.ID == "" {
@@ -164,44 +165,23 @@ func (w *Worker) CopyNow(ctx context.Context, byHand bool) (snapshot.Snapshot, e
 	}
 	_, record, recordErr := store.Upkeep()
 	if recordErr == nil {
-		recordErr = record.Save(snapshot.Upkeep{Newest: snap.ID, Version: snap.Version, Stamp: stamp, Taken: snap.Taken})
+		recordErr = record.Save(snapshot.Upkeep{Newest: snap.ID, Version: snap.Version, Stamp: stamp, Taken: snap.Taken, Working: working})
 	}
 	return snap, errors.Join(err, recordErr)
 }
 
 // finishRestore goes on with a restore that was killed. The user asked for it, so any run does.
 func (r *Runner) finishRestore(ctx context.Context, view *intake.View) (finished bool, err error) {
-	w := r.newWorker(view)
-	if !w.Snapshots().Unfinished() || !r.MayChange() {
+	w := NewWorker(r.Home, view, r.Tell)
+	if !w.Unfinished() || !r.MayChange() {
 		return false, nil
 	}
-	err = w.WithClaim(ctx, "restore", func() error { return w.ResumeRestore(ctx) })
-	if conflict, ok := errors.AsType[*claims.ConflictError](err); (ok && conflict.Live()) || errors.Is(err, errUpdating) {
+	err = w.WithClaim(ctx, "restore", func() error { return w.Finish(ctx) })
+	if change.IsOthersWork(err) {
 		return false, nil
 	}
 	if err != nil {
 		err = fmt.Errorf("a restore was interrupted, and could not be finished: %w", err)
 	}
 	return true, err
-}
-
-// ResumeRestore finishes a restore that was killed, if there is one. It needs the claim.
-func (w *Worker) ResumeRestore(ctx context.Context) error {
-	if !w.Snapshots().Unfinished() {
-		return nil
-	}
-	if err := w.Reserve(ctx); err != nil {
-		return err
-	}
-	r, err := w.Snapshots().Resume(ctx, w.Control())
-	switch {
-	case r != nil && r.Step == snapshot.Done:
-		w.Tell.Say(event.Remark, "Finished a restore that was interrupted: "+w.View.In.Redact(r.Summary()))
-		if !w.Snapshots().Unfinished() {
-			return nil // the checks say how the Gateway is
-		}
-	case r != nil && err == nil:
-		w.Tell.Say(event.Remark, fmt.Sprintf("Restore %s was interrupted, and has been taken back.", r.ID))
-	}
-	return err
 }

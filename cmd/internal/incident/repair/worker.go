@@ -3,63 +3,40 @@ package repair
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/clawtriage/clawtriage/claims"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/embedded"
+	"github.com/clawtriage/clawtriage/cmd/internal/change"
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/diagnose"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
 
-// A Worker claims an installation, checks it and runs an agent on it, for a repair and for triage alike.
+// A Worker is a site with its view, for a repair, an update and triage alike.
 type Worker struct {
-	Home  *home.Home
-	Tell  event.Tell
-	View  *intake.View
-	CLI   openclaw.CLI  // with the Node that the last checks found to work
-	Lease *claims.Lease // nil while it has no claim
+	change.Site
+	Tell event.Tell
+	View *intake.View
 }
 
-// Claim takes the claim on the state folder and the package. attempts is how many subject has had.
-func (w *Worker) Claim(ctx context.Context, subject string, attempts int) (err error) {
-	in := w.View.In
-	req := claims.Request{Installation: in.Name(), Resources: []string{in.StateDir}, Subject: subject, Attempts: attempts}
-	if root := w.View.Program.Root; root != "" {
-		req.Resources = append(req.Resources, root)
-	}
-	w.Lease, err = w.Home.Acquire(ctx, req)
-	return err
+// NewWorker returns one that has no claim yet.
+func NewWorker(h *home.Home, view *intake.View, tell event.Tell) *Worker {
+	w := &Worker{Tell: tell, View: view}
+	w.Home, w.CLI, w.Say = h, view.In.Unchecked(view.Program), func(text string) { tell.Say(event.Progress, text) }
+	return w
 }
 
-// Reserve extends the claim to other homes. Call it before the first change.
-func (w *Worker) Reserve(ctx context.Context) error {
-	return w.Home.Reserve(ctx, w.Lease, w.View.In.StateDir)
-}
-
-// Release gives the claim back, if there is one.
-func (w *Worker) Release(ctx context.Context, reason string) error {
-	if w.Lease == nil {
-		return nil
-	}
-	return w.Home.Release(ctx, w.Lease, reason)
-}
-
-// errUpdating means that OpenClaw's own updater or triage is at work.
-var errUpdating = errors.New("wait for it to end")
-
-// IsOthersWork reports an error that says only that a claim, or OpenClaw's own updater, is in the way.
-func IsOthersWork(err error) bool {
-	_, conflicts := errors.AsType[*claims.ConflictError](err)
-	return conflicts || errors.Is(err, errUpdating)
+// See replaces the view.
+func (w *Worker) See(view *intake.View) {
+	w.View, w.CLI.In, w.CLI.Program = view, view.In, view.Program
 }
 
 // Refresh takes in what has happened since the view was taken. The next once or watch prints any diagnosis.
@@ -71,42 +48,41 @@ func (w *Worker) Refresh(ctx context.Context) {
 		view.In = w.View.In.Reload()
 		view.Program = view.In.Locate(w.View.Program)
 	}
-	w.View, w.CLI.In, w.CLI.Program = view, view.In, view.Program
+	w.See(view)
 }
 
-// RequireNoUpdate fails while OpenClaw's own updater is verifiably at work.
-func (w *Worker) RequireNoUpdate(ctx context.Context) error {
-	state, _ := w.View.In.ReadState(ctx) // its lease is read in any case
-	if busy := w.View.Program.Busy(ctx, state.Runs, time.Now()); busy != nil && busy.Live {
-		return fmt.Errorf("%s; %w", busy.Reason, errUpdating)
-	}
-	return nil
+// Installation is what a diagnosis looks at.
+func (w *Worker) Installation() diagnose.Installation {
+	return diagnose.Installation{Home: w.Home, View: w.View, Store: w.Snapshots(), Node: w.CLI.Node}
 }
 
-// WithClaim does work under the claim, unless OpenClaw is updating.
-func (w *Worker) WithClaim(ctx context.Context, subject string, work func() error) error {
-	if err := w.RequireNoUpdate(ctx); err != nil {
-		return err
+// Finish ends what an earlier run left unfinished. It needs the claim.
+func (w *Worker) Finish(ctx context.Context) error {
+	if !w.Unfinished() {
+		return nil
 	}
-	if err := w.Claim(ctx, subject, 0); err != nil {
-		if conflict, ok := errors.AsType[*claims.ConflictError](err); ok && !conflict.Live() {
-			return fmt.Errorf("%w; %s %s", err, blockedByClaim, conflict.Claim.ID)
+	defer w.Refresh(ctx)
+	return w.Resume(ctx, func(text string) { w.Tell.Say(event.Remark, text) })
+}
+
+// Describe words the restores that stand, given oldest first, for an attempt's record.
+func (w *Worker) Describe(restores []snapshot.Restore) (all []incident.Restore, advice []string) {
+	for _, r := range restores {
+		done := incident.Restore{
+			ID: string(r.ID), Snapshot: string(r.Snapshot), Summary: w.View.In.Redact(r.Summary()), SetAside: r.SetAside(),
 		}
-		return err
+		lines := r.Advice(w.View.In)
+		if r.WentBack() {
+			done.From, done.To = r.Before.Version, r.After.Version
+			history, _ := w.Snapshots().History() // the restore itself reports a record that it could not write
+			if times := snapshot.RolledBack(history, done.From); times > 1 {
+				lines = append(lines, fmt.Sprintf("%s has now been rolled back %d times.", done.From, times))
+			}
+		}
+		all = append(all, done)
+		advice = append(advice, slices.DeleteFunc(lines, func(line string) bool { return slices.Contains(advice, line) })...)
 	}
-	return errors.Join(work(), w.Release(ctx, subject+" ended"))
-}
-
-// Snapshots is the installation's store.
-func (w *Worker) Snapshots() *snapshot.Store {
-	store := snapshot.Open(w.Home, w.View.In)
-	store.Progress = func(text string) { w.Tell.Say(event.Progress, w.View.In.Redact(text)) }
-	return store
-}
-
-// Control stops and starts the Gateway, under the claim.
-func (w *Worker) Control() openclaw.Control {
-	return openclaw.Control{CLI: w.CLI, Lease: w.Lease, Patience: w.Home.Config.Checks.Timeout.Duration()}
+	return all, advice
 }
 
 // steadyTime is how long a Gateway that has been crashing must stay up to pass.
@@ -143,17 +119,6 @@ func (w *Worker) RecheckRequest(ctx context.Context, inc incident.Incident, bega
 		req.Gateway = check.Expectation{Running: true}
 	}
 	return req
-}
-
-// Check measures the installation. It fails only if ctx ends.
-func (w *Worker) Check(ctx context.Context, req check.Request) (check.Report, error) {
-	w.Tell.Say(event.Progress, "Checking the installation...")
-	report, cli := check.Run(ctx, req)
-	if ctx.Err() != nil {
-		return check.Report{}, context.Cause(ctx)
-	}
-	w.CLI = cli
-	return report, nil
 }
 
 // An AgentJob is one agent's work on the installation.

@@ -48,8 +48,8 @@ type part struct {
 func collectBundle(ctx context.Context, req bundleRequest) collection {
 	if !req.Export {
 		req.progress("Running Doctor and the checks")
-		report, cli := check.Run(ctx, req.Check)
-		return collection{Report: report, CLI: cli}
+		survey := check.Run(ctx, req.Check)
+		return collection{Report: survey.Report, CLI: survey.CLI}
 	}
 
 	req.progress("Running Doctor and the checks, and reading the config and logs")
@@ -60,7 +60,8 @@ func collectBundle(ctx context.Context, req bundleRequest) collection {
 	wg.Go(func() { logs = logsPart(in) })
 	wg.Go(func() { stability = stabilityPart(in) })
 	wg.Go(func() { ledger = ledgerPart(ctx, in) })
-	survey := check.RunSurvey(ctx, req.Check)
+	req.Check.AskAnyway = true
+	survey := check.Run(ctx, req.Check)
 	wg.Wait()
 
 	c := collection{Report: survey.Report, CLI: survey.CLI}
@@ -76,8 +77,8 @@ func collectBundle(ctx context.Context, req bundleRequest) collection {
 		{name: "host.json", data: c.Report.Host},
 		ledger,
 		config,
-		answerPart("gateway-status.json", survey.Status),
-		answerPart("gateway-health.json", survey.Health),
+		answerPart("gateway-status.json", survey.StatusAnswer),
+		answerPart("gateway-health.json", survey.HealthAnswer),
 		logs,
 		stability,
 	})

@@ -62,11 +62,11 @@ func (c *Case) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	w := &c.worker
+	w := c.worker
 	if view, _ := intake.Look(w.Home, w.View.In.Reload()); view != nil {
-		w.View = view
+		w.See(view)
 	}
-	after, err := w.Check(ctx, c.pending(w.RecheckRequest(ctx, c.inc, before.Version)))
+	after, err := w.Prove(ctx, c.pending(w.RecheckRequest(ctx, c.inc, before.Version)), w.WorkedBefore())
 	if err != nil {
 		return err
 	}
@@ -83,7 +83,7 @@ func (c *Case) run(ctx context.Context) error {
 
 // turn returns no error only once the agent's processes are proven gone.
 func (c *Case) turn(ctx context.Context) (agent.Result, error) {
-	w := &c.worker
+	w := c.worker
 	in, dir := w.View.In, w.Home.Path("triage", c.stamp)
 	found, err := embedded.Prepare(in, embedded.ForRepair(in, w.View.Program, dir))
 	if err != nil {

@@ -38,7 +38,7 @@ type Case struct {
 	PromptPath, FailurePath, BundlePath string
 	BundleError                         string
 
-	worker  repair.Worker
+	worker  *repair.Worker
 	options Options
 	inc     incident.Incident // the failure as the checks need it; it is not stored
 	stamp   string            // tells this case's files from others
@@ -56,7 +56,7 @@ func Open(ctx context.Context, h *home.Home, in *openclaw.Installation, options 
 	if view == nil {
 		view = intake.Blank(h, in)
 	}
-	c.worker = repair.Worker{Home: h, Tell: tell, View: view, CLI: in.Unchecked(view.Program)}
+	c.worker = repair.NewWorker(h, view, tell)
 	if f := options.Failure; f != nil {
 		c.inc.Failure, c.inc.Baseline, c.inc.Diagnosis = *f, f.Result.Before.Version, view.Diagnose(*f, "")
 	} else {

@@ -3,8 +3,6 @@
 package cause
 
 import (
-	"slices"
-
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
 )
@@ -58,17 +56,6 @@ const (
 	Mixed  Who = "mixed"  // some steps are safe, and some need a person
 )
 
-// A Remedy is a repair that is safe to run unattended and needs no model.
-type Remedy string
-
-// The remedies.
-const (
-	DoctorFix      Remedy = "doctor --fix"
-	UpdateRepair   Remedy = "update repair"
-	GatewayRestart Remedy = "gateway restart"
-	Reinstall      Remedy = "reinstall"
-)
-
 // An Install is what the next steps must fit. Any field may be empty.
 type Install struct {
 	Manager  openclaw.PackageManager
@@ -106,9 +93,6 @@ func All() []ID {
 
 // IsSpecific reports whether the cause says why, and not only that something failed.
 func (id ID) IsSpecific() bool { return id != RestartUnhealthy && id.row().id != Unknown }
-
-// Remedies lists what may mend the cause unattended, in the order to try.
-func (id ID) Remedies() []Remedy { return slices.Clone(id.row().remedies) }
 
 // row returns the row of id, or that of Unknown, which is last.
 func (id ID) row() *row {

@@ -22,9 +22,8 @@ type row struct {
 	updateOnly bool // it cannot be why a Gateway is down
 	routine    bool // a healthy OpenClaw remarks on it too, so only an error counts
 
-	first    []special // steps that go before next, if the text calls for them
-	next     []string  // see advice.steps for {names} and <subject>
-	remedies []Remedy
+	first []special // steps that go before next, if the text calls for them
+	next  []string  // see advice.steps for {names} and <subject>
 }
 
 // A special is a step for the failures that hold a phrase.
@@ -235,7 +234,6 @@ var table = []row{
 			"{openclaw} gateway restart  # only if the listener is a stale Gateway",
 			"# If it is the new, healthy Gateway, do nothing. If it is another program, stop it or change gateway.port.",
 		},
-		remedies: []Remedy{GatewayRestart},
 	},
 	{
 		id:      ServiceManagerUnavailable,
@@ -329,7 +327,6 @@ var table = []row{
 			"# Wait for the holder, or stop it through its service. Never delete a lock file or a lease row.",
 			"{openclaw} update repair",
 		},
-		remedies: []Remedy{UpdateRepair},
 	},
 	{
 		id:      NativeBuild,
@@ -543,7 +540,6 @@ var table = []row{
 			"# If <module> is still missing, the release lacks it: take the version before or after.",
 			"{go back}",
 		},
-		remedies: []Remedy{GatewayRestart, Reinstall, DoctorFix},
 	},
 	{
 		id:      SecretMissing,
@@ -592,7 +588,6 @@ var table = []row{
 			"{openclaw} update repair",
 			"{retry slowly}",
 		},
-		remedies: []Remedy{UpdateRepair},
 	},
 	{
 		id:      BadRelease,
@@ -625,7 +620,6 @@ var table = []row{
 			"{reinstall}  # if a file was only damaged",
 			"{openclaw} gateway restart",
 		},
-		remedies: []Remedy{GatewayRestart},
 	},
 	{
 		id:      InvalidConfig,
@@ -663,7 +657,6 @@ var table = []row{
 			"{go back}",
 			"{retry}",
 		},
-		remedies: []Remedy{DoctorFix},
 	},
 	{
 		id:      StateMigration,
@@ -693,7 +686,6 @@ var table = []row{
 			"# Never put an older version back on migrated state.",
 			"{restore}  # shows whether code and state can go back together, and asks",
 		},
-		remedies: []Remedy{DoctorFix, GatewayRestart},
 	},
 	{
 		id:      PluginFailure,
@@ -732,7 +724,6 @@ var table = []row{
 			"{openclaw} plugins disable <plugin>  # only if you can do without it",
 			"{go back}",
 		},
-		remedies: []Remedy{UpdateRepair},
 	},
 	{
 		id:      ChannelFailing,
@@ -796,7 +787,6 @@ var table = []row{
 			"{openclaw} gateway start",
 			"{openclaw} gateway status --deep",
 		},
-		remedies: []Remedy{GatewayRestart},
 	},
 	{
 		id:         AbandonedRun,
@@ -811,7 +801,6 @@ var table = []row{
 			"{openclaw} update status --json",
 			"{retry}",
 		},
-		remedies: []Remedy{UpdateRepair},
 	},
 	{
 		id:      RestartUnhealthy,
@@ -837,7 +826,6 @@ var table = []row{
 			"{openclaw} gateway run 2>&1 | clawtriage explain  # if it stays down: a start in the foreground says why",
 			"{go back}",
 		},
-		remedies: []Remedy{DoctorFix, GatewayRestart},
 	},
 	{
 		id:      Unknown,

@@ -105,26 +105,11 @@ func TestOnlyAnUpdateIsRetried(t *testing.T) {
 	}
 }
 
-func TestNoRemedyWhereAPersonMustAct(t *testing.T) {
-	for _, r := range table {
-		if r.who == Person && len(r.id.Remedies()) > 0 {
-			t.Errorf("%s has remedies", r.id)
-		}
-	}
-	if got := ID("from-a-later-release").Remedies(); len(got) > 0 {
-		t.Errorf("an unknown id has remedies %v", got)
-	}
-}
-
 func TestDocsListTheTable(t *testing.T) {
 	var want strings.Builder
-	want.WriteString("|---|---|---|---|\n")
+	want.WriteString("|---|---|---|\n")
 	for _, r := range table {
-		var remedies []string
-		for _, remedy := range r.remedies {
-			remedies = append(remedies, "`"+string(remedy)+"`")
-		}
-		fmt.Fprintf(&want, "| `%s` | %s | %s | %s |\n", r.id, r.summary, r.who, strings.Join(remedies, ", "))
+		fmt.Fprintf(&want, "| `%s` | %s | %s |\n", r.id, r.summary, r.who)
 	}
 	doc, err := os.ReadFile("../../../../docs/reference/causes.md")
 	if err != nil || !strings.Contains(strings.ReplaceAll(string(doc), "\r", ""), want.String()+"\n") {

@@ -31,6 +31,8 @@ type Request struct {
 	Quick bool
 	// Channels makes a degraded Gateway fail a check.
 	Channels bool
+	// AskAnyway asks for the status and health of a Gateway that answers, whether or not it is ready or meant to run.
+	AskAnyway bool
 	// Floor, if set, is the oldest version that may be installed.
 	Floor string
 	// Cause is the diagnosed cause, if any, and Since when its failure began.
@@ -44,9 +46,9 @@ type Request struct {
 
 // A Survey is a report together with what the Gateway says of its status and health.
 type Survey struct {
-	Report         Report
-	CLI            openclaw.CLI // with the Node that works
-	Status, Health openclaw.Answer
+	Report
+	CLI                        openclaw.CLI // with the Node that works
+	StatusAnswer, HealthAnswer openclaw.Answer
 }
 
 type checker struct {
@@ -55,23 +57,15 @@ type checker struct {
 	report Report
 	// Each runs its command at most once, whoever asks.
 	status, health func() openclaw.Answer
-	// statusNeedless is true in a survey whose Gateway is healthy, so that gateway status need not run.
+	// statusNeedless is true if the Gateway is healthy, so that gateway status need not run.
 	statusNeedless func() bool
+	// steady waits until the Gateway is ready, and has stayed so.
+	steady func() error
 }
 
-// Run measures the installation. It also returns the CLI with the Node that works.
-// Discard the report if ctx ended meanwhile.
-func Run(ctx context.Context, req Request) (Report, openclaw.CLI) {
-	s := measure(ctx, req, false)
-	return s.Report, s.CLI
-}
-
-// RunSurvey is Run, but also asks for the status and health of a Gateway that answers,
-// whether or not it is meant to run.
-func RunSurvey(ctx context.Context, req Request) Survey { return measure(ctx, req, true) }
-
-// measure runs the other checks while it waits for Doctor's lint, which is by far the slowest.
-func measure(ctx context.Context, req Request, survey bool) Survey {
+// Run measures the installation. It runs the other checks while it waits for
+// Doctor's lint, which is by far the slowest. Discard the result if ctx ended meanwhile.
+func Run(ctx context.Context, req Request) Survey {
 	c := &checker{Request: req, cli: openclaw.CLI{In: req.In, Program: req.Program}}
 	c.report.Time = time.Now().UTC()
 	c.report.Version = req.In.Excerpt(req.Program.Package().Version, 64)
@@ -80,7 +74,7 @@ func measure(ctx context.Context, req Request, survey bool) Survey {
 		c.add(CLI, Unknown, "openclaw was not found; name it with --openclaw PATH")
 		c.report.Host = InspectHost(ctx, req.In, req.Program, "", req.Since)
 		none := openclaw.Answer{Err: errors.New("not asked: openclaw was not found")}
-		return Survey{Report: c.report, CLI: c.cli, Status: none, Health: none}
+		return Survey{Report: c.report, CLI: c.cli, StatusAnswer: none, HealthAnswer: none}
 	}
 
 	if req.Quick && req.Gateway.Running && !req.Gateway.Unsure {
@@ -88,18 +82,35 @@ func measure(ctx context.Context, req Request, survey bool) Survey {
 			return c.measureQuickly(ctx, down)
 		}
 	}
+	// The Gateway is watched while the commands run. If it goes down, quick checks end there.
+	outer, waiter := ctx, c.cli
+	ctx, cancel := context.WithCancel(ctx)
+	endsEarly := req.Quick && req.Memo == nil && !req.Gateway.Unsure
+	c.steady = sync.OnceValue(func() error {
+		err := waiter.AwaitReady(outer, req.Patience)
+		if err == nil && req.Steady > 0 {
+			err = req.In.Gateway().StaysReady(outer, req.Steady)
+		}
+		if err != nil && endsEarly {
+			cancel()
+		}
+		return err
+	})
+	if req.Gateway.Running {
+		go c.steady() //nolint:errcheck // a later call collects the result
+	}
 	memo := cmp.Or(req.Memo, &Memo{})
 	launch := memo.start(ctx, c)
 	c.cli, c.report.Version = launch.cli, cmp.Or(launch.version, c.report.Version)
 	c.report.NodeVersion = launch.nodeVersion
 	c.status, c.health = memo.status, memo.health
-	c.statusNeedless = sync.OnceValue(func() bool { return survey && c.gatewayHealthy(ctx, launch.version) })
+	c.statusNeedless = sync.OnceValue(func() bool { return c.gatewayHealthy(ctx, launch.version) })
 
 	var s Survey
 	var facts Host
 	var wg sync.WaitGroup
 	wg.Go(func() { facts = InspectHost(ctx, req.In, req.Program, launch.nodeVersion, req.Since) })
-	wg.Go(func() { s.Status, s.Health = c.askGateway(ctx, launch.started, survey) })
+	wg.Go(func() { s.StatusAnswer, s.HealthAnswer = c.askGateway(ctx, launch.started) })
 	c.checkCLI(launch)
 	c.checkVersion()
 	c.checkGateway(ctx)
@@ -107,6 +118,10 @@ func measure(ctx context.Context, req Request, survey bool) Survey {
 		c.checkPlugins(ctx)
 	}
 	wg.Wait()
+	if endsEarly && req.Gateway.Running && c.steady() != nil {
+		c.report.Checks, c.report.Findings = nil, nil
+		return c.measureQuickly(outer, c.steady())
+	}
 	c.report.Host = facts
 	c.checkCause()
 	s.Report, s.CLI = c.report, c.cli

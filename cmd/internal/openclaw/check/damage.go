@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -109,11 +108,11 @@ func InspectDatabases(ctx context.Context, in *openclaw.Installation, p openclaw
 		if err == nil && everyPage {
 			err = db.Verify(ctx)
 		}
-		switch reads, declared := pkg.OpenClaw.Schemas[db.Kind]; {
+		switch tooNew := pkg.CheckReads(db, schema); {
 		case errors.Is(err, statedb.ErrCorrupt):
 			note(&d.Corrupt, db.Path+" is damaged")
-		case declared && schema > reads:
-			note(&d.TooNew, fmt.Sprintf("%s has schema %d, and %s reads up to %d", db.Path, schema, pkg.Version, reads))
+		case tooNew != nil:
+			note(&d.TooNew, tooNew.Error())
 		case err != nil:
 			note(&d.Unreadable, err.Error())
 		}

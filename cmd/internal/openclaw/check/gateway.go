@@ -69,14 +69,14 @@ func Expect(in *openclaw.Installation, h History) Expectation {
 
 // askGateway runs gateway status and health early, beside the other checks, if they will
 // be needed and the HTTP probe finds a Gateway. It does not write to the report.
-func (c *checker) askGateway(ctx context.Context, started Check, survey bool) (status, health openclaw.Answer) {
+func (c *checker) askGateway(ctx context.Context, started Check) (status, health openclaw.Answer) {
 	notAsked := func(why error) (status, health openclaw.Answer) {
 		none := openclaw.Answer{Err: fmt.Errorf("not asked: %w", why)}
 		return none, none
 	}
 	gateway := c.In.Gateway()
 	switch {
-	case !survey && !c.Gateway.Running:
+	case !c.AskAnyway && !c.Gateway.Running:
 		return notAsked(errors.New(c.Gateway.Why))
 	case gateway.Remote:
 		return notAsked(errors.New("the Gateway runs on another machine"))
@@ -84,7 +84,7 @@ func (c *checker) askGateway(ctx context.Context, started Check, survey bool) (s
 	// A Gateway that is still starting would fail an RPC that it passes once the
 	// checks have waited for it.
 	err := gateway.Ready(ctx)
-	askAnyway := survey && c.Patience <= 0 && errors.Is(err, openclaw.ErrNotReady)
+	askAnyway := c.AskAnyway && c.Patience <= 0 && errors.Is(err, openclaw.ErrNotReady)
 	if err != nil && !askAnyway {
 		return notAsked(err)
 	}
@@ -95,7 +95,7 @@ func (c *checker) askGateway(ctx context.Context, started Check, survey bool) (s
 		return gateway.Ask(ctx), c.health()
 	}
 	var wg sync.WaitGroup
-	if survey || c.Cause == cause.PluginFailure {
+	if c.AskAnyway || c.Cause == cause.PluginFailure {
 		wg.Go(func() { health = c.health() })
 	}
 	status = c.status()
@@ -116,10 +116,11 @@ func (c *checker) checkGateway(ctx context.Context) {
 		c.report.Stopped = c.Gateway.Stopped
 		return
 	}
-	err := c.cli.AwaitReady(ctx, c.Patience)
-	gateway := c.In.Gateway()
-	if err == nil && c.Steady > 0 {
-		err = gateway.StaysReady(ctx, c.Steady)
+	gateway, err := c.In.Gateway(), c.steady()
+	if err == nil {
+		if err = gateway.Ready(ctx); err != nil {
+			err = fmt.Errorf("the Gateway went down while it was being checked: %w", err)
+		}
 	}
 	switch {
 	case err != nil && c.Gateway.Unsure && !errors.Is(err, openclaw.ErrNotReady):

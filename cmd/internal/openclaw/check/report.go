@@ -79,6 +79,23 @@ func (r Report) Of(name Name) Check {
 	return Check{Name: name, Status: Skipped}
 }
 
+// Set adds a check, in place of any of its name.
+func (r *Report) Set(c Check) {
+	r.Checks = append(slices.DeleteFunc(r.Checks, func(old Check) bool { return old.Name == c.Name }), c)
+}
+
+// Fails reports whether one check fails.
+func (r Report) Fails(name Name) bool { return r.Of(name).Status == Fail }
+
+// IsDown reports that the Gateway does not answer.
+func (r Report) IsDown() bool { return r.Fails(Gateway) || r.Fails(RPC) }
+
+// IsBroken reports a fault that keeps OpenClaw from working, as opposed to one that only a check minds.
+func (r Report) IsBroken() bool { return r.IsDown() || r.Fails(CLI) }
+
+// IsDegraded reports that nothing fails but a channel.
+func (r Report) IsDegraded() bool { return r.Fails(Channels) && len(r.With(Fail)) == 1 }
+
 // Count is the number of Doctor's findings of one severity.
 func (r Report) Count(severity openclaw.Severity) int {
 	n := 0

@@ -116,3 +116,6 @@ func (s State) ServedSince(t time.Time) bool {
 		return b.Started.After(t) && b.Outcome != "startup_failed" && b.Ended.Sub(b.Started) >= StableAfter
 	})
 }
+
+// HoldsChannels reports that the crash-loop breaker was on at the last start, so that no channel started by itself.
+func (s State) HoldsChannels() bool { return len(s.Boots) > 0 && s.Boots[0].tripped }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 )
 
 // Stamp summarises files without opening them. It changes when one is written, created or removed.
@@ -16,4 +17,13 @@ func Stamp(paths ...string) string {
 		b.WriteByte(';')
 	}
 	return b.String()
+}
+
+// ModTime is when path itself last changed, or zero if it is not there.
+func ModTime(path string) time.Time {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
 }

@@ -1,4 +1,4 @@
-package repair
+package diagnose
 
 import (
 	"cmp"
@@ -32,12 +32,6 @@ func nameCause(e evidence) cause.Diagnosis {
 	return d
 }
 
-func (e evidence) fails(name check.Name) bool { return e.report.Of(name).Status == check.Fail }
-
-func (e evidence) isDown() bool { return e.fails(check.Gateway) || e.fails(check.RPC) }
-
-func (e evidence) isBroken() bool { return e.isDown() || e.fails(check.CLI) }
-
 func (e evidence) name(id cause.ID, lines ...string) *cause.Diagnosis {
 	return new(cause.Named(id, e.install, slices.DeleteFunc(lines, func(line string) bool { return line == "" })...))
 }
@@ -70,7 +64,7 @@ func (e evidence) byHost() *cause.Diagnosis {
 }
 
 func (e evidence) byLostFiles() *cause.Diagnosis {
-	if !e.isBroken() && !e.fails(check.PackageFiles) {
+	if !e.report.IsBroken() && !e.report.Fails(check.PackageFiles) {
 		return nil
 	}
 	var lines []string
@@ -95,7 +89,7 @@ func (e evidence) byLostFiles() *cause.Diagnosis {
 // byChangedFiles comes late: the user may have patched the package long before something else broke.
 func (e evidence) byChangedFiles() *cause.Diagnosis {
 	switch {
-	case !e.isBroken():
+	case !e.report.IsBroken():
 	case e.damagedPackage != "":
 		return e.damagedCode("not as in " + e.snapshot.Source() + ": " + e.damagedPackage)
 	case len(e.damage.Changed) > 0 && !e.isNewRelease():
@@ -130,7 +124,7 @@ func (e evidence) byDatabases() *cause.Diagnosis {
 
 func (e evidence) byDefinition() *cause.Diagnosis {
 	switch s := e.service; {
-	case !e.isDown() && !e.fails(check.Service):
+	case !e.report.IsDown() && !e.report.Fails(check.Service):
 	case !s.Defined && (s.Orphaned || e.lostService):
 		return e.restorable(e.name(cause.ServiceNotLoaded, cmp.Or(s.Path, "the service's definition")+" is gone"))
 	case s.LoadState == "masked", s.LoadState == "bad-setting", s.LoadState == "error":
@@ -163,24 +157,11 @@ func (e evidence) byChecks() *cause.Diagnosis {
 
 func (e evidence) byLastStart() *cause.Diagnosis {
 	for _, account := range e.lastStart {
-		f := openclaw.Failure{Kind: openclaw.Outage} // as free text, it could pass for an update's
-		f.Result.Steps = []openclaw.Step{{Name: "gateway start", StderrTail: complaintsIn(account.Text)}}
-		if d := e.trust(cause.Diagnose(f, e.install), account.Source); d != nil {
+		if d := e.trust(diagnoseStart(account, e.install), account.Source); d != nil {
 			return d
 		}
 	}
 	return nil
-}
-
-// complaintsIn leaves out what a run said before its first error.
-func complaintsIn(text string) string {
-	lines := strings.Split(text, "\n")
-	first := slices.IndexFunc(lines, func(line string) bool { return isComplaint(strings.ToLower(line)) })
-	if first < 0 || strings.Contains(lines[first], "Main process exited") {
-		return text
-	}
-	const context = 3 // Node names the file above the error
-	return strings.Join(lines[max(0, first-context):], "\n")
 }
 
 // trust returns a diagnosis made from text, unless it says little or what was measured says otherwise.
@@ -253,7 +234,7 @@ func (e evidence) isNewRelease() bool { return e.unproven && (e.otherBuild || e.
 
 // byRelease needs a death: a new release that was never started, or was stopped, has shown nothing.
 func (e evidence) byRelease() *cause.Diagnosis {
-	died := e.fails(check.CLI) || (e.isDown() && (e.service.Died() || e.crashedInPackage))
+	died := e.report.Fails(check.CLI) || (e.report.IsDown() && (e.service.Died() || e.crashedInPackage))
 	if isSuspect := e.isNewRelease() || (e.unproven && e.crashedInPackage); !died || !isSuspect {
 		return nil
 	}
@@ -271,7 +252,7 @@ func (e evidence) badRelease(lines ...string) *cause.Diagnosis {
 // byManager says why nothing starts a Gateway that has no other fault.
 func (e evidence) byManager() *cause.Diagnosis {
 	switch s := e.service; {
-	case !e.fails(check.Gateway) || e.answers:
+	case !e.report.Fails(check.Gateway) || e.answers:
 	case s.Defined && s.Unreachable != "":
 		return e.name(cause.ServiceManagerUnavailable, s.Unreachable)
 	case s.LoadState == "not-found":

@@ -1,4 +1,4 @@
-package update
+package change
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
 )
 
@@ -20,11 +21,11 @@ const (
 
 var errSilent = errors.New("it made no progress for over an hour, and was stopped")
 
-// runProgram runs a program under the keeper and the claim. The error quotes the end of its output.
-func (j *job) runProgram(ctx context.Context, what string, argv []string) error {
+// RunProgram runs a program under the keeper and the claim, in cli's environment. The error quotes the end of its output.
+func (s *Site) RunProgram(ctx context.Context, cli openclaw.CLI, what string, argv []string) error {
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	in := j.View.In
+	in := cli.In
 	var lastRecord time.Time
 	var silence *time.Timer
 	began := time.Now()
@@ -41,10 +42,10 @@ func (j *job) runProgram(ctx context.Context, what string, argv []string) error 
 	})
 	defer silence.Stop()
 
-	out := &output{redact: in.Redact, show: j.options.Output, onLine: func() { silence.Reset(silenceLimit) }}
-	ended, err := keeper.Run(running, j.Lease, keeper.Spec{
-		Path: argv[0], Args: argv[1:], Env: j.CLI.Env().With("NO_COLOR", "1"), Dir: j.CLI.Dir(),
-		Stdout: out, Stderr: out, Grace: j.Home.Config.Repair.Grace.Duration(),
+	out := &output{redact: in.Redact, show: s.Output, onLine: func() { silence.Reset(silenceLimit) }}
+	ended, err := keeper.Run(running, s.Lease, keeper.Spec{
+		Path: argv[0], Args: argv[1:], Env: cli.Env().With("NO_COLOR", "1"), Dir: cli.Dir(),
+		Stdout: out, Stderr: out, Grace: s.Home.Config.Repair.Grace.Duration(),
 	})
 	switch tail := out.tail(); {
 	case err != nil:
@@ -52,17 +53,7 @@ func (j *job) runProgram(ctx context.Context, what string, argv []string) error 
 	case running.Err() != nil:
 		return fmt.Errorf("%s failed: %w", what, context.Cause(running))
 	case ended.Status() != 0:
-		return &programError{what: what, status: ended.Status(), output: tail}
+		return fmt.Errorf("%s failed with exit status %d: %s", what, ended.Status(), tail)
 	}
 	return nil
-}
-
-// A programError is a program's own account of its failure, redacted.
-type programError struct {
-	what, output string
-	status       int
-}
-
-func (e *programError) Error() string {
-	return fmt.Sprintf("%s failed with exit status %d: %s", e.what, e.status, e.output)
 }

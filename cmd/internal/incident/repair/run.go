@@ -3,28 +3,22 @@ package repair
 import (
 	"context"
 	"errors"
-	"fmt"
-	"time"
 
 	"github.com/clawtriage/clawtriage/claims"
-	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
-	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 	"github.com/clawtriage/clawtriage/queue"
 )
 
 // A repairRun takes one incident as far as it can go now.
 type repairRun struct {
-	Worker
+	*Worker
+	facts
 	runner *Runner
 	store  *incident.Store
 	checks *sharedChecks
-
-	inc      incident.Incident // as last stored
-	progress progress
 
 	// tellLater keeps what intake finds until the claim and the hold are given back, when close calls flush.
 	tellLater event.Tell
@@ -32,81 +26,121 @@ type repairRun struct {
 
 	hold   *queue.Hold
 	taken  incident.Incident // as it was when the hold was taken
-	claims []claims.Claim    // the installation's recent ones, ours aside
 	prompt string            // as last saved
-	agent  agent.Agent
-	notes  []string      // what the attempt did, for the incident's reason
-	watch  *serviceWatch // while the attempt runs programs
+	reused bool              // the last checks shared commands that ran for another incident
 
-	restoreFacts *restoreFacts // as of the last checks
-	changed      time.Time     // when a fix last changed a file
-	damaged      []snapshot.ID // found so while unpacking
-	disabled     []string      // the plugins that the attempt turned off
-	guesses      []guess       // that stand, oldest first
+	attempt
 }
 
 func (r *Runner) newRun(view *intake.View, inc incident.Incident, checks *sharedChecks) *repairRun {
-	tellLater, flush := r.Tell.Deferred()
-	return &repairRun{
-		Worker: *r.newWorker(view), runner: r, store: r.store(), checks: checks, inc: inc, tellLater: tellLater, flush: flush,
-	}
+	h := &repairRun{Worker: NewWorker(r.Home, view, r.Tell), facts: facts{inc: inc}, runner: r, store: r.store(), checks: checks}
+	h.tellLater, h.flush = r.Tell.Deferred()
+	return h
 }
 
-// run is the repair loop: gather facts, decide, and do one step, which records what it did.
+// run takes the hold on the incident and then the claim on the installation, checks, and does what decide says.
 func (h *repairRun) run(ctx context.Context) (err error) {
 	defer func() { err = errors.Join(home.DropRefusal(err), h.close(ctx)) }()
+	if ctx.Err() != nil {
+		return nil
+	}
+	if err := h.announce(); err != nil {
+		return err
+	}
+	next, err := h.takeUp(ctx)
+	if err == nil && next.action == goOn {
+		next, err = h.assess(ctx)
+	}
+	if err == nil && next.changes() {
+		next, err = h.prepareAttempt(ctx, next)
+	}
+	switch {
+	case err != nil, ctx.Err() != nil: // what was read while stopping cannot be trusted
+		return err
+	case next.changes():
+		return h.runAttempt(ctx, next)
+	}
+	return h.conclude(ctx, next)
+}
+
+func (s step) changes() bool { return s.action == apply || s.action == runAgent }
+
+// takeUp returns goOn once the incident is held and is to be checked. It has the claim then, if it is queued.
+func (h *repairRun) takeUp(ctx context.Context) (step, error) {
+	if err := h.gather(ctx); err != nil {
+		return step{}, err
+	}
+	if next := mayHold(h.facts); next.action != goOn {
+		return next, nil
+	}
+	if err := h.takeHold(); err != nil || h.hold == nil {
+		return do(leave), err
+	}
+	next, err := h.reopen(ctx)
+	if err != nil || next.action != goOn || h.inc.State != incident.Queued {
+		return next, err
+	}
+	if err := h.takeClaim(ctx); err != nil || h.hasClaim {
+		return next, err
+	}
+	return mayCheck(h.facts), nil // with the claim that is in the way
+}
+
+// reopen brings a held incident up to date with what dead workers and the user have done.
+func (h *repairRun) reopen(ctx context.Context) (step, error) {
 	for {
-		f, err := h.gather(ctx)
-		if err != nil {
-			return err
+		if err := h.gather(ctx); err != nil || !h.inc.State.Open() {
+			return do(leave), err
 		}
-		s := decide(f)
-		if err := h.do(ctx, s, f); err != nil || s.action.isLast() {
-			return err
+		err := errors.Join(h.copyAttempts(), h.retryAfterLostGuess())
+		next := mayCheck(h.facts)
+		switch {
+		case err != nil:
+		case next.action == requeue:
+			err = h.apply(incident.Requeue, h.explain(next.reason))
+		case next.action == retry:
+			err = h.apply(incident.Retry, h.explain(next.reason))
+		default:
+			return next, nil
+		}
+		if err != nil {
+			return next, err
 		}
 	}
 }
 
-func (h *repairRun) do(ctx context.Context, s step, f facts) error {
-	why := f.explain(s.reason)
-	switch s.action {
-	case leave:
+func (h *repairRun) copyAttempts() error {
+	missing := h.unrecordedAttempts()
+	if len(missing) == 0 {
 		return nil
-	case announce:
-		return h.announce()
+	}
+	return h.change(func(inc *incident.Incident) error {
+		inc.Attempts = append(inc.Attempts, missing...)
+		return nil
+	})
+}
+
+// assess runs the checks, and the slow ones too if the decision needs them.
+func (h *repairRun) assess(ctx context.Context) (step, error) {
+	for full := false; ; full = true {
+		if err := h.runChecks(ctx, full); err != nil {
+			return step{}, err
+		}
+		if next := decide(h.facts); next.action != checkFully {
+			return next, nil
+		}
+	}
+}
+
+// conclude records how a run ends that makes no attempt.
+func (h *repairRun) conclude(ctx context.Context, s step) error {
+	why := h.explain(s.reason)
+	switch s.action {
 	case wait:
 		return h.wait(why)
-	case takeHold:
-		return h.takeHold()
-	case copyAttempts:
-		return h.change(func(inc *incident.Incident) error {
-			inc.Attempts = append(inc.Attempts, f.unrecordedAttempts()...)
-			return nil
-		})
-	case requeue:
-		return h.apply(incident.Requeue, why)
-	case retry:
-		return h.apply(incident.Retry, why)
-	case takeClaim:
-		return h.takeClaim(ctx)
-	case runChecks:
-		return h.runChecks(ctx, f)
-	case checkFully:
-		h.progress.askFullChecks()
-		return nil
-	case reserve:
-		return h.reserve(ctx)
-	case beginAttempt:
-		return h.beginAttempt(ctx)
 	case adoptAttempt:
-		h.progress.attempt = attemptCut
-		h.progress.markChanged(true)
 		h.note(why)
-		return h.recordRestores()
-	case findAgent, askUser, runFix, runRemedy, runAgent, checkAgain:
-		return h.duringAttempt(ctx, func(ctx context.Context) error { return h.work(ctx, s, f) })
-	case endAttempt:
-		return h.endAttempt(s.reason, f)
+		return h.endCutAttempt(ctx)
 	case judgeAttempt:
 		return h.judgeAttempt()
 	case resolve:
@@ -114,30 +148,16 @@ func (h *repairRun) do(ctx context.Context, s step, f facts) error {
 	case supersede:
 		return h.supersede(why)
 	case handOff:
-		return h.handOff(why, f.nextStep(s.reason))
+		return h.handOff(why, h.nextStep(s.reason))
 	}
-	return fmt.Errorf("the repair has no step %q", s.action)
-}
-
-// work does the steps that take time, and that stopping the Gateway's service cancels.
-func (h *repairRun) work(ctx context.Context, s step, f facts) error {
-	switch s.action {
-	case findAgent:
-		return h.findAgent(ctx, f)
-	case askUser:
-		return h.askUser(ctx, f)
-	case runFix:
-		return h.runFix(ctx, s.fix, f)
-	case runRemedy:
-		return h.runRemedy(ctx, s.remedy, f)
-	case runAgent:
-		return h.runAgent(ctx, f)
-	}
-	return h.checkAgain(ctx, f)
+	return nil
 }
 
 // announce prints a diagnosis that was made with nobody listening.
 func (h *repairRun) announce() error {
+	if !h.inc.Untold {
+		return nil
+	}
 	err := h.change(func(inc *incident.Incident) error { inc.Untold = false; return nil })
 	if err == nil {
 		h.Tell(event.Item{Kind: event.Diagnosed, Incident: h.inc})
@@ -163,17 +183,16 @@ func (h *repairRun) wait(why string) error {
 	return err
 }
 
-// takeHold keeps other processes off this incident.
+// takeHold keeps other processes off this incident. If one of them has it, the hold stays nil.
 func (h *repairRun) takeHold() (err error) {
 	h.hold, err = h.store.Take(string(h.inc.ID))
 	if errors.Is(err, queue.ErrHeld) {
-		h.progress.hold = refused
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	h.progress.hold, h.taken = granted, h.inc
+	h.taken = h.inc
 	err = h.reload() // another process may have handled it since it was listed
 	h.taken = h.inc
 	return err
@@ -184,16 +203,15 @@ func (h *repairRun) takeClaim(ctx context.Context) error {
 	err := h.Claim(ctx, string(h.inc.ID), len(h.inc.Attempts))
 	if conflict, ok := errors.AsType[*claims.ConflictError](err); ok {
 		// It may belong to another profile that shares the package.
-		h.progress.claim = refused
 		h.claims = append(h.claims, conflict.Claim)
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	h.progress.claim = granted
+	h.hasClaim = true
 	// Only now can no other claim come or go.
-	if err := h.listClaims(ctx); err != nil {
+	if err := errors.Join(h.listClaims(ctx), h.copyAttempts()); err != nil {
 		return err
 	}
 	return h.apply(incident.Start, "holding claim "+string(h.Lease.ID()))
@@ -231,7 +249,7 @@ func (h *repairRun) close(ctx context.Context) error {
 			errs = append(errs, home.DropRefusal(h.apply(incident.Requeue, "interrupted before any attempt")))
 		}
 		reason := "incident " + string(h.inc.State)
-		if h.progress.serviceStopped {
+		if h.serviceStopped {
 			reason = intake.StoppedByOperator
 		}
 		// A fence is recorded in the claim and in the incident's reason; it is not our failure.

@@ -1,0 +1,90 @@
+package change
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/change/remedy"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
+)
+
+// Terms say on whose behalf a plan is applied.
+type Terms struct {
+	Start     bool // the Gateway is meant to run, and we may start it
+	ByHand    bool
+	InUpdate  bool
+	Blameless bool          // a version that goes back is not at fault
+	Limit     time.Duration // on a command; with none, only a long silence ends it
+}
+
+// Prepare works out the step that a plan comes to. It writes nothing.
+func (s *Site) Prepare(ctx context.Context, plan remedy.Plan, terms Terms) (step *snapshot.Restore, err error) {
+	store, in := s.Snapshots(), s.CLI.In
+	switch {
+	case len(plan.PutBack) > 0:
+		step, err = store.Plan(plan.From, plan.PutBack)
+	case len(plan.Undo) > 0:
+		step, err = store.PlanUndo(plan.Undo...)
+	default:
+		step = store.PlanCommand(in.Redact(plan.Run.String()), s.CLI.Program)
+		// A Gateway that serves is not stopped for a command, which may fail to mend what its next start needs.
+		step.Live = plan.Run != nil && (!terms.Start || in.Gateway().Ready(ctx) == nil)
+		step.InUpdate = terms.InUpdate
+	}
+	if err != nil {
+		return nil, err
+	}
+	step.Remedy, step.Plan, step.Evidence = string(plan.Remedy), plan.What, plan.Evidence
+	step.Guess, step.Hint = plan.Guess, plan.Hint
+	step.Start, step.ByHand, step.Blameless = terms.Start && !step.Live, terms.ByHand, terms.Blameless
+	return step, nil
+}
+
+// Apply makes a change, and returns its step, which says what became of the files.
+// It needs the claim and the reservation. Only Prove says whether the change helped.
+func (s *Site) Apply(ctx context.Context, plan remedy.Plan, terms Terms) (snapshot.Restore, error) {
+	step, err := s.Prepare(ctx, plan, terms)
+	if err != nil {
+		step = &snapshot.Restore{Plan: plan.What, Step: snapshot.Abandoned}
+		if plan.From != nil {
+			step.Snapshot = plan.From.Snapshot.ID
+		}
+	} else {
+		err = s.apply(ctx, step, plan, terms)
+	}
+	s.Steps = append(s.Steps, *step)
+	return *step, err
+}
+
+func (s *Site) apply(ctx context.Context, step *snapshot.Restore, plan remedy.Plan, terms Terms) error {
+	if step.Claim = s.Lease.ID(); step.Guess != "" {
+		if err := s.noteGuess(); err != nil {
+			return err
+		}
+	}
+	if len(plan.PutBack)+len(plan.Undo) > 0 {
+		return s.Snapshots().Restore(ctx, step, s.gate())
+	}
+	return s.Snapshots().Run(ctx, step, s.gate(), func(ctx context.Context) error {
+		cli := s.CLI
+		cli.LeaveService = !step.Live || !terms.Start
+		argv := cli.ManagerArgv(plan.Run...)
+		if plan.Run[0] == "openclaw" {
+			if err := cli.In.CheckReads(ctx, cli.Program.Package()); err != nil {
+				return err
+			}
+			argv = cli.Argv(plan.Run[1:]...)
+		}
+		if argv == nil {
+			return fmt.Errorf("%s was not found on PATH", plan.Run[0])
+		}
+		if terms.Limit > 0 {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeoutCause(ctx, terms.Limit, fmt.Errorf("it did not end within %s", terms.Limit))
+			defer cancel()
+		}
+		s.Say("Running " + step.Command + "...")
+		return s.RunProgram(ctx, cli, step.Command, argv)
+	})
+}
