@@ -34,9 +34,6 @@ func (in *Installation) Address() Address {
 // Command is the clawtriage command with args that acts on this installation, ready to be pasted.
 func (in *Installation) Command(args ...string) string { return in.Address().Command(args...) }
 
-// Flags are what a clawtriage command needs, after its other words, to select this installation. They may be "".
-func (in *Installation) Flags() string { return strings.TrimPrefix(in.Command(), "clawtriage") }
-
 // Command is a clawtriage command line. The selectors come last.
 func (a Address) Command(args ...string) string {
 	argv := append([]string{"clawtriage"}, args...)

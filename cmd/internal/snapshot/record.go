@@ -225,7 +225,7 @@ func (r Restore) Advice(in *openclaw.Installation) (lines []string) {
 	}
 	lines = append(lines, "To undo it: "+in.Command("restore", "--undo"))
 	if r.Hint.Why != "" {
-		lines = append(lines, r.Hint.Why+": "+in.OpenClawCommand(r.Hint.Args...))
+		lines = append(lines, r.Hint.Why+": "+in.Address().OpenClaw(r.Hint.Args...))
 	}
 	if r.Has(State) {
 		lines = append(lines, "Stored data went back: a channel such as WhatsApp may need linking again, "+
@@ -233,7 +233,7 @@ func (r Restore) Advice(in *openclaw.Installation) (lines []string) {
 	}
 	if r.WentBack() {
 		lines = append(lines, fmt.Sprintf("To keep OpenClaw from installing %s again: %s",
-			r.Before.Version, in.OpenClawCommand("config", "set", "update.auto.enabled", "false")))
+			r.Before.Version, in.Address().OpenClaw("config", "set", "update.auto.enabled", "false")))
 	}
 	if len(r.Pin) > 0 {
 		lines = append(lines, fmt.Sprintf("%s's records still name the other version, and its next install may bring "+

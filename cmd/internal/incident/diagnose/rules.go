@@ -10,7 +10,6 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/service"
-	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
 )
 
 // maxEvidence bounds one line of evidence.
@@ -40,18 +39,10 @@ func (e evidence) name(id cause.ID, lines ...string) *cause.Diagnosis {
 func (e evidence) restorable(d *cause.Diagnosis, flags ...string) *cause.Diagnosis {
 	if e.snapshot.ID != "" {
 		d.Next = slices.DeleteFunc(d.Next, func(step string) bool { return strings.HasPrefix(step, "clawtriage ") })
-		command := e.command("clawtriage", append([]string{"restore"}, flags...)...)
+		command := e.install.Address().Command(append([]string{"restore"}, flags...)...)
 		d.Next = slices.Insert(d.Next, 0, command+"  # from "+e.snapshot.Source()+"; it shows the changes and asks first")
 	}
 	return d
-}
-
-func (e evidence) command(program string, args ...string) string {
-	argv := []string{program}
-	if e.install.Profile != "" {
-		argv = append(argv, "--profile", e.install.Profile)
-	}
-	return shell.Native.Line(append(argv, args...)...)
 }
 
 func (e evidence) byHost() *cause.Diagnosis {
@@ -108,7 +99,7 @@ func (e evidence) changedFiles() string {
 func (e evidence) damagedCode(lines ...string) *cause.Diagnosis {
 	d := e.name(cause.MissingModule, lines...)
 	d.Summary = "Files of OpenClaw's package are missing or damaged."
-	d.Next = []string{e.install.Reinstall(), e.command("openclaw", "gateway", "restart")}
+	d.Next = []string{e.install.Reinstall(), e.install.Address().OpenClaw("gateway", "restart")}
 	return e.restorable(d)
 }
 
@@ -141,7 +132,7 @@ func (e evidence) byDefinition() *cause.Diagnosis {
 func (e evidence) staleService(id cause.ID, summary, gone string) *cause.Diagnosis {
 	d := e.name(id, fmt.Sprintf("%s runs %s, which is gone", e.service.Name, gone))
 	d.Summary, d.Who = summary, cause.Agent
-	d.Next = []string{e.command("openclaw", "gateway", "install", "--force") + "  # writes the service anew, and starts it"}
+	d.Next = []string{e.install.Address().OpenClaw("gateway", "install", "--force") + "  # writes the service anew, and starts it"}
 	return e.restorable(d, "--only", "service")
 }
 
@@ -200,8 +191,8 @@ func (e evidence) byPlugin() *cause.Diagnosis {
 	d := e.name(cause.PluginFailure, append([]string{"the Gateway's crash points at the plugin " + id}, e.lastWords()...)...)
 	d.Summary = "The plugin " + id + " crashes the Gateway."
 	d.Next = []string{
-		e.command("openclaw", "plugins", "disable", "--", id) + "  # until it is mended",
-		e.command("openclaw", "gateway", "restart"),
+		e.install.Address().OpenClaw("plugins", "disable", "--", id) + "  # until it is mended",
+		e.install.Address().OpenClaw("gateway", "restart"),
 	}
 	return d
 }

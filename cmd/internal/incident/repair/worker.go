@@ -17,6 +17,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
 
@@ -88,6 +89,14 @@ func (w *Worker) Describe(restores []snapshot.Restore) (all []incident.Restore, 
 // steadyTime is how long a Gateway that has been crashing must stay up to pass.
 func (w *Worker) steadyTime(ctx context.Context) time.Duration {
 	state, _ := w.View.In.ReadState(ctx) // a database that cannot be read records no crash
+	if state.CrashesAfter(time.Now()) == 0 {
+		return 0
+	}
+	// State that has gone back lacks the end of the start that it was copied in, which is no crash.
+	history, _ := w.Snapshots().History() // without it the watch is only longer
+	if i := slices.IndexFunc(history, func(step snapshot.Restore) bool { return step.Has(snapshot.State) }); i >= 0 {
+		state.Boots = slices.DeleteFunc(state.Boots, func(b statedb.Boot) bool { return b.Started.Before(history[i].Started) })
+	}
 	return min(state.CrashesAfter(time.Now()), w.Home.Config.Checks.Timeout.Duration())
 }
 
