@@ -19,9 +19,6 @@ var (
 	openclawAdvice = regexp.MustCompile(`(^|[^\x60])\bopenclaw (--profile|gateway|doctor|update|config|plugins|channels|devices)\b`)
 )
 
-// unselected removes the advice of a repair that is known to lack its selector.
-var unselected = strings.NewReplacer("to make one, run: clawtriage repair", "")
-
 func TestPrintedCommandsSelectTheInstallation(t *testing.T) {
 	t.Parallel()
 	for flag, tt := range map[string]struct{ folder, value, ours, theirs string }{
@@ -48,7 +45,7 @@ func TestPrintedCommandsSelectTheInstallation(t *testing.T) {
 			all := strings.Join(printed, "")
 			run("show " + regexp.MustCompile(`clawtriage show (\S+)`).FindStringSubmatch(all)[1])
 			e2etest.WantAlerts(t, bot, "Next: ")
-			all = unselected.Replace(strings.Join(append(printed, bot.Texts()...), "\n"))
+			all = strings.Join(append(printed, bot.Texts()...), "\n")
 
 			for advice, selector := range map[*regexp.Regexp]string{clawtriageAdvice: tt.ours, openclawAdvice: tt.theirs} {
 				if !advice.MatchString(all) {

@@ -131,7 +131,8 @@ func (j *job) checkKind(ctx context.Context) error {
 	case in.ExternallySupervised():
 		return refuse(cause.ServiceOwnership, "an external supervisor manages this installation; update it there")
 	case program.Manager() == openclaw.Git, in.Config().Updates().Channel == "dev":
-		return refuse("", "a snapshot cannot hold a git checkout, so there would be no way back; use: openclaw update")
+		return refuse("", "a snapshot cannot hold a git checkout, so there would be no way back; use: %s",
+			in.Address().OpenClaw("update"))
 	case program.SharesProject():
 		return refuse("", "pnpm installed it in one group with other packages, which a snapshot cannot hold; "+
 			"install it alone with: pnpm add --global openclaw@%s", j.u.From)

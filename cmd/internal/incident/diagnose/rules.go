@@ -247,9 +247,7 @@ func (e evidence) byManager() *cause.Diagnosis {
 	case s.Defined && s.Unreachable != "":
 		return e.name(cause.ServiceManagerUnavailable, s.Unreachable)
 	case s.LoadState == "not-found":
-		return e.name(cause.ServiceNotLoaded, "systemd has no unit "+s.Name)
-	case s.Manager == service.Launchd && s.State == service.Stopped:
-		return e.name(cause.ServiceNotLoaded, "launchd has not loaded "+s.Name)
+		return e.name(cause.ServiceNotLoaded, fmt.Sprintf("%s has not loaded %s", s.Manager, s.Name))
 	}
 	return nil
 }

@@ -177,7 +177,8 @@ func (r *Runner) finishRestore(ctx context.Context, view *intake.View) (finished
 		return false, nil
 	}
 	err = w.WithClaim(ctx, "restore", func() error { return w.Finish(ctx) })
-	if change.IsOthersWork(err) {
+	// A fence is told of by itself, and the incidents behind it still need their diagnosis.
+	if _, conflicts := errors.AsType[*claims.ConflictError](err); conflicts || change.IsOthersWork(err) {
 		return false, nil
 	}
 	if err != nil {

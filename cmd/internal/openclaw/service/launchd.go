@@ -97,7 +97,11 @@ func (launchd) state(ctx context.Context, query Query, d *Definition) State {
 	return Running
 }
 
-func (launchd) explain(context.Context, Query, *Report) {}
+func (launchd) explain(_ context.Context, _ Query, r *Report) {
+	if r.State == Stopped {
+		r.LoadState = "not-found"
+	}
+}
 
 func (launchd) lastFailure(context.Context, Query, *Definition, time.Time) string { return "" }
 

@@ -45,7 +45,7 @@ type Report struct {
 	State State
 	// NotAsked says that the manager is one whose answer would tell nothing.
 	NotAsked string
-	// The rest is asked of systemd, and only of a service that does not run.
+	// The rest is asked only of a service that does not run. Of the other managers, launchd knows LoadState.
 	LoadState   string // "loaded", "not-found", "masked", "bad-setting"
 	Result      string // "exit-code", "oom-kill", "start-limit-hit"
 	ExitStatus  string
