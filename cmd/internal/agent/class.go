@@ -21,12 +21,10 @@ const (
 )
 
 // Known reports whether c is one of the classes.
-func (c Class) Known() bool {
-	switch c {
-	case ClassAuth, ClassRateLimited, ClassUnhealthy, ClassNotFound, ClassTimeout, ClassNetwork, ClassOther:
-		return true
-	}
-	return false
+func (c Class) Known() bool { return c == ClassOther || classPhrases[c] != "" }
+
+var statusClasses = map[int]Class{
+	401: ClassAuth, 403: ClassAuth, 404: ClassNotFound, 408: ClassTimeout, 429: ClassRateLimited, 504: ClassTimeout,
 }
 
 // statusInText finds an HTTP status only where it is introduced as one, so that
@@ -55,16 +53,9 @@ func Classify(status int, message string) Class {
 	if m := statusInText.FindStringSubmatch(message); status == 0 && m != nil {
 		status, _ = strconv.Atoi(m[1]) // three digits
 	}
-	switch {
-	case status == 401 || status == 403:
-		return ClassAuth
-	case status == 404:
-		return ClassNotFound
-	case status == 408 || status == 504:
-		return ClassTimeout
-	case status == 429:
-		return ClassRateLimited
-	case status >= 500:
+	if class, ok := statusClasses[status]; ok {
+		return class
+	} else if status >= 500 {
 		return ClassUnhealthy
 	}
 	for _, c := range classWords {

@@ -35,29 +35,33 @@ func (in ToolInput) Subject() string {
 
 // OpenCalls remembers the latest tool starts, for agents that do not repeat a
 // call's arguments when they refuse it.
-type OpenCalls struct {
-	starts []Event
-}
+type OpenCalls []Event
 
 // Start remembers a call, and returns its event.
 func (o *OpenCalls) Start(call, tool string, in ToolInput) Event {
 	const keep = 16
-	if len(o.starts) == keep {
-		o.starts = append(o.starts[:0], o.starts[1:]...)
-	}
 	e := Event{Kind: KindToolStart, Call: call, Tool: tool, Text: in.Subject()}
-	o.starts = append(o.starts, e)
+	*o = append((*o)[max(0, len(*o)-keep+1):], e)
 	return e
 }
 
 // As returns the start of call as an event of another kind.
 func (o *OpenCalls) As(kind Kind, call string) Event {
 	e := Event{Call: call}
-	for _, start := range o.starts {
+	for _, start := range *o {
 		if start.Call == call {
 			e = start
 		}
 	}
 	e.Kind = kind
 	return e
+}
+
+// AnthropicUsage is a request's tokens as Anthropic's API counts them.
+type AnthropicUsage struct {
+	InputTokens      int64    `json:"input_tokens"`
+	OutputTokens     int64    `json:"output_tokens"`
+	CacheReadTokens  int64    `json:"cache_read_input_tokens"`
+	CacheWriteTokens int64    `json:"cache_creation_input_tokens"`
+	CostUSD          *float64 `json:"-"` // so that it converts to a Usage
 }

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"slices"
 	"time"
 )
 
@@ -27,12 +28,10 @@ const (
 
 // Known reports whether k is one of the kinds.
 func (k Kind) Known() bool {
-	switch k {
-	case KindStart, KindProgress, KindText, KindReasoning, KindToolStart, KindToolEnd, KindDenied,
-		KindUsage, KindRetry, KindHeartbeat, KindNotice, KindFailure, KindEnd:
-		return true
-	}
-	return false
+	return slices.Contains([]Kind{
+		KindStart, KindProgress, KindText, KindReasoning, KindToolStart, KindToolEnd, KindDenied,
+		KindUsage, KindRetry, KindHeartbeat, KindNotice, KindFailure, KindEnd,
+	}, k)
 }
 
 // Event is one thing that happened in a turn, in the same form for every agent.
@@ -57,11 +56,7 @@ type Event struct {
 
 // Progress reports whether the event shows work. Retries and heartbeats do not.
 func (e Event) Progress() bool {
-	switch e.Kind {
-	case KindProgress, KindText, KindReasoning, KindToolStart, KindToolEnd:
-		return true
-	}
-	return false
+	return slices.Contains([]Kind{KindProgress, KindText, KindReasoning, KindToolStart, KindToolEnd}, e.Kind)
 }
 
 // Usage is what a turn spent. No token is in two of the counts.

@@ -53,11 +53,8 @@ func newGate(ctx context.Context, t Turn) *Gate {
 	return g
 }
 
-// A Decision says whether a tool call may run. The zero value refuses it.
-type Decision struct {
-	Allow  bool   `json:"allow"`
-	Reason string `json:"reason"` // what to tell the model of a refusal
-}
+// A Decision says whether a tool call may run, and what to tell the model if not. The zero value refuses it.
+type Decision = guard.Decision
 
 func refuse(why string) Decision { return Decision{Reason: VetoPrefix + why} }
 

@@ -121,13 +121,8 @@ type result struct {
 	Reason    string       `json:"terminal_reason"`
 	Denials   []toolDenial `json:"permission_denials"`
 	TotalCost *float64     `json:"total_cost_usd"`
-	Usage     struct {
-		Input      int64 `json:"input_tokens"`
-		Output     int64 `json:"output_tokens"`
-		CacheRead  int64 `json:"cache_read_input_tokens"`
-		CacheWrite int64 `json:"cache_creation_input_tokens"`
-	}
-	ByModel map[string]struct {
+	Usage     agent.AnthropicUsage
+	ByModel   map[string]struct {
 		InputTokens, OutputTokens                      int64
 		CacheReadInputTokens, CacheCreationInputTokens int64
 		CostUSD                                        *float64
@@ -143,9 +138,7 @@ type decoder struct {
 
 func (d *decoder) Decode(line []byte) []agent.Event {
 	var l record
-	if !wire.Parse(line, &l) {
-		return nil
-	}
+	wire.Parse(line, &l)
 	switch l.Type {
 	case "system":
 		return d.system(l)
@@ -252,8 +245,5 @@ func (d *decoder) usage(r result) (sum agent.Usage) {
 	if len(r.ByModel) > 0 {
 		return sum
 	}
-	return agent.Usage{
-		InputTokens: r.Usage.Input, OutputTokens: r.Usage.Output,
-		CacheReadTokens: r.Usage.CacheRead, CacheWriteTokens: r.Usage.CacheWrite,
-	}.Priced(cost)
+	return agent.Usage(r.Usage).Priced(cost)
 }

@@ -108,9 +108,7 @@ func (d *decoder) Meter(isOver bool) []agent.Event {
 
 func (d *decoder) Decode(line []byte) []agent.Event {
 	var l record
-	if !wire.Parse(line, &l) {
-		return nil
-	}
+	wire.Parse(line, &l)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	switch l.Type {

@@ -83,25 +83,14 @@ func gitFolders(dir string) []string {
 	return nil
 }
 
-// trusts remembers the setting that trusts the hooks, by trustKey.
+// trusts remembers the setting that trusts the hooks, until Codex is replaced or given another home.
 var trusts sync.Map
-
-// A trustKey changes when Codex is replaced or given another home.
-type trustKey struct {
-	path, home, codexHome string
-	size, changed         int64
-}
 
 // trustSetting returns the setting under which Codex says that it will run the
 // hooks. It skips an untrusted hook without a word.
 func trustSetting(g *agent.Gate) (string, error) {
 	t := g.Turn
-	key := trustKey{path: t.Agent.Path, home: t.Env.Get("HOME"), codexHome: t.Env.Get("CODEX_HOME")}
-	for _, path := range []string{t.Agent.Path, t.Agent.Script} {
-		if info, err := os.Stat(path); err == nil {
-			key.size, key.changed = info.Size(), info.ModTime().UnixNano()
-		}
-	}
+	key := [...]string{t.Agent.Path, osutil.Stamp(t.Agent.Path, t.Agent.Script), t.Env.Get("HOME"), t.Env.Get("CODEX_HOME")}
 	g.OnClose(func(loaded bool) {
 		if !loaded {
 			trusts.Delete(key)

@@ -79,9 +79,7 @@ func (r *rollout) line(line []byte) {
 			}
 		}
 	}
-	if !wire.Parse(line, &l) {
-		return
-	}
+	wire.Parse(line, &l)
 	if item := l.Payload.Type; l.Type == "response_item" {
 		r.isCalling = strings.Contains(item, "_call") && item != "web_search_call" // which is part of a response
 	}

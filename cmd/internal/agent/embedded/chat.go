@@ -48,7 +48,7 @@ type chatTool struct {
 }
 
 func chatTools() (all []chatTool) {
-	for _, f := range functions() {
+	for _, f := range functions {
 		all = append(all, chatTool{"function", f})
 	}
 	return all

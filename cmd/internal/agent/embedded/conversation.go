@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
@@ -60,16 +61,6 @@ type call struct {
 	signature json.RawMessage
 }
 
-func callsByID(history []message) map[string]call {
-	calls := map[string]call{}
-	for _, m := range history {
-		for _, c := range m.Calls {
-			calls[c.ID] = c
-		}
-	}
-	return calls
-}
-
 var callID = lazyregexp.MustCompile(`^[\w-]{1,40}$`)
 
 // newCall mends what the APIs would refuse to be sent back. Arguments that are
@@ -99,10 +90,7 @@ type conversation struct {
 
 // openConversation begins a conversation, or reads the one with that id.
 func openConversation(dir, id string, r redactor) (*conversation, error) {
-	c := &conversation{id: id, redactor: r}
-	if id == "" {
-		c.id = uuid.NewString()
-	}
+	c := &conversation{id: cmp.Or(id, uuid.NewString()), redactor: r}
 	c.path = filepath.Join(dir, c.id+".json")
 	if id == "" {
 		return c, nil
@@ -167,11 +155,8 @@ func (c *conversation) dropOldOutput() {
 // record adds m and saves the conversation durably.
 func (c *conversation) record(m message) error {
 	c.add(m)
-	data, err := json.Marshal(conversation{Version: conversationVersion, Messages: c.saved})
-	if err == nil {
-		err = queue.WriteFile(c.path, data)
-	}
-	if err != nil {
+	data := encode(conversation{Version: conversationVersion, Messages: c.saved})
+	if err := queue.WriteFile(c.path, data); err != nil {
 		return fmt.Errorf("cannot save the conversation: %w", err)
 	}
 	return nil

@@ -51,7 +51,7 @@ type geminiFunction struct {
 
 // gemini calls Google's generateContent API.
 func (e endpoint) gemini(ctx context.Context, system string, history []message) (answer, *providerError) {
-	req := geminiRequest{Contents: e.geminiContents(history), Tools: []geminiTools{{functions()}}}
+	req := geminiRequest{Contents: e.geminiContents(history), Tools: []geminiTools{{functions}}}
 	if req.Config.MaxTokens = e.MaxTokens; system != "" {
 		req.System.Parts = []json.RawMessage{encode(geminiPart{Text: system})}
 	}

@@ -23,11 +23,7 @@ var errNoMessage = errors.New("its answer holds no message: check the provider's
 // post sends one JSON request to the route. Each API takes one such call and no stream, so none
 // needs a client library. It follows no redirect, which could take the key to another host.
 func (e endpoint) post(ctx context.Context, path string, request, answer any) *providerError {
-	body, err := json.Marshal(request)
-	if err != nil {
-		return &providerError{err: err}
-	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, e.URL+path, bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, e.URL+path, bytes.NewReader(encode(request)))
 	if err != nil {
 		return &providerError{err: err}
 	}
@@ -71,20 +67,6 @@ func (e endpoint) setHeaders(h http.Header) {
 	for name, value := range e.Headers {
 		h.Set(name, value)
 	}
-}
-
-// A function is a tool as all the APIs but Anthropic's declare one.
-type function struct {
-	Name        toolName `json:"name"`
-	Description string   `json:"description"`
-	Parameters  schema   `json:"parameters"`
-}
-
-func functions() (all []function) {
-	for _, t := range toolSpecs {
-		all = append(all, function{t.name, t.description, t.schema})
-	}
-	return all
 }
 
 // encode is for values made of strings and JSON, which cannot fail.

@@ -23,7 +23,7 @@ type messagesRequest struct {
 type messagesTool struct {
 	Name        toolName `json:"name"`
 	Description string   `json:"description"`
-	Schema      schema   `json:"input_schema"`
+	Parameters  schema   `json:"input_schema"`
 }
 
 type messagesTurn struct {
@@ -45,8 +45,8 @@ type messagesBlock struct {
 // messages calls the Anthropic Messages API.
 func (e endpoint) messages(ctx context.Context, system string, history []message) (answer, *providerError) {
 	req := messagesRequest{Model: e.Model, MaxTokens: cmp.Or(e.MaxTokens, defaultOutputTokens), System: system}
-	for _, t := range toolSpecs {
-		req.Tools = append(req.Tools, messagesTool{t.name, t.description, t.schema})
+	for _, t := range functions {
+		req.Tools = append(req.Tools, messagesTool(t))
 	}
 	for _, m := range history {
 		next := e.messagesTurn(m)
@@ -61,12 +61,7 @@ func (e endpoint) messages(ctx context.Context, system string, history []message
 	var res struct {
 		Content    []json.RawMessage
 		StopReason string `json:"stop_reason"`
-		Usage      struct {
-			Input      int64 `json:"input_tokens"`
-			Output     int64 `json:"output_tokens"`
-			CacheRead  int64 `json:"cache_read_input_tokens"`
-			CacheWrite int64 `json:"cache_creation_input_tokens"`
-		}
+		Usage      agent.AnthropicUsage
 	}
 	if err := e.post(ctx, "/v1/messages", req, &res); err != nil {
 		return answer{}, err
@@ -74,10 +69,7 @@ func (e endpoint) messages(ctx context.Context, system string, history []message
 	if res.StopReason == "" && len(res.Content) == 0 {
 		return answer{}, &providerError{err: errNoMessage}
 	}
-	a := answer{cutOff: res.StopReason == "max_tokens", usage: agent.Usage{
-		InputTokens: res.Usage.Input, OutputTokens: res.Usage.Output,
-		CacheReadTokens: res.Usage.CacheRead, CacheWriteTokens: res.Usage.CacheWrite,
-	}}
+	a := answer{cutOff: res.StopReason == "max_tokens", usage: agent.Usage(res.Usage)}
 	for _, raw := range res.Content {
 		var block messagesBlock
 		_ = json.Unmarshal(raw, &block) // a block of another shape is of a type that is not read

@@ -94,21 +94,15 @@ func (l *loop) ask(ctx context.Context) (message, *providerError) {
 	}
 }
 
+var senders = map[api]func(endpoint, context.Context, string, []message) (answer, *providerError){
+	apiMessages: endpoint.messages, apiChat: endpoint.chat, apiResponses: endpoint.responses,
+	apiOllama: endpoint.ollama, apiGemini: endpoint.gemini,
+}
+
 func (e endpoint) call(ctx context.Context, system string, history []message) (answer, *providerError) {
 	ctx, cancel := context.WithTimeout(ctx, e.Timeout)
 	defer cancel()
-	send := e.chat
-	switch e.API {
-	case apiMessages:
-		send = e.messages
-	case apiResponses:
-		send = e.responses
-	case apiOllama:
-		send = e.ollama
-	case apiGemini:
-		send = e.gemini
-	}
-	a, err := send(ctx, system, history)
+	a, err := senders[e.API](e, ctx, system, history)
 	if err == nil && a.cutOff && (len(a.Calls) > 0 || a.Text == "") {
 		// Half a call could write half a file.
 		err = &providerError{err: errors.New("its answer was cut off at the limit on output tokens")}

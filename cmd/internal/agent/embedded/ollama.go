@@ -48,13 +48,14 @@ func (e endpoint) ollama(ctx context.Context, system string, history []message) 
 	if system != "" {
 		req.Messages = append(req.Messages, ollamaMessage{Role: roleSystem, Content: system})
 	}
-	calls := callsByID(history)
+	tools := map[string]toolName{} // by call
 	for _, m := range history {
-		next := ollamaMessage{Role: m.Role, Content: m.Text, Tool: calls[m.Answers].Tool, Answers: m.Answers}
+		next := ollamaMessage{Role: m.Role, Content: m.Text, Tool: tools[m.Answers], Answers: m.Answers}
 		for _, thinking := range m.reasoningFor(e) {
 			next.Thinking = thinking
 		}
 		for _, c := range m.Calls {
+			tools[c.ID] = c.Tool
 			made := ollamaCall{ID: c.ID}
 			made.Function.Name, made.Function.Arguments = string(c.Tool), c.Input
 			next.Calls = append(next.Calls, made)

@@ -48,7 +48,7 @@ func takesToolsOnlyInResponses(model string) bool { return strings.HasPrefix(mod
 // responses calls the OpenAI Responses API.
 func (e endpoint) responses(ctx context.Context, system string, history []message) (answer, *providerError) {
 	req := responsesRequest{Model: e.Model, Instructions: system, Input: e.responsesInput(history), MaxTokens: e.MaxTokens}
-	for _, f := range functions() {
+	for _, f := range functions {
 		req.Tools = append(req.Tools, responsesTool{Type: "function", function: f})
 	}
 	if !plainModel.MatchString(e.Model) {

@@ -41,11 +41,14 @@ func object(properties map[string]schema, required ...string) schema {
 
 var pathSchema = text("Absolute, or relative to the working folder. It may start with ~/ or $OPENCLAW_STATE_DIR.")
 
-var toolSpecs = []struct {
-	name        toolName
-	description string
-	schema      schema
-}{
+// A function is a tool as all the APIs but Anthropic's declare one.
+type function struct {
+	Name        toolName `json:"name"`
+	Description string   `json:"description"`
+	Parameters  schema   `json:"parameters"`
+}
+
+var functions = []function{
 	{toolRead, "Read a text file. In all tool output, secrets show as " + placeholder +
 		" and two folders as ~ and $OPENCLAW_STATE_DIR; the files hold the real values.",
 		object(map[string]schema{"path": pathSchema, "offset": number("The first line to show, from 1.")}, "path")},
@@ -113,11 +116,11 @@ func (l *loop) permit(c call, args arguments) error {
 	if c.Tool == toolShell {
 		subject = map[string]string{"command": args.Command}
 	}
-	input, err := json.Marshal(subject)
-	if d := agent.Ask(agent.ToolUse{ID: c.ID, Tool: cmp.Or(string(c.Tool), "unnamed"), Input: input}); !d.Allow {
+	use := agent.ToolUse{ID: c.ID, Tool: cmp.Or(string(c.Tool), "unnamed"), Input: encode(subject)}
+	if d := agent.Ask(use); !d.Allow {
 		return errors.New(d.Reason)
 	}
-	return err
+	return nil
 }
 
 func (l *loop) use(ctx context.Context, tool toolName, args arguments) (string, error) {
@@ -132,9 +135,9 @@ func (l *loop) use(ctx context.Context, tool toolName, args arguments) (string, 
 	case tool == toolShell && args.Command != "":
 		return l.shell(ctx, args.Command, args.Timeout)
 	}
-	for _, spec := range toolSpecs {
-		if spec.name == tool {
-			return "", fmt.Errorf("%s needs a JSON object with: %s", tool, strings.Join(spec.schema.Required, ", "))
+	for _, spec := range functions {
+		if spec.Name == tool {
+			return "", fmt.Errorf("%s needs a JSON object with: %s", tool, strings.Join(spec.Parameters.Required, ", "))
 		}
 	}
 	return "", fmt.Errorf("there is no tool %q", tool)

@@ -1,10 +1,11 @@
 package guard
 
 import (
-	"os"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // This file has the commands that do harm beyond the folder's files: to history, elsewhere, or to other processes.
@@ -45,8 +46,7 @@ func (w *walk) discards(sh *shell, verb string, o options) bool {
 	first := strings.Join(o.operands[:min(1, len(o.operands))], "")
 	isWide := func(spec string) bool {
 		return spec == ":/" || strings.ContainsAny(spec, "*?"+unknown) || slices.ContainsFunc(sh.dirs, func(dir string) bool {
-			info, err := os.Stat(join(dir, spec))
-			return err == nil && info.IsDir()
+			return osutil.IsDir(join(dir, spec))
 		})
 	}
 	isWhole := func(spec string) bool { return strings.Trim(spec, "./*:") == "" || w.resolve(spec) == w.resolve(w.Dir) }

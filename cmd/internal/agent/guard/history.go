@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // This file keeps a repository's .git from being removed or moved, however a command comes by its name.
@@ -33,8 +35,7 @@ func isGitStore(path string) bool {
 	if info, err := os.Stat(path); err == nil && !info.IsDir() {
 		return info.Size() > 0
 	}
-	_, err := os.Lstat(filepath.Join(path, "HEAD"))
-	return err == nil
+	return osutil.Present(filepath.Join(path, "HEAD"))
 }
 
 // gitStores lists the .git of the task's folder and of each in its scope.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
@@ -94,12 +95,7 @@ func within(root, path string) bool {
 }
 
 func (s *scope) holds(resolved string) bool {
-	for _, root := range s.roots {
-		if within(root, resolved) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(s.roots, func(root string) bool { return within(root, resolved) })
 }
 
 var device = lazyregexp.MustCompile(`^/dev/(null|zero|tty|std(in|out|err)|fd/\d+)$`)

@@ -151,10 +151,7 @@ func (w *walk) script(sh *shell, text, in string) string {
 	if strings.Contains(text, fetched) {
 		w.deny(deniedFetched)
 	}
-	if len(text) > maxScript {
-		w.fail(errTooLarge)
-		return ""
-	}
+	text = w.bound(text)
 	w.dotGlob = w.dotGlob || dotGlobOption.MatchString(text)
 	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
 	if err != nil {

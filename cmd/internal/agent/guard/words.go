@@ -89,7 +89,11 @@ func (w *walk) fields(sh *shell, words []*syntax.Word, in string) (fields []stri
 }
 
 func (w *walk) literal(sh *shell, word *syntax.Word, in string) string {
-	text, err := expand.Literal(w.substitute(sh, word, in), word)
+	return w.expanded(expand.Literal(w.substitute(sh, word, in), word))
+}
+
+// expanded takes the results of an expansion.
+func (w *walk) expanded(text string, err error) string {
 	if err != nil {
 		return unknown
 	}
@@ -103,11 +107,7 @@ func (w *walk) document(sh *shell, r *syntax.Redirect, in string) string {
 	if end := r.Word.Lit(); end == "" || strings.Contains(end, `\`) { // quoted, so nothing expands
 		return r.Hdoc.Lit()
 	}
-	text, err := expand.Document(w.substitute(sh, r.Hdoc, in), r.Hdoc)
-	if err != nil {
-		return unknown
-	}
-	return w.bound(text)
+	return w.expanded(expand.Document(w.substitute(sh, r.Hdoc, in), r.Hdoc))
 }
 
 func (w *walk) assign(sh *shell, assigns []*syntax.Assign, in string) {

@@ -8,6 +8,8 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // targets says which operands a command changes.
@@ -133,8 +135,7 @@ func (w *walk) transfer(sh *shell, name string, o options, sources []string, to 
 	prunes := name == "rsync" && o.has("--delete --delete-before --delete-during --delete-after --delete-delay") &&
 		!o.has("-n --dry-run") && !mentionsGit(o.values("-f --exclude --filter"))
 	for _, dest := range w.places(sh, to) {
-		info, err := os.Stat(w.resolve(dest))
-		isDir := err == nil && info.IsDir() && !o.has("-T --no-target-directory") && (name != "ln" || !o.has("-n --no-dereference"))
+		isDir := osutil.IsDir(w.resolve(dest)) && !o.has("-T --no-target-directory") && (name != "ln" || !o.has("-n --no-dereference"))
 		for _, source := range sources {
 			file := dest
 			if isDir {

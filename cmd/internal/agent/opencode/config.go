@@ -85,9 +85,7 @@ func setAt(value, to json.RawMessage, path ...string) (json.RawMessage, error) {
 		return nil, errors.New("a permission must be an action or an object")
 	}
 	dec := json.NewDecoder(bytes.NewReader(value))
-	if _, err := dec.Token(); err != nil {
-		return nil, err
-	}
+	_, _ = dec.Token() // the opening brace
 	out := []byte("{")
 	var child json.RawMessage
 	for dec.More() {

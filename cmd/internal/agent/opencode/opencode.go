@@ -76,9 +76,7 @@ type decoder struct {
 
 func (d *decoder) Decode(line []byte) (events []agent.Event) {
 	var l record
-	if !wire.Parse(line, &l) {
-		return nil
-	}
+	wire.Parse(line, &l)
 	if !d.started && l.SessionID != "" {
 		d.started = true
 		events = append(events, agent.Event{Kind: agent.KindStart, Conversation: l.SessionID})

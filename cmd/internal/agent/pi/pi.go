@@ -62,9 +62,7 @@ type decoder struct {
 
 func (d *decoder) Decode(line []byte) []agent.Event {
 	var l record
-	if !wire.Parse(line, &l) {
-		return nil
-	}
+	wire.Parse(line, &l)
 	switch l.Type {
 	case "session":
 		return []agent.Event{{Kind: agent.KindStart, Conversation: l.ID}}

@@ -78,25 +78,15 @@ func (r *Registry) find(ctx context.Context, name agent.Name, p Place) (agent.Ag
 	return found, agent.ClassUnhealthy, err
 }
 
-// A vetted agent is one that agent.At accepted. It is not checked again until its program's stamp changes.
-type vetted struct {
-	agent agent.Agent
-	stamp string
-}
-
+// vet does not check an agent again until its program changes.
 func (r *Registry) vet(ctx context.Context, name agent.Name, path string) (agent.Agent, error) {
-	stamp := path + osutil.Stamp(osutil.Resolve(path))
-	r.mu.Lock()
-	known := r.vetted[name]
-	r.mu.Unlock()
-	if known.stamp == stamp {
-		return known.agent, nil
+	key := [...]string{string(name), path, osutil.Stamp(path)}
+	if known, ok := r.vetted.Load(key); ok {
+		return known.(agent.Agent), nil
 	}
 	found, err := at(ctx, name, path, r.in.Env)
 	if err == nil {
-		r.mu.Lock()
-		r.vetted[name] = vetted{found, stamp}
-		r.mu.Unlock()
+		r.vetted.Store(key, found)
 	}
 	return found, err
 }

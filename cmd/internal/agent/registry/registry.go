@@ -44,13 +44,12 @@ type Registry struct {
 	in     *openclaw.Installation
 	acp    map[agent.Name]ACPAgent // as configured
 
-	mu     sync.Mutex // guards vetted
-	vetted map[agent.Name]vetted
+	vetted sync.Map // each agent that agent.At accepted, by its name and its program's path and stamp
 }
 
 // New reads the ACP agents from both configs. Ours wins over OpenClaw's.
 func New(settings Settings, in *openclaw.Installation) *Registry {
-	r := &Registry{config: settings, in: in, acp: map[agent.Name]ACPAgent{}, vetted: map[agent.Name]vetted{}}
+	r := &Registry{config: settings, in: in, acp: map[agent.Name]ACPAgent{}}
 	var theirs struct {
 		Plugins struct {
 			Entries struct {
@@ -70,8 +69,6 @@ func New(settings Settings, in *openclaw.Installation) *Registry {
 	}
 	return r
 }
-
-func builtIn() []agent.Name { return append(agent.Names(), agent.Embedded) }
 
 // names lists every known agent, installed or not, in order of preference.
 func (r *Registry) names() []agent.Name {
@@ -98,7 +95,7 @@ func (r *Registry) Parse(typed string) (agent.Name, error) {
 
 func (r *Registry) backends(name agent.Name) []Backend {
 	var all []Backend
-	if slices.Contains(builtIn(), name) {
+	if name == agent.Embedded || drivers[name] != nil {
 		all = append(all, Native)
 	}
 	if _, configured := r.acp[name]; configured || name == agent.OpenCode {
@@ -179,17 +176,8 @@ func (r *Registry) Chain(current, chosen agent.Name, budgeted bool) []agent.Name
 // Retries reports whether a failure of this class moves a task to the next agent.
 func (r *Registry) Retries(class agent.Class) bool {
 	on := r.config.RetryOnErrors
-	switch class {
-	case agent.ClassRateLimited:
-		return on.RateLimited
-	case agent.ClassUnhealthy:
-		return on.Unhealthy
-	case agent.ClassNotFound:
-		return on.NotFound
-	case agent.ClassTimeout:
-		return on.Timeout
-	case agent.ClassNetwork:
-		return on.Network
-	}
-	return false
+	return map[agent.Class]bool{
+		agent.ClassRateLimited: on.RateLimited, agent.ClassUnhealthy: on.Unhealthy, agent.ClassNotFound: on.NotFound,
+		agent.ClassTimeout: on.Timeout, agent.ClassNetwork: on.Network,
+	}[class]
 }
