@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"time"
 )
@@ -54,21 +55,15 @@ func (s *Store) Log(id ID, line Line) {
 }
 
 // Lines returns the log, oldest first, without any line that a crash cut short.
-func (s *Store) Lines(id ID) ([]Line, error) {
-	path := s.Path(id, "log.jsonl")
-	data, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	return parseLines(path, data)
-}
+func (s *Store) Lines(id ID) ([]Line, error) { return s.lastLines(id, math.MaxInt64) }
 
 // Tail is Lines for the last 64 KiB of the log.
-func (s *Store) Tail(id ID) ([]Line, error) {
-	const size = 64 << 10
+func (s *Store) Tail(id ID) ([]Line, error) { return s.lastLines(id, 64<<10) }
+
+func (s *Store) lastLines(id ID, size int64) ([]Line, error) {
 	f, err := os.Open(s.Path(id, "log.jsonl"))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+		return []Line{}, nil
 	} else if err != nil {
 		return nil, err
 	}
@@ -78,15 +73,11 @@ func (s *Store) Tail(id ID) ([]Line, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parseLines(f.Name(), data)
-}
-
-func parseLines(path string, data []byte) ([]Line, error) {
 	lines := []Line{}
 	for text := range bytes.Lines(data) {
 		var line storedLine
 		if err := json.Unmarshal(text, &line); line.Version > formatVersion {
-			return nil, fmt.Errorf("%s was written by a newer version (format %d): upgrade clawtriage", path, line.Version)
+			return nil, fmt.Errorf("%s was written by a newer version (format %d): upgrade clawtriage", f.Name(), line.Version)
 		} else if err == nil {
 			lines = append(lines, line.Line)
 		}

@@ -28,16 +28,22 @@ type keptVerify struct {
 	Command string `json:"command"`
 }
 
-// keepVerify stores a command in which redaction has only shortened paths, since it may not run so.
-func (s *Store) keepVerify(id ID, typed, shown string) error {
-	if typed == shown || strings.Contains(shown, hidden) {
-		return nil
+// saveRequest stores spec unredacted. shown is its command once redacted. If that has only shortened paths,
+// the command is also kept apart, since it may not run so.
+func (s *Store) saveRequest(id ID, spec Spec, shown string) error {
+	err := save(s.Path(id, requestFile), spec)
+	if err != nil || spec.Verify == shown || strings.Contains(shown, hidden) {
+		return err
 	}
-	record, err := home.Load(s.Path(id, verifyFile), formatVersion, &keptVerify{})
+	return save(s.Path(id, verifyFile), keptVerify{spec.Verify})
+}
+
+func save[T any](path string, v T) error {
+	record, err := home.Load(path, formatVersion, new(T))
 	if err != nil {
 		return err
 	}
-	return record.Save(keptVerify{typed})
+	return record.Save(v)
 }
 
 // Recall returns the request of an open task, or as much of an ended one's as is kept. verify, if set, replaces its command.
@@ -83,10 +89,7 @@ func (s *Store) Recap(id ID, in *openclaw.Installation, spec Spec, by string) (T
 		if t.State == Capped && t.Next != "" {
 			spec.OnFail = nil // it has run
 		}
-		request, err := home.Load(s.Path(id, requestFile), formatVersion, &Spec{})
-		if err == nil {
-			err = errors.Join(request.Save(spec), s.keepVerify(id, spec.Verify, in.Redact(spec.Verify)))
-		}
+		err := s.saveRequest(id, spec, in.Redact(spec.Verify))
 		if t.Spec = *spec.redacted(in.Redact); err != nil || t.State != Capped {
 			return err
 		}

@@ -96,11 +96,7 @@ func (s *Store) Create(id ID, in *openclaw.Installation, spec Spec) (Task, error
 		if err := s.ForgetRequest(id); err != nil {
 			return err
 		}
-		request, err := home.Load(s.Path(id, requestFile), formatVersion, &Spec{})
-		if err != nil {
-			return err
-		}
-		return errors.Join(request.Save(spec), s.keepVerify(id, spec.Verify, t.Spec.Verify))
+		return s.saveRequest(id, spec, t.Spec.Verify)
 	})
 }
 

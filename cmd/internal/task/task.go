@@ -3,6 +3,7 @@
 package task
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -210,12 +211,7 @@ func (t *Task) Record(turn Turn) {
 }
 
 // Agent is who last took a turn, or else who will.
-func (t Task) Agent() agent.Name {
-	if t.Thread.Agent != "" {
-		return t.Thread.Agent
-	}
-	return t.Spec.Agent
-}
+func (t Task) Agent() agent.Name { return cmp.Or(t.Thread.Agent, t.Spec.Agent) }
 
 // Reached reports whether a time that was set at the last change of state has come.
 func (t Task) Reached(due time.Time) bool { return home.WaitOver(t.Changed(), due, time.Now()) }

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/queue"
 )
 
@@ -87,10 +88,7 @@ func newFolder(dir, root string) *Copy {
 // Open reads the record in dir of the folder root. The error matches fs.ErrNotExist if none was made.
 func Open(dir, root string) (*Copy, error) {
 	f := newFolder(dir, root)
-	data, err := os.ReadFile(filepath.Join(f.dir, "record"))
-	if err == nil {
-		err = gob.NewDecoder(bytes.NewReader(data)).Decode(&f.record)
-	}
+	err := readGob(filepath.Join(f.dir, "record"), &f.record)
 	if err == nil && f.record.Version > version {
 		err = fmt.Errorf("it has format %d, and this clawtriage reads %d", f.record.Version, version)
 	}
@@ -126,12 +124,22 @@ func Record(ctx context.Context, dir, root string, l Listing, limit int64) (*Cop
 	return f, f.save()
 }
 
-func (f *Copy) save() error {
-	var data bytes.Buffer
-	if err := gob.NewEncoder(&data).Encode(f.record); err != nil {
+func (f *Copy) save() error { return writeGob(filepath.Join(f.dir, "record"), f.record) }
+
+func readGob(path string, v any) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
 		return err
 	}
-	return queue.WriteFile(filepath.Join(f.dir, "record"), data.Bytes())
+	return gob.NewDecoder(bytes.NewReader(data)).Decode(v)
+}
+
+func writeGob(path string, v any) error {
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(v); err != nil {
+		return err
+	}
+	return queue.WriteFile(path, data.Bytes())
 }
 
 // Survey compares the folder, as it is now listed, with the copy. It reads every file that was copied.
@@ -222,7 +230,7 @@ func (f *Copy) End(ctx context.Context, l Listing, died time.Time) error {
 	for _, c := range now {
 		theirs, shared := f.record.Others[c.Path]
 		if _, wasOurs := own[c.Path]; !shared || wasOurs || theirs != c.Left {
-			if c.Shared = shared; !died.IsZero() && f.isWrittenAfter(c.Path, died) {
+			if c.Shared = shared; !died.IsZero() && osutil.ModTime(filepath.Join(f.root, c.Path)).After(died) {
 				c.Shared, f.record.Others[c.Path] = true, c.Left
 			}
 			if changes = append(changes, c); !c.LeftOut && !f.IsIgnored(c.Path) {
@@ -240,11 +248,6 @@ func (f *Copy) End(ctx context.Context, l Listing, died time.Time) error {
 		return err
 	}
 	return os.Remove(f.trees.Path(replaced))
-}
-
-func (f *Copy) isWrittenAfter(name string, t time.Time) bool {
-	info, err := os.Lstat(filepath.Join(f.root, name))
-	return err == nil && info.ModTime().After(t)
 }
 
 func byPath(changes []Change) map[string]Change {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -39,6 +40,22 @@ type RepoRecord struct {
 	// Shared says that someone else moved HEAD after the task had changed the repository.
 	Shared bool
 	Fault  string // why After is not known
+}
+
+// LoadRepos finds none for a task of a release that did not record them.
+func LoadRepos(path string) (records []RepoRecord, err error) {
+	if err := readGob(path, &records); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("read %s: %w", path, err)
+	}
+	return records, nil
+}
+
+// SaveRepos makes no file for none.
+func SaveRepos(path string, records []RepoRecord) error {
+	if len(records) == 0 {
+		return nil
+	}
+	return writeGob(path, records)
 }
 
 // ReadRepo needs r.Dir to be the top of the work tree.

@@ -87,14 +87,18 @@ func (c checkReading) inputsOf(use guard.Use) []string {
 	if slices.ContainsFunc(files, oracleName.MatchString) { // so the other side is what is judged
 		files = slices.DeleteFunc(files, func(name string) bool { return !oracleName.MatchString(name) })
 	}
-	var inputs []string
-	for _, top := range files {
-		_ = fs.WalkDir(os.DirFS(c.dir), filepath.ToSlash(top), func(name string, _ fs.DirEntry, _ error) error {
-			inputs = append(inputs, filepath.FromSlash(name))
+	return namesUnder(c.dir, files)
+}
+
+// namesUnder lists tops and all that they hold. The names are relative to dir.
+func namesUnder(dir string, tops []string) (names []string) {
+	for _, top := range tops {
+		_ = fs.WalkDir(os.DirFS(dir), filepath.ToSlash(top), func(name string, _ fs.DirEntry, _ error) error {
+			names = append(names, filepath.FromSlash(name))
 			return nil
 		})
 	}
-	return inputs
+	return names
 }
 
 // local makes paths relative to the folder, and drops those that are not below it.

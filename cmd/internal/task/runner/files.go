@@ -59,10 +59,6 @@ func (p place) name(c folder.Change) string {
 	return filepath.ToSlash(p.prefix) + "/" + filepath.ToSlash(c.Path)
 }
 
-func (r *Runner) openCopy(t task.Task) (*folder.Copy, error) {
-	return folder.Open(r.Store.Path(t.ID, "folder"), t.Spec.Dir)
-}
-
 // openPlaces returns those that have a copy, as the task's folder must.
 func (r *Runner) openPlaces(t task.Task) (places []place, err error) {
 	for i, p := range placesOf(t.Spec) {

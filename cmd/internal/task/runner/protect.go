@@ -80,16 +80,10 @@ func (c checkReading) isHarmless(d folder.Diff) bool {
 
 // globFiles picks out those that a --protect matches, and adds the ones that git ignores.
 func globFiles(dir, glob string, files []string) []string {
-	pattern, tree := globPattern(glob), os.DirFS(dir)
+	pattern := globPattern(glob)
 	found := slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !pattern.MatchString(filepath.ToSlash(file)) })
-	tops, _ := fs.Glob(tree, glob) // a bad pattern matches nothing, which is told
-	for _, top := range tops {
-		_ = fs.WalkDir(tree, top, func(name string, _ fs.DirEntry, _ error) error {
-			found = append(found, filepath.FromSlash(name))
-			return nil
-		})
-	}
-	return found
+	tops, _ := fs.Glob(os.DirFS(dir), glob) // a bad pattern matches nothing, which is told
+	return append(found, namesUnder(dir, tops)...)
 }
 
 // globPattern reads *, ? and ** as .gitignore does: a glob with no slash matches at any depth, and a folder with all in it.

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 	"github.com/clawtriage/clawtriage/cmd/internal/task/folder"
 )
@@ -74,13 +74,13 @@ func (r *Runner) diffFor(reader Reader, name string, d folder.Diff) FileDiff {
 
 // describeDiff is for a question or a prompt. d may be from a copy that does not know what git ignores.
 func (w *worker) describeDiff(d folder.Diff) FileDiff {
-	if copied, err := w.openCopy(w.now()); err == nil && copied.IsIgnored(d.Path) {
+	if copied, err := folder.Open(w.Store.Path(w.id, "folder"), w.spec.Dir); err == nil && copied.IsIgnored(d.Path) {
 		d.Ignored = true
 	} else {
 		// The innermost repository decides.
 		path := filepath.Join(w.spec.Dir, d.Path)
 		dir := filepath.Dir(path)
-		if _, err := os.Stat(dir); err != nil {
+		if !osutil.Exists(dir) {
 			dir = w.spec.Dir
 		}
 		d.Ignored = d.Ignored || w.repo(nil).Run(context.Background(), dir, nil, "check-ignore", "--quiet", path) == nil

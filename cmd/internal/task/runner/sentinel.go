@@ -112,7 +112,7 @@ func findSentinel(reply, prompt string) Sentinel {
 
 // mentioned reports a tag in inline code within a sentence, where it is talked about and not used.
 func mentioned(text string, at int) bool {
-	before := strings.TrimSpace(text[strings.LastIndexByte(text[:at], '\n')+1 : at])
+	before := strings.TrimSpace(lineBefore(text, at))
 	after, _, _ := strings.Cut(text[at:], "\n")
 	alone := before == "`" && strings.HasSuffix(strings.TrimSpace(after), ">`")
 	return strings.Count(before, "`")%2 == 1 && !alone

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/registry"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
@@ -80,22 +81,19 @@ func BeginComparison(ctx context.Context, r *Runner, specs []task.Spec) (*Compar
 }
 
 // Run has attend work on every task side by side, and then counts each one's changes.
-func (c *Comparison) Run(ctx context.Context, attend func(task.Task) (task.Task, error)) (err error) {
-	finished := make(chan error)
+func (c *Comparison) Run(ctx context.Context, attend func(task.Task) (task.Task, error)) error {
+	errs := make([]error, len(c.Contenders))
+	var wg sync.WaitGroup
 	for i := range c.Contenders {
-		go func() {
+		wg.Go(func() {
 			each := &c.Contenders[i]
-			var err error
-			if each.Task, err = attend(each.Task); err == nil && ctx.Err() == nil {
-				each.Changes, err = c.changes(ctx, each.Worktree)
+			if each.Task, errs[i] = attend(each.Task); errs[i] == nil && ctx.Err() == nil {
+				each.Changes, errs[i] = c.changes(ctx, each.Worktree)
 			}
-			finished <- err
-		}()
+		})
 	}
-	for range c.Contenders {
-		err = errors.Join(err, <-finished)
-	}
-	return err
+	wg.Wait()
+	return errors.Join(errs...)
 }
 
 func (c *Comparison) changes(ctx context.Context, path string) (*Changes, error) {

@@ -160,7 +160,7 @@ func (w *worker) merge(ctx context.Context, plan task.Plan) error {
 }
 
 func (w *worker) gitFault(ctx context.Context, err error) error {
-	if _, failed := errors.AsType[*git.Error](err); failed && ctx.Err() == nil {
+	if isA[*git.Error](err) && ctx.Err() == nil {
 		return fatalError{err}
 	}
 	return err

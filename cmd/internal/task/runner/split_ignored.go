@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 	"github.com/clawtriage/clawtriage/cmd/internal/task/folder"
 )
@@ -55,10 +56,7 @@ func (w *worker) bringIgnored(ctx context.Context, plan task.Plan, i int) (kept,
 
 // mayBring lets a worker replace only the output of an earlier build. It never saw any other ignored file, such as .env.
 func (w *worker) mayBring(top, name string, earlier []task.Worker) bool {
-	isIn := func(dir string) bool {
-		_, err := os.Lstat(filepath.Join(dir, name))
-		return err == nil
-	}
+	isIn := func(dir string) bool { return osutil.Present(filepath.Join(dir, name)) }
 	isOutput := slices.ContainsFunc(strings.Split(filepath.ToSlash(filepath.Dir(name)), "/"), func(part string) bool {
 		return slices.Contains(outputFolders, part)
 	})

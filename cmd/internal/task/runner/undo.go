@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/clawtriage/clawtriage/claims"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 	"github.com/clawtriage/clawtriage/cmd/internal/task/folder"
 )
@@ -71,7 +71,7 @@ func (r *Runner) planUndo(ctx context.Context, t task.Task) (plan undoPlan, err 
 	if plan.places, err = r.placesFor(t); err != nil {
 		return plan, err
 	}
-	if plan.records, err = r.loadRepos(t.ID); err != nil {
+	if plan.records, err = folder.LoadRepos(r.reposPath(t.ID)); err != nil {
 		return plan, err
 	}
 	shown := Undone{PutBack: []string{}, Removed: []string{}, Edited: []string{}, NoCopy: []string{}, Git: []string{}}
@@ -127,8 +127,8 @@ func (r *Runner) applyUndo(ctx context.Context, id task.ID, plan undoPlan) (Undo
 			errs = append(errs, u.Apply(ctx))
 		}
 	}
-	err := errors.Join(errors.Join(errs...), r.saveRepos(id, plan.records))
-	if _, missing := os.Stat(aside); missing == nil {
+	err := errors.Join(errors.Join(errs...), folder.SaveRepos(r.reposPath(id), plan.records))
+	if osutil.Exists(aside) {
 		done.KeptIn = aside
 		r.Store.Log(id, task.Line{Level: task.Lifecycle, Text: r.In.Redact("what the undo replaced is in " + aside)})
 		if err != nil {
@@ -145,7 +145,7 @@ func (r *Runner) applyUndo(ctx context.Context, id task.ID, plan undoPlan) (Undo
 func (r *Runner) newAside(id task.ID) string {
 	for n := 1; ; n++ {
 		dir := r.Home.Path("set-aside", fmt.Sprintf("task-%s-%d", id, n))
-		if _, err := os.Lstat(dir); err != nil {
+		if !osutil.Present(dir) {
 			return dir
 		}
 	}
