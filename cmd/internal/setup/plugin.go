@@ -15,8 +15,6 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/claims"
-	"github.com/clawtriage/clawtriage/cmd/internal/home"
-	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 )
 
 const (
@@ -66,7 +64,7 @@ func (f PluginFiles) String() string {
 
 func (f PluginFiles) areIn(dir string) bool {
 	for name, want := range f {
-		if got, err := os.ReadFile(filepath.Join(dir, name)); err != nil || string(got) != want {
+		if !fileHolds(filepath.Join(dir, name), want) {
 			return false
 		}
 	}
@@ -75,16 +73,13 @@ func (f PluginFiles) areIn(dir string) bool {
 
 // A PluginTarget is the installation that gets the plugin, which forwards slash commands.
 // Only OpenClaw's own CLI changes the installation, under a claim.
-type PluginTarget struct {
-	Home *home.Home
-	In   *openclaw.Installation
-}
+type PluginTarget Target
 
 // Where is the folder that OpenClaw installs the plugin in.
 func (t PluginTarget) Where() string { return filepath.Join(t.In.StateDir, "extensions", pluginID) }
 
 // source is the folder that OpenClaw copies, and records as the plugin's origin.
-func (t PluginTarget) source() string { return filepath.Join(t.Home.InstallationDir(t.In), "plugin") }
+func (t PluginTarget) source() string { return Target(t).file("plugin") }
 
 func (t PluginTarget) enabled() bool {
 	var config struct {

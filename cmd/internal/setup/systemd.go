@@ -79,33 +79,48 @@ func (s systemd) install(ctx context.Context, job Job) (bool, error) {
 	recorded, _ := s.Installed()
 	recorded.Update = job.Update // which is nothing to the watcher
 	started := reflect.DeepEqual(recorded, job)
-	if started && fileHolds(s.where(), text) && s.ctl(ctx, "is-enabled", s.unit()) == nil && s.ctl(ctx, "is-active", s.unit()) == nil {
-		return false, nil
-	}
-	if _, err := writeFile(s.where(), text); err != nil {
-		return false, err
-	}
-	return true, s.activate(ctx, s.unit())
+	return s.installUnits(ctx, started, unitFile{s.where(), text})
 }
 
-func (s systemd) activate(ctx context.Context, unit string) error {
+func (s systemd) remove(ctx context.Context) (bool, error) { return s.removeUnits(ctx, s.where()) }
+
+type unitFile struct{ path, text string }
+
+// installUnits writes files and restarts the last one's unit, unless it is current and already runs on them.
+func (s systemd) installUnits(ctx context.Context, isCurrent bool, files ...unitFile) (bool, error) {
+	unit := filepath.Base(files[len(files)-1].path)
+	var errs []error
+	for _, f := range files {
+		changed, err := writeFile(f.path, f.text)
+		isCurrent, errs = isCurrent && !changed, append(errs, err)
+	}
+	if isCurrent && s.ctl(ctx, "is-enabled", unit) == nil && s.ctl(ctx, "is-active", unit) == nil {
+		return false, nil
+	}
+	if err := errors.Join(errs...); err != nil {
+		return false, err
+	}
 	for _, args := range [][]string{{"daemon-reload"}, {"enable", unit}, {"restart", unit}} {
 		if err := s.ctl(ctx, args...); err != nil {
-			return err
+			return true, err
 		}
 	}
-	return nil
+	return true, nil
 }
 
-func (s systemd) remove(ctx context.Context) (bool, error) {
-	if _, err := os.Lstat(s.where()); os.IsNotExist(err) {
-		return false, nil
+// removeUnits stops the last one's unit, and removes the files. Without that unit, only the first can be left.
+func (s systemd) removeUnits(ctx context.Context, paths ...string) (bool, error) {
+	last := paths[len(paths)-1]
+	if _, err := os.Lstat(last); os.IsNotExist(err) {
+		return removeFile(paths[0])
 	}
-	if err := s.ctl(ctx, "disable", "--now", s.unit()); err != nil {
+	if err := s.ctl(ctx, "disable", "--now", filepath.Base(last)); err != nil {
 		return false, err
 	}
-	if _, err := removeFile(s.where()); err != nil {
-		return false, err
+	for _, path := range paths {
+		if _, err := removeFile(path); err != nil {
+			return false, err
+		}
 	}
 	return true, s.ctl(ctx, "daemon-reload")
 }

@@ -2,9 +2,7 @@ package setup
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"strings"
 )
 
@@ -39,10 +37,8 @@ RandomizedDelaySec=30min
 WantedBy=timers.target
 `
 
-func (s systemdTimer) timer() string { return s.name() + ".timer" }
-
 func (s systemdTimer) where() string {
-	return strings.TrimSuffix(s.systemd.where(), s.unit()) + s.timer()
+	return strings.TrimSuffix(s.systemd.where(), ".service") + ".timer"
 }
 
 func (s systemdTimer) units(job Job) (service, timer string) {
@@ -62,29 +58,10 @@ func (s systemdTimer) text(job Job) (string, error) {
 
 func (s systemdTimer) install(ctx context.Context, job Job) (bool, error) {
 	service, timer := s.units(job)
-	written := fileHolds(s.systemd.where(), service) && fileHolds(s.where(), timer)
-	if written && s.ctl(ctx, "is-enabled", s.timer()) == nil && s.ctl(ctx, "is-active", s.timer()) == nil {
-		return false, nil
-	}
-	_, serviceErr := writeFile(s.systemd.where(), service)
-	if _, err := writeFile(s.where(), timer); err != nil || serviceErr != nil {
-		return false, errors.Join(serviceErr, err)
-	}
-	return true, s.activate(ctx, s.timer())
+	return s.installUnits(ctx, true, unitFile{s.systemd.where(), service}, unitFile{s.where(), timer})
 }
 
 // remove lets an update that is at work finish.
 func (s systemdTimer) remove(ctx context.Context) (bool, error) {
-	if _, err := os.Lstat(s.where()); os.IsNotExist(err) {
-		return removeFile(s.systemd.where())
-	}
-	if err := s.ctl(ctx, "disable", "--now", s.timer()); err != nil {
-		return false, err
-	}
-	for _, path := range []string{s.systemd.where(), s.where()} {
-		if _, err := removeFile(path); err != nil {
-			return false, err
-		}
-	}
-	return true, s.ctl(ctx, "daemon-reload")
+	return s.removeUnits(ctx, s.systemd.where(), s.where())
 }
