@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 )
 
 // bulkSize is the batch from which one sync of the whole file system, which also
@@ -32,54 +31,16 @@ func (q *Queue[T]) PutAll(items map[string]T) error {
 		byLane := map[Lane]map[string][]byte{Open: {}, Settled: {}}
 		for id, item := range items {
 			if _, err := q.find(id); errors.Is(err, fs.ErrNotExist) {
-				byLane[laneOf(item)][id] = encoded[id]
+				byLane[laneOf(item)][q.path(laneOf(item), id)] = encoded[id]
 			} else if err != nil {
 				return err
 			}
 		}
 		for lane, files := range byLane {
-			if err := q.create(lane, files); err != nil {
+			if err := writeFiles(q.laneDir(lane), files); err != nil {
 				return fmt.Errorf("add %d items to %s: %w", len(files), q.laneDir(lane), err)
 			}
 		}
 		return nil
 	})
-}
-
-// create takes the steps of WriteFile for many files at once: all content is
-// durable before the first file gets its name.
-func (q *Queue[T]) create(lane Lane, files map[string][]byte) error {
-	if len(files) == 0 {
-		return nil
-	}
-	dir := q.laneDir(lane)
-	if err := makeDir(dir); err != nil {
-		return err
-	}
-	temps := make(map[string]string, len(files))
-	defer func() {
-		for _, temp := range temps {
-			_ = os.Remove(temp)
-		}
-	}()
-	bulk := canSyncAll && len(files) >= bulkSize
-	for id, data := range files {
-		temp, err := writeTemp(dir, data, !bulk)
-		if err != nil {
-			return err
-		}
-		temps[id] = temp
-	}
-	if bulk {
-		if err := syncAll(dir); err != nil {
-			return err
-		}
-	}
-	for id, temp := range temps {
-		if err := rename(temp, q.path(lane, id)); err != nil {
-			return err
-		}
-		delete(temps, id)
-	}
-	return syncDir(dir)
 }

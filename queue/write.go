@@ -21,24 +21,44 @@ const tempPrefix = ".tmp-"
 // WriteFile has returned. The file, and any missing folder above it, is made
 // owner-only. A symbolic link at path is replaced, not followed.
 func WriteFile(path string, data []byte) error {
-	if err := writeFile(path, data); err != nil {
+	if err := writeFiles(filepath.Dir(path), map[string][]byte{path: data}); err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
 	return nil
 }
 
-func writeFile(path string, data []byte) error {
-	dir := filepath.Dir(path)
+// writeFiles writes files of one folder, by path. All content is durable before the first file gets its name.
+func writeFiles(dir string, files map[string][]byte) error {
+	if len(files) == 0 {
+		return nil
+	}
 	if err := makeDir(dir); err != nil {
 		return err
 	}
-	temp, err := writeTemp(dir, data, true)
-	if err != nil {
-		return err
+	temps := make(map[string]string, len(files))
+	defer func() {
+		for _, temp := range temps {
+			_ = os.Remove(temp)
+		}
+	}()
+	bulk := canSyncAll && len(files) >= bulkSize
+	for path, data := range files {
+		temp, err := writeTemp(dir, data, !bulk)
+		if err != nil {
+			return err
+		}
+		temps[path] = temp
 	}
-	if err := rename(temp, path); err != nil {
-		_ = os.Remove(temp)
-		return err
+	if bulk {
+		if err := syncAll(dir); err != nil {
+			return err
+		}
+	}
+	for path, temp := range temps {
+		if err := rename(temp, path); err != nil {
+			return err
+		}
+		delete(temps, path)
 	}
 	return syncDir(dir)
 }
