@@ -25,14 +25,16 @@ type lender struct {
 	Accounts       map[string]lender `json:"accounts"`
 }
 
+func lenders(in *openclaw.Installation) map[Name]lender {
+	var tree struct{ Channels map[Name]lender }
+	in.Config().Decode(&tree)
+	return tree.Channels
+}
+
 // borrow reads the token of OpenClaw's own bot, and the address of its API if that is not the usual one.
 func borrow(in *openclaw.Installation, name Name, account string) (token, baseURL string, err error) {
 	config := in.Config()
-	var tree struct {
-		Channels map[Name]lender `json:"channels"`
-	}
-	config.Decode(&tree)
-	channel, found := tree.Channels[name]
+	channel, found := lenders(in)[name]
 	if !found && config.Err != nil && account == "" {
 		channel = salvage(in.ConfigPath, name)
 	}

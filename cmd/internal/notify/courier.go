@@ -77,10 +77,9 @@ func (c *Courier) abandon(open []Message) error {
 		if routed || m.State != Waiting || c.now().Sub(m.Posted) <= maxAge {
 			continue
 		}
-		if _, err := c.outbox.Change(m.ID, func(m *Message) (err error) {
+		if _, err := c.outbox.Change(m.ID, func(m *Message) error {
 			m.Updated, m.Reason = c.now().UTC(), "its notifier is no longer configured"
-			m.State, err = table.Next(m.State, giveUp)
-			return err
+			return m.apply(giveUp)
 		}); err != nil {
 			return err
 		}
@@ -148,25 +147,24 @@ func (c *Courier) try(ctx context.Context, r *route, id string) error {
 	if fault != nil && ctx.Err() != nil {
 		return nil
 	}
-	refused, _ := errors.AsType[*refusal](fault)
-	recorded, err := c.outbox.Change(id, func(m *Message) (err error) {
+	permanent, wait := Refusal(fault)
+	recorded, err := c.outbox.Change(id, func(m *Message) error {
 		m.Updated, m.NotBefore, m.Receipt, m.Reason = c.now().UTC(), time.Time{}, receipt, ""
 		if fault == nil {
 			m.Shown = version
-			m.State, err = table.Next(m.State, accept)
-			return err
+			return m.apply(accept)
 		}
 		m.Reason = in.Excerpt(fault.Error(), maxReason)
 		switch {
-		case refused != nil && refused.permanent:
-			m.State, err = table.Next(m.State, giveUp)
+		case permanent:
+			return m.apply(giveUp)
 		case m.Updated.Sub(m.Posted).Abs() > maxAge:
 			m.Reason = "still failing after a week: " + m.Reason
-			m.State, err = table.Next(m.State, giveUp)
-		case refused != nil && refused.wait > 0:
-			m.NotBefore = m.Updated.Add(refused.wait)
+			return m.apply(giveUp)
+		case wait > 0:
+			m.NotBefore = m.Updated.Add(wait)
 		}
-		return err
+		return nil
 	})
 	if err != nil && fault == nil {
 		r.unrecorded = append(r.unrecorded, id)

@@ -83,16 +83,16 @@ func (c *Courier) edit(ctx context.Context, r *route, m Message) error {
 		return nil
 	}
 	r.edited = c.now()
-	refused, _ := errors.AsType[*refusal](fault)
+	permanent, wait := Refusal(fault)
 	_, err := c.outbox.Change(m.ID, func(stored *Message) error {
 		// Nobody waits for an edit, so one of a message that was deleted is dropped in silence.
-		if fault == nil || (refused != nil && refused.permanent) || r.edited.Sub(m.Updated) > maxAge {
+		if fault == nil || permanent || r.edited.Sub(m.Updated) > maxAge {
 			stored.Shown, stored.Updated = m.Version, c.now().UTC()
 			return nil
 		}
 		r.editsResume = r.edited.Add(editGap)
-		if refused != nil && refused.wait > 0 {
-			r.editsResume = r.edited.Add(refused.wait)
+		if wait > 0 {
+			r.editsResume = r.edited.Add(wait)
 			stored.NotBefore = r.editsResume.UTC()
 		}
 		return nil

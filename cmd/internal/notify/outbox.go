@@ -97,6 +97,12 @@ type Message struct {
 
 func messageID(eventID string, name Name) string { return eventID + "-" + string(name) }
 
+// apply is the only way a message changes state.
+func (m *Message) apply(on step) (err error) {
+	m.State, err = table.Next(m.State, on)
+	return err
+}
+
 // Settled files the message in the queue.
 func (m Message) Settled() bool { return m.State != Waiting && !m.stale() }
 

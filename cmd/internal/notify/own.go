@@ -50,12 +50,12 @@ func (a access) owns(b Bot) bool {
 	dir := filepath.Join(b.Dir(a.home), "lent")
 	mark := filepath.Join(dir, EventID(a.in, "lent"))
 	if slices.ContainsFunc(lentTokens(a.in), func(token string) bool { return botID(token) == botID(b.api.token) }) {
-		if _, err := os.Stat(mark); err != nil {
+		if !osutil.Exists(mark) {
 			_ = queue.WriteFile(mark, nil) // the next call tries again
 		}
 		return false
 	}
-	if _, err := os.Stat(a.in.ConfigPath); err == nil && a.in.Config().Err == nil {
+	if osutil.Exists(a.in.ConfigPath) && a.in.Config().Err == nil {
 		_ = os.Remove(mark) // there is rarely one
 	}
 	marks, _ := os.ReadDir(dir) // or a folder
@@ -72,11 +72,7 @@ var (
 // lentTokens lists every Telegram token that OpenClaw may be using.
 func lentTokens(in *openclaw.Installation) []string {
 	config := in.Config()
-	var tree struct {
-		Channels map[Name]lender `json:"channels"`
-	}
-	config.Decode(&tree)
-	channel := tree.Channels[Telegram]
+	channel := lenders(in)[Telegram]
 	lenders := append(slices.Collect(maps.Values(channel.Accounts)), channel)
 	tokens := config.Values("TELEGRAM_BOT_TOKEN")
 	if config.Err != nil { // a running Gateway may still use what it says

@@ -31,12 +31,12 @@ func (o *Outbox) recordMarked(open []Message) (fault error) {
 		if !o.marked(m) {
 			continue
 		}
-		_, err := o.Change(m.ID, func(m *Message) (err error) {
+		_, err := o.Change(m.ID, func(m *Message) error {
 			if m.State == Waiting {
 				m.Reason, m.NotBefore, m.Shown, m.Final = "", time.Time{}, m.Version, true
-				m.State, err = table.Next(m.State, accept)
+				return m.apply(accept)
 			}
-			return err
+			return nil
 		})
 		if err != nil {
 			fault = unrecorded(m, err)
