@@ -14,6 +14,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 	"github.com/clawtriage/clawtriage/queue"
 )
@@ -118,8 +119,8 @@ func (p pass) tasks(all []claims.Claim) error {
 			return !other.Settled() && openclaw.Within(folder, other.Spec.Dir)
 		})
 		// An earlier release kept here what an undo removed, which only the user may delete.
-		_, noneSetAside := os.Lstat(store.Path(t.ID, "folder", "removed"))
-		if !fenced && !inUse && noneSetAside != nil {
+		hasSetAside := osutil.Present(store.Path(t.ID, "folder", "removed"))
+		if !fenced && !inUse && !hasSetAside {
 			errs = append(errs, store.Prune(string(t.ID), folder))
 		}
 	}

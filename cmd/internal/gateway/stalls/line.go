@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -114,17 +115,9 @@ func parseRecord(text string) (message, when string, err error) {
 func parseMessage(message string) (e entry, err error) {
 	label, rest, _ := strings.Cut(message, ": ")
 	f := parseFields(rest)
-	switch label {
-	case "long-running session", "stalled session", "stuck session":
-	case "stuck session recovery":
-		if e.aborted = f["aborted"] == "true"; !e.aborted {
-			return e, errOther
-		}
-	case "stuck session recovery outcome":
-		if e.aborted = f["status"] == "aborted"; !e.aborted {
-			return e, errOther
-		}
-	default:
+	e.aborted = label == "stuck session recovery" && f["aborted"] == "true" ||
+		label == "stuck session recovery outcome" && f["status"] == "aborted"
+	if !e.aborted && !slices.Contains([]string{"long-running session", "stalled session", "stuck session"}, label) {
 		return e, errOther
 	}
 	// Clones, so that an entry does not keep its whole line alive.

@@ -24,7 +24,7 @@ type bundleRequest struct {
 	Diagnosis *cause.Diagnosis
 	Export    bool   // whether to make the zip
 	Version   string // clawtriage's
-	// Progress, if set, is told of each step, on the caller's goroutine.
+	// Progress is told of each step, on the caller's goroutine.
 	Progress func(string)
 }
 
@@ -47,12 +47,12 @@ type part struct {
 // is named in the manifest, with why, and stops nothing.
 func collectBundle(ctx context.Context, req bundleRequest) collection {
 	if !req.Export {
-		req.progress("Running Doctor and the checks")
+		req.Progress("Running Doctor and the checks")
 		survey := check.Run(ctx, req.Check)
 		return collection{Report: survey.Report, CLI: survey.CLI}
 	}
 
-	req.progress("Running Doctor and the checks, and reading the config and logs")
+	req.Progress("Running Doctor and the checks, and reading the config and logs")
 	in := req.View.In
 	var config, logs, stability, ledger part
 	var wg sync.WaitGroup
@@ -69,7 +69,7 @@ func collectBundle(ctx context.Context, req bundleRequest) collection {
 		c.Err = fmt.Errorf("collection was interrupted: %w", context.Cause(ctx))
 		return c
 	}
-	req.progress("Packing the zip")
+	req.Progress("Packing the zip")
 	c.Zip, c.Err = pack(in, newManifest(req.Version, c.Report), []part{
 		optional("failure.json", req.Failure, "no failure is recorded"),
 		optional("diagnosis.json", req.diagnosis(c.Report), "no failure is recorded and no check fails"),
@@ -83,12 +83,6 @@ func collectBundle(ctx context.Context, req bundleRequest) collection {
 		stability,
 	})
 	return c
-}
-
-func (r bundleRequest) progress(step string) {
-	if r.Progress != nil {
-		r.Progress(step)
-	}
 }
 
 func (r bundleRequest) diagnosis(report check.Report) *cause.Diagnosis {

@@ -98,7 +98,7 @@ func (w world) request() bundleRequest {
 	program := openclaw.Program{CLI: filepath.Join(w.home, "openclaw.js"), Nodes: []string{"/bin/sh"}}
 	return bundleRequest{
 		View: &intake.View{In: in, Program: program}, Export: true, Version: "1.2.3",
-		Check: check.Request{In: in, Program: program, Limit: time.Minute},
+		Check: check.Request{In: in, Program: program, Limit: time.Minute}, Progress: func(string) {},
 	}
 }
 

@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
@@ -17,10 +14,6 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
 	"github.com/clawtriage/clawtriage/queue"
 )
-
-func newStamp() string {
-	return fmt.Sprintf("%s-%d", time.Now().UTC().Format("2006-01-02T15-04-05Z"), os.Getpid())
-}
 
 // write saves one of the case's files, under a name that is no failure artifact's.
 func (c *Case) write(kind, ext string, data []byte) (string, error) {

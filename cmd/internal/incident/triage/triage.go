@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -47,7 +48,8 @@ type Case struct {
 
 // Open starts a case. It starts no process, and leaves each incident for once or watch to handle.
 func Open(ctx context.Context, h *home.Home, in *openclaw.Installation, options Options, tell event.Tell) *Case {
-	c := &Case{options: options, stamp: newStamp(), inc: incident.Incident{Time: time.Now()}}
+	stamp := fmt.Sprintf("%s-%d", time.Now().UTC().Format("2006-01-02T15-04-05Z"), os.Getpid())
+	c := &Case{options: options, stamp: stamp, inc: incident.Incident{Time: time.Now()}}
 	// Triage is for when things are broken, so a fault of our own home stops nothing.
 	view, err := intake.Intake{Home: h, Quiet: true, Tell: func(event.Item) {}}.Run(ctx, in)
 	if err != nil {

@@ -194,9 +194,9 @@ func spawn(spec Spec) (_ *child, err error) {
 	k := &child{cmd: &exec.Cmd{Path: self, Args: []string{os.Args[0], keeperArg}}}
 	k.cmd.Env = append(os.Environ(), "GOMAXPROCS=1") // it only waits, and starts a fifth sooner; the program gets spec.Env
 	defer func() {
-		k.streams.closeTheirs()
+		closeAll(k.streams.theirs)
 		if err != nil {
-			k.streams.closeOurs()
+			closeAll(k.streams.ours)
 		}
 	}()
 	var control, reports *os.File

@@ -32,9 +32,6 @@ func (s *streams) pipeFrom() (theirs, ours *os.File, err error) {
 	return theirs, ours, err
 }
 
-func (s *streams) closeTheirs() { closeAll(s.theirs) }
-func (s *streams) closeOurs()   { closeAll(s.ours) }
-
 func closeAll(files []*os.File) {
 	for _, f := range files {
 		_ = f.Close()
@@ -128,7 +125,7 @@ func (s *streams) drain(proven bool) error {
 			}
 		}
 	}
-	s.closeOurs()
+	closeAll(s.ours)
 	var err error
 	for _, o := range s.outputs {
 		if <-o.done; o.err != nil {

@@ -51,8 +51,6 @@ func (t *tree) start(cmd *exec.Cmd) (int, error) {
 	return pid, err
 }
 
-func (t *tree) changed() <-chan os.Signal { return t.sigchld }
-
 func (t *tree) poll() (*exit, bool) {
 	childless := t.reap(0)
 	err := t.look()

@@ -35,8 +35,6 @@ func newTree(o order) (*tree, error) {
 	return &tree{newParent(o), map[int]bool{}}, nil
 }
 
-func (t *tree) changed() <-chan os.Signal { return t.sigchld }
-
 func (t *tree) poll() (*exit, bool) {
 	empty := t.reap(unix.WALL)
 	return t.ended, empty

@@ -53,6 +53,8 @@ func (p *parent) start(cmd *exec.Cmd) (int, error) {
 	return p.pid, nil
 }
 
+func (p *parent) changed() <-chan os.Signal { return p.sigchld }
+
 // reap collects children that have exited, and reports whether none is left.
 // It takes a limited number, so that a stream of exits cannot starve a stop.
 func (p *parent) reap(options int) (childless bool) {
