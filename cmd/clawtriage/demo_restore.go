@@ -37,7 +37,7 @@ func (a *app) demoRestore(ctx context.Context, home string) ([]incident.Incident
 	}
 	a.narrate("\nNext, a restore. OpenClaw, its Node and its Gateway are stand-ins here: a package of three files, and this\n" +
 		"program. The snapshot, the checks and the restore are the real code.\n\n$ clawtriage snapshot")
-	snap, err := runner.Snapshot(ctx)
+	snap, err := runner.Snapshot(ctx, true)
 	if errors.Is(err, tree.ErrNoRoom) {
 		return skip(err)
 	}

@@ -9,8 +9,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/prompt"
 	"github.com/clawtriage/clawtriage/cmd/internal/setup"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
 
 func (a *app) setupCommand() *cobra.Command {
@@ -103,6 +105,9 @@ func (a *app) setup(ctx context.Context, s setup.Scheduler, flags setupFlags) (r
 	if flags.print {
 		return a.printSetup(target, s, job)
 	}
+	if chosen.options.Restore || h.Config.Restore.Enabled {
+		a.takeFirstSnapshot(ctx)
+	}
 	if result, err = target.Install(ctx, s, job); err != nil {
 		return result, err
 	}
@@ -117,6 +122,24 @@ func (a *app) setup(ctx context.Context, s setup.Scheduler, flags setupFlags) (r
 	}
 	a.screen.Note("See whether it will work unattended: %s", in.Command("setup", "check"))
 	return result, nil
+}
+
+// takeFirstSnapshot protects the installation from now on, rather than once it has settled.
+func (a *app) takeFirstSnapshot(ctx context.Context) {
+	runner, err := a.runnerByHand(toRecord)
+	if err != nil {
+		return // setup has met the same fault
+	}
+	store := snapshot.Open(runner.Home, runner.In)
+	if _, err := store.Find(""); err == nil {
+		return
+	}
+	snap, err := runner.Snapshot(ctx, false)
+	if snap.ID == "" {
+		a.screen.Warn(runner.In.Redact(err.Error()) + "; one is taken once OpenClaw works")
+	} else if !a.json {
+		a.screen.SnapshotTaken(display.DescribeSnapshot(snap, store.Stored(snap)))
+	}
 }
 
 // offerRestore asks whether to add --restore, if there is someone to ask and something to copy.

@@ -1,16 +1,22 @@
 package main
 
 import (
+	"errors"
+	"strings"
+
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/prompt"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
 
 type snapshotList struct {
 	Snapshots []display.Snapshot `json:"snapshots"`
 	// StoredBytes counts what snapshots share once.
-	StoredBytes int64 `json:"storedBytes"`
+	StoredBytes int64            `json:"storedBytes"`
+	SetAside    display.SetAside `json:"setAside"`
 }
 
 func (a *app) snapshotCommand() *cobra.Command {
@@ -25,7 +31,7 @@ func (a *app) snapshotCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			snap, err := runner.Snapshot(cmd.Context())
+			snap, err := runner.Snapshot(cmd.Context(), true)
 			if snap.ID == "" {
 				return err
 			}
@@ -34,7 +40,7 @@ func (a *app) snapshotCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd.AddCommand(a.snapshotListCommand(), a.snapshotRemoveCommand())
+	cmd.AddCommand(a.snapshotListCommand(), a.snapshotRemoveCommand(), a.snapshotClearCommand())
 	return cmd
 }
 
@@ -50,7 +56,7 @@ func (a *app) snapshotListCommand() *cobra.Command {
 			}
 			store := snapshot.Open(h, in)
 			all, err := store.List() // what can be read is shown, and the rest is the error
-			list := snapshotList{Snapshots: []display.Snapshot{}, StoredBytes: store.Stored(all...)}
+			list := snapshotList{Snapshots: []display.Snapshot{}, StoredBytes: store.Stored(all...), SetAside: readSetAside(store)}
 			for _, snap := range all {
 				list.Snapshots = append(list.Snapshots, display.DescribeSnapshot(snap, store.Stored(snap)))
 			}
@@ -61,6 +67,9 @@ func (a *app) snapshotListCommand() *cobra.Command {
 				a.screen.Snapshots(list.Snapshots, list.StoredBytes)
 			case err == nil:
 				a.screen.Say("No snapshots of %s. Take one with: %s", in.StateDir, in.Command("snapshot"))
+			}
+			if !a.json {
+				a.screen.SetAside(list.SetAside, in.Address())
 			}
 			return err
 		},
@@ -90,6 +99,42 @@ func (a *app) snapshotRemoveCommand() *cobra.Command {
 			return nil
 		},
 	}
+}
+
+func readSetAside(store *snapshot.Store) display.SetAside {
+	folders, bytes := store.SetAside()
+	return display.SetAside{Bytes: bytes, Folders: display.List(folders)}
+}
+
+func (a *app) snapshotClearCommand() *cobra.Command {
+	var yes bool
+	cmd := &cobra.Command{
+		Use:   "clear",
+		Short: "Delete what restores have set aside, after which they cannot be undone. The snapshots stay.",
+		Args:  arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			runner, err := a.runnerByHand(toRecord)
+			if err != nil {
+				return err
+			}
+			aside := readSetAside(snapshot.Open(runner.Home, runner.In))
+			what := humanize.IBytes(uint64(aside.Bytes)) + " that restores had set aside"
+			switch {
+			case yes, len(aside.Folders) == 0:
+			case a.json || !prompt.Attended(a.screen):
+				return errors.New("nothing was deleted, as there is nobody to ask: add --yes")
+			case !prompt.Consent(cmd.Context(), a.screen, "Delete "+what+", in "+strings.Join(aside.Folders, ", ")+"?"):
+				return exitCode(1)
+			}
+			if err := runner.ClearSetAside(cmd.Context()); err != nil {
+				return err
+			}
+			a.print(map[string]display.SetAside{"cleared": aside}, func() { a.screen.Say("Deleted %s.", what) })
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&yes, "yes", false, "do not ask; needed off a terminal and with --json")
+	return cmd
 }
 
 func (a *app) completeSnapshot(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {

@@ -72,6 +72,9 @@ func (a *app) status(ctx context.Context, all bool) (any, error) {
 	if missing := in.Missing(); missing != "" {
 		warnings = append(warnings, missing)
 	}
+	if fault := intake.ConfigFault(h, in); fault != "" && overview.Gateway.State != display.GatewayDown {
+		warnings = append(warnings, fault)
+	}
 	warnings = slices.Concat(warnings, view.Warnings, runs.Warnings(), probeWarnings)
 	if !a.json {
 		a.screen.Overview(overview, recovery, in.Address())

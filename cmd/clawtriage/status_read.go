@@ -68,11 +68,11 @@ func lastUpdate(ledger []statedb.Run, ours *update.Update) *display.LastUpdate {
 
 // readRecovery reads what it can of store. installed is the version there now.
 func readRecovery(store *snapshot.Store, installed string, pausedUntil time.Time) (display.Recovery, error) {
-	r := display.Recovery{RestoreUnfinished: store.Unfinished()}
+	r := display.Recovery{RestoreUnfinished: store.Unfinished(), SetAside: readSetAside(store)}
 	if !pausedUntil.IsZero() {
 		r.PausedUntil = &pausedUntil
 	}
-	all, listErr := store.List()
+	all, listErr := store.Whole()
 	if len(all) > 0 {
 		r.Snapshot = new(display.DescribeSnapshot(all[0], store.Stored(all[0])))
 	}

@@ -43,7 +43,7 @@ var breakages = []breakage{
 		h.replace(configFile, `"?mode"?: "local"`, `"port": "high", $0`)
 	}},
 	{name: "config-unknown-key", cause: "invalid-config", damage: func(h *home) {
-		h.replace(configFile, `^\{`, `{"retiredOption": true,`)
+		h.replace(configFile, `"?gateway"?: \{`, `"retiredOption": true, $0`)
 	}},
 	{name: "unit-gone", cause: "service-not-loaded", strike: (*home).loseUnit},
 	{name: "node-gone", cause: "node-unsupported", damage: func(h *home) {
@@ -54,6 +54,12 @@ var breakages = []breakage{
 	}},
 	{name: "database-corrupt", cause: "database-corrupt", damage: (*home).corruptDatabase},
 
+	{name: "config-comma-lost", cause: "invalid-config", damage: func(h *home) {
+		h.replace(configFile, `("?mode"?: "local"),`, "$1")
+	}},
+	{name: "config-key-misspelt", cause: "invalid-config", damage: func(h *home) {
+		h.replace(configFile, `checkOnStart`, "checkOnStrat")
+	}},
 	{name: "dependencies-gone", cause: "missing-module", damage: func(h *home) {
 		must(h.t, os.RemoveAll(h.path(packageDir+"/node_modules")))
 	}},
@@ -84,6 +90,13 @@ func (h *home) breakGateway(b breakage, byUpdate bool) {
 		run := uuid.NewString()
 		h.write(stateDir+"/logs/support/openclaw-update-failure-"+run+".json", fmt.Sprintf(artifact, run))
 	}
+}
+
+// editBeside makes an edit, with a comment, that the user wants. It returns their text.
+func (h *home) editBeside(b breakage) string {
+	wanted := fmt.Sprintf("\n  // wanted, beside %s\n  messages: {responsePrefix: %[1]q},", b.name)
+	h.replace(configFile, `^\{(\n  // wanted.*\n.*)?`, "{"+wanted)
+	return wanted
 }
 
 // edit rewrites a file in place.

@@ -41,11 +41,17 @@ func TestRestoreBringsOpenClawBack(t *testing.T) {
 			h := h.in(t)
 			kept := kept.withNote(h)
 			h.forgetAttempts()
+			wanted := ""
+			if damage := b.damage; b.cause == "invalid-config" {
+				b.damage = func(h *home) { wanted = h.editBeside(b); damage(h) }
+			}
 			h.breakGateway(b, byUpdate)
 			noticed, ready, verdict := h.restoreUnattended(b.cause, byUpdate)
 			line := fmt.Sprintf("%-20s artifact %-5t started %5.1f s, ready %5.1f s, verdict %5.1f s; load %s", b.name, byUpdate,
 				h.gatewayStarted().Sub(noticed).Seconds(), ready.Sub(noticed).Seconds(), verdict.Sub(noticed).Seconds(), load(t))
-			t.Log(line)
+			if t.Log(line); !strings.Contains(h.read(configFile), wanted) {
+				t.Errorf("the wanted edit or its comment is gone:\n%s", h.read(configFile))
+			}
 			times = append(times, line)
 			h.wantStaysReady(ready, crashDelay, func() { h.wantWorking(pinnedVersion, kept) })
 		})

@@ -2,6 +2,7 @@ package change
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -23,7 +24,11 @@ func (s *Site) Prepare(ctx context.Context, plan remedy.Plan, terms Terms) (step
 	store, in := s.Snapshots(), s.CLI.In
 	switch {
 	case len(plan.PutBack) > 0:
-		step, err = store.Plan(plan.From, plan.PutBack)
+		step, err = store.Plan(plan.From, plan.PutBack, plan.Rewrite.Drafts...)
+	case len(plan.Rewrite.Drafts) > 0:
+		if step, err = store.Plan(&snapshot.Difference{}, nil, plan.Rewrite.Drafts...); err == nil {
+			step.Did = "mended " + plan.Rewrite.String()
+		}
 	case len(plan.Undo) > 0:
 		step, err = store.PlanUndo(plan.Undo...)
 	default:
@@ -36,6 +41,9 @@ func (s *Site) Prepare(ctx context.Context, plan remedy.Plan, terms Terms) (step
 		return nil, err
 	}
 	step.Remedy, step.Plan, step.Evidence = string(plan.Remedy), plan.What, plan.Evidence
+	for _, other := range s.sharers(ctx, step) {
+		step.Others = append(step.Others, other.StateDir)
+	}
 	step.Guess, step.Hint = plan.Guess, plan.Hint
 	step.Start, step.ByHand, step.Blameless = terms.Start && !step.Live, terms.ByHand, terms.Blameless
 	return step, nil
@@ -63,8 +71,8 @@ func (s *Site) apply(ctx context.Context, step *snapshot.Restore, plan remedy.Pl
 			return err
 		}
 	}
-	if len(plan.PutBack)+len(plan.Undo) > 0 {
-		return s.Snapshots().Restore(ctx, step, s.gate())
+	if len(plan.PutBack)+len(plan.Undo)+len(plan.Rewrite.Drafts) > 0 {
+		return errors.Join(s.Snapshots().Restore(ctx, step, s.gate()), s.restartSharers(ctx, step))
 	}
 	return s.Snapshots().Run(ctx, step, s.gate(), func(ctx context.Context) error {
 		cli := s.CLI

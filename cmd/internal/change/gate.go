@@ -65,3 +65,30 @@ func (s *Site) LeftStopped(last *statedb.Boot) bool {
 	}
 	return false
 }
+
+// sharers are the other profiles whose package a step replaces.
+func (s *Site) sharers(ctx context.Context, step *snapshot.Restore) []*openclaw.Installation {
+	if step.Before.Version == step.After.Version {
+		return nil
+	}
+	return s.CLI.In.OtherProfiles(ctx, step.Before.Root, step.After.Root)
+}
+
+// restartSharers restarts each of their Gateways that runs the version which has gone. It would fail to load its next file.
+func (s *Site) restartSharers(ctx context.Context, step *snapshot.Restore) (err error) {
+	for _, other := range s.sharers(ctx, step) {
+		gateway := other.Gateway()
+		if step.Step != snapshot.Done || !step.Start || !gateway.Answers(ctx) || gateway.Version(ctx) == step.After.Version {
+			continue
+		}
+		theirs := &Site{Home: s.Home, CLI: other.Unchecked(other.Locate(s.CLI.Program)), Lease: s.Lease}
+		fault := theirs.gate().Stop(ctx)
+		if fault == nil {
+			fault = theirs.gate().Start(context.WithoutCancel(ctx))
+		}
+		if fault != nil {
+			err = errors.Join(err, fmt.Errorf("the Gateway of %s could not be restarted: %v", other.StateDir, fault))
+		}
+	}
+	return err
+}

@@ -37,10 +37,16 @@ func (s *Site) Prove(ctx context.Context, req check.Request, working []string) (
 	return report, context.Cause(ctx)
 }
 
-// WorkedBefore lists the plugins and channels that worked at the last snapshot, and that the config still asks for.
+// WorkedBefore lists the plugins and channels that worked at the last snapshot.
 func (s *Site) WorkedBefore() []string {
 	upkeep, _, _ := s.Snapshots().Upkeep() // one that cannot be read names none
-	return slices.DeleteFunc(upkeep.Working, func(name string) bool { return !s.CLI.In.Wants(name) })
+	return s.Wanted(upkeep.Working)
+}
+
+// Wanted keeps of plugins and channels those that the config still asks for.
+func (s *Site) Wanted(names []string) []string {
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !s.CLI.In.Wants(name) })
 }
 
 // requireWorking asks last, since a channel may die while the checks run, and more than once, as one may be connecting.

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
-	"time"
 
 	"github.com/clawtriage/clawtriage/claims"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
@@ -77,10 +76,10 @@ func HowToLift(c claims.Claim) string {
 
 var errUpdating = errors.New("wait for it to end")
 
-// RequireNoUpdate fails while OpenClaw's own updater or triage is verifiably at work.
+// RequireNoUpdate fails while an updater, a package manager or Doctor is verifiably at work.
 func (s *Site) RequireNoUpdate(ctx context.Context) error {
 	state, _ := s.CLI.In.ReadState(ctx) // its lease is read in any case
-	if busy := s.CLI.Program.Busy(ctx, state.Runs, time.Now()); busy != nil && busy.Live {
+	if busy := s.CLI.In.Busy(ctx, s.CLI.Program, state.Runs); busy != nil && busy.Live {
 		return fmt.Errorf("%s; %w", busy.Reason, errUpdating)
 	}
 	return nil

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/spelling"
 )
 
 // An unknownKey is one that the schema has no field for.
@@ -75,30 +77,11 @@ func nearest(typed string, known []string) (best string) {
 	least := 0
 	for _, key := range known {
 		lower := strings.ToLower(key)
-		edits := editDistance(typed, lower)
+		edits := spelling.Distance(typed, lower)
 		holds := len(typed) > 2 && (strings.Contains(lower, typed) || strings.Contains(typed, lower))
 		if (holds || edits <= max(2, len(key)/3)) && (best == "" || edits < least) {
 			best, least = key, edits
 		}
 	}
 	return best
-}
-
-// editDistance is Levenshtein's, in bytes.
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

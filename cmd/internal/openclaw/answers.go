@@ -34,9 +34,14 @@ func (o Output) Findings() (findings []Finding, ok bool) {
 	if !o.Decode(&report) || report.Findings == nil {
 		return nil, false
 	}
-	rank := map[Severity]int{SeverityError: -2, SeverityWarning: -1}
-	slices.SortStableFunc(report.Findings, func(a, b Finding) int { return rank[a.Severity] - rank[b.Severity] })
+	slices.SortStableFunc(report.Findings, Finding.Compare)
 	return report.Findings, true
+}
+
+// Compare puts the worse finding first.
+func (f Finding) Compare(other Finding) int {
+	rank := map[Severity]int{SeverityError: -2, SeverityWarning: -1}
+	return rank[f.Severity] - rank[other.Severity]
 }
 
 // String is the finding without its hint.

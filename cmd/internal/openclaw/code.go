@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
@@ -53,4 +54,27 @@ func (p Program) NPMLauncher() (path, target string) {
 // Launches reports whether the launcher at path starts this package.
 func (p Program) Launches(path string) bool {
 	return osutil.Exists(path) && packageRoot(path) == p.Root
+}
+
+var exactVersion = lazyregexp.MustCompile(`^` + versionPattern.String() + `$`)
+
+// pnpmGlobal tells pnpm's global folder and store from a project's dependencies.
+var pnpmGlobal = lazyregexp.MustCompile(`/(global|pnpm-global|store)/v?\d+/`)
+
+// Reinstall is the command that installs the given version over the package,
+// or nil if no package manager is known to own it.
+func (p Program) Reinstall(version string) []string {
+	if !exactVersion.MatchString(version) {
+		return nil
+	}
+	spec := "openclaw@" + version
+	switch manager := p.Manager(); {
+	case manager == NPM && p.Prefix() != "":
+		return []string{"npm", "install", "--global", "--prefix", p.Prefix(), "--allow-scripts=openclaw", "--no-fund", "--no-audit", spec}
+	case manager == PNPM && pnpmGlobal.MatchString(filepath.ToSlash(p.Root)):
+		return []string{"pnpm", "add", "--global", "--force", "--allow-build=openclaw", spec}
+	case manager == Bun:
+		return []string{"bun", "add", "--global", "--force", "--trust", spec}
+	}
+	return nil
 }

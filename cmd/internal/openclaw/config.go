@@ -10,6 +10,7 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/json5"
@@ -29,7 +30,8 @@ type Config struct {
 	// Err is why the file or one of its includes could not be read.
 	Err error
 
-	includes []string          // the files that it includes
+	includes []ConfigFile
+	drafts   map[string][]byte // stand in for files
 	tree     any               // includes merged, variables expanded
 	texts    []string          // the config, its includes and the .env files, as written
 	dotenv   map[string]string // from .env files and the config's env section
@@ -58,12 +60,12 @@ func (c *Config) Values(name string) []string {
 }
 
 func (in *Installation) readConfig() *Config {
-	c := &Config{env: in.Env, dotenv: map[string]string{}}
+	c := &Config{env: in.Env, dotenv: map[string]string{}, drafts: in.drafts}
 	if s := in.Service(); s != nil {
 		c.service = s.Env
 	}
-	if osutil.Exists(in.ConfigPath) {
-		c.tree = c.load(in.ConfigPath, in.includeRoots(), nil)
+	if osutil.Exists(in.ConfigPath) || in.drafts[in.ConfigPath] != nil {
+		c.tree = c.load(ConfigFile{Path: in.ConfigPath}, in.includeRoots(), nil)
 	}
 
 	// Weakest first.
@@ -98,10 +100,21 @@ func (c *Config) loadDotenv(path string) {
 	maps.Copy(c.dotenv, osutil.ParseDotenv(string(text)))
 }
 
-// load parses path and merges its includes. chain lists the files that led to it.
-func (c *Config) load(path string, roots, chain []string) any {
+// A ConfigFile is the config, or a file that it includes.
+type ConfigFile struct {
+	Path  string
+	Under []string // the key whose value it holds
+}
+
+// load parses a file and merges its includes. chain lists the files that led to it.
+func (c *Config) load(file ConfigFile, roots, chain []string) any {
 	var tree any
-	text, err := osutil.ReadText(path, maxConfigFile)
+	var err error
+	path := file.Path
+	text, isDraft := c.drafts[path]
+	if !isDraft {
+		text, err = osutil.ReadText(path, maxConfigFile)
+	}
 	if err == nil {
 		c.texts = append(c.texts, string(text))
 		if tree, err = json5.Parse(text); err != nil {
@@ -112,20 +125,20 @@ func (c *Config) load(path string, roots, chain []string) any {
 		c.Err = errors.Join(c.Err, err)
 		return nil
 	}
-	return c.include(tree, roots, append(slices.Clip(chain), path))
+	return c.include(tree, file.Under, roots, append(slices.Clip(chain), path))
 }
 
-func (c *Config) include(node any, roots, chain []string) any {
+func (c *Config) include(node any, under, roots, chain []string) any {
 	switch node := node.(type) {
 	case []any:
 		for i, child := range node {
-			node[i] = c.include(child, roots, chain)
+			node[i] = c.include(child, append(slices.Clip(under), strconv.Itoa(i)), roots, chain)
 		}
 	case map[string]any:
 		named, has := node["$include"]
 		delete(node, "$include")
 		for key, child := range node {
-			node[key] = c.include(child, roots, chain)
+			node[key] = c.include(child, append(slices.Clip(under), key), roots, chain)
 		}
 		if !has {
 			return node
@@ -139,10 +152,11 @@ func (c *Config) include(node any, roots, chain []string) any {
 			if path, err := includePath(fmt.Sprint(entry), roots, chain); err != nil {
 				c.Err = errors.Join(c.Err, err)
 			} else {
-				if !slices.Contains(c.includes, path) {
-					c.includes = append(c.includes, path)
+				file := ConfigFile{path, under}
+				if !slices.ContainsFunc(c.includes, func(known ConfigFile) bool { return known.Path == path }) {
+					c.includes = append(c.includes, file)
 				}
-				merged = merge(merged, c.load(path, roots, chain))
+				merged = merge(merged, c.load(file, roots, chain))
 			}
 		}
 		if len(node) == 0 {

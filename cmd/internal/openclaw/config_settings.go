@@ -2,6 +2,7 @@ package openclaw
 
 import (
 	"slices"
+	"time"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -51,4 +52,14 @@ func (c *Config) Settings() []string {
 	walk("", c.tree)
 	slices.Sort(keys)
 	return keys
+}
+
+// ConfigWritten is when the config, or a file that it includes, was last saved.
+func (in *Installation) ConfigWritten() (last time.Time) {
+	for _, path := range in.ConfigFiles() {
+		if written := osutil.ModTime(osutil.Resolve(path)); written.After(last) {
+			last = written
+		}
+	}
+	return last
 }

@@ -42,14 +42,16 @@ type Installation struct {
 	Profile    string     // "" for the default profile
 	Env        osutil.Env // our own environment
 
-	name     string
-	system   string // runtime.GOOS, unless a test plays another
-	given    paths  // before symlinks are resolved
-	standard bool   // the state folder is the default one
-	selector Selector
-	config   func() *Config
-	service  func() *service.Definition
-	redactor func() *redact.Redactor
+	name       string
+	system     string // runtime.GOOS, unless a test plays another
+	given      paths  // before symlinks are resolved
+	standard   bool   // the state folder is the default one
+	selector   Selector
+	drafts     map[string][]byte
+	config     func() *Config
+	service    func() *service.Definition
+	redactor   func() *redact.Redactor
+	workspaces func() []string
 }
 
 type paths struct{ state, config, workspace string }
@@ -153,6 +155,7 @@ func (in *Installation) Reload() *Installation {
 	fresh.config = sync.OnceValue(fresh.readConfig)
 	fresh.service = sync.OnceValue(fresh.readService)
 	fresh.redactor = sync.OnceValue(fresh.newRedactor)
+	fresh.workspaces = sync.OnceValue(fresh.readWorkspaces)
 	return &fresh
 }
 
@@ -160,6 +163,13 @@ func (in *Installation) Reload() *Installation {
 func (in *Installation) WithConfig(path string) *Installation {
 	other := *in
 	other.ConfigPath = path
+	return other.Reload()
+}
+
+// WithDrafts returns the installation as it would be if files of its config, by path, held other texts.
+func (in *Installation) WithDrafts(drafts map[string][]byte) *Installation {
+	other := *in
+	other.drafts = drafts
 	return other.Reload()
 }
 

@@ -2,6 +2,7 @@ package openclaw
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io/fs"
 	"maps"
@@ -60,10 +61,20 @@ func (in *Installation) InWorkspace(path string) bool {
 	if rel, err := filepath.Rel(in.StateDir, path); err == nil && strings.HasPrefix(rel, "workspace") {
 		return true
 	}
-	return slices.ContainsFunc(append(in.agentEntries(), agentEntry{Workspace: in.Workspace}), func(e agentEntry) bool {
-		workspace := osutil.Absolute(e.Workspace, in.Home)
-		return Within(workspace, path) && !Within(workspace, in.StateDir)
+	path = osutil.Resolve(path)
+	return slices.ContainsFunc(in.workspaces(), func(workspace string) bool {
+		rel, err := filepath.Rel(workspace, path)
+		return err == nil && filepath.IsLocal(rel)
 	})
+}
+
+func (in *Installation) readWorkspaces() (dirs []string) {
+	for _, e := range append(in.agentEntries(), agentEntry{Workspace: in.Workspace}) {
+		if dir := osutil.Absolute(e.Workspace, in.Home); dir != "" && !Within(dir, in.StateDir) {
+			dirs = append(dirs, osutil.Resolve(dir))
+		}
+	}
+	return dirs
 }
 
 // StateFiles lists every database, and the other stored files by their paths within the state folder.
@@ -108,9 +119,17 @@ func IsCredential(rel string) bool {
 	})
 }
 
-// ConfigFiles lists the config, and then the files that it includes.
-func (in *Installation) ConfigFiles() []string {
-	return append([]string{in.ConfigPath}, in.Config().includes...)
+// ConfigParts lists the config, and then the files that it includes.
+func (in *Installation) ConfigParts() []ConfigFile {
+	return append([]ConfigFile{{Path: in.ConfigPath}}, in.Config().includes...)
+}
+
+// ConfigFiles are the paths of ConfigParts.
+func (in *Installation) ConfigFiles() (paths []string) {
+	for _, file := range in.ConfigParts() {
+		paths = append(paths, file.Path)
+	}
+	return paths
 }
 
 // ConfigDirs lists the folders that may hold the config, its includes and its .env files.
@@ -137,15 +156,12 @@ func (in *Installation) ConfigBackups() []string {
 }
 
 // OtherProfiles lists the user's other installations that run the package at one of roots.
-// One with no service runs whichever openclaw is on PATH, and so counts.
-func (in *Installation) OtherProfiles(roots ...string) (others []*Installation) {
+// One with no service runs whichever openclaw is on PATH, and counts while its Gateway answers.
+func (in *Installation) OtherProfiles(ctx context.Context, roots ...string) (others []*Installation) {
 	for _, other := range in.Siblings() {
-		root := ""
-		if s := other.Service(); s != nil {
-			cli, _ := serviceProgram(s)
-			root = packageRoot(cli)
-		}
-		if root == "" || slices.Contains(roots, root) {
+		root := other.GatewayProgram(Program{}).Root
+		runs := other.Service() != nil || (other.lockedPort() != 0 && other.Gateway().Answers(ctx))
+		if runs && (root == "" || slices.Contains(roots, root)) {
 			others = append(others, other)
 		}
 	}

@@ -54,6 +54,18 @@ func readPlugin(dir string) Plugin {
 	return Plugin{ID: filepath.Base(dir), Dir: dir}
 }
 
+var (
+	codeEndings   = strings.Fields(".js .mjs .cjs .jsx .ts .mts .cts .tsx .node .wasm .py .sh")
+	manifestNames = []string{"package.json", "package-lock.json", "openclaw.plugin.json"}
+)
+
+// IsPluginCode tells a file that came with a plugin from one that it may write, by its path in the plugin's folder.
+func IsPluginCode(rel string) bool {
+	isShipped := strings.Count(rel, "node_modules") > 1 || slices.Contains(strings.Split(filepath.ToSlash(rel), "/"), "dist")
+	return slices.Contains(codeEndings, filepath.Ext(rel)) || slices.Contains(manifestNames, filepath.Base(rel)) ||
+		(isShipped && filepath.Ext(rel) == ".json")
+}
+
 // PluginDisabled reports whether the config turns a plugin off.
 func (c *Config) PluginDisabled(id string) bool {
 	var config struct {

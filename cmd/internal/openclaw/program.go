@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/service"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
@@ -30,14 +31,15 @@ type Program struct {
 // maxNodes bounds how many Nodes are remembered and tried.
 const maxNodes = 4
 
-// Locate looks for the program by flag or config, PATH, the service's
-// definition, and where it was last seen. It starts no process.
+// Locate looks for the program by flag or config, the service's definition,
+// PATH, and where it was last seen. It starts no process.
 func (in *Installation) Locate(last Program) Program {
 	var serviceCLI, serviceNode string
 	if s := in.Service(); s != nil {
 		serviceCLI, serviceNode = serviceProgram(s)
 	}
 	var p Program
+	var runsAnother bool // the service, than PATH does
 	if named := in.selector.CLI; named != "" {
 		// A path that never held a launcher is more likely mistyped than broken.
 		if osutil.Present(named) || named == last.CLI {
@@ -45,6 +47,9 @@ func (in *Installation) Locate(last Program) Program {
 		}
 	} else {
 		p.CLI = cmp.Or(lookPath("openclaw", in.Env.PathDirs()), serviceCLI, last.CLI)
+		if runsAnother = !in.Commands().IsSet() && isAnotherInstall(serviceCLI, p.CLI); runsAnother {
+			p.CLI = serviceCLI
+		}
 	}
 	if p.CLI == "" {
 		return p
@@ -57,6 +62,9 @@ func (in *Installation) Locate(last Program) Program {
 	if in.selector.Node == "" {
 		beside := lookPath("node", []string{filepath.Dir(p.CLI)})
 		candidates = append([]string{lookPath("node", in.Env.PathDirs()), beside, serviceNode}, last.Nodes...)
+		if runsAnother {
+			candidates = slices.Insert(candidates, 0, serviceNode)
+		}
 	}
 	for _, node := range candidates {
 		if osutil.Exists(node) && !slices.Contains(p.Nodes, node) && len(p.Nodes) < maxNodes {
@@ -67,6 +75,13 @@ func (in *Installation) Locate(last Program) Program {
 		p.Nodes = last.Nodes
 	}
 	return p
+}
+
+// isAnotherInstall reports that the service's program exists, and is not the one on PATH.
+// pnpm keeps each version in a folder of its own, where the service's is only the one before.
+func isAnotherInstall(ofService, onPath string) bool {
+	a, b := ProgramOf(ofService), ProgramOf(onPath)
+	return a.Root != "" && a.Root != b.Root && osutil.Exists(ofService) && (a.Manager() != PNPM || b.Manager() != PNPM)
 }
 
 // serviceProgram is Runs, with the launcher in place of its script.
@@ -167,6 +182,12 @@ func (p Program) Package() Package {
 		_ = json.Unmarshal(text, &pkg) // a damaged file names no version
 	}
 	return pkg
+}
+
+// Installed is when the package was put in place. Its files may bear the date of their release.
+func (p Program) Installed() time.Time {
+	dates := []time.Time{osutil.ModTime(p.Root), osutil.ModTime(filepath.Join(p.Root, "package.json"))}
+	return slices.MaxFunc(dates, time.Time.Compare)
 }
 
 // Stamp changes when the package is replaced, or gains or loses a chunk or a dependency.

@@ -3,13 +3,12 @@ package setup
 import (
 	"cmp"
 	"fmt"
-	"io/fs"
-	"path/filepath"
 	"slices"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // packedPercent is about how much of its size the package keeps in a snapshot.
@@ -22,25 +21,12 @@ func (t Target) SnapshotSize() (bytes int64) {
 		return 0
 	}
 	for _, path := range append(program.Dependencies(), program.Root) {
-		bytes += sizeOf(path) * packedPercent / 100
+		bytes += osutil.SizeOf(path) * packedPercent / 100
 	}
 	databases, _, _ := t.In.StateFiles(t.Home.Dir, program.Root) // it is only an estimate
 	for _, db := range databases {
-		bytes += sizeOf(db.Path)
+		bytes += osutil.SizeOf(db.Path)
 	}
-	return bytes
-}
-
-// sizeOf counts what it can read of a file or folder.
-func sizeOf(path string) (bytes int64) {
-	_ = filepath.WalkDir(path, func(_ string, d fs.DirEntry, err error) error {
-		if err == nil && d.Type().IsRegular() {
-			if info, err := d.Info(); err == nil {
-				bytes += info.Size()
-			}
-		}
-		return nil
-	})
 	return bytes
 }
 

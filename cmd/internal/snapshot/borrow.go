@@ -13,6 +13,7 @@ import (
 // The result is not listed, has no state, and may be empty.
 func (s *Store) Borrow(ctx context.Context, program openclaw.Program, isWhole func(openclaw.Program) bool) (Snapshot, error) {
 	t := &taker{Store: s, snap: Snapshot{Program: program}}
+	// It goes back only with an older package, which refuses a newer version's config.
 	for _, backup := range s.in.ConfigBackups() {
 		if config := s.in.WithConfig(backup).Config(); config.Err == nil && len(config.Settings()) > 0 {
 			if err := t.add(ctx, newItem(ConfigFile, s.in.ConfigPath), backup, tree.Whole); err != nil {

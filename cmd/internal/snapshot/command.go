@@ -119,6 +119,9 @@ func (s *Store) endCommand(ctx context.Context, r *Restore, gateway Gateway) err
 		r.Fault = "it " + ErrEmptied.Error()
 		return errors.Join(fmt.Errorf("%s %w", r.Command, ErrEmptied), s.giveUp(ctx, r, gateway))
 	}
+	if r.Step == Swapping {
+		r.copyPlaced()
+	}
 	if r.Step == Swapping && s.advance(r, onSwapped) != nil {
 		_ = r.apply(onSwapped) // the table allows it, and a later run would come to the same
 	}

@@ -22,23 +22,35 @@ const maxSingleFiles = 200
 type comparer struct {
 	*Store
 	*Difference
-	program openclaw.Program
-	node    string
+	program    openclaw.Program
+	node       string
+	readsState bool
 }
 
 // Compare measures how the installation differs from a snapshot. It reads every file that it
 // compares, and writes nothing. node is one that runs OpenClaw, for a service whose own is gone.
 func (s *Store) Compare(ctx context.Context, snap Snapshot, program openclaw.Program, node string) (*Difference, error) {
-	s.say("Comparing with %s...", snap.Source())
-	pkg := program.Package()
-	d := &Difference{Snapshot: snap, Installed: pkg.Version, root: program.Root, reads: pkg.OpenClaw.Schemas, of: s.in}
-	d.OtherBuild = isOtherBuild(snap, program)
-	d.configTooNew = isNewer(s.in.Config().WrittenBy(), snap.Version)
-	c := comparer{Store: s, Difference: d, program: program, node: node}
-	for _, item := range snap.Items {
-		if err := c.compareItem(ctx, item); errors.Is(err, tree.ErrDamaged) {
-			return nil, fmt.Errorf("%s: the copy of %s %w", snap.Source(), item.Path, err)
-		} else if err != nil {
+	return comparer{Store: s, program: program, node: node, readsState: true}.compare(ctx, snap)
+}
+
+// Glance is Compare, but reads only the schema versions of a state that no migration has touched.
+func (s *Store) Glance(ctx context.Context, snap Snapshot, program openclaw.Program, node string) (*Difference, error) {
+	return comparer{Store: s, program: program, node: node}.compare(ctx, snap)
+}
+
+func (c comparer) compare(ctx context.Context, snap Snapshot) (*Difference, error) {
+	c.say("Comparing with %s...", snap.Source())
+	pkg := c.program.Package()
+	d := &Difference{Snapshot: snap, Installed: pkg.Version, root: c.program.Root, reads: pkg.OpenClaw.Schemas, of: c.in}
+	d.OtherBuild, d.InstalledAt = isOtherBuild(snap, c.program), c.program.Installed()
+	d.configTooNew = isNewer(c.in.Config().WrittenBy(), snap.Version)
+	c.Difference = d
+	c.findNewerState(ctx)
+	for _, item := range snap.Items { // the state files come after the databases
+		if item.Kind == StateFiles && !c.readsState && len(d.UnreadableState()) == 0 {
+			continue
+		}
+		if err := c.compareItem(ctx, item); err != nil {
 			return nil, err
 		}
 	}
@@ -46,9 +58,8 @@ func (s *Store) Compare(ctx context.Context, snap Snapshot, program openclaw.Pro
 	c.leaveUnwritableCode()
 	c.findStaleService()
 	c.findNewPlugins()
-	c.findNewerState(ctx)
 	if isNewer(d.Installed, snap.Version) || d.Installed == "" {
-		d.Shared = s.whoElseBreaks(ctx, snap.Version, snap.Reads, snap.Program.Root, program.Root)
+		d.Shared = c.WhoElseBreaks(ctx, snap.Version, snap.Reads, snap.Program.Root, c.program.Root)
 	}
 	return d, ctx.Err()
 }
@@ -83,57 +94,70 @@ func (c comparer) leaveUnwritableCode() {
 	}
 }
 
-func (c comparer) compareItem(ctx context.Context, item Item) (err error) {
-	change := Change{Item: item, paths: []string{tree.Whole}}
-	if change.root, change.refusal = c.locate(item, c.program); change.refusal != nil {
-		change.root = item.Path // reading through the symlink does no harm
+// compareItem turns to the copy that has served, if the item is as in one that has not.
+func (c comparer) compareItem(ctx context.Context, item Item) error {
+	changes, err := c.changesOf(ctx, item)
+	if errors.Is(err, tree.ErrDamaged) {
+		change := WholeChange(item, Unverified)
+		change.refusal = fmt.Errorf("%s: the copy of %s %w", c.Snapshot.Source(), item.Path, err)
+		changes, err = []Change{change}, nil
 	}
-	switch item.Kind {
-	case Database:
-		change.Fault = c.databaseFault(ctx, item, change.root)
-	case Definition:
-		err = c.compareDefinition(ctx, &change)
-	case ServiceFile:
-		change.Fault = c.serviceFileFault(item, change.root)
-	default:
-		err = c.compareFiles(ctx, &change)
-	}
-	if err == nil && change.Fault != "" {
-		c.Changes = append(c.Changes, change)
+	if c.Changes = append(c.Changes, changes...); len(changes) == 0 && item.Served != "" && err == nil {
+		item.Tree = item.Served
+		untried, _ := c.changesOf(ctx, item) // a damaged one only rules out a guess
+		c.untried = append(c.untried, untried...)
 	}
 	return err
 }
 
-func (c comparer) compareFiles(ctx context.Context, change *Change) error {
-	item := change.Item
-	if item.Kind == Package && c.OtherBuild {
-		change.Fault = Replaced
-		return nil
+func (c comparer) changesOf(ctx context.Context, item Item) (_ []Change, err error) {
+	change := Change{Item: item, paths: []string{tree.Whole}}
+	if change.root, change.refusal = c.locate(item, c.program); change.refusal != nil {
+		change.root = item.Path // reading through the symlink does no harm
 	}
+	switch {
+	case item.Kind == Database:
+		change.Fault = c.databaseFault(ctx, item, change.root)
+	case item.Kind == Definition:
+		err = c.compareDefinition(ctx, &change)
+	case item.Kind == ServiceFile:
+		change.Fault = c.serviceFileFault(item, change.root)
+	case item.Kind == Package && c.OtherBuild:
+		change.Fault = Replaced
+	default:
+		return c.compareFiles(ctx, change)
+	}
+	if err != nil || change.Fault == "" {
+		return nil, err
+	}
+	return []Change{change.dated()}, nil
+}
+
+func (c comparer) compareFiles(ctx context.Context, change Change) ([]Change, error) {
+	item := change.Item
 	t, err := c.trees().Open(item.Tree)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer t.Close()
 	paths, err := t.Differing(ctx, change.root)
-	switch item.Kind {
-	case Package:
-		if len(paths) <= maxSingleFiles {
-			change.paths = paths
-		}
-	case Dependencies:
-		if err == nil {
-			paths, err = c.dependenciesToRestore(ctx, t, *change, paths)
-		}
-		change.paths = paths
-	case StateFiles:
-		paths = slices.DeleteFunc(paths, c.keepsStateFile)
-		change.paths = paths
-	}
 	switch {
-	case err != nil || len(paths) == 0:
+	case err != nil:
+	case item.Kind == Dependencies:
+		paths, err = c.dependenciesToRestore(ctx, t, change, paths)
+	case item.Kind == StateFiles:
+		paths = slices.DeleteFunc(paths, c.keepsStateFile)
+	case item.Kind == Plugin:
+		paths = pluginCode(t, paths)
+	}
+	if err != nil || len(paths) == 0 {
+		return nil, err
+	}
+	switch change.paths = paths; {
 	case !present(change.root):
 		change.Fault = Missing
+	case item.Kind == Package:
+		return splitDamage(t, change), nil
 	case change.isPackage() && c.OtherBuild:
 		change.Fault = Replaced
 	case item.Kind == Launcher && c.Snapshot.Program.Launches(change.root), !change.isPackage():
@@ -141,7 +165,47 @@ func (c comparer) compareFiles(ctx context.Context, change *Change) error {
 	default:
 		change.Fault = Damaged
 	}
-	return err
+	if item.Kind == StateFiles {
+		return []Change{change}, nil
+	}
+	return []Change{change.dated()}, nil
+}
+
+// pluginCode keeps those of paths that are a plugin's code, or hold some. Its own data stays as it is.
+func pluginCode(t *tree.Tree, paths []string) []string {
+	holdsCode := map[string]bool{tree.Whole: true}
+	for _, e := range t.Entries {
+		for path := e.Path; openclaw.IsPluginCode(e.Path) && !holdsCode[path]; path = filepath.Dir(path) {
+			holdsCode[path] = true
+		}
+	}
+	return slices.DeleteFunc(paths, func(path string) bool { return !holdsCode[path] })
+}
+
+// splitDamage parts the package's broken files from those that the user may have patched.
+func splitDamage(t *tree.Tree, change Change) (changes []Change) {
+	byFault, differs := map[Fault][]string{}, map[string]bool{}
+	for _, path := range change.paths {
+		differs[path] = true
+	}
+	for _, e := range t.Entries {
+		if differs[e.Path] && e.IsBroken(filepath.Join(change.root, e.Path)) {
+			byFault[Damaged] = append(byFault[Damaged], e.Path)
+		} else if differs[e.Path] {
+			byFault[Edited] = append(byFault[Edited], e.Path)
+		}
+	}
+	for _, fault := range []Fault{Damaged, Edited} {
+		change.Fault, change.paths = fault, byFault[fault]
+		if len(change.paths) > maxSingleFiles {
+			change.paths = []string{tree.Whole}
+			return []Change{change.dated()}
+		}
+		if len(change.paths) > 0 {
+			changes = append(changes, change.dated())
+		}
+	}
+	return changes
 }
 
 // keepsStateFile reports a file whose newer copy stays: a credential, or a transcript, which only grows.
@@ -152,8 +216,10 @@ func (c comparer) keepsStateFile(path string) bool {
 
 func (c comparer) databaseFault(ctx context.Context, item Item, path string) Fault {
 	db := statedb.Database{Path: path}
-	err := db.Verify(ctx)
-	schema, _ := db.Schema(ctx) // a database that is locked is judged again once the Gateway has stopped
+	schema, err := db.Schema(ctx) // a database that is locked is judged again once the Gateway has stopped
+	if err == nil && c.readsState {
+		err = db.Verify(ctx)
+	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && item.Database == statedb.AgentDatabase && !present(filepath.Dir(path)):
 		return "" // the agent was deleted
@@ -180,8 +246,8 @@ func (c comparer) findNewerState(ctx context.Context) {
 		reads, known := c.Snapshot.Reads[db.Kind]
 		// A release from before these databases declares no schema, and kept their content in files.
 		isTooNew := (known && schema > reads) || (!known && c.Snapshot.ID != "" && c.Installed != c.Snapshot.Version)
-		if !isStored && isTooNew {
-			c.Changes = append(c.Changes, Change{Item: item, Fault: Migrated, root: item.Real, paths: []string{tree.Whole}})
+		if !isStored && isTooNew && !c.Snapshot.Thinned {
+			c.Changes = append(c.Changes, WholeChange(item, Migrated))
 		}
 	}
 }
@@ -190,14 +256,14 @@ func (c comparer) findNewPlugins() {
 	for _, plugin := range c.in.Plugins() {
 		isStored := slices.ContainsFunc(c.Snapshot.Items, func(item Item) bool { return item.Path == plugin.Dir })
 		if !isStored && c.Snapshot.ID != "" && !c.in.Config().PluginDisabled(plugin.ID) {
-			c.NewPlugins = append(c.NewPlugins, plugin.ID)
+			c.NewPlugins = append(c.NewPlugins, NewPlugin{plugin.ID, osutil.ModTime(plugin.Dir)})
 		}
 	}
 }
 
-// whoElseBreaks names a profile that shares the package, and whose state or config a version would refuse.
-func (s *Store) whoElseBreaks(ctx context.Context, version string, reads statedb.Schemas, roots ...string) string {
-	for _, other := range s.in.OtherProfiles(roots...) {
+// WhoElseBreaks names a profile that shares the package, and whose state or config a version would refuse.
+func (s *Store) WhoElseBreaks(ctx context.Context, version string, reads statedb.Schemas, roots ...string) string {
+	for _, other := range s.in.OtherProfiles(ctx, roots...) {
 		tooNew := isNewer(other.Config().WrittenBy(), version)
 		for _, db := range other.CoreDatabases() {
 			schema, err := db.Schema(ctx)

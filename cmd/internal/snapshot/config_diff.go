@@ -28,6 +28,18 @@ func (s *Store) WithConfig(snap Snapshot, use func(path string)) error {
 	return err
 }
 
+// ConfigText is the snapshot's copy of one of the config's files. It is nil if there is none, or that is damaged.
+func (s *Store) ConfigText(snap Snapshot, path string) []byte {
+	for _, item := range snap.Items {
+		if item.Kind == ConfigFile && item.Path == path {
+			if text, err := s.readText(item); err == nil {
+				return text
+			}
+		}
+	}
+	return nil
+}
+
 // ConfigEdits is how the config was edited since the snapshot, as a redacted diff.
 func (s *Store) ConfigEdits(snap Snapshot) (diff string, err error) {
 	err = s.WithConfig(snap, func(path string) { diff = s.in.ConfigDiff(path) })

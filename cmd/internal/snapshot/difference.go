@@ -6,10 +6,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
 )
 
@@ -24,6 +26,8 @@ const (
 	Replaced Fault = "replaced" // by another build
 	Stale    Fault = "stale"    // a service that names a program which is gone
 	Migrated Fault = "migrated" // a database that the snapshot's version cannot read
+	// Unverified means that nothing is known, and nothing can go back.
+	Unverified Fault = "its copy is damaged"
 )
 
 // A Change is an item that differs from its copy.
@@ -31,9 +35,10 @@ type Change struct {
 	Item  Item
 	Fault Fault
 
-	root  string   // where the item belongs now
-	paths []string // within it, those to put back
-	text  []byte   // what to put there in place of the copy
+	root    string               // where the item belongs now
+	paths   []string             // within it, those to put back
+	written map[string]time.Time // of each of those; zero for one that is gone
+	text    []byte               // what to put there in place of the copy
 	// nested is what a whole package gains besides its own copy.
 	nested []Graft
 	// refusal says why it cannot be put back.
@@ -42,16 +47,22 @@ type Change struct {
 	runsOldCode bool
 }
 
+// WholeChange is a change of all of an item, where that was when it was copied.
+func WholeChange(item Item, fault Fault) Change {
+	return Change{Item: item, Fault: fault, root: item.Real, paths: []string{tree.Whole}}
+}
+
 // A Difference is how an installation differs from a snapshot. Its methods choose changes to reverse.
 type Difference struct {
 	Snapshot Snapshot
 	Changes  []Change
 	// Installed is the version that is there now, or "" if no package can be read.
-	Installed string
+	Installed   string
+	InstalledAt time.Time
 	// OtherBuild means that this is not the snapshot's code, or not in its place.
 	OtherBuild bool
 	// NewPlugins are the enabled plugins that were installed since.
-	NewPlugins []string
+	NewPlugins []NewPlugin
 	// TooOld means that the installed code cannot read the present state, and must not be started.
 	TooOld bool
 	// CodeUnwritable means that the code differs, and may not be written. Snapshot then lacks the package.
@@ -59,19 +70,71 @@ type Difference struct {
 	// Shared says which other profile would break if the snapshot's version came back, or is "".
 	Shared string
 
-	configTooNew bool   // the snapshot's version refuses the present config
-	argsDiffer   bool   // the service runs another command than it did
-	needsNesting bool   // a shared dependency can be mended only inside the package
-	root         string // of the installed package
+	untried      []Change // against the copy that has served, of items that are as in the snapshot
+	configTooNew bool     // the snapshot's version refuses the present config
+	argsDiffer   bool     // the service runs another command than it did
+	needsNesting bool     // a shared dependency can be mended only inside the package
+	root         string   // of the installed package
 	of           *openclaw.Installation
 	reads        statedb.Schemas
 }
 
+// A NewPlugin is one that the snapshot lacks.
+type NewPlugin struct {
+	ID        string
+	Installed time.Time
+}
+
+// where leaves out a damaged copy, so that it blocks no other. The state goes back whole or not at all.
 func (d *Difference) where(keep func(Change) bool) []Change {
 	if d == nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(d.Changes), func(c Change) bool { return !keep(c) })
+	return slices.DeleteFunc(slices.Concat(d.Changes, d.untried), func(c Change) bool {
+		return !keep(c) || (c.Fault == Unverified && c.Item.Kind != StateFiles)
+	})
+}
+
+// isUntried reports a change that the snapshot itself holds.
+func (c Change) isUntried() bool { return c.Item.Served != "" && c.Item.Tree == c.Item.Served }
+
+func (c Change) dated() Change {
+	c.written = map[string]time.Time{}
+	for _, path := range c.paths {
+		c.written[path] = osutil.ModTime(filepath.Join(c.root, path))
+	}
+	return c
+}
+
+// Narrow keeps of changes the files that keep accepts. It is given a file's path within its item, and its date.
+func Narrow(changes []Change, keep func(path string, written time.Time) bool) (kept []Change) {
+	for _, c := range changes {
+		c.paths = slices.DeleteFunc(slices.Clone(c.paths), func(path string) bool { return !keep(path, c.written[path]) })
+		if len(c.paths) > 0 {
+			kept = append(kept, c)
+		}
+	}
+	return kept
+}
+
+// DamagedCopy says which stored copy of a part is damaged, or returns nil.
+func (d *Difference) DamagedCopy(of func(Kind) bool) error {
+	for _, c := range d.Changes {
+		if c.Fault == Unverified && of(c.Item.Kind) {
+			return c.refusal
+		}
+	}
+	return nil
+}
+
+// PackageEdits are the files of the snapshot's own build that were written since.
+func (d *Difference) PackageEdits() []Change {
+	return d.where(func(c Change) bool { return c.Item.Kind == Package && c.Fault == Edited })
+}
+
+// NewerConfig is the config's files that differ, if the snapshot's version refuses the present ones.
+func (d *Difference) NewerConfig() []Change {
+	return d.where(func(c Change) bool { return c.Item.Kind == ConfigFile && d.configTooNew })
 }
 
 func (c Change) isPackage() bool { return c.Item.Kind.Part() == Code && c.Item.Kind != Plugin }
@@ -139,11 +202,12 @@ func (d *Difference) Version() []Change {
 	return d.where(func(c Change) bool {
 		switch c.Item.Kind {
 		case Plugin: // an update brings the plugins along; one that is gone was removed
-			return c.Fault != Missing
+			cameSince := func(_ string, written time.Time) bool { return written.IsZero() || !written.Before(d.InstalledAt) }
+			return c.Fault != Missing && len(Narrow([]Change{c}, cameSince)) > 0
 		case ConfigFile:
 			return d.configTooNew
 		case Definition:
-			return c.Fault == Edited && d.argsDiffer
+			return c.Fault == Edited && d.argsDiffer && !c.isUntried()
 		}
 		return c.isPackage()
 	})
@@ -179,7 +243,8 @@ func (d *Difference) Choose(withState bool, parts ...Part) ([]Change, error) {
 	if slices.Contains(parts, State) && !withState {
 		return nil, errors.New("going back with the state sets aside what OpenClaw stored since: add --state")
 	}
-	chosen := d.where(func(c Change) bool { return c.Item.Kind.Part() != State && wants(c.Item.Kind.Part()) })
+	isWanted := func(kind Kind) bool { return kind.Part() != State && wants(kind.Part()) }
+	chosen := d.where(func(c Change) bool { return isWanted(c.Item.Kind) && !c.isUntried() })
 	state := d.UnreadableState()
 	changesVersion := wants(Code) && (len(d.Version()) > 0 || (d.Installed == "" && d.Snapshot.Has(Package)))
 	switch {
@@ -189,6 +254,8 @@ func (d *Difference) Choose(withState bool, parts ...Part) ([]Change, error) {
 		return nil, fmt.Errorf("%s cannot read the present state. %s", d.Snapshot.Version, d.HowToTakeStateBack(d.of))
 	case changesVersion && d.configTooNew && !wants(Config):
 		return nil, fmt.Errorf("%s refuses a config that a newer version wrote: restore without --only", d.Snapshot.Version)
+	case (!withState || !wants(State)) && len(chosen) == 0:
+		return nil, d.DamagedCopy(isWanted)
 	case !withState || !wants(State):
 		return chosen, nil
 	case len(d.StateAtFault()) > 0:
@@ -216,7 +283,7 @@ func (d *Difference) WouldSetAside(changes []Change) string {
 // CodeCommand is how to get the snapshot's code back by hand. It is "" if the snapshot holds the code.
 func (s Snapshot) CodeCommand() string {
 	switch p := s.Program; {
-	case s.Has(Package) || s.Version == "":
+	case s.Has(Package) || s.Version == "" || s.Thinned:
 		return ""
 	case p.Manager() == openclaw.Git:
 		revision := s.Commit

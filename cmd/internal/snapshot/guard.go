@@ -53,7 +53,7 @@ func (s *Store) guard(ctx context.Context, r *Restore) error {
 		}
 	}
 	if mayBeOlder {
-		if who := s.whoElseBreaks(ctx, r.After.Version, r.After.Reads, r.After.Root, r.Before.Root); who != "" {
+		if who := s.WhoElseBreaks(ctx, r.After.Version, r.After.Reads, r.After.Root, r.Before.Root); who != "" {
 			return fmt.Errorf("%s cannot come back: %s", r.After.Version, who)
 		}
 	}

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"cmp"
 	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -11,7 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/mend"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 func newRestore() *Restore {
@@ -20,12 +23,22 @@ func newRestore() *Restore {
 	return &Restore{ID: RestoreID(id), Step: Staging, Started: now.UTC()}
 }
 
-// Plan works out the restore that reverses changes. It writes nothing.
-func (s *Store) Plan(d *Difference, changes []Change) (*Restore, error) {
+// Plan works out the restore that reverses changes, and gives files of the config the texts of drafts. It writes nothing.
+func (s *Store) Plan(d *Difference, changes []Change, drafts ...mend.Draft) (*Restore, error) {
 	snap, r := d.Snapshot, newRestore()
 	r.Snapshot, r.Source = snap.ID, snap.Source()
 	r.Before = Build{Version: d.Installed, Root: d.root, Reads: d.reads}
 	r.After = r.Before
+	isMoved := map[string]bool{}
+	add := func(m Move) {
+		if !isMoved[m.Target] {
+			isMoved[m.Target], r.Moves = true, append(r.Moves, m)
+		}
+	}
+	for _, draft := range drafts {
+		add(Move{Kind: ConfigFile, Target: osutil.Resolve(draft.Path), Whole: true, Text: draft.Text, Over: hashOf(draft.Over)})
+		r.What = append(r.What, filepath.Base(draft.Path))
+	}
 	takesStateBack := slices.ContainsFunc(changes, func(c Change) bool { return c.Fault == Migrated })
 	for _, c := range changes {
 		if c.refusal != nil && (!c.runsOldCode || !takesStateBack) {
@@ -42,19 +55,15 @@ func (s *Store) Plan(d *Difference, changes []Change) (*Restore, error) {
 			if err != nil {
 				return nil, err
 			}
-			if !slices.ContainsFunc(r.Moves, func(m Move) bool { return m.Target == target }) {
-				r.Moves = append(r.Moves, Move{
-					Kind: c.Item.Kind, Database: c.Item.Database, Target: target, Whole: path == tree.Whole,
-					Tree: c.Item.Tree, Path: path, Text: c.text, Grafts: c.nested,
-				})
-			}
+			add(Move{
+				Kind: c.Item.Kind, Database: c.Item.Database, Target: target, Whole: path == tree.Whole,
+				Tree: c.Item.Tree, Path: path, Text: c.text, Grafts: c.nested,
+			})
 		}
 		// OpenClaw takes a config that has shrunk for a clobbered one and turns to its backup, which is the later
 		// one. That would undo the restore or, if a newer version wrote it, keep the Gateway from starting.
 		if backup := s.in.ConfigPath + ".bak"; c.Item.Path == s.in.ConfigPath && snap.ID != "" && present(backup) {
-			if !slices.ContainsFunc(r.Moves, func(m Move) bool { return m.Target == backup }) {
-				r.Moves = append(r.Moves, Move{Kind: ConfigFile, Target: backup, Whole: true})
-			}
+			add(Move{Kind: ConfigFile, Target: backup, Whole: true})
 		}
 		if !slices.Contains(r.What, c.Name()) {
 			r.What = append(r.What, c.Name())
@@ -73,6 +82,8 @@ func (s *Store) Plan(d *Difference, changes []Change) (*Restore, error) {
 	})
 	return r, nil
 }
+
+func hashOf(text []byte) string { return fmt.Sprintf("%.8x", sha256.Sum256(text)) }
 
 // place gives each move its staged and aside paths, on the file system of its target:
 // in our home if a rename can reach that, and otherwise in a hidden folder beside the target.

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 	"time"
@@ -14,39 +15,57 @@ import (
 // keptPackages is how many replaced packages stay. Nothing else that was set aside is ever pruned.
 const keptPackages = 2
 
-const keptSteps = 7 * 24 * time.Hour
+// keptFor is how long earlier configs and service definitions stay, and the records of steps that changed no file.
+const keptFor = 7 * 24 * time.Hour
 
-// expired lists the snapshots beyond those that are kept: the newest, the
-// newest of the version before, and any taken by hand. all is newest first.
-func expired(all []Snapshot) (ids []ID) {
-	before := slices.IndexFunc(all, func(s Snapshot) bool { return s.Version != all[0].Version })
-	for i, snap := range all {
-		if i != 0 && i != before && !snap.ByHand {
-			ids = append(ids, snap.ID)
-		}
-	}
-	return ids
-}
-
-// Prune deletes expired snapshots. newest always stays.
+// Prune keeps newest, the newest of the version before, and any taken by hand. The others are thinned or deleted.
 func (s *Store) Prune(newest Snapshot) error {
 	all, _ := s.List() // one that cannot be read stays
-	// A clock that was set back must not make the new one look old.
-	all = slices.DeleteFunc(all, func(snap Snapshot) bool { return snap.ID == newest.ID })
-	for _, id := range expired(append([]Snapshot{newest}, all...)) {
-		crashpoint.At("before remove", s.manifestPath(id))
-		if err := os.Remove(s.manifestPath(id)); err != nil {
+	before := slices.IndexFunc(all, func(snap Snapshot) bool { return snap.Version != newest.Version && !snap.Thinned })
+	newer := newest.thinned()
+	for i, snap := range all {
+		thin := snap.thinned()
+		isWanted := time.Since(snap.Taken).Abs() < keptFor && !maps.Equal(treesOf([]Snapshot{thin}), treesOf([]Snapshot{newer}))
+		if newer = thin; snap.ID == newest.ID || i == before || snap.ByHand || (isWanted && snap.Thinned) {
+			continue
+		}
+		if isWanted {
+			if _, err := s.save(thin); err != nil {
+				return err
+			}
+		}
+		crashpoint.At("before remove", s.manifestPath(snap.ID))
+		if err := os.Remove(s.manifestPath(snap.ID)); err != nil {
 			return err
 		}
 	}
 	return s.removeUnusedTrees()
 }
 
+func (s Snapshot) thinned() Snapshot {
+	s.Thinned, s.LeftOut = true, nil
+	s.Items = slices.DeleteFunc(slices.Clone(s.Items), func(item Item) bool {
+		return item.Kind.Part() != Config && item.Kind.Part() != Service
+	})
+	for i := range s.Items {
+		s.Items[i].Served = ""
+	}
+	return s
+}
+
 // removeUnusedTrees also removes the drafts that a killed run left.
 func (s *Store) removeUnusedTrees() error {
-	all, err := s.List()
+	ids, err := s.names("manifests")
 	if err != nil || s.Unfinished() {
-		return nil //nolint:nilerr // any tree may be needed; List reports the fault to the user
+		return err
+	}
+	var all []Snapshot
+	for _, id := range ids {
+		snap, err := s.load(ID(id))
+		if err != nil && !errors.Is(err, tree.ErrDamaged) { // a damaged one has no way to its trees
+			return nil //nolint:nilerr // any tree may be needed; List reports the fault to the user
+		}
+		all = append(all, snap)
 	}
 	used := treesOf(all)
 	entries, err := os.ReadDir(s.trees().Dir)
@@ -67,7 +86,7 @@ func (s *Store) pruneHistory() {
 	history, _ := s.History()
 	kept := 0
 	for _, r := range history {
-		if len(r.Moves) == 0 && len(r.Undoes) == 0 && time.Since(r.Started) > keptSteps {
+		if len(r.Moves) == 0 && len(r.Undoes) == 0 && time.Since(r.Started) > keptFor {
 			_ = os.Remove(s.historyPath(&r))
 		}
 		for _, m := range r.Moves {

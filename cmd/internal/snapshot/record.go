@@ -110,6 +110,10 @@ type Restore struct {
 	TakesBack bool     `json:"takesBack,omitempty"`
 	ByHand    bool     `json:"byHand,omitempty"`
 	What      []string `json:"what"` // is put back
+	// Did says what was done, where no copy went back as a whole.
+	Did string `json:"did,omitempty"`
+	// Others are the state folders of the profiles whose package it replaces too.
+	Others []string `json:"others,omitempty"`
 	// Blameless means that the version went back through no fault of its own.
 	Blameless bool `json:"blameless,omitempty"`
 	// Live says that the Gateway is not stopped first, and Start whether it is started afterwards.
@@ -148,6 +152,7 @@ type Move struct {
 	Tree tree.ID `json:"tree,omitempty"`
 	Path string  `json:"path,omitempty"`
 	Text []byte  `json:"text,omitempty"`
+	Over string  `json:"over,omitempty"` // the hash of what the text was made from, which must still be there
 	// Grafts are staged inside it.
 	Grafts []Graft `json:"grafts,omitempty"`
 }
@@ -195,6 +200,8 @@ func (r Restore) whereAside() string {
 func (r Restore) Summary() string {
 	what := strings.Join(r.What, ", ")
 	switch {
+	case r.Did != "":
+		return r.Did
 	case len(r.Undoes) > 0 && r.Command != "":
 		return fmt.Sprintf("undid what %s changed in %s", r.Command, what)
 	case len(r.Undoes) > 0:
@@ -219,6 +226,13 @@ func (r Restore) Summary() string {
 func (r Restore) Advice(in *openclaw.Installation) (lines []string) {
 	if len(r.SetAside()) > 0 {
 		lines = append(lines, r.whereAside())
+	}
+	for _, other := range r.Others {
+		line := other + " runs the same package, so its Gateway needs a restart too."
+		if r.Start {
+			line = other + " runs the same package. A Gateway there that ran the other version is restarted too."
+		}
+		lines = append(lines, line)
 	}
 	if len(r.Undoes) > 0 {
 		return lines

@@ -14,7 +14,7 @@ import (
 // It refuses state that a newer version may have touched. Call Prune with whichever of the two is wanted.
 func (s *Store) RefreshState(ctx context.Context, snap Snapshot) (fresh Snapshot, err error) {
 	t := &taker{Store: s, snap: snap, earlier: snap.Items}
-	t.snap.Taken, t.snap.Reads = time.Now().UTC(), maps.Clone(snap.Reads)
+	t.snap.Number, t.snap.Taken, t.snap.Reads = s.nextNumber(), time.Now().UTC(), maps.Clone(snap.Reads)
 	t.snap.Items = slices.DeleteFunc(slices.Clone(snap.Items), func(item Item) bool { return item.Kind.Part() == State })
 	osutil.AtLowPriority(func() { err = t.takeState(ctx) })
 	switch {

@@ -154,14 +154,22 @@ func (s *Store) swap(ctx context.Context, r *Restore, gateway Gateway) error {
 	for i, m := range r.Moves {
 		r.Moves[i].Kept = present(m.Aside)
 	}
+	r.copyPlaced()
 	return nil
 }
 
-// checkStaged makes sure that a staged file which is gone can only mean a move that was made.
+// checkStaged makes sure that a staged file which is gone can only mean a move that was made,
+// and that no text replaces an edit which it does not hold.
 func (r *Restore) checkStaged() error {
 	for _, m := range r.Moves {
 		if m.Staged != "" && !present(m.Staged) {
 			return fmt.Errorf("%s has gone, so nothing was restored", m.Staged)
+		}
+		if m.Over == "" {
+			continue
+		}
+		if live, _ := os.ReadFile(m.Target); hashOf(live) != m.Over { // one that is gone is empty
+			return fmt.Errorf("%s was saved again meanwhile, so nothing was changed", m.Target)
 		}
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest"
 	"github.com/clawtriage/clawtriage/cmd/internal/e2etest/fake"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 )
@@ -33,6 +34,7 @@ func TestOldCodeNeverMeetsNewerState(t *testing.T) {
 			r := f.plan((*Difference).Version)
 			// The migration comes after the plan, and lies only in the WAL.
 			write(f.Home(".openclaw-work/openclaw.json"), fake.GoodConfig)
+			write(f.Home(strings.Replace(fake.UnitFile, ".service", "-work.service", 1)), string(must(os.ReadFile(f.Home(fake.UnitFile)))))
 			store(f.Home(tc.database), "")
 			f.hold(f.Home(tc.database), "row")
 			store(f.Home(tc.database), "PRAGMA user_version = 99")
@@ -228,7 +230,7 @@ func TestWhatWasSetAsideOutlivesRestoresUndosAndPruning(t *testing.T) {
 func TestAnUndoDoesNotReachIntoALaterUpdate(t *testing.T) {
 	f := newFixture(t)
 	f.take()
-	write(f.Pkg(fake.CoreChunk), "damaged")
+	write(f.Pkg(fake.CoreChunk), "\x00")
 	f.restore((*Difference).PackageDamage)
 	f.migrate()
 	_, err := planUndo(f.open())

@@ -80,6 +80,8 @@ type Item struct {
 	Size int64   `json:"size"` // before compression
 	// Stamp tells without reading it that the item need not be stored again.
 	Stamp string `json:"stamp,omitempty"`
+	// Served is the last copy that a Gateway had started on, if none had started on this one.
+	Served tree.ID `json:"served,omitempty"`
 
 	// Nested says where Dependencies that other packages share go, when the whole package goes back.
 	Nested []openclaw.Nested `json:"nested,omitempty"`
@@ -93,6 +95,7 @@ type Item struct {
 // One with no ID stands for OpenClaw's own copies; see [Store.Borrow].
 type Snapshot struct {
 	ID      ID               `json:"-"`
+	Number  int              `json:"number,omitempty"` // orders them, whatever the clock said
 	Taken   time.Time        `json:"taken"`
 	ByHand  bool             `json:"byHand,omitempty"`
 	Version string           `json:"version"`
@@ -101,6 +104,8 @@ type Snapshot struct {
 	Reads   statedb.Schemas  `json:"reads,omitempty"`
 	Service ServiceProgram   `json:"service,omitzero"`
 	Items   []Item           `json:"items"`
+	// Thinned marks what is kept of one that has expired: its config and service.
+	Thinned bool `json:"thinned,omitempty"`
 	// LeftOut says what could not be copied, and why.
 	LeftOut []string `json:"leftOut,omitempty"`
 }

@@ -27,6 +27,9 @@ func (s *Store) stage(ctx context.Context, r *Restore) error {
 			if err := queue.WriteFile(m.Staged, m.Text); err != nil {
 				return err
 			}
+			if info, err := os.Stat(m.Target); err == nil {
+				_ = os.Chmod(m.Staged, info.Mode().Perm()) // owner-only will do
+			}
 		case m.Tree != "":
 			byTree.add(m.Tree, m.Path, m.Staged)
 		}

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -116,8 +117,14 @@ func (s *Store) List() ([]Snapshot, error) {
 			all = append(all, snap)
 		}
 	}
-	slices.SortFunc(all, func(a, b Snapshot) int { return b.Taken.Compare(a.Taken) })
+	slices.SortFunc(all, func(a, b Snapshot) int { return cmp.Or(b.Number-a.Number, b.Taken.Compare(a.Taken)) })
 	return all, err
+}
+
+// Whole is List without those that were thinned.
+func (s *Store) Whole() ([]Snapshot, error) {
+	all, err := s.List()
+	return slices.DeleteFunc(all, func(snap Snapshot) bool { return snap.Thinned }), err
 }
 
 // Find returns the snapshot whose id begins with prefix, or the newest if prefix is "".
@@ -129,7 +136,7 @@ func (s *Store) Find(prefix string) (Snapshot, error) {
 		}
 		return s.load(id)
 	}
-	all, err := s.List()
+	all, err := s.Whole()
 	switch {
 	case len(all) > 0:
 		return all[0], nil
@@ -179,7 +186,9 @@ func treesOf(snapshots []Snapshot) map[tree.ID]bool {
 	trees := map[tree.ID]bool{}
 	for _, snap := range snapshots {
 		for _, item := range snap.Items {
-			trees[item.Tree] = true
+			if trees[item.Tree] = true; item.Served != "" {
+				trees[item.Served] = true
+			}
 		}
 	}
 	return trees

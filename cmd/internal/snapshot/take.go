@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
@@ -25,6 +25,8 @@ type taker struct {
 	*Store
 	snap    Snapshot
 	earlier []Item // of the stored snapshots, newest first
+	last    Snapshot
+	started time.Time // of the Gateway that serves; zero if none does
 }
 
 // Take copies the installation, which the caller has just found to work, and prunes older snapshots.
@@ -34,10 +36,17 @@ func (s *Store) Take(ctx context.Context, program openclaw.Program, byHand bool)
 		return snap, errors.New("a restore has yet to be finished; run: " + s.in.Command("restore"))
 	}
 	t := &taker{Store: s, snap: Snapshot{Taken: time.Now().UTC(), ByHand: byHand, Program: program}}
-	stored, _ := s.List() // one that cannot be read shares nothing
+	stored, _ := s.Whole() // one that cannot be read shares nothing
 	for _, snap := range stored {
 		t.earlier = append(t.earlier, snap.Items...)
 	}
+	if len(stored) > 0 {
+		t.last = stored[0]
+	}
+	if status := s.in.Gateway().Status(ctx); status.Down == nil {
+		t.started = time.Now().Add(-status.Uptime)
+	}
+	t.snap.Number = s.nextNumber()
 	before := Stamp(s.in, program)
 	osutil.AtLowPriority(func() { err = t.takeParts(ctx) })
 	if err == nil && Stamp(s.in.Reload(), program) != before {
@@ -52,8 +61,13 @@ func (s *Store) Take(ctx context.Context, program openclaw.Program, byHand bool)
 	return snap, s.Prune(snap)
 }
 
+func (s *Store) nextNumber() int {
+	all, _ := s.List() // one that cannot be read has no place in the order
+	return append(all, Snapshot{})[0].Number + 1
+}
+
 // Stamp changes when the code, config or service does. It is cheap enough for every idle run, and so
-// sees only the top of each plugin.
+// sees only the top of each plugin's code.
 func Stamp(in *openclaw.Installation, program openclaw.Program) string {
 	paths := slices.Concat(in.ConfigFiles(), in.EnvFiles())
 	if service := in.Service(); service != nil {
@@ -65,7 +79,9 @@ func Stamp(in *openclaw.Installation, program openclaw.Program) string {
 			dir := filepath.Join(parent, plugin.Name())
 			files, _ := os.ReadDir(dir)
 			for _, file := range files {
-				paths = append(paths, filepath.Join(dir, file.Name()))
+				if name := file.Name(); openclaw.IsPluginCode(name) || slices.Contains([]string{"dist", "src"}, name) {
+					paths = append(paths, filepath.Join(dir, name))
+				}
 			}
 		}
 	}
@@ -97,36 +113,54 @@ func newItem(kind Kind, path string) Item {
 	return item
 }
 
-// reuse adds an earlier copy of item with the same stamp, if there is a sound one.
-func (t *taker) reuse(ctx context.Context, item Item) bool {
+// earlierCopy finds a sound copy of item with the same stamp.
+func (t *taker) earlierCopy(ctx context.Context, item Item) (Item, bool) {
 	i := slices.IndexFunc(t.earlier, func(old Item) bool {
 		return old.Kind == item.Kind && old.Path == item.Path && old.Real == item.Real && old.Stamp == item.Stamp
 	})
 	if i < 0 || item.Stamp == "" || t.trees().Verify(ctx, t.earlier[i].Tree) != nil {
-		return false
+		return Item{}, false
 	}
-	t.snap.Items = append(t.snap.Items, t.earlier[i])
-	return true
+	return t.earlier[i], true
 }
 
 // add stores the members of root as item.
 func (t *taker) add(ctx context.Context, item Item, root string, members ...string) error {
-	if t.reuse(ctx, item) {
-		return nil
-	}
 	entries, err := tree.Scan(root, members)
 	if err != nil {
 		return err
 	}
-	if item.Kind == Plugin || item.Kind == StateFiles {
-		if item.Stamp = tree.Stamp(entries); t.reuse(ctx, item) {
-			return nil
-		}
+	if slices.Contains([]Kind{Package, Dependencies, Plugin, StateFiles}, item.Kind) {
+		item.Stamp = tree.Stamp(entries)
 	}
-	if item.Tree, item.Size, err = t.trees().Write(ctx, root, entries); err == nil {
-		t.snap.Items = append(t.snap.Items, item)
+	if copied, found := t.earlierCopy(ctx, item); found {
+		item.Tree, item.Size = copied.Tree, copied.Size
+	} else if item.Tree, item.Size, err = t.trees().Write(ctx, root, entries); err != nil {
+		return err
 	}
-	return err
+	item.Served = t.servedCopy(item, entries)
+	t.snap.Items = append(t.snap.Items, item)
+	return nil
+}
+
+// servedCopy is the copy to keep beside code or a service that was written after the Gateway's start, or "".
+func (t *taker) servedCopy(item Item, entries []tree.Entry) tree.ID {
+	isUntried := slices.ContainsFunc(entries, func(e tree.Entry) bool {
+		return time.Unix(0, e.ModTime).After(t.started) && (item.Kind != Plugin || openclaw.IsPluginCode(e.Path))
+	})
+	i := slices.IndexFunc(t.last.Items, func(old Item) bool { return old.Kind == item.Kind && old.Path == item.Path })
+	if !isUntried || i < 0 || !slices.Contains([]Kind{Package, Plugin, Definition}, item.Kind) ||
+		t.last.Version != t.snap.Program.Package().Version {
+		return ""
+	}
+	served := t.last.Items[i].Tree
+	if t.last.Taken.After(t.started) { // nothing has started since, so the last copy may be untried too
+		served = cmp.Or(t.last.Items[i].Served, served)
+	}
+	if served == item.Tree {
+		return ""
+	}
+	return served
 }
 
 // addFiles stores those of paths that exist.
@@ -180,9 +214,7 @@ func (t *taker) takePackage(ctx context.Context) error {
 		return nil
 	}
 	t.say("Copying OpenClaw %s...", pkg.Version)
-	// A build is stored once, so that later damage cannot replace the good copy.
 	item := newItem(Package, program.Root)
-	item.Stamp = t.snap.Version + " " + t.snap.Commit
 	if err := t.add(ctx, item, item.Real, tree.Whole); err != nil {
 		return err
 	}
@@ -192,7 +224,6 @@ func (t *taker) takePackage(ctx context.Context) error {
 		if base == filepath.Dir(program.Root) {
 			deps.Nested = program.Nesting()
 		}
-		deps.Stamp = strings.Join(append([]string{item.Stamp, program.Root}, program.Project()...), " ")
 		if err := t.add(ctx, deps, base, members[:len(outside)]...); err != nil {
 			return err
 		}
@@ -264,10 +295,10 @@ func (t *taker) takeState(ctx context.Context) error {
 func (t *taker) takeDatabase(ctx context.Context, db statedb.Database) (err error) {
 	item := newItem(Database, db.Path)
 	item.Database, item.Stamp = db.Kind, db.Stamp()
-	if !t.reuse(ctx, item) {
-		if err := t.copyDatabase(ctx, db, item); err != nil {
-			return err
-		}
+	if copied, found := t.earlierCopy(ctx, item); found {
+		t.snap.Items = append(t.snap.Items, copied)
+	} else if err := t.copyDatabase(ctx, db, item); err != nil {
+		return err
 	}
 	// Releases that declare no schema can at least read the one that they ran on.
 	if schema := t.snap.Items[len(t.snap.Items)-1].Schema; db.Kind != "" {

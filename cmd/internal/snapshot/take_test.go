@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/e2etest/fake"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
@@ -64,8 +65,29 @@ func TestLaterDamageDoesNotReplaceTheCopyOfABuild(t *testing.T) {
 	f.take()
 	write(f.Pkg(fake.GatewayChunk), fake.Crash)
 	f.take()
-	f.restore((*Difference).PackageDamage)
+	f.take()
+	f.restore((*Difference).PackageEdits)
 	f.wantFiles(f.Pkg(), good)
+}
+
+func TestASnapshotDatedAheadDoesNotStayTheNewest(t *testing.T) {
+	f := newFixture(t)
+	ahead := must(f.open().Take(t.Context(), f.program(), true))
+	ahead.Taken = time.Now().AddDate(1, 0, 0)
+	must(f.open().save(ahead))
+	newest := f.take()
+	f.want("the newest", must(f.open().Find("")).ID, newest.ID)
+}
+
+func TestAFileThatVanishesFailsNoCopy(t *testing.T) {
+	f := newFixture(t)
+	write(f.State("sessions/a"), "stays")
+	write(f.State("sessions/b"), "goes")
+	entries := must(tree.Scan(f.State(), []string{"sessions"}))
+	must(0, os.Remove(f.State("sessions/b")))
+	id, size, err := f.open().trees().Write(t.Context(), f.State(), entries)
+	must(0, errors.Join(err, f.open().trees().Verify(t.Context(), id)))
+	f.want("its size", size, int64(len("stays")))
 }
 
 func TestABrokenOrChangingInstallationReplacesNoSnapshot(t *testing.T) {

@@ -36,6 +36,7 @@ func (s *Store) PlanUndo(restores ...Restore) (*Restore, error) {
 		last := restores[0]
 		return nil, fmt.Errorf("restore %s cannot be undone: %w. %s", last.ID, err, last.whereAside())
 	}
+	undo.keepLaterEdits(restores)
 	// These come after the code, or a reboot in between would have the older version make them again.
 	undo.Moves = append(undo.Moves, s.movesOfLaterDatabases(restores, undo)...)
 	return undo, nil

@@ -16,6 +16,7 @@ const (
 	ChecksFail  Delay = "checks-fail"   // or are unknown
 	NoRoom      Delay = "no-room"       // it would leave too little free
 	CouldNotRun Delay = "could-not-run" // copying failed
+	Paused      Delay = "paused"
 )
 
 // NeedsUser reports a delay that waiting will not end, and that no incident tells of.
@@ -28,7 +29,7 @@ type Upkeep struct {
 	Version string    `json:"version,omitempty"`
 	Stamp   string    `json:"stamp,omitempty"`
 	Taken   time.Time `json:"taken,omitzero"`
-	Working []string  `json:"working,omitempty"` // the plugins and channels, then
+	Health
 
 	// Seen is the stamp that awaits a snapshot. The Gateway has been ready with it since ReadySince.
 	Seen       string    `json:"seen,omitempty"`
@@ -37,10 +38,17 @@ type Upkeep struct {
 
 	Delay      Delay     `json:"delay,omitempty"`
 	Detail     string    `json:"detail,omitempty"`    // the delay, in words
-	DelaySince time.Time `json:"delaySince,omitzero"` // the start of an unbroken series of this delay
+	DelaySince time.Time `json:"delaySince,omitzero"` // the start of an unbroken series of delays
+	Overdue    bool      `json:"overdue,omitempty"`   // that series has lasted for hours
 
 	// ServedBoots are the starts in which a version newer than the snapshot's was seen serving.
 	ServedBoots []string `json:"servedBoots,omitempty"`
+}
+
+// Health is how the installation worked when a snapshot was taken.
+type Health struct {
+	Working   []string `json:"working,omitempty"`   // the plugins and channels
+	Tolerated []string `json:"tolerated,omitempty"` // the ids of Doctor's errors
 }
 
 // Upkeep reads the record, and returns it with the means to save it. A damaged one starts afresh.

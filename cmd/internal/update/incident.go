@@ -55,7 +55,7 @@ func (j *job) diagnoseTarget(ctx context.Context, report *check.Report) cause.Di
 		req.Gateway.Running = j.u.Running
 		report = new(check.RunQuick(ctx, req))
 	}
-	if d := j.Installation().Diagnose(ctx, inc, *report, j.Installation().ReadFiles(ctx, nil)); d.Cause.IsSpecific() {
+	if d := j.Installation().Diagnose(ctx, inc, *report, j.Installation().ReadFiles(ctx, nil, true)); d.Cause.IsSpecific() {
 		return d
 	}
 	return cause.Named(cause.BadRelease, j.View.Install(j.u.To), j.View.In.Excerpt(j.u.Fault, maxReason))

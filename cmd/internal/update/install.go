@@ -33,7 +33,7 @@ func (j *job) prepare(ctx context.Context) (result, error) {
 	}
 	var snap snapshot.Snapshot
 	if err == nil {
-		snap, err = j.CopyNow(ctx, false, j.u.Working)
+		snap, err = j.CopyNow(ctx, false, snapshot.Health{Working: j.u.Working, Tolerated: j.Tolerated()})
 	}
 	if err == nil && !snap.Has(snapshot.Package) {
 		err = fmt.Errorf("there would be no way back, as the snapshot leaves out %s", strings.Join(snap.LeftOut, "; "))

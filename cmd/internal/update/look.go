@@ -77,7 +77,7 @@ func (j *job) look(ctx context.Context) (result, error) {
 	if j.u.Reason != "" {
 		return onNothingNew, nil
 	}
-	if err := cmp.Or(j.checkFolders(ctx), j.checkSchemas(ctx, target)); err != nil {
+	if err := cmp.Or(j.checkFolders(ctx), j.checkSchemas(ctx, target), j.checkWayBack(ctx)); err != nil {
 		return j.refused(ctx, err)
 	}
 	report, err := j.measureBefore(ctx)
@@ -185,6 +185,15 @@ func (j *job) checkFolders(ctx context.Context) error {
 			return refuse(cause.DiskFull, "not enough space: the disk of %s has %s free, and needs %s",
 				need.dir, humanize.IBytes(u.Free), humanize.IBytes(need.bytes))
 		}
+	}
+	return nil
+}
+
+// checkWayBack finds now what would keep the installed version from coming back.
+func (j *job) checkWayBack(ctx context.Context) error {
+	program := j.View.Program
+	if who := j.Snapshots().WhoElseBreaks(ctx, j.u.From, program.Package().OpenClaw.Schemas, program.Root); who != "" {
+		return refuse("", "there would be no way back to %s: %s; remove that profile's service, or update there first", j.u.From, who)
 	}
 	return nil
 }

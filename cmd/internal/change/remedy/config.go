@@ -1,27 +1,35 @@
 package remedy
 
 import (
-	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
-	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/mend"
 )
 
-const putBackTheConfig = "put back the config"
+// Config is what was found of OpenClaw's config.
+type Config struct {
+	mend.Verdict
+	// Outdated means that the version has changed under it.
+	Outdated bool
+	Parses   bool
+	// Guesses reverse the edits of a config that is valid, and Written is when it was last saved.
+	Guesses []mend.Guess
+	Written time.Time
+	// Carried is the snapshot's config with the user's later choices, if that version refuses the present one.
+	Carried mend.Mend
+}
 
-func putBackConfig(s Situation) []Plan {
-	if !s.staysUnreadable() && (!s.configFails() || s.Shown != cause.InvalidConfig) {
+// mendConfig leaves a config alone under a Gateway that serves, as its author may not have finished.
+func mendConfig(s Situation) []Plan {
+	if len(s.Config.Mend.Drafts) == 0 || (s.Serves && !s.ByHand) {
 		return nil
 	}
-	return s.putBack(Plan{What: putBackTheConfig, Evidence: "it is invalid"}, s.Diff.Config())
+	return []Plan{{What: "mend " + s.Config.Mend.String(), Evidence: "the config is invalid", Rewrite: s.Config.Mend}}
 }
+
+func (s Situation) configFails() bool { return s.Config.Fault != "" }
 
 // configMayFail is false of the snapshot's own config, which passed the checks on this very build.
 func (s Situation) configMayFail() bool {
 	return s.Diff.OtherBuild || s.Diff.Snapshot.ID == "" || len(s.Diff.Config()) > 0
-}
-
-func (s Situation) configFails() bool { return s.configMayFail() && s.Report.Fails(check.Doctor) }
-
-// staysUnreadable reports a config that does not parse, though Doctor has had its turn.
-func (s Situation) staysUnreadable() bool {
-	return s.ConfigUnreadable && s.Cause == cause.InvalidConfig && s.hasTried(Doctor(""))
 }

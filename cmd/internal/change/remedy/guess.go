@@ -2,42 +2,80 @@ package remedy
 
 import (
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/harmless"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
 
-// guess reverses, one at a time, whatever else differs from the snapshot.
+// maxConfigGuesses bounds the starts that are spent on the config's keys.
+const maxConfigGuesses = 3
+
+// guess reverses, one at a time, whatever else has changed and may be to blame.
 func guess(s Situation) []Plan {
 	d := s.Diff
 	switch {
 	case !s.MayStart:
 	case s.Report.IsDown() && s.HostFault() == "" && !d.OtherBuild && !d.TooOld && !s.NeedsState():
 		plans := s.guessPlugins(snapshot.Outage)
-		for _, id := range d.NewPlugins {
-			if !s.Report.Fails(check.CLI) && !s.Report.Fails(check.Doctor) {
-				plans = append(plans, disablePlugin(id, ""))
+		for _, plugin := range d.NewPlugins {
+			if !s.Report.Fails(check.CLI) && !s.configFails() && s.isSuspect(plugin.Installed) {
+				plans = append(plans, disablePlugin(plugin.ID, ""))
 			}
 		}
+		lostEnv := slices.DeleteFunc(d.Config(), func(c snapshot.Change) bool { return c.Item.Kind != snapshot.EnvFile })
 		return slices.Concat(plans,
-			s.putBack(Plan{What: "put back the service's definition", Guess: snapshot.Outage}, d.ServiceEdits()),
-			s.putBack(Plan{What: putBackTheConfig, Guess: snapshot.Outage}, d.Config()))
+			s.putBack(Plan{What: "put back changed files", Guess: snapshot.Outage}, s.suspects(d.PackageEdits())),
+			s.putBack(Plan{What: "put back the service's definition", Guess: snapshot.Outage}, s.suspects(d.ServiceEdits())),
+			s.putBack(Plan{What: "put back a lost .env", Guess: snapshot.Outage}, lostEnv),
+			s.guessConfig(snapshot.Outage))
 	case s.Report.IsDegraded() && !s.ChannelsWorked && d.Snapshot.ID != "":
-		plans := append(s.guessPlugins(snapshot.FailingChannel),
-			s.putBack(Plan{What: putBackTheConfig, Guess: snapshot.FailingChannel}, d.Config())...)
-		if d.Shared == "" && len(d.UnreadableState()) == 0 {
-			plans = append(plans, s.putBack(Plan{What: goBackAVersion, Guess: snapshot.FailingChannel}, d.Version())...)
+		plans := append(s.guessPlugins(snapshot.FailingChannel), s.guessConfig(snapshot.FailingChannel)...)
+		if d.Shared == "" && len(d.UnreadableState()) == 0 && s.isSuspect(d.InstalledAt) {
+			plan := Plan{What: goBackAVersion, Guess: snapshot.FailingChannel, Rewrite: s.Config.Carried}
+			plans = append(plans, s.putBack(plan, d.Version())...)
 		}
 		return plans
 	}
 	return nil
 }
 
+// isSuspect is false of what has served, and of what came after the fault began. A file that is gone has no date.
+func (s Situation) isSuspect(written time.Time) bool {
+	return written.IsZero() || (written.After(s.Served) && (s.Began.IsZero() || !written.After(s.Began)))
+}
+
+func (s Situation) suspects(changes []snapshot.Change) []snapshot.Change {
+	return snapshot.Narrow(changes, func(_ string, written time.Time) bool { return s.isSuspect(written) })
+}
+
+// guessPlugins leaves a plugin that is gone as a whole: it was removed.
 func (s Situation) guessPlugins(symptom snapshot.Symptom) (plans []Plan) {
-	for _, c := range s.Diff.Plugins() {
-		plans = append(plans, s.putBackPlugin(c.Item.Plugin, Plan{Guess: symptom})...)
+	for _, c := range s.suspects(s.Diff.Plugins()) {
+		if c.Fault != snapshot.Missing || s.configFails() {
+			plans = append(plans, s.putBackPlugin(c.Item.Plugin, Plan{Guess: symptom})...)
+		}
 	}
 	return plans
+}
+
+// guessConfig begins with a key that the Gateway's error names. For a channel, it takes only that channel's keys.
+func (s Situation) guessConfig(symptom snapshot.Symptom) []Plan {
+	var named, others []Plan
+	for _, g := range s.Config.Guesses {
+		plan := Plan{What: "reverse the edit of " + harmless.Key(g.Key), Guess: symptom, Rewrite: g.Mend}
+		isOfChannel := slices.ContainsFunc(s.FailingChannels, func(id string) bool { return slices.Contains(g.Key, id) })
+		switch {
+		case len(g.Key) > 1 && strings.Contains(s.Crash.Text, strings.Join(g.Key, ".")):
+			plan.Evidence = "an error names it"
+			named = append(named, plan)
+		case s.isSuspect(s.Config.Written) && (symptom == snapshot.Outage || isOfChannel):
+			others = append(others, plan)
+		}
+	}
+	return append(named, others[:min(len(others), maxConfigGuesses)]...)
 }
 
 // undoFailedGuess undoes a guess before the next is made. An older version, or a

@@ -7,10 +7,10 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
 
-// askLint has Doctor judge a config that may be at fault. That takes as long as a start, so it
-// is left out where the config is known to be broken, or a crash has been put down to something else.
+// askLint has Doctor look for what a valid config and the state may need. That takes as long as a start,
+// so it is left out where the config is known to be broken, or a crash has been put down to something else.
 func askLint(s Situation) []Plan {
-	if !s.Report.Quick || !s.configMayFail() || s.staysUnreadable() || s.crashIsExplained() {
+	if !s.Report.Quick || !s.configMayFail() || s.configFails() || s.crashIsExplained() {
 		return nil
 	}
 	return []Plan{{What: "run the slow checks", Lint: true}}

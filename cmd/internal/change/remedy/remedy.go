@@ -6,6 +6,7 @@ package remedy
 import (
 	"slices"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/mend"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
 )
@@ -15,10 +16,11 @@ var table = []Remedy{
 	{"undo", Restore, undoFailedGuess},
 	{"files", Restore, putBackFiles},
 	{"start", Restore | Repair, start},
+	{"files", Restore, putBackEditedFiles},
+	{"config", Restore | Repair, mendConfig},
 	{"lint", Restore, askLint},
 	{"reinstall", Network, reinstall},
 	{"doctor", Restore | Repair, runDoctor},
-	{"config", Restore, putBackConfig},
 	{"plugin", Restore, mendPlugins},
 	{"version", Restore, goBack},
 	{"database", State, putBackDatabases},
@@ -50,7 +52,7 @@ const (
 	Network                     // the registry may be used
 )
 
-// A Plan is one change. It sets at most one of PutBack, Run and Undo, and with none it restarts the Gateway.
+// A Plan is one change. It swaps files, runs a command or undoes steps, and with none of those it restarts the Gateway.
 type Plan struct {
 	Remedy Name
 	// What says what it does. A repair follows no plan twice, unless the copy that it comes from is another.
@@ -63,6 +65,8 @@ type Plan struct {
 	// PutBack reverses changes of From. It is undone from what it sets aside.
 	PutBack []snapshot.Change
 	From    *snapshot.Difference
+	// Rewrite gives files of the config new texts, in place of any copy of them.
+	Rewrite mend.Mend
 	// Run is undone from a copy of the config, made first.
 	Run Command
 	// Undo takes back steps, given newest first.

@@ -21,12 +21,18 @@ type Situation struct {
 	Crash                  Crash
 
 	// Diff is how the installation differs from its snapshot. It is empty if none was compared.
-	Diff             *snapshot.Difference
-	ConfigUnreadable bool
-	NewerServed      bool // a version newer than the snapshot's has been serving
-	ChannelsWorked   bool // with this very code and config
-	ServiceRemoved   bool // on purpose, it seems
+	Diff   *snapshot.Difference
+	Config Config
+	// Served is the start of the last Gateway that is known to have worked, and Began when the fault was
+	// first seen. Either is zero if it is not known.
+	Served, Began   time.Time
+	FailingChannels []string
+	NewerServed     bool // a version newer than the snapshot's has been serving
+	ChannelsWorked  bool // with this very code and config
+	ServiceRemoved  bool // on purpose, it seems
 
+	ByHand      bool
+	Serves      bool // the Gateway is ready
 	MayStart    bool
 	LeftStopped bool    // we stopped the Gateway, and have not started it
 	Reinstall   Command // installs the same version again, if there is a way
@@ -38,6 +44,7 @@ type Situation struct {
 // A Crash is what is known of the Gateway's last death.
 type Crash struct {
 	Cause   cause.ID
+	Text    string   // its errors and stacks
 	InCode  bool     // it did not end with the status by which it asks for Doctor
 	Plugins []string // the enabled ones that an error points at
 }

@@ -10,7 +10,7 @@ import (
 func repairUpdate(s Situation) []Plan {
 	const evidence = "an update may have left work undone"
 	switch {
-	case s.Report.Of(check.CLI).Status != check.Pass:
+	case s.Report.Of(check.CLI).Status != check.Pass, s.configFails() && !s.Config.Outdated:
 	case !s.isCausedBy(cause.StateLocked, cause.Timeout, cause.PluginFailure, cause.AbandonedRun):
 	case openclaw.LacksUpdateRepair(s.Report.Version):
 		return []Plan{Doctor(evidence)}

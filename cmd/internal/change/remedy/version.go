@@ -1,6 +1,7 @@
 package remedy
 
 import (
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
@@ -29,12 +30,16 @@ func goBack(s Situation) []Plan {
 func (s Situation) goBack() []Plan {
 	// If the CLI loads, only the Gateway can show whether the version was at fault.
 	isGuess := !s.Report.Fails(check.CLI)
-	if !s.Report.IsBroken() || s.HostFault() != "" || s.Diff.Shared != "" || (isGuess && !s.MayStart) {
+	isBlamed := s.Cause == cause.BadRelease || s.Crash.Cause == cause.BadRelease || s.Diff.TooOld
+	mayGuess := s.MayStart && (isBlamed || s.isSuspect(s.Diff.InstalledAt))
+	if !s.Report.IsBroken() || s.HostFault() != "" || s.Diff.Shared != "" || (isGuess && !mayGuess) {
 		return nil
 	}
 	plans := GoBack(s.Diff, s.serviceDamage())
-	if len(plans) > 0 && isGuess && !s.Diff.TooOld {
-		plans[0].Guess = snapshot.Outage
+	for i := range plans {
+		if plans[i].Rewrite = s.Config.Carried; isGuess && !s.Diff.TooOld {
+			plans[i].Guess = snapshot.Outage
+		}
 	}
 	return plans
 }

@@ -15,6 +15,7 @@ type Recovery struct {
 	// SnapshotDelay says why the installation as it is now has none.
 	SnapshotDelay     *Delay     `json:"snapshotDelay"`
 	RestoreUnfinished bool       `json:"restoreUnfinished"`
+	SetAside          SetAside   `json:"setAside"`
 	RolledBack        *Rollback  `json:"rolledBack"`
 	PausedUntil       *time.Time `json:"pausedUntil"`
 }
@@ -54,6 +55,7 @@ func (s *Screen) Recovery(r Recovery, at openclaw.Address) {
 		}
 		s.Say("Rolled back from %s to %s at %s%s.", back.From, back.To, Time(back.Time), times)
 	}
+	s.SetAside(r.SetAside, at)
 	if r.RestoreUnfinished {
 		s.Say("A restore is unfinished. Unless it is still at work, finish it with: %s", at.Command("restore"))
 	}

@@ -77,7 +77,7 @@ func (r *Restore) addDifference(d *snapshot.Difference, chosen []snapshot.Change
 	for _, c := range d.Changes {
 		shown := Change{Part: c.Item.Kind.Part(), What: c.Name(), Fault: c.Fault, Path: c.Item.Path}
 		same := func(other snapshot.Change) bool {
-			return other.Item.Kind == c.Item.Kind && other.Item.Path == c.Item.Path
+			return other.Item.Kind == c.Item.Kind && other.Item.Path == c.Item.Path && other.Fault == c.Fault
 		}
 		if !slices.ContainsFunc(chosen, same) {
 			r.Left = append(r.Left, shown)

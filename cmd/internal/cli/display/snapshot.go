@@ -2,11 +2,13 @@ package display
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
 
@@ -48,6 +50,8 @@ func (s *Screen) Snapshots(all []Snapshot, stored int64) {
 		kept := "until replaced"
 		if snap.ByHand {
 			kept = "until removed"
+		} else if !slices.Contains(snap.Parts, snapshot.State) && !slices.Contains(snap.Parts, snapshot.Code) {
+			kept = "for a week"
 		}
 		rows = append(rows, []string{
 			string(snap.ID), snap.Version, Time(snap.Taken), age(snap.Taken), snap.parts(),
@@ -57,6 +61,19 @@ func (s *Screen) Snapshots(all []Snapshot, stored int64) {
 	s.Table(rows)
 	if len(all) > 1 {
 		s.Say("Together they take %s: what they share is stored once.", size(stored))
+	}
+}
+
+// SetAside is what restores have replaced, and kept.
+type SetAside struct {
+	Bytes   int64    `json:"bytes"`
+	Folders []string `json:"folders"`
+}
+
+// SetAside prints nothing if there is nothing.
+func (s *Screen) SetAside(a SetAside, at openclaw.Address) {
+	if len(a.Folders) > 0 {
+		s.Say("Set aside: %s in %s. Delete it with: %s", size(a.Bytes), strings.Join(a.Folders, ", "), at.Command("snapshot", "clear"))
 	}
 }
 

@@ -21,13 +21,6 @@ const (
 
 	Old = "2026.5.7"
 
-	GoodConfig = "{\n  gateway: { mode: \"local\" },\n}\n"
-	// StaleKey makes a config invalid, and Doctor can remove it. BadKey takes an agent.
-	StaleKey = "  staleOption: true,\n"
-	BadKey   = "  badOption: true,\n"
-	// BadToken leaves a config valid, and makes a channel fail.
-	BadToken = "  channels: { telegram: { botToken: 'revoked' } },\n"
-
 	// Without CoreChunk the CLI cannot load. Without GatewayChunk only the Gateway cannot start.
 	CoreChunk    = "dist/paths-DehQwyE0.mjs"
 	GatewayChunk = "dist/gateway.mjs"
@@ -59,6 +52,8 @@ func (s Stage) Pkg(elem ...string) string {
 // Gateway serves, if it is up, "service" what systemctl says of it, and "hang"
 // the start of the openclaw command that never ends. With "doctor-empties" Doctor
 // drops every setting, and with "cannot-start" the Gateway fails whatever its files hold.
+// "fails-twice" has two starts fail, "lint-minds" gives lint a harmless error, and "uptime" is the Gateway's, in ms.
+// With "has-grace", a channel looks well to /readyz from the next start on.
 // "old-on-new" appears if the service is started on state that its code cannot read.
 func (s Stage) Fake(name string) string { return filepath.Join(s.Dir, "fake", name) }
 
@@ -76,16 +71,6 @@ func (s Stage) Install(version string) {
 	write(s.Pkg("dist/postinstall-inventory.json"), fmt.Sprintf("[%q,%q]", CoreChunk, GatewayChunk))
 	write(s.Pkg(CoreChunk), chunkText)
 	write(s.Pkg(GatewayChunk), chunkText)
-}
-
-func (s Stage) ConfigInvalid() bool {
-	text := read(s.Config())
-	cutShort := strings.Count(text, "{") > strings.Count(text, "}")
-	return cutShort || strings.Contains(text, StaleKey) || strings.Contains(text, BadKey)
-}
-
-func (s Stage) DropFromConfig(line string) {
-	write(s.Config(), strings.ReplaceAll(read(s.Config()), line, ""))
 }
 
 func (s Stage) Replay(name string) string {
@@ -145,17 +130,17 @@ func fakeOpenClaw(s Stage, args []string) {
 		exitWith(s.Replay("missing-chunk.txt"))
 	case s.isOld() && is("doctor --lint"):
 		exitWith("error: unknown option '--lint'")
-	case is("config validate --json") && s.ConfigInvalid():
-		fmt.Println(`{"valid":false,"issues":[{"path":"<root>","message":"Unrecognized key: \"staleOption\""}]}`)
-		os.Exit(1)
 	case is("config validate --json"):
-		fmt.Println(`{"valid":true}`)
+		s.validateConfig()
 	case s.isOld() && is("gateway status"):
 		fmt.Println(`{"rpc":{"ok":true,"kind":"connect"}}`)
 	case is("doctor --lint") && exists(s.Fake("lint-cannot-run")):
 		os.Exit(2)
 	case is("doctor --lint") && s.ConfigInvalid():
 		fmt.Print(s.Replay("lint-invalid-config.json"))
+		os.Exit(1)
+	case is("doctor --lint") && exists(s.Fake("lint-minds")):
+		fmt.Println(`{"findings":[{"checkId":"core/doctor/skills","severity":"error","message":"a skill lacks its tool"}]}`)
 		os.Exit(1)
 	case is("doctor --lint"):
 		fmt.Print(s.Replay("lint-healthy.json"))
@@ -164,13 +149,7 @@ func fakeOpenClaw(s Stage, args []string) {
 		fmt.Print(s.Replay("gateway-status.json"))
 	case is("doctor --fix"):
 		s.logChange("openclaw", args)
-		s.migrate()
-		if s.DropFromConfig(StaleKey); exists(s.Fake("doctor-empties")) {
-			write(s.Config(), "{\n}\n")
-		}
-		if s.ConfigInvalid() {
-			exitWith("the config is still invalid")
-		}
+		s.doctor()
 	case is("health --json"):
 		s.printHealth()
 	case is("update --yes"):
@@ -204,9 +183,9 @@ func fakeNPM() {
 	s.Install(strings.TrimPrefix(os.Args[len(os.Args)-1], "openclaw@"))
 }
 
-// failing is what /readyz lists: the text of the file "failing", or the channel of a config with BadToken.
+// failing is what /readyz lists: the text of the file "failing", or the channel of a config with BadRoot.
 func (s Stage) failing() string {
-	if strings.Contains(read(s.Config()), BadToken) {
+	if strings.Contains(read(s.Config()), BadRoot) {
 		return "telegram"
 	}
 	return read(s.Fake("failing"))
@@ -223,7 +202,9 @@ func (s Stage) Probe(path string) (status int, body string) {
 		return 0, ""
 	case path == "/readyz" && s.release(version).Restarts:
 		return ok, fmt.Sprintf(`{"ready":true,"failing":[],"uptimeMs":%d}`, time.Now().UnixMilli()%restartEvery)
-	case path == "/readyz" && s.failing() != "":
+	case path == "/readyz" && exists(s.Fake("uptime")):
+		return ok, `{"ready":true,"failing":[],"uptimeMs":` + read(s.Fake("uptime")) + `}`
+	case path == "/readyz" && s.failing() != "" && !exists(s.Fake("in-grace")):
 		return unavailable, fmt.Sprintf(`{"ready":false,"failing":[%q],"uptimeMs":300000}`, s.failing())
 	case path == "/readyz":
 		return ok, `{"ready":true,"failing":[],"uptimeMs":5727}`

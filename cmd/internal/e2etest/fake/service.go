@@ -18,11 +18,6 @@ const UnitFile = ".config/systemd/user/openclaw-gateway.service"
 // Crash, in GatewayChunk or in an enabled plugin's index.js, makes the Gateway die as it starts.
 const Crash = "throw new Error('boom');\n"
 
-// Disabled is the line of the config that turns a plugin off. The config can hold one.
-func Disabled(id string) string {
-	return fmt.Sprintf("  plugins: { entries: { %q: { enabled: false } } },\n", id)
-}
-
 // loads reports whether Node could import a chunk.
 func (s Stage) loads(chunk string) bool {
 	return exists(s.Pkg(chunk)) && !strings.Contains(read(s.Pkg(chunk)), "\x00")
@@ -61,14 +56,18 @@ func (s Stage) pluginCrashes() bool {
 
 func (s Stage) gatewayStarts() bool {
 	codeRuns := s.loads(CoreChunk) && s.loads(GatewayChunk) && !strings.Contains(read(s.Pkg(GatewayChunk)), Crash)
-	return codeRuns && !exists(s.Fake("cannot-start")) && !s.ConfigInvalid() && s.stateOpens() && !s.pluginCrashes()
+	hostFails := exists(s.Fake("cannot-start")) || os.Remove(s.Fake("fails-once")) == nil
+	if os.Rename(s.Fake("fails-twice"), s.Fake("fails-once")) == nil || hostFails || strings.Contains(read(s.Config()), Fatal) {
+		return false
+	}
+	return codeRuns && !s.ConfigInvalid() && s.stateOpens() && !s.pluginCrashes()
 }
 
 // unitRuns reports whether the Node and the script that the unit names exist.
 func (s Stage) unitRuns() bool {
 	_, rest, _ := strings.Cut(read(s.Home(UnitFile)), "ExecStart=")
 	command := strings.Fields(rest)
-	return len(command) >= 2 && exists(command[0]) && exists(command[1])
+	return len(command) >= 3 && exists(command[0]) && exists(command[1]) && command[2] == "gateway"
 }
 
 // exitStatus is that of a service that has failed.
@@ -89,6 +88,8 @@ func (s Stage) StartGateway() {
 		state, serving = "active", s.version()
 	}
 	s.recordReleaseCrash()
+	_ = os.Remove(s.Fake("uptime"))
+	_ = os.Rename(s.Fake("has-grace"), s.Fake("in-grace"))
 	write(s.Fake("gateway"), serving)
 	write(s.Fake("service"), state)
 }

@@ -124,6 +124,6 @@ func (s Stage) printHealth() {
 	}
 	must(0, json.NewEncoder(os.Stdout).Encode(map[string]any{
 		"ok": true, "plugins": map[string]any{"loaded": loaded, "errors": failing},
-		"channels": map[string]any{channel: map[string]bool{"running": channel != broken}},
+		"channels": map[string]any{channel: map[string]bool{"running": channel != broken, "connected": channel != s.failing()}},
 	}))
 }

@@ -32,7 +32,8 @@ func (i Installation) ReadCrash(ctx context.Context, inc incident.Incident, snap
 			crash.Cause = d.Cause
 		}
 	}
-	crash.Plugins = i.blamePlugins(stacksOf(accounts)+"\n"+inc.Report.Of(check.Plugins).Detail, record)
+	crash.Text = stacksOf(accounts)
+	crash.Plugins = i.blamePlugins(crash.Text+"\n"+inc.Report.Of(check.Plugins).Detail, record)
 	if id := inc.Diagnosis.Cause; id == cause.BadRelease || id == cause.PluginFailure {
 		crash.InCode = i.View.In.Unchecked(i.View.Program).InspectService(ctx).Crashed()
 	}
@@ -77,6 +78,9 @@ func (i Installation) evidenceSince(inc incident.Incident, snap snapshot.Snapsho
 		if r != nil && r.Status() == check.Pass && r.Of(check.Gateway).Status == check.Pass && r.Time.Before(time.Now()) {
 			times = append(times, r.Time)
 		}
+	}
+	if snap.Taken.After(time.Now()) {
+		times[1] = time.Time{}
 	}
 	return slices.MaxFunc(times, time.Time.Compare)
 }

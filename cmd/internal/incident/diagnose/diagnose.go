@@ -12,7 +12,6 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
-	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // An Installation is what is looked at.
@@ -42,9 +41,9 @@ func (i Installation) NewerHasServed(ctx context.Context, d *snapshot.Difference
 		return true
 	}
 	order, ok := openclaw.CompareVersions(d.Installed, d.Snapshot.Version)
-	installed := osutil.ModTime(i.View.Program.Root)
+	installed := d.InstalledAt
 	if !ok || order <= 0 || !installed.After(d.Snapshot.Taken) {
 		return false
 	}
-	return state.ServedSince(installed) || i.View.In.Gateway().HasServed(ctx, d.Installed)
+	return state.LastServed().After(installed) || i.View.In.Gateway().HasServed(ctx, d.Installed)
 }

@@ -60,13 +60,15 @@ type Files struct {
 }
 
 // ReadFiles compares with the newest snapshot, unless d is such a comparison already.
-func (i Installation) ReadFiles(ctx context.Context, d *snapshot.Difference) (e Files) {
+// Without readsState, it reads only the schema versions of the databases.
+func (i Installation) ReadFiles(ctx context.Context, d *snapshot.Difference, readsState bool) (e Files) {
 	ctx, cancel := context.WithTimeout(ctx, evidenceLimit)
 	defer cancel()
 	in, program, store := i.View.In, i.View.Program, i.Store
+	wasRead := d != nil && d.Snapshot.ID != "" // its databases have been read through, if that was wanted
 	if d == nil {
 		if snap, err := store.Find(""); err == nil {
-			if d, err = store.Compare(ctx, snap, program, i.Node); err != nil {
+			if d, err = store.Glance(ctx, snap, program, i.Node); err != nil {
 				d = nil // the other evidence stands without it
 			}
 		}
@@ -77,16 +79,15 @@ func (i Installation) ReadFiles(ctx context.Context, d *snapshot.Difference) (e 
 		e = Files{snapshot: d.Snapshot, lostService: unit != "", otherBuild: d.OtherBuild}
 		e.newerServed = i.NewerHasServed(ctx, d)
 		var names []string
-		for _, c := range d.PackageDamage() {
+		for _, c := range append(d.PackageDamage(), d.PackageEdits()...) {
 			if c.Item.Kind != snapshot.ConfigFile {
 				names = append(names, c.Name())
 			}
 		}
 		e.damagedPackage = in.Redact(strings.Join(names, ", "))
 	}
-	// The comparison has read every page of the snapshot's databases, and every file of its own build.
-	everyPage := !compared || len(d.BrokenDatabases()) > 0
-	e.databases = check.InspectDatabases(ctx, in, program, everyPage)
+	e.databases = check.InspectDatabases(ctx, in, program, readsState && (!wasRead || len(d.BrokenDatabases()) > 0))
+	// The comparison has read every file of the snapshot's own build.
 	if !compared || d.OtherBuild || !d.Snapshot.Has(snapshot.Package) {
 		e.damage = check.InspectDamage(ctx, in, program)
 	}
@@ -115,14 +116,11 @@ func (i Installation) gatherEvidence(ctx context.Context, inc incident.Incident,
 	}
 
 	state, _ := in.ReadState(ctx) // a damaged database holds no evidence
-	installed := osutil.ModTime(filepath.Join(program.Root, "package.json"))
-	if root := osutil.ModTime(program.Root); root.After(installed) { // npm dates its files alike
-		installed = root
-	}
+	installed := program.Installed()
 	e.replaced = i.replacedVersion(inc, files, e.install.Version)
 	e.install.Previous, e.install.Snapshot = e.replaced, files.snapshot.ID != ""
 	isFresh := now.Sub(installed) < freshInstall && files.snapshot.ID == ""
-	e.unproven = (files.otherBuild || isFresh) && !files.newerServed && !state.ServedSince(installed)
+	e.unproven = (files.otherBuild || isFresh) && !files.newerServed && !i.View.Served(state).After(installed)
 
 	if !report.IsDown() {
 		return e

@@ -19,6 +19,7 @@ type patrolMemory struct {
 	Reported  bool      `json:"reported,omitempty"` // that series has an incident
 	Unsure    bool      `json:"unsure,omitempty"`   // it may have had one before the journal was lost
 
+	Served   time.Time     `json:"served,omitzero"` // the start of the last Gateway that was seen to work for minutes
 	Channels channelMemory `json:"channels,omitzero"`
 }
 
@@ -38,6 +39,12 @@ func (i Intake) Patrol(ctx context.Context, v *View) error {
 		status = v.In.Gateway().Readiness(ctx)
 		if down = status.Down; down == nil {
 			after.Channels = before.Channels.next(status, v.InstallStamp(), now)
+			i.watchConfig(ctx, v)
+		}
+		// The probe's own delay makes one start look like many.
+		started := now.Add(-status.Uptime).UTC()
+		if status.Uptime >= statedb.StableAfter && len(status.FailingChannels) == 0 && started.Sub(after.Served).Abs() > time.Minute {
+			after.Served = started
 		}
 	}
 	if down == nil || i.checkedReady(v, after.DownSince, now) {
@@ -137,7 +144,7 @@ func (i Intake) File(ctx context.Context, v *View, failing check.Report) (incide
 
 // undisturbed is false while an update or a repair may explain what is seen.
 func (i Intake) undisturbed(ctx context.Context, v *View) bool {
-	if busy := v.Program.Busy(ctx, v.Runs, time.Now()); busy != nil && busy.Live {
+	if busy := v.In.Busy(ctx, v.Program, v.Runs); busy != nil && busy.Live {
 		return false
 	}
 	held, _ := i.Home.Claims.List(ctx, time.Now()) // the handoff reports a damaged store

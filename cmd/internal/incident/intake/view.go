@@ -79,6 +79,14 @@ func Now(ctx context.Context, h *home.Home, in *openclaw.Installation) *View {
 // DownSince is when the patrol first found the Gateway down, in an unbroken series. It is zero if it has not.
 func (v *View) DownSince() time.Time { return v.patrol.DownSince }
 
+// FailingSince is the same for a channel that fails.
+func (v *View) FailingSince() time.Time { return v.patrol.Channels.FailingSince }
+
+// Served is the start of the last Gateway that is known to have worked. What was written before it has served.
+func (v *View) Served(state statedb.State) time.Time {
+	return slices.MaxFunc([]time.Time{v.patrol.Served, state.LastServed()}, time.Time.Compare)
+}
+
 // Blank is the view of an installation that intake could not look at.
 func Blank(h *home.Home, in *openclaw.Installation) *View {
 	m := memory{Unreadable: true}

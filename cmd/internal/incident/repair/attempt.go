@@ -17,6 +17,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/harmless"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/mend"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
 )
@@ -30,7 +31,11 @@ type attempt struct {
 	watch          *serviceWatch // while it runs programs
 	serviceStopped bool          // by someone else, meanwhile
 	damaged        []snapshot.ID // found so while unpacking
-	fault          string        // why it could not go on, for the reason
+	judged         struct {      // the config, when it had this stamp
+		mend.Verdict
+		stamp string
+	}
+	fault string // why it could not go on, for the reason
 
 	agent            agent.Agent
 	asked            bool // the user has had the chance to decline it

@@ -25,14 +25,14 @@ func (r *Runner) Begin(ctx context.Context) (*Worker, error) {
 	return NewWorker(r.Home, view, r.Tell), nil // a fault of one source is for once and watch to report
 }
 
-// Snapshot takes a snapshot now, which is kept until the user removes it.
-func (r *Runner) Snapshot(ctx context.Context) (snap snapshot.Snapshot, err error) {
+// Snapshot takes a snapshot now. One that is kept stays until the user removes it.
+func (r *Runner) Snapshot(ctx context.Context, kept bool) (snap snapshot.Snapshot, err error) {
 	w, err := r.Begin(ctx)
 	if err != nil {
 		return snap, err
 	}
 	err = w.WithClaim(ctx, "snapshot", func() (err error) {
-		snap, err = w.TakeSnapshot(ctx, true)
+		snap, err = w.TakeSnapshot(ctx, kept)
 		return err
 	})
 	return snap, err
@@ -40,15 +40,26 @@ func (r *Runner) Snapshot(ctx context.Context) (snap snapshot.Snapshot, err erro
 
 // RemoveSnapshot deletes the snapshot whose id begins with prefix.
 func (r *Runner) RemoveSnapshot(ctx context.Context, prefix string) (id snapshot.ID, err error) {
-	w := NewWorker(r.Home, intake.Blank(r.Home, r.In), r.Tell)
-	err = w.WithClaim(ctx, "snapshot", func() (err error) {
-		if w.Snapshots().Unfinished() {
-			return errors.New("a restore has yet to be finished, and may need it; run: " + r.In.Command("once"))
-		}
-		id, err = w.Snapshots().Remove(prefix)
+	err = r.whenFinished(ctx, func(store *snapshot.Store) (err error) {
+		id, err = store.Remove(prefix)
 		return err
 	})
 	return id, err
+}
+
+// ClearSetAside deletes all that restores have set aside.
+func (r *Runner) ClearSetAside(ctx context.Context) error {
+	return r.whenFinished(ctx, (*snapshot.Store).ClearSetAside)
+}
+
+func (r *Runner) whenFinished(ctx context.Context, remove func(*snapshot.Store) error) error {
+	w := NewWorker(r.Home, intake.Blank(r.Home, r.In), r.Tell)
+	return w.WithClaim(ctx, "snapshot", func() error {
+		if w.Unfinished() {
+			return errors.New("a restore has yet to be finished, and may need it; run: " + r.In.Command("once"))
+		}
+		return remove(w.Snapshots())
+	})
 }
 
 // RepairNow makes one attempt at an incident, as a retry and a run would. With no id it takes the newest

@@ -25,6 +25,8 @@ type sharedChecks struct {
 	stamp string
 	memo  check.Memo
 	files *diagnose.Files
+	// filesReadState says that files were read with every page of the databases.
+	filesReadState bool
 }
 
 // runChecks measures the installation before any attempt.
@@ -89,13 +91,21 @@ func (h *repairRun) checkAndSave(ctx context.Context, req check.Request, full bo
 	if req.Channels {
 		req.Steady = max(req.Steady, min(channelGrace, req.Limit))
 	}
+	// A channel looks well for a while after each start, so one that has failed must be seen to work.
+	var mustWork []string
+	for _, id := range check.DegradedChannels(h.inc.Failure) {
+		mustWork = append(mustWork, "channel "+id)
+	}
+	if len(h.inc.Attempts) > 0 {
+		mustWork = append(mustWork, h.WorkedBefore()...)
+	}
 	var report check.Report
-	if len(h.inc.Attempts) == 0 {
+	if len(h.inc.Attempts)+len(mustWork) == 0 {
 		var survey check.Survey
 		survey, err = h.Check(ctx, req)
 		report = survey.Report
 	} else {
-		report, err = h.Prove(ctx, req, h.WorkedBefore())
+		report, err = h.Prove(ctx, req, h.Wanted(mustWork))
 	}
 	if err != nil {
 		return err

@@ -173,6 +173,7 @@ func (f facts) situation() remedy.Situation {
 	s := f.found
 	s.Now, s.Report, s.Diff = f.now, *f.inc.Report, cmp.Or(s.Diff, &snapshot.Difference{})
 	s.Cause, s.Recorded, s.Shown = f.inc.Diagnosis.Cause, f.inc.RecordedDiagnosis().Cause, f.shown.Cause
+	s.ByHand = f.options.ByHand
 	s.MayStart, s.LeftStopped, s.NoCommands = whyNoRestart(f) == none, f.gateway.leftStopped, !f.config.Repair.Remedies
 	if f.options.Restore {
 		if s.Allowed = remedy.Restore; f.config.Restore.State {

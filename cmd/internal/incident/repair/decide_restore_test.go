@@ -7,6 +7,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/change/remedy"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/mend"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
@@ -20,7 +21,7 @@ func differs(kind snapshot.Kind, fault snapshot.Fault) given {
 		item.Database = statedb.StateDatabase
 	}
 	return func(f *facts) {
-		f.found.Diff.Changes = append(f.found.Diff.Changes, snapshot.Change{Item: item, Fault: fault})
+		f.found.Diff.Changes = append(f.found.Diff.Changes, snapshot.WholeChange(item, fault))
 	}
 }
 
@@ -67,8 +68,13 @@ var (
 			ID: "5a5a", Version: "2026.9.6", Taken: f.now.Add(-time.Hour), Items: []snapshot.Item{{Kind: snapshot.Package}},
 		}}
 	})
-	fileGone   = all(down, differs(snapshot.Package, snapshot.Damaged))
-	configBad  = all(down, failing(check.Doctor, check.Gateway), shows(cause.InvalidConfig), configEdit)
+	fileGone  = all(down, differs(snapshot.Package, snapshot.Damaged))
+	configBad = all(down, failing(check.Doctor, check.Gateway), shows(cause.InvalidConfig), configEdit, func(f *facts) {
+		f.found.Config = remedy.Config{Parses: true, Verdict: mend.Verdict{Fault: "line 1", Mend: aMend}}
+	})
+	outdated   = all(configBad, func(f *facts) { f.found.Config.Outdated, f.found.Config.Mend = true, mend.Mend{} })
+	aMend      = mend.Mend{Drafts: []mend.Draft{{}}, Edits: []string{"line 1"}}
+	keyEdit    = all(configEdit, func(f *facts) { f.found.Config.Guesses = []mend.Guess{{Key: []string{"a", "b"}, Mend: aMend}} })
 	pluginBad  = all(down, func(f *facts) { f.found.Crash.Plugins = []string{"weather"} })
 	configEdit = differs(snapshot.ConfigFile, snapshot.Edited)
 	pluginEdit = differs(snapshot.Plugin, snapshot.Edited)
@@ -84,7 +90,7 @@ var (
 	noRestart  given = func(f *facts) { f.options.NoRestart = true }
 
 	fixFiles, fixStart   = remedy.Plan{What: "put back damaged files and the service"}, remedy.Restart
-	fixDoctor, fixConfig = remedy.Doctor(""), remedy.Plan{What: "put back the config"}
+	fixDoctor, fixConfig = remedy.Doctor(""), remedy.Plan{What: "mend line 1"}
 	fixPlugin            = remedy.Plan{What: "put back the plugin weather"}
 	fixPluginOff         = guessing(remedy.Plan{What: "run openclaw plugins disable -- weather"})
 	fixVersion, fixUndo  = guessing(remedy.Plan{What: "go back a version"}), remedy.Plan{What: "undo step last"}
@@ -121,16 +127,20 @@ var restorePolicy = []row{
 		endedAs(nothingToPutBack)},
 
 	// 3. The config.
-	{"the Gateway refused an edited config", all(down, configEdit, attempting, func(f *facts) {
-		f.inc.Report.Quick, f.inc.Diagnosis.Cause = true, cause.InvalidConfig
-	}), do(checkFully)},
-	{"the config is invalid", all(configBad, attempting), fixing(fixDoctor)},
+	{"an edit made the config invalid", all(configBad, quickly, attempting), fixing(fixConfig)},
+	{"it did, under a Gateway that serves", all(configBad, failing(check.Doctor), func(f *facts) { f.found.Serves = true }),
+		handedOffAs(configNotMended)},
+	{"the edit may be a tightening", all(configBad, withRepair, func(f *facts) {
+		f.found.Config.Guarded, f.found.Config.Mend, f.found.Config.Outdated = "dmPolicy", mend.Mend{}, true
+	}), handedOffAs(settingGuarded)},
+	{"there is no mend for a typo", all(configBad, func(f *facts) { f.found.Config.Mend = mend.Mend{} }), handedOffAs(configNotMended)},
+	{"a version outdated the config", all(outdated, attempting), fixing(fixDoctor)},
+	{"it did, and there is a typo too", all(configBad, attempting, func(f *facts) { f.found.Config.Outdated = true }), fixing(fixConfig)},
+	{"it did, and the config does not parse", all(outdated, func(f *facts) { f.found.Config.Parses = false }), handedOffAs(configNotMended)},
 	{"Doctor did not mend it", all(configBad, after(fixDoctor)), fixing(fixConfig)},
 	{"Doctor may have mended it", all(down, configEdit, quickly, after(fixStart, fixDoctor)), do(checkFully)},
-	{"Doctor left it unreadable", all(down, configEdit, quickly, after(fixDoctor),
-		func(f *facts) { f.found.ConfigUnreadable, f.inc.Diagnosis.Cause = true, cause.InvalidConfig }), fixing(fixConfig)},
 	{"Doctor emptied it", all(configBad, after(fixDoctor), func(f *facts) { f.found.Steps[0].Step = snapshot.Failed }), fixing(fixConfig)},
-	{"the CLI does not load for Doctor", all(configBad, failing(check.CLI, check.Doctor), attempting), fixing(fixConfig)},
+	{"the CLI does not load for Doctor", all(outdated, failing(check.CLI, check.Doctor), attempting), endedAs(configNotMended)},
 	{"remedies are off", all(configBad, noRemedies, attempting), fixing(fixConfig)},
 
 	// 4. A plugin.
@@ -169,13 +179,23 @@ var restorePolicy = []row{
 	// Whatever else differs, one guess at a time.
 	{"a plugin and the config changed", all(down, pluginEdit, configEdit, after(fixStart)),
 		fixing(guessing(fixPlugin))},
-	{"only the config did, and it lints clean", all(down, configEdit, after(fixStart)), fixing(guessing(fixConfig))},
+	{"only the config did, and it lints clean", all(down, keyEdit, after(fixStart)),
+		fixing(guessing(remedy.Plan{What: "reverse the edit of a.b"}))},
+	{"that edit has served", all(down, keyEdit, after(fixStart), func(f *facts) {
+		f.found.Config.Written, f.found.Served = f.now.Add(-time.Hour), f.now
+	}), endedAs(nothingToPutBack)},
+	{"it has, and the Gateway's error names it", all(down, keyEdit, after(fixStart), func(f *facts) {
+		f.found.Config.Written, f.found.Served, f.found.Crash.Text = f.now.Add(-time.Hour), f.now, "Error: set a.b"
+	}), fixing(guessing(remedy.Plan{What: "reverse the edit of a.b"}))},
+	{"a newer version has served", all(newRelease, after(fixStart), func(f *facts) {
+		f.found.Diff.InstalledAt, f.found.Served = f.now.Add(-time.Hour), f.now
+	}), endedAs(nothingToPutBack)},
 	{"a guess did not help", all(down, configEdit, after(fixStart, guessing(remedy.Plan{What: "put back the service's definition"}))), fixing(fixUndo)},
 	{"our stop left the Gateway down", all(configBad, after(fixDoctor, fixConfig), func(f *facts) { f.gateway.leftStopped, f.found.Steps[1].Outcome = true, snapshot.Held }),
 		fixing(fixStart)},
 
 	// 7. An agent.
-	{"nothing is left", all(configBad, after(fixDoctor, fixConfig)), endedAs(nothingToPutBack)},
+	{"nothing is left", all(down, after(fixStart)), endedAs(nothingToPutBack)},
 	{"nothing is left, with --repair", all(configBad, after(fixDoctor, fixConfig), withRepair),
 		do(runAgent)},
 	{"a step is left, with --repair", all(configBad, after(fixDoctor), withRepair), fixing(fixConfig)},

@@ -13,6 +13,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/mend"
 )
 
 // A given changes the facts of a fresh invalid-config failure, seen by once --repair.
@@ -72,8 +73,10 @@ func checkedAgo(ago time.Duration) given {
 }
 
 var (
-	withClaim           = all(state(incident.Working), func(f *facts) { f.hasClaim = true })
-	broken              = all(withClaim, failing(check.Doctor))
+	withClaim = all(state(incident.Working), func(f *facts) { f.hasClaim = true })
+	broken    = all(withClaim, failing(check.Doctor), func(f *facts) {
+		f.found.Config = remedy.Config{Outdated: true, Parses: true, Verdict: mend.Verdict{Fault: "line 1"}}
+	})
 	gatewayDown         = all(withClaim, failing(check.Gateway), diagnosed(cause.Unknown))
 	attempting    given = all(pastAttempt(incident.Attempt{}), func(f *facts) { f.inAttempt = true })
 	remediesSpent       = all(broken, attempting, after(fixDoctor), func(f *facts) { f.found.Steps[0].Start = false })
@@ -182,7 +185,7 @@ var repairPolicy = []row{
 	{"files are missing, and a reinstall is allowed", all(broken, attempting, failing(check.CLI),
 		shows(cause.MissingModule), func(f *facts) { f.config.Repair.Reinstall, f.found.Reinstall = true, remedy.Command{"npm"} }), fixing(remedy.Plan{What: "run npm"})},
 	{"the remedy worked", all(remediesSpent, healthy), do(endAttempt)},
-	{"the config is mended, and the Gateway down", all(remediesSpent, failing(check.Gateway)),
+	{"the config is mended, and the Gateway down", all(remediesSpent, failing(check.Gateway), func(f *facts) { f.found.Config.Fault = "" }),
 		fixing(fixStart)},
 	{"the config is not, and the Gateway down", all(remediesSpent, failing(check.Doctor, check.Gateway)), do(runAgent)},
 	{"an update began meanwhile", all(remediesSpent, updating), do(endAttempt).because(stoppedForOthers)},

@@ -43,9 +43,12 @@ func TestARefusedDatabaseIsDown(t *testing.T) {
 func TestAChannelThatFailsWithAChangeIsRestored(t *testing.T) {
 	t.Parallel()
 	w := withSnapshot(t)
-	w.AddToConfig(fake.BadToken)
+	w.AddToConfig(fake.Telegram)
+	w.Run("once", "--restore")
+	e2etest.Write(w.Fake("channel"), "telegram")
+	replaceIn(w.Config(), "right", fake.BadRoot)
 	patrolTwice(w, "--restore")
-	w.Want(incident.Repaired, 1, "put back openclaw.json")
+	w.Want(incident.Repaired, 1, "put back channels.telegram.apiRoot")
 }
 
 func TestAnEditThatIsNotWhyAChannelFailsStays(t *testing.T) {
@@ -55,7 +58,7 @@ func TestAnEditThatIsNotWhyAChannelFailsStays(t *testing.T) {
 	w.AddToConfig(edit)
 	e2etest.Write(w.Fake("failing"), "telegram")
 	patrolTwice(w, "--restore", "--repair")
-	w.Want(incident.Unrepaired, 1, "failing channels: telegram")
+	w.Want(incident.HandedOff, 0, "failing channels: telegram")
 	w.WantLaunches(0)
 	if !strings.Contains(e2etest.Read(w.Config()), edit) {
 		t.Error("the edit is gone")

@@ -186,17 +186,17 @@ func TestOpenClawsOwnCopiesServeWithNoSnapshot(t *testing.T) {
 	e2etest.Write(w.Config()+".last-good", fake.GoodConfig)
 	failUpdate(w, func(w *e2etest.World) { installCrashing(w); w.AddToConfig(fake.BadKey) })
 	w.Run("once", "--restore")
-	w.Want(incident.Repaired, 1, "put back openclaw.json from OpenClaw's own copies", "went back from "+nextVersion)
+	w.Want(incident.Repaired, 1, "took out badOption", "went back from "+nextVersion, "OpenClaw's own copies")
 }
 
 func TestAConfigThatDoctorEmptiedIsNeverStarted(t *testing.T) {
 	t.Parallel()
 	w := withSnapshot(t)
-	good := e2etest.Read(w.Config())
 	e2etest.Write(w.Fake("doctor-empties"), "")
-	failUpdate(w, func(w *e2etest.World) { w.AddToConfig(fake.StaleKey) })
+	outdateConfig(w)
+	good := e2etest.Read(w.Config())
 	w.Run("once", "--restore")
-	w.Want(incident.Repaired, 1, "doctor --fix --non-interactive dropped much of the config", "put back openclaw.json")
+	w.Want(incident.Repaired, 1, "doctor --fix --non-interactive dropped much of the config", "went back from "+nextVersion)
 	w.WantChanges("systemctl stop", "openclaw doctor --fix", "systemctl stop", "systemctl start")
 	e2etest.WantText(t, e2etest.Read(w.Config()), good)
 }

@@ -26,7 +26,7 @@ const (
 )
 
 // withSnapshot returns a world whose Gateway runs under systemd, with a plugin, a stored row and a snapshot.
-func withSnapshot(t *testing.T, settings ...string) *e2etest.World {
+func withSnapshot(t testing.TB, settings ...string) *e2etest.World {
 	w := e2etest.New(t)
 	config := map[string]any{"restore.settleSec": 0, "checks.outageSec": 0.001}
 	for _, key := range settings {
@@ -96,9 +96,9 @@ var breakages = map[string]struct {
 	}, "the package, the launcher"},
 	"release crashes":  {installCrashing, "went back from " + nextVersion},
 	"release migrates": {migrateAndCrash, "openclaw.sqlite, the package"},
-	"config cut short": {func(w *e2etest.World) { e2etest.Write(w.Config(), "{\n  canary: ") }, "put back openclaw.json"},
-	"config mistyped":  {func(w *e2etest.World) { w.AddToConfig(fake.BadKey) }, "put back openclaw.json"},
-	"config key stale": {func(w *e2etest.World) { w.AddToConfig(fake.StaleKey) }, "ran openclaw doctor --fix"},
+	"config cut short": {func(w *e2etest.World) { e2etest.Write(w.Config(), "{\n  canary: ") }, "put back the rest of the file"},
+	"config mistyped":  {func(w *e2etest.World) { w.AddToConfig(fake.BadKey) }, "took out badOption"},
+	"config key stale": {func(w *e2etest.World) { w.AddToConfig(fake.StaleKey) }, "took out staleOption"},
 	"unit gone": {func(w *e2etest.World) { e2etest.Must(0, os.Remove(w.Home(e2etest.UnitFile))) },
 		"put back openclaw-gateway.service"},
 	"node gone": {func(w *e2etest.World) {

@@ -60,7 +60,7 @@ func TestDoctorEmptiesNoConfigWithoutRestoreEither(t *testing.T) {
 	t.Parallel()
 	w := e2etest.New(t)
 	w.Uninstall("claude", "codex")
-	w.AddToConfig(tokenLine + fake.StaleKey)
+	w.AddToConfig(tokenLine + fake.StaleKey + fake.BadKey + logging)
 	before := e2etest.Read(w.Config())
 	e2etest.Write(w.Fake("doctor-empties"), "")
 	w.Fail(w.Captured("invalid-config"))
@@ -71,11 +71,18 @@ func TestDoctorEmptiesNoConfigWithoutRestoreEither(t *testing.T) {
 	w.Want(incident.Unrepaired, 1, "dropped much of the config")
 }
 
+// outdateConfig installs a version that has retired a key of the snapshot's.
+func outdateConfig(w *e2etest.World) {
+	w.AddToConfig(fake.RetiredKey)
+	w.Run("once", "--restore")
+	failUpdate(w, func(w *e2etest.World) { w.Install(nextVersion) })
+}
+
 // Invariant 9.
 func TestWhatDoctorChangedCanBeUndone(t *testing.T) {
 	t.Parallel()
 	w := withSnapshot(t)
-	failUpdate(w, breakages["config key stale"].damage)
+	outdateConfig(w)
 	before := e2etest.Read(w.Config())
 	e2etest.WantText(t, w.Run("once", "--restore"), "ran openclaw doctor --fix", "To undo it: clawtriage restore --undo")
 	e2etest.WantText(t, w.Run("restore", "--undo", "--yes"), "undid what openclaw doctor --fix")

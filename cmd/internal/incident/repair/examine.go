@@ -29,7 +29,7 @@ func Examine(
 	view := intake.Now(ctx, h, in)
 	w := NewWorker(h, view, tell)
 	req := w.CheckRequest(ctx, incident.Incident{})
-	req.Channels = true
+	req.Channels, req.Tolerated = true, nil
 	e := Examination{Report: check.RunQuick(ctx, req)}
 	if ctx.Err() != nil {
 		return e, context.Cause(ctx)
@@ -51,7 +51,7 @@ func Examine(
 		e.Diagnosis = new(w.Installation().Diagnose(ctx, incident.Incident{}, e.Report, w.Installation().GlanceAtFiles(ctx)))
 	default:
 		tell.Say(event.Progress, "Looking for the cause...")
-		e.Diagnosis = new(w.Installation().Diagnose(ctx, incident.Incident{}, e.Report, w.Installation().ReadFiles(ctx, nil)))
+		e.Diagnosis = new(w.Installation().Diagnose(ctx, incident.Incident{}, e.Report, w.Installation().ReadFiles(ctx, nil, true)))
 	}
 	return e, context.Cause(ctx)
 }

@@ -32,7 +32,7 @@ func (h *repairRun) gather(ctx context.Context) error {
 		return nil
 	}
 	f.supervised = in.ExternallySupervised() && !in.Commands().IsSet()
-	f.updater = h.View.Program.Busy(ctx, h.View.Runs, f.now)
+	f.updater = in.Busy(ctx, h.View.Program, h.View.Runs)
 	if f.hasClaim {
 		return nil // no other claim can come or go
 	}

@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -20,9 +21,17 @@ import (
 // cleanupTime is how long after its failure an updater may still remove files.
 const cleanupTime = time.Minute
 
-// mayRestore reports that --restore is on, and that an attempt runs or may begin.
-func (f facts) mayRestore() bool {
-	return f.options.Restore && f.hasClaim && (f.inAttempt || whyForbidden(f) == none)
+// mayChange reports that an attempt runs or may begin.
+func (f facts) mayChange() bool {
+	return f.options.changes() && f.hasClaim && (f.inAttempt || whyForbidden(f) == none)
+}
+
+func (f facts) mayRestore() bool { return f.options.Restore && f.mayChange() }
+
+// restartComesFirst reports that a start may be all it takes, so that the state need not be read through yet.
+func (h *repairRun) restartComesFirst() bool {
+	isFirstLook := h.inc.Report.Quick || (!h.options.Restore && h.inc.Report.IsDown())
+	return isFirstLook && h.mayChange() && len(h.Steps) == 0 && h.inc.Diagnosis.Cause != cause.DatabaseCorrupt
 }
 
 // gatherFindings reads what the remedies need to know, after a run of the checks.
@@ -43,9 +52,16 @@ func (h *repairRun) gatherFindings(ctx context.Context) error {
 		return err
 	}
 	if d := s.Diff; d != nil {
-		s.ConfigUnreadable, s.ChannelsWorked = in.Config().Err != nil, h.View.ChannelsWorked()
+		state, _ := in.ReadState(ctx) // a damaged database holds no evidence
+		s.Served, s.Began, s.ChannelsWorked = h.View.Served(state), h.View.DownSince(), h.View.ChannelsWorked()
+		if s.FailingChannels = check.DegradedChannels(h.inc.Failure); s.FailingChannels != nil {
+			s.Began = h.View.FailingSince()
+		}
 		s.Crash, s.NewerServed = h.Installation().ReadCrash(ctx, h.inc, d.Snapshot, h.lastChange()), h.Installation().NewerHasServed(ctx, d)
 		s.ServiceRemoved, h.uninstalled, h.restoreUndone = h.serviceLooksRemoved(d), h.looksUninstalled(), h.userUndidRestore(d.Snapshot)
+	}
+	if h.inc.Report.Status() == check.Fail && h.mayChange() && !h.isBusy() {
+		s.Config, s.Serves = h.judgeConfig(ctx, s.Diff), in.Gateway().Ready(ctx) == nil
 	}
 	if argv := h.View.Program.Reinstall(h.View.Version); h.CLI.ManagerArgv(argv...) != nil {
 		s.Reinstall = argv
@@ -66,23 +82,34 @@ func (h *repairRun) lastChange() time.Time {
 	return last
 }
 
-// compare uses the newest snapshot that is sound, or else OpenClaw's own copies. It may return both results.
+// compare uses the newest snapshot with a sound copy of the package, or else OpenClaw's own copies. It may return both results.
 func (h *repairRun) compare(ctx context.Context) (*snapshot.Difference, error) {
 	store, program := h.Snapshots(), h.View.Program
-	all, faults := store.List()
+	compare := store.Compare
+	if h.restartComesFirst() {
+		compare = store.Glance
+	}
+	var partial *snapshot.Difference
+	all, faults := store.Whole()
 	for _, snap := range all {
 		if slices.Contains(h.damaged, snap.ID) {
 			continue
 		}
-		d, err := store.Compare(ctx, snap, program, h.CLI.Node)
+		d, err := compare(ctx, snap, program, h.CLI.Node)
+		if err == nil {
+			err = d.DamagedCopy(func(kind snapshot.Kind) bool { return kind == snapshot.Package || kind == snapshot.Dependencies })
+			partial = cmp.Or(partial, d)
+		}
 		if faults = errors.Join(faults, err); err == nil {
 			return d, faults
 		}
 	}
 	isWhole := func(p openclaw.Program) bool { return check.IsWhole(ctx, h.View.In, p) }
 	borrowed, err := store.Borrow(ctx, program, isWhole)
-	faults = errors.Join(faults, err)
-	d, err := store.Compare(ctx, borrowed, program, h.CLI.Node)
+	if faults = errors.Join(faults, err); partial != nil && !borrowed.Has(snapshot.Package) {
+		return partial, faults
+	}
+	d, err := compare(ctx, borrowed, program, h.CLI.Node)
 	return d, errors.Join(faults, err)
 }
 

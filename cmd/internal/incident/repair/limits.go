@@ -67,6 +67,8 @@ func whyNoAgent(f facts) reason {
 		return onlyChannelFails
 	case f.found.Diff != nil && why != none && why != cannotStop:
 		return why
+	case s.Config.Guarded != "":
+		return settingGuarded
 	case s.NeedsState() && s.WhyStateStays() != "":
 		return stateStays
 	case !f.options.Repair:
@@ -136,6 +138,8 @@ func whyNoCopyHelps(f facts) reason {
 		return copiesUnreadable
 	case whyNoRestore(f) != none:
 		return whyNoRestore(f)
+	case s.Config.Fault != "":
+		return configNotMended
 	case f.onlyGatewayFails() && !s.MayStart:
 		return cannotRestart
 	case s.HostFault() != "":

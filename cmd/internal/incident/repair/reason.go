@@ -58,6 +58,8 @@ const (
 	copiesUnreadable    reason = "no snapshot could be used"
 	noSnapshot          reason = "there is no snapshot to restore; --repair would try an agent"
 	nothingToPutBack    reason = "nothing else in the snapshot would help; --repair would try an agent"
+	settingGuarded      reason = "the mistyped setting guards access or holds a credential, so only you can say what you meant"
+	configNotMended     reason = "the config was left as it is"
 	stateStays          reason = "the state would have to go back"
 
 	restartForbidden reason = "--no-restart forbids that"
@@ -103,6 +105,8 @@ func (h *repairRun) explain(why reason) string {
 		return fmt.Sprintf("%s until %s. %s", why, h.pausedUntil.Local().Format("2006-01-02 15:04"), h.nextStep(why))
 	case onlyChannelFails:
 		return fmt.Sprintf("%s, and %s", h.inc.Report.Of(check.Channels).Detail, why)
+	case settingGuarded, configNotMended:
+		return fmt.Sprintf("%s; %s. %s", h.found.Config.Fault, why, h.nextStep(why))
 	case machineAtFault:
 		return fmt.Sprintf("the machine shows %s, %s", h.situation().HostFault(), why)
 	case packageShared:
@@ -132,6 +136,8 @@ func (h *repairRun) nextStep(why reason) string {
 		if h.found.Diff.Snapshot.ID != "" {
 			return h.found.Diff.HowToTakeStateBack(h.View.In)
 		}
+	case settingGuarded, configNotMended:
+		return "Correct it, and run: " + h.View.In.Command("repair", "--restore")
 	case codeNotKept:
 		return "To get the code back: " + h.found.Diff.Snapshot.CodeCommand()
 	case paused:

@@ -20,8 +20,8 @@ func (h *repairRun) rediagnose(ctx context.Context) error {
 	if h.updater != nil && h.updater.Live {
 		return nil // half an update would pass for damage
 	}
-	if h.checks.files == nil {
-		h.checks.files = new(h.Installation().ReadFiles(ctx, h.found.Diff))
+	if readsState := !h.restartComesFirst(); h.checks.files == nil || (readsState && !h.checks.filesReadState) {
+		h.checks.files, h.checks.filesReadState = new(h.Installation().ReadFiles(ctx, h.found.Diff, readsState)), readsState
 	}
 	d := h.Installation().Diagnose(ctx, h.inc, *h.inc.Report, *h.checks.files)
 	if ctx.Err() != nil {

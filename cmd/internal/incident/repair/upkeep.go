@@ -25,6 +25,8 @@ const (
 	refreshAfter = 24 * time.Hour
 	// retrySnapshot is how long an unchanged installation waits after a snapshot was refused.
 	retrySnapshot = time.Hour
+	// overdueAfter is how long a snapshot may be put off, for whatever reason, before the user is told.
+	overdueAfter = 6 * time.Hour
 	// maxServedBoots bounds what is remembered of a newer version's starts.
 	maxServedBoots = 20
 )
@@ -49,7 +51,8 @@ func (r *Runner) keepSnapshot(ctx context.Context, view *intake.View) error {
 	}
 	stamp, now := snapshot.Stamp(view.In, view.Program), time.Now().UTC()
 	if u.Stamp == stamp && now.Sub(u.Taken).Abs() < refreshAfter && w.Snapshots().Exists(u.Newest) {
-		return nil
+		u.Delay, u.Detail, u.Overdue = "", "", false // an edit may have been taken back
+		return record.Save(u)
 	}
 	if u.Seen != stamp {
 		u.Seen, u.ReadySince, u.Tried = stamp, time.Time{}, time.Time{}
@@ -58,12 +61,17 @@ func (r *Runner) keepSnapshot(ctx context.Context, view *intake.View) error {
 	switch {
 	case delay != "":
 		setDelay(&u, delay, detail)
-	case now.Sub(u.Tried).Abs() < retrySnapshot, !r.MayChange():
+	case !r.MayChange():
+		setDelay(&u, snapshot.Paused, "clawtriage is paused, or its config has a fault")
+	case now.Sub(u.Tried).Abs() < retrySnapshot:
 	default:
 		err := w.WithClaim(ctx, "snapshot", func() error {
 			snap, err := w.TakeSnapshot(ctx, false)
 			if err == nil && snap.Version != u.Version {
 				w.Tell.Say(event.Progress, fmt.Sprintf("Took snapshot %s of OpenClaw %s.", snap.ID, snap.Version))
+			}
+			if _, unreadable := w.Snapshots().List(); unreadable != nil {
+				w.Tell.Warn(unreadable.Error())
 			}
 			return err
 		})
@@ -75,6 +83,7 @@ func (r *Runner) keepSnapshot(ctx context.Context, view *intake.View) error {
 			r.Tell.Say(event.Warning, "no snapshot was taken: "+u.Detail)
 		}
 	}
+	u.Overdue = u.Delay != "" && now.Sub(u.DelaySince) >= overdueAfter
 	return record.Save(u)
 }
 
@@ -114,7 +123,7 @@ func prefixed(prefix, text string) string {
 }
 
 func setDelay(u *snapshot.Upkeep, delay snapshot.Delay, detail string) (isNew bool) {
-	if isNew = u.Delay != delay; isNew {
+	if isNew = u.Delay != delay; u.Delay == "" {
 		u.DelaySince = time.Now().UTC()
 	}
 	u.Delay, u.Detail = delay, detail
@@ -131,16 +140,16 @@ func delayOf(err error) snapshot.Delay {
 	return snapshot.CouldNotRun
 }
 
-// TakeSnapshot takes a snapshot if every check passes. It needs the claim, but no running Gateway.
+// TakeSnapshot takes a snapshot if every check passes, harmless errors of Doctor's aside. It needs the claim, but no running Gateway.
 func (w *Worker) TakeSnapshot(ctx context.Context, byHand bool) (snapshot.Snapshot, error) {
 	v := w.View
 	before := snapshot.Stamp(v.In, v.Program)
 	req := w.CheckRequest(ctx, incident.Incident{})
-	req.Steady = w.steadyTime(ctx)
+	req.Steady, req.Tolerated = w.steadyTime(ctx), nil
 	report, err := w.Check(ctx, req)
 	switch {
 	case err != nil:
-	case report.Status() != check.Pass:
+	case report.Status() != check.Pass && report.HarmlessErrors() == nil:
 		worst := report.With(report.Status())[0]
 		err = fmt.Errorf("%w: %s: %s", errChecksFail, worst.Name, worst.Detail)
 	case report.Host.MissingFiles():
@@ -153,11 +162,11 @@ func (w *Worker) TakeSnapshot(ctx context.Context, byHand bool) (snapshot.Snapsh
 	if err != nil {
 		return snapshot.Snapshot{}, err
 	}
-	return w.CopyNow(ctx, byHand, report.HealthAnswer.Working(v.In))
+	return w.CopyNow(ctx, byHand, snapshot.Health{Working: report.HealthAnswer.Working(v.In), Tolerated: report.HarmlessErrors()})
 }
 
 // CopyNow takes a snapshot without a check, for a caller that has just seen the installation work.
-func (w *Worker) CopyNow(ctx context.Context, byHand bool, working []string) (snapshot.Snapshot, error) {
+func (w *Worker) CopyNow(ctx context.Context, byHand bool, health snapshot.Health) (snapshot.Snapshot, error) {
 	store, stamp := w.Snapshots(), snapshot.Stamp(w.View.In, w.View.Program)
 	snap, err := store.Take(ctx, w.View.Program, byHand)
 	if snap.ID == "" {
@@ -165,7 +174,7 @@ func (w *Worker) CopyNow(ctx context.Context, byHand bool, working []string) (sn
 	}
 	_, record, recordErr := store.Upkeep()
 	if recordErr == nil {
-		recordErr = record.Save(snapshot.Upkeep{Newest: snap.ID, Version: snap.Version, Stamp: stamp, Taken: snap.Taken, Working: working})
+		recordErr = record.Save(snapshot.Upkeep{Newest: snap.ID, Version: snap.Version, Stamp: stamp, Taken: snap.Taken, Health: health})
 	}
 	return snap, errors.Join(err, recordErr)
 }

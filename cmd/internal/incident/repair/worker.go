@@ -107,8 +107,14 @@ func (w *Worker) CheckRequest(ctx context.Context, inc incident.Incident) check.
 	return check.Request{
 		In: v.In, Program: v.Program, Limit: w.Home.Config.Checks.Timeout.Duration(), Gateway: w.expectGateway(ctx, inc),
 		Cause: inc.RecordedDiagnosis().Cause, Since: inc.Time, Pending: update != "" && update != incident.Complete,
-		Channels: inc.Failure.Kind == openclaw.Degraded,
+		Channels: inc.Failure.Kind == openclaw.Degraded, Tolerated: w.Tolerated(),
 	}
+}
+
+// Tolerated lists the errors of Doctor's that the Gateway served with at the last snapshot.
+func (w *Worker) Tolerated() []string {
+	upkeep, _, _ := w.Snapshots().Upkeep() // one that cannot be read names none
+	return upkeep.Tolerated
 }
 
 // RecheckRequest is CheckRequest after a change, which must not pass by taking something

@@ -123,7 +123,7 @@ var errNoClaim = errors.New("no agent was started, as the claim cannot be taken"
 // which keeps cron out anyway, only draws a warning.
 func (c *Case) claim(ctx context.Context) error {
 	view := c.worker.View
-	if busy := view.Program.Busy(ctx, view.Runs, time.Now()); busy != nil && busy.Live {
+	if busy := view.In.Busy(ctx, view.Program, view.Runs); busy != nil && busy.Live {
 		return fmt.Errorf("%w: %s", ErrBusy, busy.Reason)
 	}
 	err := c.worker.Claim(ctx, "triage", 0)

@@ -21,6 +21,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/gateway/stalls"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
@@ -141,6 +142,7 @@ func (i installation) lanes() (dirs []string) {
 
 func (i installation) stamp() string {
 	stores := append(i.lanes(), update.HistoryPath(i.home, i.in), snapshot.Open(i.home, i.in).UpkeepPath())
+	stores = append(stores, intake.ConfigFaultPath(i.home, i.in))
 	return stableStamp(append(stores, i.home.Path("claims.db"), filepath.Join(filepath.Dir(i.path), "stalls.json"))...)
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/gateway/stalls"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
@@ -33,6 +34,7 @@ const (
 	fenced     = "fenced"
 	aborted    = "aborted"
 	noSnapshot = "no-snapshot"
+	badConfig  = "invalid-config"
 )
 
 // A scan is one look at the stores.
@@ -72,6 +74,9 @@ func (s *scan) read(ctx context.Context, h *home.Home) error {
 	}
 	s.incidents(s.update(updates, incidents))
 	s.upkeep(snapshot.Open(h, s.in))
+	if fault := intake.ConfigFault(h, s.in); fault != "" && s.first(badConfig+" "+fault) {
+		s.add(fmt.Sprint(badConfig, " ", s.in.ConfigWritten().UnixNano()), badConfig, "", s.now, fault)
+	}
 	aborts, abortsErr := stalls.Recorded(h, s.in)
 	aborts = slices.DeleteFunc(aborts, func(a stalls.Abort) bool { return s.old(a.Time) || !s.first(abortKey(a)) })
 	if len(aborts) > 0 {
@@ -85,7 +90,7 @@ func (s *scan) read(ctx context.Context, h *home.Home) error {
 func (s *scan) upkeep(store *snapshot.Store) {
 	u, _, _ := store.Upkeep() // the run that keeps snapshots reports it
 	key := fmt.Sprint(noSnapshot, " after ", u.Newest)
-	if (u.Delay.NeedsUser() || s.before.Told[key]) && s.first(key) {
+	if (u.Delay.NeedsUser() || u.Overdue || s.before.Told[key]) && s.first(key) {
 		s.add(key, noSnapshot, "", s.now, noSnapshotText(u, s.in))
 	}
 }

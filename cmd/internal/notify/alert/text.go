@@ -91,6 +91,9 @@ func restoreLines(inc incident.Incident) (lines []string) {
 			lines = append(lines, "Restored: "+brief(r.Summary))
 		}
 	}
+	if last := inc.LastAttempt(); len(last.Remedies) > 0 && len(last.ConfigChanges) > 0 {
+		lines = append(lines, "In the config: "+brief(strings.Join(last.ConfigChanges, "; ")))
+	}
 	return append(lines, inc.Advice()...)
 }
 

@@ -40,6 +40,8 @@ type Request struct {
 	Since time.Time
 	// Pending says that the failure was an update whose target is not installed yet.
 	Pending bool
+	// Tolerated are the ids of Doctor's errors that the Gateway has served with. They count as warnings.
+	Tolerated []string
 	// Memo, if set, holds the answers of commands that need not run again.
 	Memo *Memo
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -137,6 +138,12 @@ func (c *checker) checkCLI(l launch) {
 }
 
 func (c *checker) recordFindings(findings []openclaw.Finding) {
+	for i, f := range findings {
+		if f.Severity == openclaw.SeverityError && slices.Contains(c.Tolerated, f.CheckID) {
+			findings[i].Severity = openclaw.SeverityWarning
+		}
+	}
+	slices.SortStableFunc(findings, openclaw.Finding.Compare)
 	for _, f := range findings[:min(len(findings), maxFindings)] {
 		for _, text := range []*string{&f.CheckID, (*string)(&f.Severity), &f.Message, &f.Path, &f.FixHint} {
 			*text = c.In.Excerpt(*text, maxDetail)

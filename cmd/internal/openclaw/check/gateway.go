@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -184,6 +185,14 @@ func (c *checker) passGateway(g openclaw.GatewayStatus) {
 
 // Degraded words a degraded Gateway as a failure.
 func Degraded(g openclaw.GatewayStatus) string { return "the Gateway serves, with " + g.Degradation() }
+
+// DegradedChannels reads the channels' ids out of such a failure.
+func DegradedChannels(f openclaw.Failure) []string {
+	if _, list, found := strings.Cut(f.Error, "failing channels: "); found && f.Kind == openclaw.Degraded {
+		return strings.Split(list, ", ")
+	}
+	return nil
+}
 
 func versionMismatch(serving, installed string) string {
 	return fmt.Sprintf("version-mismatch: the Gateway runs %s, but %s is installed", serving, installed)

@@ -107,6 +107,17 @@ func (r Report) Count(severity openclaw.Severity) int {
 	return n
 }
 
+// HarmlessErrors lists the ids of Doctor's errors, if the Gateway serves with them, its config is valid and all else passes.
+func (r Report) HarmlessErrors() (ids []string) {
+	for _, f := range r.Findings[:r.Count(openclaw.SeverityError)] {
+		ids = append(ids, f.CheckID)
+	}
+	if r.Of(Gateway).Status != Pass || len(r.With(Fail))+len(r.With(Unknown)) > 1 || slices.Contains(ids, openclaw.ConfigValidation) {
+		return nil
+	}
+	return ids
+}
+
 // Summary is Health for a person, to whom a stopped Gateway is not healthy.
 func (r Report) Summary() string {
 	switch {

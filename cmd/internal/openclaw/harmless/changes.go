@@ -44,6 +44,18 @@ func ConfigChanges(in *openclaw.Installation, copyPath string) []string {
 	return lines
 }
 
+// Key writes the path of a key in the config, without the names in it that may identify someone.
+func Key(path []string) string {
+	p, names := place{config: true}, make([]string, len(path))
+	for i, key := range path {
+		if names[i] = key; p.name(0, key) != key && (len(key) > 2 || strings.Trim(key, "0123456789") != "") {
+			names[i] = "*" // and an index stays
+		}
+		p = p.under(key)
+	}
+	return strings.Join(names, ".")
+}
+
 // absent is the value of a key that is not there.
 type absent struct{}
 

@@ -110,11 +110,14 @@ func (s State) DiedEarly(id string) bool {
 	return i >= 0 && s.lifeOf(i) > 0
 }
 
-// ServedSince reports a boot after t that lasted for minutes and then stopped in good order.
-func (s State) ServedSince(t time.Time) bool {
-	return slices.ContainsFunc(s.Boots, func(b Boot) bool {
-		return b.Started.After(t) && b.Outcome != "startup_failed" && b.Ended.Sub(b.Started) >= StableAfter
-	})
+// LastServed is the start of the newest boot that lasted for minutes and then stopped in good order, or zero.
+func (s State) LastServed() time.Time {
+	for _, b := range s.Boots {
+		if b.Outcome != "startup_failed" && b.Ended.Sub(b.Started) >= StableAfter {
+			return b.Started
+		}
+	}
+	return time.Time{}
 }
 
 // HoldsChannels reports that the crash-loop breaker was on at the last start, so that no channel started by itself.

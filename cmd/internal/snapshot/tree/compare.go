@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"os"
@@ -38,6 +39,22 @@ func (t *Tree) Differing(ctx context.Context, root string) ([]string, error) {
 	})
 	slices.Sort(paths)
 	return paths, err
+}
+
+// IsBroken tells, of a file that differs from e, damage from an edit: it is gone, empty or zeroed, or has changed unwritten.
+func (e Entry) IsBroken(path string) bool {
+	info, err := os.Lstat(path)
+	if err != nil || !info.Mode().IsRegular() || !e.Mode.IsRegular() || info.ModTime().UnixNano() == e.ModTime {
+		return true
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return true
+	}
+	defer file.Close()
+	var start [16]byte
+	n, _ := file.Read(start[:])
+	return bytes.Count(start[:n], []byte{0}) == n
 }
 
 // looksLike compares all but a file's content. Of the permissions, only one that the owner has lost counts.

@@ -18,7 +18,7 @@ import (
 )
 
 // Scan lists the members of root and all that they hold, following no symlink.
-// Sockets and devices are left out, and so is a member that has gone.
+// Sockets and devices are left out, and so is what has gone meanwhile.
 func Scan(root string, members []string) (entries []Entry, err error) {
 	for _, member := range members {
 		top := filepath.Join(root, member)
@@ -27,7 +27,7 @@ func Scan(root string, members []string) (entries []Entry, err error) {
 			if err == nil {
 				info, err = d.Info()
 			}
-			if path == top && member != Whole && errors.Is(err, fs.ErrNotExist) {
+			if (path != top || member != Whole) && errors.Is(err, fs.ErrNotExist) {
 				return nil
 			}
 			if err != nil {
@@ -66,6 +66,7 @@ func Stamp(entries []Entry) string {
 }
 
 // Write stores the scanned entries of root durably, and returns the tree's id and plain size.
+// A file that has gone since the scan is left out.
 func (s Store) Write(ctx context.Context, root string, entries []Entry) (id ID, size int64, err error) {
 	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
 		return "", 0, err
@@ -82,18 +83,23 @@ func (s Store) Write(ctx context.Context, root string, entries []Entry) (id ID, 
 	defer pack.stop()
 
 	buffer := make([]byte, 128<<10)
+	var kept []Entry
 	for i := range entries {
-		if e := &entries[i]; e.Mode.IsRegular() {
-			if err := ReadInto(pack, filepath.Join(root, e.Path), e, buffer); err != nil {
+		e := &entries[i]
+		if e.Mode.IsRegular() {
+			if err := ReadInto(pack, filepath.Join(root, e.Path), e, buffer); errors.Is(err, fs.ErrNotExist) && e.Path != Whole {
+				continue
+			} else if err != nil {
 				return "", 0, err
 			}
 			e.Offset, size = size, size+e.Size
 		}
+		kept = append(kept, *e)
 	}
 	if err := pack.flush(); err != nil {
 		return "", 0, err
 	}
-	x := index{Entries: entries, Ends: pack.ends}
+	x := index{Entries: kept, Ends: pack.ends}
 	if err := errors.Join(writeIndex(draft, x), draft.Sync(), draft.Close()); err != nil {
 		return "", 0, err
 	}

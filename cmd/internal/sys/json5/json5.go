@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"strconv"
 	"unicode"
 	"unicode/utf8"
 )
@@ -33,12 +34,13 @@ func (e *SyntaxError) Error() string {
 }
 
 // Parse returns the one value in text, in the types that encoding/json gives. A number may be infinite or NaN.
-func Parse(text []byte) (any, error) {
-	p := parser{text: text}
+func Parse(text []byte) (any, error) { return (&parser{text: text}).whole() }
+
+func (p *parser) whole() (any, error) {
 	if p.skipSpace(); p.peek() == end && p.err == nil {
 		return nil, ErrEmpty
 	}
-	value := p.value()
+	value := p.entry("", p.at, p.at)
 	if p.skipSpace(); p.peek() != end {
 		p.fail("the end of the text")
 	}
@@ -56,6 +58,7 @@ type parser struct {
 	text      []byte
 	at, depth int
 	err       error
+	node      *Node // whose entries are being read, if their places are wanted
 }
 
 func (p *parser) result(value any) (any, error) {
@@ -130,16 +133,18 @@ func (p *parser) value() any {
 	case p.take("{"):
 		object := map[string]any{}
 		p.entries("}", func() {
+			start := p.at
 			key := p.key()
+			keyEnd := p.at
 			if p.skipSpace(); !p.take(":") {
 				p.fail("a colon")
 			}
-			object[key] = p.value()
+			object[key] = p.entry(key, start, keyEnd)
 		})
 		return object
 	case p.take("["):
 		list := []any{}
-		p.entries("]", func() { list = append(list, p.value()) })
+		p.entries("]", func() { list = append(list, p.entry(strconv.Itoa(len(list)), p.at, p.at)) })
 		return list
 	case p.peek() == '"', p.peek() == '\'':
 		return p.quoted()
@@ -160,8 +165,12 @@ func (p *parser) entries(closing string, read func()) {
 	}
 	for p.skipSpace(); p.err == nil && !p.take(closing); p.skipSpace() {
 		read()
-		if p.skipSpace(); !p.take(",") && p.peek() != rune(closing[0]) {
+		switch p.skipSpace(); {
+		case p.peek() == rune(closing[0]):
+		case !p.take(","):
 			p.fail("a comma or " + closing)
+		case p.node != nil:
+			p.node.Children[len(p.node.Children)-1].Comma = p.at - 1
 		}
 	}
 	p.depth--

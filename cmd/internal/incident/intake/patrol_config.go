@@ -1,0 +1,53 @@
+package intake
+
+import (
+	"context"
+	"path/filepath"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/mend"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
+)
+
+// editTime is how long after a save the config counts as still being edited.
+const editTime = time.Minute
+
+// configMemory is the verdict on the config that a serving Gateway will next start on.
+type configMemory struct {
+	Stamp string `json:"stamp"`
+	Fault string `json:"fault,omitempty"`
+}
+
+// ConfigFaultPath is the file that changes when ConfigFault may have.
+func ConfigFaultPath(h *home.Home, in *openclaw.Installation) string {
+	return filepath.Join(h.InstallationDir(in), "config-check.json")
+}
+
+// ConfigFault warns of a config that was last found invalid under a serving Gateway, or returns "".
+func ConfigFault(h *home.Home, in *openclaw.Installation) string {
+	var m configMemory
+	_, _ = home.LoadOrRebuild(ConfigFaultPath(h, in), journalVersion, &m, nil) // one that cannot be read says nothing
+	return m.Fault
+}
+
+// watchConfig judges each saved config once, when the editing has stopped. It changes nothing.
+func (i Intake) watchConfig(ctx context.Context, v *View) {
+	var m configMemory
+	record, err := home.LoadOrRebuild(ConfigFaultPath(i.Home, v.In), journalVersion, &m, nil)
+	stamp := osutil.Stamp(v.In.ConfigFiles()...)
+	if err != nil || m.Stamp == stamp || time.Since(v.In.ConfigWritten()).Abs() < editTime || !i.undisturbed(ctx, v) {
+		return
+	}
+	fault, _ := mend.Mender{In: v.In, Validate: func(config *openclaw.Config) ([]openclaw.Finding, error) {
+		return v.In.Unchecked(v.Program).Validate(ctx, config, i.Home.Config.Checks.Timeout.Duration())
+	}}.Fault() // a CLI that does not load is the patrol's to report
+	if fault != "" {
+		fault = "OpenClaw's config is invalid, and the Gateway will fail at its next start: " + v.In.Redact(fault) +
+			". Nothing was changed."
+	}
+	if ctx.Err() == nil && record.Save(configMemory{stamp, fault}) == nil && fault != "" && fault != m.Fault {
+		i.Tell.Warn(fault)
+	}
+}

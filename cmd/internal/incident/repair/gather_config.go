@@ -1,0 +1,97 @@
+package repair
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/change/remedy"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/mend"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/json5"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
+)
+
+// judgeConfig finds the config's fault and its mend. d may be nil.
+func (h *repairRun) judgeConfig(ctx context.Context, d *snapshot.Difference) remedy.Config {
+	in, program := h.View.In, h.View.Program
+	c := remedy.Config{Parses: in.Config().Err == nil, Written: in.ConfigWritten()}
+	hasSnapshot := d != nil && d.Snapshot.ID != ""
+	if hasSnapshot {
+		c.Outdated = d.OtherBuild
+	} else {
+		c.Outdated = c.Written.Before(program.Installed()) || h.inc.Failure.Kind == openclaw.UpdateFailure
+	}
+	m := mend.Mender{In: in, Outdated: c.Outdated, Earlier: func(path string) []byte { return append(h.copiesOf(path), nil)[0] }}
+	m.Validate = func(config *openclaw.Config) ([]openclaw.Finding, error) {
+		return h.CLI.Validate(ctx, config, h.config.Checks.Timeout.Duration())
+	}
+	// The snapshot's own config is valid on its own build, unless a plugin that it names has gone.
+	isKnownValid := hasSnapshot && !d.OtherBuild && len(d.Config())+len(d.Plugins()) == 0 && !h.inc.Report.Fails(check.Doctor)
+	stamp := fmt.Sprint(snapshot.Stamp(in, program), h.ranDoctor())
+	if !isKnownValid && h.judged.stamp != stamp {
+		verdict, err := m.Judge() // if the CLI does not load, the parser's word stands
+		if h.judged.Verdict, h.judged.stamp = verdict, stamp; err != nil {
+			h.judged.stamp = ""
+		}
+		// Doctor has had its turn, or may have none, so the one key that is named may go.
+		if c.Outdated && err == nil && verdict.Fault != "" && verdict.Guarded == "" && len(verdict.Mend.Drafts) == 0 && h.ranDoctor() {
+			m.Outdated = false
+			h.judged.Verdict, _ = m.Judge()
+		}
+	}
+	if !isKnownValid {
+		c.Verdict = h.judged.Verdict
+		c.Fault = in.Redact(c.Fault)
+	}
+	if c.Fault == "" {
+		m.Earlier = h.lastOtherCopy
+		c.Guesses = m.Guesses()
+	}
+	for _, change := range d.NewerConfig() {
+		path := change.Item.Path
+		if live, err := os.ReadFile(path); err == nil {
+			if older := h.Snapshots().ConfigText(d.Snapshot, path); older != nil {
+				c.Carried.Drafts = append(c.Carried.Drafts, mend.Draft{Path: path, Over: live, Text: mend.Carry(older, live)})
+			}
+		}
+	}
+	return c
+}
+
+func (h *repairRun) ranDoctor() bool {
+	return !h.config.Repair.Remedies || slices.ContainsFunc(h.Steps, func(step snapshot.Restore) bool { return step.Plan == remedy.Doctor("").What })
+}
+
+// copiesOf lists the earlier texts of one of the config's files, ours and OpenClaw's own, the latest first.
+func (h *repairRun) copiesOf(path string) (texts [][]byte) {
+	store := h.Snapshots()
+	all, _ := store.List() // one that cannot be read has no copy
+	for _, snap := range all {
+		texts = append(texts, store.ConfigText(snap, path))
+	}
+	for i, backup := range h.View.In.ConfigBackups() {
+		text, err := os.ReadFile(backup)
+		switch {
+		case err != nil, path != h.View.In.ConfigPath:
+		case i == 0 && len(all) > 0 && osutil.ModTime(backup).After(all[0].Taken):
+			texts = slices.Insert(texts, 0, text)
+		default:
+			texts = append(texts, text)
+		}
+	}
+	return slices.DeleteFunc(texts, func(text []byte) bool {
+		_, err := json5.Parse(text)
+		return err != nil
+	})
+}
+
+// lastOtherCopy passes over a copy that was made of the present text, which no Gateway may have started on.
+func (h *repairRun) lastOtherCopy(path string) []byte {
+	live, _ := os.ReadFile(path) // one that is gone differs from any
+	return append(slices.DeleteFunc(h.copiesOf(path), func(text []byte) bool { return bytes.Equal(text, live) }), nil)[0]
+}
