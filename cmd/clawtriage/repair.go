@@ -7,7 +7,6 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
-	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
 
 type repairResult struct {
@@ -20,8 +19,8 @@ func (a *app) repairCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "repair [ID]",
 		Short: "Make one attempt at a repair now",
-		Long: "Repair the incident, or the newest open one, or else whatever the checks find. It puts back what broke\n" +
-			"if there is a snapshot, then runs safe remedies and an agent, which spends your tokens.\n" +
+		Long: "Repair the incident, or the newest open one, or else whatever the checks find. It puts back what broke,\n" +
+			"from a snapshot or else from the registry, then runs safe remedies and an agent, which spends your tokens.\n" +
 			"With --restore alone it launches no agent. It exits 0 only if the checks pass at the end.",
 		Args:              arguments(0, 1),
 		ValidArgsFunction: a.completeIncident,
@@ -41,12 +40,13 @@ func (a *app) repairCommand() *cobra.Command {
 					return err
 				}
 			}
-			if _, err := snapshot.Open(runner.Home, runner.In).Find(""); err == nil {
-				runner.Options.Restore = true
-			}
+			runner.Options.Restore = true
 			inc, report, err := runner.RepairNow(cmd.Context(), inc.ID)
 			if err == nil || report != nil {
 				a.showRepair(inc, report)
+			}
+			if inc.State == incident.Repaired && !a.json && !restores(runner.Home, runner.In) {
+				a.screen.Say("To have this done for you next time, from a snapshot: %s", a.command("setup", "--restore"))
 			}
 			if err == nil && (report == nil || report.Status() != check.Pass) {
 				return exitCode(1)

@@ -19,7 +19,7 @@ func (a *app) setupCommand() *cobra.Command {
 	cmd := a.schedulerCommand("", "Run clawtriage unattended, with the best scheduler here")
 	cmd.Use = "setup"
 	cmd.AddCommand(
-		a.schedulerCommand(setup.Cron, "Run once every five minutes from your crontab"),
+		a.schedulerCommand(setup.Cron, "Run once every minute from your crontab"),
 		a.schedulerCommand(setup.Systemd, "Run watch as a systemd user service"),
 		a.schedulerCommand(setup.Launchd, "Run watch as a launchd agent"),
 		a.setupPluginCommand(),

@@ -62,6 +62,7 @@ func (a *app) status(ctx context.Context, all bool) (any, error) {
 	messages, messagesErr := notify.Open(h).Undelivered(in.Name())
 	updates, updatesErr := update.ReadHistory(h, in)
 	overview := readOverview(ctx, view, updates.Last, runs)
+	overview.Protection = display.Protection{Restore: restores(h, in), Notifiers: display.List(notify.Names(h))}
 	overview.Skipped = display.List(update.Skips(h, in, overview.Version))
 	recovery, recoveryErr := readRecovery(snapshot.Open(h, in), overview.Version, incident.PausedUntil(h, in))
 

@@ -8,9 +8,11 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
 	"github.com/clawtriage/clawtriage/cmd/internal/daemon/liveness"
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
+	"github.com/clawtriage/clawtriage/cmd/internal/setup"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 	"github.com/clawtriage/clawtriage/cmd/internal/update"
 )
@@ -35,9 +37,11 @@ func probeGateway(ctx context.Context, v *intake.View) display.GatewayNow {
 	status := v.In.Gateway().Status(ctx)
 	if status.Down == nil {
 		now := display.GatewayNow{State: display.GatewayUp, Since: time.Now().Add(-status.Uptime).UTC().Truncate(time.Second)}
-		if len(status.FailingChannels) > 0 {
-			now.State, now.Detail = display.GatewayDegraded, v.In.Excerpt(status.Degradation(), maxGatewayDetail)
+		turns, _ := v.In.ReadTurns(ctx, now.Since) // what cannot be read is not shown
+		if trouble := cmp.Or(status.Degradation(), turns.Trouble()); trouble != "" {
+			now.State, now.Detail = display.GatewayDegraded, v.In.Excerpt(trouble, maxGatewayDetail)
 		}
+		now.Answered = turns.Answered.UTC()
 		return now
 	}
 	ended := cmp.Or(v.LastBoot, &statedb.Boot{}).Ended
@@ -45,7 +49,7 @@ func probeGateway(ctx context.Context, v *intake.View) display.GatewayNow {
 		return display.GatewayNow{State: display.GatewayStopped, Since: ended, Detail: expected.Why}
 	}
 	detail := v.In.Excerpt(status.Down.Error(), maxGatewayDetail)
-	return display.GatewayNow{State: display.GatewayDown, Since: cmp.Or(v.DownSince(), ended), Detail: detail}
+	return display.GatewayNow{State: display.GatewayDown, Since: cmp.Or(v.DownSince(), ended), Detail: detail, Answered: v.Answered()}
 }
 
 // lastUpdate is the newer of ours and the last run in OpenClaw's ledger, or nil.
@@ -89,4 +93,10 @@ func readRecovery(store *snapshot.Store, installed string, pausedUntil time.Time
 		}
 	}
 	return r, errors.Join(listErr, upkeepErr, historyErr)
+}
+
+// restores reports that scheduled runs have --restore: by the config, by the job that setup made, or by what a run has left.
+func restores(h *home.Home, in *openclaw.Installation) bool {
+	job, _ := setup.Target{Home: h, In: in}.Installed() // one that cannot be read has no flags
+	return h.Config.Restore.Enabled || job.Restores(snapshot.Open(h, in))
 }

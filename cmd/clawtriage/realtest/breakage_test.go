@@ -24,6 +24,9 @@ type breakage struct {
 	strike func(h *home, byUpdate bool)
 }
 
+// readmeBreakages is how many of breakages, from the first, the README lists.
+const readmeBreakages = 12
+
 var breakages = []breakage{
 	{name: "chunks-missing", cause: "missing-module", damage: (*home).deleteChunks},
 	{name: "dependency-zeroed", cause: "missing-module", damage: func(h *home) {
@@ -86,9 +89,13 @@ func (h *home) breakGateway(b breakage, byUpdate bool) {
 	h.awaitDeath()
 	if byUpdate {
 		// Without a run of its own, it would pass for a copy of the last one.
-		const artifact = `{"result": {"runId": %q, "status": "error", "mode": "npm", "reason": "restart-unhealthy", "steps": []}}`
-		run := uuid.NewString()
-		h.write(stateDir+"/logs/support/openclaw-update-failure-"+run+".json", fmt.Sprintf(artifact, run))
+		const artifact = `{"result": {"runId": %q, "status": "error", "mode": "npm", "reason": "restart-unhealthy",
+			"before": {"version": %q}, "steps": []}}`
+		run, before := uuid.NewString(), ""
+		if b.cause == "bad-release" {
+			before = pinnedVersion
+		}
+		h.write(stateDir+"/logs/support/openclaw-update-failure-"+run+".json", fmt.Sprintf(artifact, run, before))
 	}
 }
 

@@ -45,6 +45,25 @@ func (h *home) watchUntil(what string, done func() bool) {
 	}
 }
 
+func TestPostmortemsOnOlderReleases(t *testing.T) {
+	const owner, reply = 1001, "Here is how far I got"
+	for _, version := range []string{"2026.7.1", "2026.8.2"} {
+		t.Run(version, func(t *testing.T) {
+			h, tg := newHome(t, modeltest.Step{Status: 400}), startTelegram(t)
+			h.copyOpenClaw(toolsDir + "-" + version)
+			h.configure(`{postmortem: {enabled: true, pollSeconds: 1, debug: true}}`)
+			h.startGateway(tg.config(owner)...)
+			tg.say(owner, "Please do the work.")
+			h.await("the turn to fail", func() bool { return len(tg.messages()) > 0 })
+			h.model.Script(modeltest.Step{Text: reply})
+			h.watchUntil("a probe is delivered", func() bool { got := h.probes(); return len(got) > 0 && got[0].State == "delivered" })
+			if n := tg.showing(owner, reply); n != 1 {
+				t.Errorf("the bot sent %+v, want one post-mortem", tg.messages())
+			}
+		})
+	}
+}
+
 func TestPostmortemIsDeliveredOnceAcrossAKill(t *testing.T) {
 	const owner, stock, reply = 1001, "no final summary", "I had written half, and now it is done"
 	half := []modeltest.Step{{Shell: "echo half >> ~/work.txt"}, {Empty: true}}

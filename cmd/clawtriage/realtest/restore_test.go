@@ -22,6 +22,7 @@ const (
 
 var (
 	swapArtifacts = flag.Bool("swap-artifacts", false, "leave an artifact after the breakages that get none by default")
+	timed         = flag.Bool("timed", false, "fail an outage that outlasts its goal; needs an idle machine")
 	withDoctor    = flag.Bool("doctor", false, "also try each breakage with OpenClaw's own Doctor")
 )
 
@@ -40,7 +41,6 @@ func TestRestoreBringsOpenClawBack(t *testing.T) {
 		passed := t.Run(b.name, func(t *testing.T) {
 			h := h.in(t)
 			kept := kept.withNote(h)
-			h.forgetAttempts()
 			wanted := ""
 			if damage := b.damage; b.cause == "invalid-config" {
 				b.damage = func(h *home) { wanted = h.editBeside(b); damage(h) }
@@ -84,12 +84,7 @@ func TestDoctorAlone(t *testing.T) {
 		t.Skip("a comparison: add -doctor")
 	}
 	h := newServedHome(t, toolsDir)
-	// A start alone does not always leave that copy, and a reload does. Doctor should have its best chance.
-	h.openclaw("config", "set", "logging.level", "info").ok()
-	h.await("the copy of the config that Doctor can go back to", func() bool {
-		_, err := os.Stat(h.path(configFile + ".last-good"))
-		return err == nil
-	})
+	h.awaitLastGood() // Doctor should have its best chance
 	h.keepSpare()
 	var down []string
 	for _, b := range breakages {
@@ -121,7 +116,6 @@ func TestDoctorAlone(t *testing.T) {
 // wantLeftDown fails if once --restore starts the Gateway, or calls its absence a failure.
 func (h *home) wantLeftDown() {
 	h.t.Helper()
-	h.forgetAttempts()
 	known := len(h.incidents())
 	for range 3 { // an outage takes two probes
 		h.clawtriage("once", "--restore").ok()

@@ -49,16 +49,6 @@ func (h *home) takeSnapshot() {
 	}
 }
 
-// forgetAttempts lifts the daily limit on attempts.
-func (h *home) forgetAttempts() {
-	h.t.Helper()
-	files, err := filepath.Glob(h.path(".clawtriage/claims*"))
-	must(h.t, err)
-	for _, path := range files {
-		must(h.t, os.RemoveAll(path))
-	}
-}
-
 // storeJob has the Gateway store a row, and returns its name.
 func (h *home) storeJob() string {
 	h.t.Helper()

@@ -23,6 +23,10 @@ type Terms struct {
 func (s *Site) Prepare(ctx context.Context, plan remedy.Plan, terms Terms) (step *snapshot.Restore, err error) {
 	store, in := s.Snapshots(), s.CLI.In
 	switch {
+	case plan.Staged.Root != "":
+		if step, err = store.PlanInstall(s.CLI.Program, plan.Staged, plan.Rewrite.Drafts...); err == nil {
+			step.Did = describeInstall(*step, plan.Online)
+		}
 	case len(plan.PutBack) > 0:
 		step, err = store.Plan(plan.From, plan.PutBack, plan.Rewrite.Drafts...)
 	case len(plan.Rewrite.Drafts) > 0:
@@ -35,7 +39,9 @@ func (s *Site) Prepare(ctx context.Context, plan remedy.Plan, terms Terms) (step
 		step = store.PlanCommand(in.Redact(plan.Run.String()), s.CLI.Program)
 		// A Gateway that serves is not stopped for a command, which may fail to mend what its next start needs.
 		step.Live = plan.Run != nil && (!terms.Start || in.Gateway().Ready(ctx) == nil)
-		step.InUpdate = terms.InUpdate
+		if plan.MakesService != "" {
+			step.Moves = append(step.Moves, snapshot.Move{Kind: snapshot.Definition, Target: plan.MakesService, Whole: true, Made: true})
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -44,7 +50,7 @@ func (s *Site) Prepare(ctx context.Context, plan remedy.Plan, terms Terms) (step
 	for _, other := range s.sharers(ctx, step) {
 		step.Others = append(step.Others, other.StateDir)
 	}
-	step.Guess, step.Hint = plan.Guess, plan.Hint
+	step.Guess, step.Hint, step.InUpdate = plan.Guess, plan.Hint, terms.InUpdate
 	step.Start, step.ByHand, step.Blameless = terms.Start && !step.Live, terms.ByHand, terms.Blameless
 	return step, nil
 }
@@ -52,7 +58,16 @@ func (s *Site) Prepare(ctx context.Context, plan remedy.Plan, terms Terms) (step
 // Apply makes a change, and returns its step, which says what became of the files.
 // It needs the claim and the reservation. Only Prove says whether the change helped.
 func (s *Site) Apply(ctx context.Context, plan remedy.Plan, terms Terms) (snapshot.Restore, error) {
-	step, err := s.Prepare(ctx, plan, terms)
+	var step *snapshot.Restore
+	var err error
+	if plan.Install != "" {
+		s.Say(fmt.Sprintf("Installing %s beside the package, from %s...", plan.Install, sourceOf(plan.Online)))
+		plan.Staged, err = s.Stage(ctx, plan.Install, plan.Online)
+		defer s.Unstage() //nolint:errcheck // the next run removes what is left
+	}
+	if err == nil {
+		step, err = s.Prepare(ctx, plan, terms)
+	}
 	if err != nil {
 		step = &snapshot.Restore{Plan: plan.What, Step: snapshot.Abandoned}
 		if plan.From != nil {
@@ -65,18 +80,33 @@ func (s *Site) Apply(ctx context.Context, plan remedy.Plan, terms Terms) (snapsh
 	return *step, err
 }
 
+func sourceOf(online bool) string {
+	if online {
+		return "npm's cache or else the registry"
+	}
+	return "npm's cache"
+}
+
+func describeInstall(step snapshot.Restore, online bool) string {
+	did := fmt.Sprintf("installed %s anew, from %s", step.After.Version, sourceOf(online))
+	if step.WentBack() {
+		return fmt.Sprintf("went back from %s to %s: %s", step.Before.Version, step.After.Version, did)
+	}
+	return did
+}
+
 func (s *Site) apply(ctx context.Context, step *snapshot.Restore, plan remedy.Plan, terms Terms) error {
 	if step.Claim = s.Lease.ID(); step.Guess != "" {
 		if err := s.noteGuess(); err != nil {
 			return err
 		}
 	}
-	if len(plan.PutBack)+len(plan.Undo)+len(plan.Rewrite.Drafts) > 0 {
+	if len(plan.PutBack)+len(plan.Undo)+len(plan.Rewrite.Drafts) > 0 || plan.Staged.Root != "" {
 		return errors.Join(s.Snapshots().Restore(ctx, step, s.gate()), s.restartSharers(ctx, step))
 	}
 	return s.Snapshots().Run(ctx, step, s.gate(), func(ctx context.Context) error {
 		cli := s.CLI
-		cli.LeaveService = !step.Live || !terms.Start
+		cli.LeaveService = (!step.Live || !terms.Start) && plan.MakesService == ""
 		argv := cli.ManagerArgv(plan.Run...)
 		if plan.Run[0] == "openclaw" {
 			if err := cli.In.CheckReads(ctx, cli.Program.Package()); err != nil {

@@ -19,7 +19,12 @@ type gate struct {
 }
 
 func (s *Site) gate() gate {
-	return gate{openclaw.Control{CLI: s.CLI, Lease: s.Lease, Patience: s.Home.Config.Checks.Timeout.Duration()}, s}
+	return gate{openclaw.Control{CLI: s.CLI, Lease: s.Lease, Patience: s.StartTime()}, s}
+}
+
+// StartTime is how long a start may take on this host without showing progress.
+func (s *Site) StartTime() time.Duration {
+	return s.Snapshots().StartTime(s.Home.Config.Checks.Timeout.Duration())
 }
 
 // Stop stops the Gateway for a change that is no step of its own.

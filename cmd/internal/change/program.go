@@ -42,7 +42,7 @@ func (s *Site) RunProgram(ctx context.Context, cli openclaw.CLI, what string, ar
 	})
 	defer silence.Stop()
 
-	out := &output{redact: in.Redact, show: s.Output, onLine: func() { silence.Reset(silenceLimit) }}
+	out := &output{redact: s.CLI.In.Redact, show: s.Output, onLine: func() { silence.Reset(silenceLimit) }}
 	ended, err := keeper.Run(running, s.Lease, keeper.Spec{
 		Path: argv[0], Args: argv[1:], Env: cli.Env().With("NO_COLOR", "1"), Dir: cli.Dir(),
 		Stdout: out, Stderr: out, Grace: s.Home.Config.Repair.Grace.Duration(),

@@ -25,9 +25,9 @@ func (s *Site) Check(ctx context.Context, req check.Request) (check.Survey, erro
 // Prove is Check after a change: the plugins and channels in working must work too.
 func (s *Site) Prove(ctx context.Context, req check.Request, working []string) (check.Report, error) {
 	survey, err := s.Check(ctx, req)
-	if err == nil && survey.Status() == check.Unknown {
-		req.Memo = nil
-		survey, err = s.Check(ctx, req) // a command may have timed out beside a Gateway that was starting
+	if err == nil && survey.Status() == check.Unknown && survey.With(check.Unknown)[0].Name != check.Turns {
+		req.Memo, req.Limit = nil, 5*req.Limit // a command may have timed out on a busy host
+		survey, err = s.Check(ctx, req)
 	}
 	report := survey.Report
 	if err != nil || len(working) == 0 || report.Of(check.RPC).Status != check.Pass {

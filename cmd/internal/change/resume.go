@@ -11,6 +11,7 @@ import (
 	"github.com/clawtriage/clawtriage/claims"
 	"github.com/clawtriage/clawtriage/cmd/internal/change/remedy"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/queue"
 )
 
@@ -27,10 +28,10 @@ func (s *Site) KeepGuesses() error {
 	return nil
 }
 
-// Unfinished reports a step or a guess that has had no end yet. It is cheap.
+// Unfinished reports a step, a stage or a guess that has had no end yet. It is cheap.
 func (s *Site) Unfinished() bool {
 	_, err := os.Stat(s.guessPath())
-	return err == nil || s.Snapshots().Unfinished()
+	return err == nil || s.Snapshots().Unfinished() || osutil.Present(s.stageDir())
 }
 
 // Resume finishes the step of a run that was cut short, and undoes its guesses unless
@@ -55,7 +56,7 @@ func (s *Site) Resume(ctx context.Context, tell func(string)) error {
 	if err != nil {
 		return err
 	}
-	return s.undoGuesses(ctx, tell)
+	return errors.Join(s.Unstage(), s.undoGuesses(ctx, tell))
 }
 
 func (s *Site) undoGuesses(ctx context.Context, tell func(string)) error {

@@ -19,8 +19,9 @@ type Config struct {
 		Node string `json:"node" help:"The Node that runs it"`
 	} `json:"openclaw"`
 	Checks struct {
-		Timeout Seconds `json:"timeoutSec" help:"Limit for each command of a check"`
-		Outage  Seconds `json:"outageSec" help:"How long an unready Gateway is no incident"`
+		Timeout Seconds  `json:"timeoutSec" help:"Limit for each command of a check"`
+		Outage  Seconds  `json:"outageSec" help:"How long an outage may stay unclear"`
+		Command []string `json:"command" help:"A check of your own, as a program and its arguments"`
 	} `json:"checks"`
 	Repair struct {
 		Agent      string  `json:"agent" help:"As --agent"`

@@ -16,7 +16,7 @@ func (inc Incident) RecordedDiagnosis() cause.Diagnosis {
 // SaysLittle reports a record that tells that OpenClaw failed, and leaves why to the installation.
 func (inc Incident) SaysLittle() bool {
 	kind := inc.Failure.Kind
-	return !inc.RecordedDiagnosis().Cause.IsSpecific() || kind == openclaw.Outage || kind == openclaw.CrashLoop
+	return !inc.RecordedDiagnosis().Cause.IsSpecific() || kind == openclaw.Outage || kind == openclaw.CrashLoop || kind == openclaw.Unanswered
 }
 
 // Follow takes the diagnosis of the installation in place of the record's.

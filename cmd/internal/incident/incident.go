@@ -4,6 +4,7 @@
 package incident
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
@@ -51,6 +52,10 @@ type Incident struct {
 
 	PromptPath string   `json:"promptPath,omitempty"`
 	Commands   []string `json:"commands,omitempty"`
+
+	// Down is when the Gateway was first found down, and Up when it was ready again.
+	Down time.Time `json:"down,omitzero"`
+	Up   time.Time `json:"up,omitzero"`
 
 	Report *check.Report `json:"report,omitempty"` // the latest checks
 	Update Completion    `json:"update,omitempty"` // as of Report
@@ -161,7 +166,8 @@ type Recheck struct {
 	Terms        string    `json:"terms,omitempty"`   // the repair options it was last offered
 	Blocker      claims.ID `json:"blocker,omitempty"` // the fence or unverifiable claim in its way
 	Last         time.Time `json:"last,omitzero"`
-	Count        int       `json:"count,omitempty"` // checks in a row on the same stamp
+	Count        int       `json:"count,omitempty"`       // checks in a row on the same stamp
+	HostCleared  bool      `json:"hostCleared,omitempty"` // the port was free, or the disk had room
 }
 
 // An Entry is one line of the timeline.
@@ -252,6 +258,17 @@ func (inc Incident) Copies() int {
 		}
 	}
 	return max(n, 1)
+}
+
+// DownSince is when the outage began, as far as is known.
+func (inc Incident) DownSince() time.Time { return cmp.Or(inc.Down, inc.Time) }
+
+// Downtime is how long an outage lasted that has ended, or 0.
+func (inc Incident) Downtime() time.Duration {
+	if inc.Down.IsZero() || inc.Up.IsZero() {
+		return 0
+	}
+	return max(time.Second, inc.Up.Sub(inc.Down).Round(time.Second))
 }
 
 // Changed is when the timeline last grew.

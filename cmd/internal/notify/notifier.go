@@ -69,6 +69,14 @@ func notifiers(h *home.Home, chat bool) (all []notifier) {
 	return all
 }
 
+// Names lists the notifiers that are configured.
+func Names(h *home.Home) (names []Name) {
+	for _, n := range notifiers(h, false) {
+		names = append(names, n.name)
+	}
+	return names
+}
+
 // Enabled reports whether any notifier is configured.
 func Enabled(h *home.Home) bool { return len(notifiers(h, false)) > 0 }
 

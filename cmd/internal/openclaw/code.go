@@ -78,3 +78,21 @@ func (p Program) Reinstall(version string) []string {
 	}
 	return nil
 }
+
+// InstallAt is the command by which npm installs a version under a prefix of its own, and the package that it makes.
+func (p Program) InstallAt(prefix, version string, online bool) (Program, []string) {
+	within, _ := filepath.Rel(p.Prefix(), p.Root) // it lies there
+	staged := Program{Root: filepath.Join(prefix, within), Nodes: p.Nodes}
+	staged.CLI = filepath.Join(staged.Root, "openclaw.mjs")
+	if !exactVersion.MatchString(version) {
+		return staged, nil
+	}
+	source := "--offline"
+	if online {
+		source = "--prefer-offline"
+	}
+	return staged, []string{
+		"npm", "install", "--global", "--prefix", prefix, "--globalconfig", filepath.Join(p.Prefix(), "etc", "npmrc"),
+		source, "--allow-scripts=openclaw", "--no-fund", "--no-audit", "openclaw@" + version,
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/clawtriage/clawtriage/claims"
@@ -18,18 +19,10 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
 )
 
-const (
-	// exitLimit is how long a Gateway may go on answering once its manager says that it has stopped.
-	exitLimit  = 30 * time.Second
-	statePolls = 5 // of readiness, for each question to the service manager
-)
+// exitLimit is how long a Gateway may go on answering once its manager says that it has stopped.
+const exitLimit = 30 * time.Second
 
-var (
-	// ErrStopped means that someone stopped the service while it was starting.
-	ErrStopped = errors.New("its service was stopped")
-
-	errUnmanaged = errors.New("it has no service manager; stop and start it yourself, or set gateway.stop and gateway.start")
-)
+var errUnmanaged = errors.New("it has no service manager; stop and start it yourself, or set gateway.stop and gateway.start")
 
 // A CommandError means that the service manager, or the user's command, did not do as it was told.
 type CommandError struct {
@@ -54,7 +47,7 @@ func (in *Installation) Commands() Commands { return in.selector.Commands }
 type Control struct {
 	CLI   CLI
 	Lease *claims.Lease
-	// Patience is how long a Gateway that keeps running gets to become ready.
+	// Patience is how long a start may take without showing progress.
 	Patience time.Duration
 }
 
@@ -73,6 +66,13 @@ func (c Control) Stop(ctx context.Context) error {
 	gateway := c.CLI.In.Gateway()
 	if gateway.Remote {
 		return nil
+	}
+	// One that answers may finish its work, which can take minutes. One that does not would only use them up.
+	if !gateway.Answers(ctx) {
+		stopping, stopped := context.WithCancel(ctx)
+		var watcher sync.WaitGroup
+		watcher.Go(func() { c.CLI.endIfHung(stopping, c.Patience) })
+		defer func() { stopped(); watcher.Wait(); c.CLI.In.seen.isHung.Store(false) }()
 	}
 	// Managers refuse to stop what is not running, so only the Gateway's silence counts.
 	err := c.tellToStop(ctx)
@@ -185,26 +185,4 @@ func (c Control) startByCommand(ctx context.Context, name string, argv []string)
 		}
 	}()
 	return c.CLI.AwaitReady(waiting, c.Patience)
-}
-
-// AwaitReady waits for the Gateway, for at most limit. It gives up at once if the service manager says that it died.
-func (c CLI) AwaitReady(ctx context.Context, limit time.Duration) (err error) {
-	polls := 0
-	osutil.Poll(ctx, limit, func() bool {
-		if err = c.In.Gateway().Ready(ctx); err == nil || limit <= 0 {
-			return true
-		}
-		if polls++; polls%statePolls != 1 {
-			return false
-		}
-		state := c.ServiceState(ctx)
-		if state == service.Stopped {
-			err = fmt.Errorf("%w: %w", ErrStopped, err)
-		}
-		return state == service.Stopped || state == service.Restarting || state == service.GivenUp
-	})
-	if err != nil && ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return err
 }

@@ -16,7 +16,8 @@ const (
 	UpdateFailure FailureKind = "update"
 	CrashLoop     FailureKind = "crash-loop"
 	Outage        FailureKind = "outage"
-	Degraded      FailureKind = "degraded" // the Gateway serves, and a channel fails
+	Degraded      FailureKind = "degraded"   // the Gateway serves, and a channel fails
+	Unanswered    FailureKind = "unanswered" // the Gateway is ready, and its turns fail
 )
 
 // A Failure is a record of something that went wrong, in the shape of

@@ -12,13 +12,10 @@ import (
 	"maps"
 	"net"
 	"net/http"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 const probeTimeout = 5 * time.Second
@@ -31,6 +28,7 @@ type Gateway struct {
 	tls    bool
 	// channels are the ids that the config gives to channels and plugins.
 	channels []string
+	seen     *sightings
 }
 
 // Gateway works out the Gateway's address.
@@ -46,28 +44,15 @@ func (in *Installation) Gateway() Gateway {
 	}
 	in.Config().Decode(&config)
 	c := config.Gateway
-	g := Gateway{Host: "127.0.0.1", Remote: c.Mode == "remote", tls: c.TLS.Enabled}
+	g := Gateway{Host: "127.0.0.1", Remote: c.Mode == "remote", tls: c.TLS.Enabled, seen: cmp.Or(in.seen, &sightings{})}
 	g.channels = slices.AppendSeq(slices.Collect(maps.Keys(config.Channels)), maps.Keys(config.Plugins.Entries))
 	if c.Bind == "custom" && net.ParseIP(c.CustomBindHost) != nil {
 		g.Host = c.CustomBindHost
 	}
 	const variable = "OPENCLAW_GATEWAY_PORT"
 	ownPort, filePort := parsePort(in.Env.Get(variable)), parsePort(in.Config().Variable(variable))
-	g.Port = cmp.Or(in.lockedPort(), ownPort, in.servicePort(), filePort, c.Port, profilePort(in.Profile))
+	g.Port = cmp.Or(in.gatewayLock().Port, ownPort, in.servicePort(), filePort, c.Port, profilePort(in.Profile))
 	return g
-}
-
-// lockedPort is the port that the last Gateway to start really took.
-func (in *Installation) lockedPort() int {
-	dirs, _ := filepath.Glob(filepath.Join(osutil.EscapeGlob(in.StateDir), "tmp", "openclaw*"))
-	for _, dir := range dirs {
-		var lock struct{ Port int }
-		text, err := osutil.ReadText(filepath.Join(dir, "gateway.state.lock"), MaxArtifact)
-		if err == nil && json.Unmarshal(text, &lock) == nil {
-			return lock.Port
-		}
-	}
-	return 0
 }
 
 func (in *Installation) servicePort() int {
@@ -171,6 +156,7 @@ func (g Gateway) Readiness(ctx context.Context) GatewayStatus {
 	case slices.ContainsFunc(answer.Failing, isOwn):
 		return GatewayStatus{Down: fmt.Errorf("%w: %s", ErrNotReady, strings.Join(answer.Failing, ", "))}
 	}
+	g.seen.ready.Store(time.Now().UnixMilli())
 	return GatewayStatus{Uptime: time.Duration(answer.UptimeMs) * time.Millisecond, FailingChannels: answer.Failing}
 }
 
@@ -195,10 +181,20 @@ func (g Gateway) Version(ctx context.Context) string {
 	return answer.Version
 }
 
+// hasStarted reports a Gateway that says that its start is over, ready or not.
+func (g Gateway) hasStarted(ctx context.Context) bool {
+	var answer struct{ Status string }
+	return g.get(ctx, "/startupz", &answer) != nil || answer.Status != "starting"
+}
+
 // get decodes the body whatever the status: a Gateway that is not ready answers
 // 503 with JSON, and an unknown path 200 with HTML.
 func (g Gateway) get(ctx context.Context, path string, answer any) error {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	limit := probeTimeout
+	if g.seen.isHung.Load() {
+		limit /= 10 // it has had its time
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	scheme := "http://"
 	if g.tls {
@@ -216,6 +212,7 @@ func (g Gateway) get(ctx context.Context, path string, answer any) error {
 		return fmt.Errorf("no answer on port %d: %w", g.Port, err)
 	}
 	defer resp.Body.Close()
+	g.seen.isHung.Store(false)
 	if json.NewDecoder(io.LimitReader(resp.Body, 1<<20)).Decode(answer) != nil {
 		return g.foreign()
 	}

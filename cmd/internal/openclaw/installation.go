@@ -47,6 +47,7 @@ type Installation struct {
 	given      paths  // before symlinks are resolved
 	standard   bool   // the state folder is the default one
 	selector   Selector
+	seen       *sightings
 	drafts     map[string][]byte
 	config     func() *Config
 	service    func() *service.Definition
@@ -101,6 +102,7 @@ func Select(sel Selector, env osutil.Env) (*Installation, error) {
 		Profile:    profile,
 		Env:        env,
 		selector:   sel,
+		seen:       &sightings{},
 		system:     runtime.GOOS,
 		given:      paths{state, config, workspace},
 		standard:   osutil.Resolve(state) == osutil.Resolve(filepath.Join(home, ".openclaw")),
@@ -163,6 +165,14 @@ func (in *Installation) Reload() *Installation {
 func (in *Installation) WithConfig(path string) *Installation {
 	other := *in
 	other.ConfigPath = path
+	return other.Reload()
+}
+
+// Elsewhere returns an installation that has the user's home and environment, and dir for all of OpenClaw's files.
+func (in *Installation) Elsewhere(dir string) *Installation {
+	other := *in
+	other.StateDir, other.ConfigPath, other.Workspace = dir, filepath.Join(dir, "openclaw.json"), filepath.Join(dir, "workspace")
+	other.Env, other.Profile, other.seen = in.Env.With("OPENCLAW_HOME", dir), "", &sightings{}
 	return other.Reload()
 }
 

@@ -160,7 +160,7 @@ func (in *Installation) ConfigBackups() []string {
 func (in *Installation) OtherProfiles(ctx context.Context, roots ...string) (others []*Installation) {
 	for _, other := range in.Siblings() {
 		root := other.GatewayProgram(Program{}).Root
-		runs := other.Service() != nil || (other.lockedPort() != 0 && other.Gateway().Answers(ctx))
+		runs := other.Service() != nil || (other.gatewayLock().Port != 0 && other.Gateway().Answers(ctx))
 		if runs && (root == "" || slices.Contains(roots, root)) {
 			others = append(others, other)
 		}

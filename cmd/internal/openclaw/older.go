@@ -9,13 +9,14 @@ var unknownOption = lazyregexp.MustCompile(`unknown option '--|does not recogniz
 // LacksOption reports a complaint, or an error that quotes one, that this release has no such flag.
 func LacksOption(complaint string) bool { return unknownOption.MatchString(complaint) }
 
-func isBefore(version, first string) bool {
+// IsBefore is false unless both are versions.
+func IsBefore(version, first string) bool {
 	order, ok := CompareVersions(version, first)
 	return ok && order < 0
 }
 
 // HidesVersion reports a release whose Gateway may not say which version it is.
-func HidesVersion(version string) bool { return isBefore(version, "2026.8.0") }
+func HidesVersion(version string) bool { return IsBefore(version, "2026.8.0") }
 
 // LacksUpdateRepair reports a release that may have only Doctor for that.
-func LacksUpdateRepair(version string) bool { return isBefore(version, "2026.7.0") }
+func LacksUpdateRepair(version string) bool { return IsBefore(version, "2026.7.0") }

@@ -52,12 +52,15 @@ func (u UpdateSettings) Tag() string {
 	return u.Channel
 }
 
-// ManagerArgv finds the package manager that a command line begins with. It is nil if that is not on PATH.
+// ManagerArgv finds the program, such as a package manager, that a command line begins with. It is nil if that is not on PATH.
 func (c CLI) ManagerArgv(argv ...string) []string {
 	if len(argv) == 0 {
 		return nil
 	}
-	path := c.LookPath(argv[0])
+	path := argv[0]
+	if !filepath.IsAbs(path) {
+		path = c.LookPath(path)
+	}
 	switch {
 	case path == "":
 		return nil

@@ -145,7 +145,7 @@ func (c checker) schedule() Finding {
 	case runs.Running():
 		return Finding{name, OK, last, ""}
 	case runs.Scheduled > 0:
-		return Finding{name, Note, runs.Scheduler + " has not run it yet", "check again in five minutes; if it stays so, " + look}
+		return Finding{name, Note, runs.Scheduler + " has not run it yet", "check again in two minutes; if it stays so, " + look}
 	}
 	return Finding{name, Problem, "no regular runs have been seen; " + last, "run " + c.In.Command("setup")}
 }

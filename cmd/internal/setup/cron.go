@@ -15,7 +15,7 @@ const maxCronLine = 990
 // cron runs once, or update, from one crontab line, which a trailing comment marks as ours.
 type cron struct{ slot }
 
-func (cron) every() time.Duration { return 5 * time.Minute }
+func (cron) every() time.Duration { return time.Minute }
 func (c cron) marker() string     { return " # " + c.name() }
 
 func (c cron) where() string {
@@ -35,7 +35,7 @@ func (c cron) scriptPath() string {
 func (c cron) schedule(job Job) string {
 	switch {
 	case !c.updates:
-		return fmt.Sprintf("*/%.0f * * * *", c.every().Minutes())
+		return "* * * * *"
 	case job.Update == Weekly:
 		return fmt.Sprintf("%d %d * * %d", updateMinute, updateHour, updateDay)
 	}

@@ -46,7 +46,7 @@ const taskFormat = `<?xml version="1.0" encoding="UTF-16"?>
 `
 
 func (t schtasks) where() string      { return "the task " + t.name() + " in Task Scheduler" }
-func (schtasks) every() time.Duration { return 5 * time.Minute }
+func (schtasks) every() time.Duration { return time.Minute }
 
 // definition is kept while the task exists, since schtasks words its answers in the user's language.
 func (t schtasks) definition() string { return t.file(t.name() + ".xml") }

@@ -59,7 +59,7 @@ func TestAWindowsTaskIsInstalledAndRemoved(t *testing.T) {
 	decoder := xml.NewDecoder(strings.NewReader(string(text)))
 	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
 	const want = `--headless "C:\R & D\clawtriage.exe" once --restore --state-dir "C:\o c\\"`
-	if must(decoder.Decode(&task)); task.OnBattery != "false" || task.Every != "PT5M" || task.Arguments != want {
+	if must(decoder.Decode(&task)); task.OnBattery != "false" || task.Every != "PT1M" || task.Arguments != want {
 		t.Errorf("got %+v", task)
 	}
 

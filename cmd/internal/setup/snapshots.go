@@ -40,10 +40,8 @@ func (c checker) snapshots() Finding {
 	if err == nil {
 		detail = fmt.Sprintf("%s of %s, taken %s", newest.ID, newest.Version, humanize.Time(newest.Taken))
 	}
-	// The flags of a job that setup did not install are unknown, so its upkeep must show them.
-	kept := c.restores() || (c.job.Binary == "" && (upkeep.Delay != "" || (err == nil && !newest.ByHand)))
 	switch {
-	case !kept:
+	case !c.Home.Config.Restore.Enabled && !c.job.Restores(store):
 		return Finding{name, Note, detail + "; without --restore, none is taken or put back unattended",
 			"run " + c.In.Command("setup", "--restore") + ", with any other flags that you use"}
 	case upkeep.Delay.NeedsUser():
@@ -54,6 +52,17 @@ func (c checker) snapshots() Finding {
 			"wait, or run " + c.In.Command("snapshot") + " while OpenClaw works"}
 	}
 	return Finding{name, OK, detail, ""}
+}
+
+// Restores reports whether the job has --restore. The flags of one that setup did not install
+// are unknown, so the snapshots that it keeps must show them.
+func (j Job) Restores(store *snapshot.Store) bool {
+	if j.Binary != "" {
+		return slices.Contains(j.Flags, "--restore")
+	}
+	newest, err := store.Find("")
+	upkeep, _, _ := store.Upkeep() // a run reports a record that it cannot read
+	return upkeep.Delay != "" || (err == nil && !newest.ByHand)
 }
 
 func (c checker) restores() bool {

@@ -26,8 +26,8 @@ func (r *Restore) isCommand() bool {
 
 // PlanCommand works out the step that runs a command, or only restarts the Gateway if that is "". It writes nothing.
 func (s *Store) PlanCommand(command string, program openclaw.Program) *Restore {
-	r, pkg := newRestore(), program.Package()
-	r.Command, r.Before = command, Build{Version: pkg.Version, Root: program.Root, Reads: pkg.OpenClaw.Schemas}
+	r := newRestore()
+	r.Command, r.Before = command, buildOf(program)
 	if r.After = r.Before; command == "" {
 		return r
 	}
@@ -82,6 +82,9 @@ func (s *Store) copyConfig(r *Restore) error {
 		return err
 	}
 	for _, m := range r.Moves {
+		if m.Made {
+			continue
+		}
 		text, err := os.ReadFile(m.Target)
 		if err == nil {
 			err = queue.WriteFile(m.Aside, text)
@@ -138,6 +141,9 @@ func (s *Store) endCommand(ctx context.Context, r *Restore, gateway Gateway) err
 
 // dropCopyIfSame reports that there is nothing to undo.
 func (m Move) dropCopyIfSame() bool {
+	if m.Made {
+		return !present(m.Target)
+	}
 	before, err := os.ReadFile(m.Aside)
 	after, _ := os.ReadFile(m.Target) // one that is gone has changed
 	return err != nil || (bytes.Equal(before, after) && os.Remove(m.Aside) == nil)

@@ -57,6 +57,7 @@ func (c comparer) compare(ctx context.Context, snap Snapshot) (*Difference, erro
 	c.nestDependencies()
 	c.leaveUnwritableCode()
 	c.findStaleService()
+	c.findDropIns()
 	c.findNewPlugins()
 	if isNewer(d.Installed, snap.Version) || d.Installed == "" {
 		d.Shared = c.WhoElseBreaks(ctx, snap.Version, snap.Reads, snap.Program.Root, c.program.Root)

@@ -1,6 +1,8 @@
 package snapshot
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -8,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/service"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
 )
 
@@ -18,23 +21,23 @@ func (c comparer) compareDefinition(ctx context.Context, change *Change) error {
 	if err != nil {
 		return err
 	}
-	was, service := c.Snapshot.Service, c.in.Service()
+	was, current := c.Snapshot.Service, c.in.Service()
 	live, err := os.ReadFile(change.root)
 	text := was.Manager.KeepVariables(string(stored), string(live))
 	if !exists(was.Node) && was.Node != "" && c.node != "" {
 		text = was.Manager.ReplacePath(text, was.Node, c.node)
 	}
 	switch {
-	case !present(change.root) && service != nil: // it was installed again under another name
+	case !present(change.root) && current != nil: // it was installed again under another name
 	case !present(change.root):
 		change.Fault = Missing
-	case err != nil || service == nil || len(service.Args) == 0:
+	case err != nil || current == nil || (len(current.Args) == 0 && len(current.DropIns) == 0):
 		change.Fault = Damaged
 	case text != string(live) && string(stored) != string(live):
-		script, _ := service.Runs()
+		script, _ := current.Runs()
 		change.Fault, c.argsDiffer = Edited, script != was.Script
 	}
-	change.text = []byte(text)
+	change.text, change.loosens = []byte(text), service.Loosens(string(live), text)
 	// The guard on a swap judges the installed package. This one is another, which no restore replaces.
 	if other := openclaw.ProgramOf(was.Script); other.Root != c.program.Root && change.refusal == nil {
 		if err := c.in.CheckReads(ctx, other.Package()); err != nil {
@@ -51,6 +54,22 @@ func (c comparer) serviceFileFault(item Item, path string) Fault {
 		return Missing
 	}
 	return ""
+}
+
+// findDropIns adds those that are new or changed. One with a safeguard or a variable is the user's, and stays.
+func (c comparer) findDropIns() {
+	for _, path := range cmp.Or(c.in.Service(), &service.Definition{}).DropIns {
+		change, stored := WholeChange(newItem(ServiceFile, path), Added), []byte(nil)
+		if i := slices.IndexFunc(c.Snapshot.Items, func(item Item) bool { return item.Path == path }); i >= 0 {
+			change = WholeChange(c.Snapshot.Items[i], Edited)
+			if stored, _ = c.readText(change.Item); stored == nil { // a damaged copy cannot go back
+				continue
+			}
+		}
+		if live, err := os.ReadFile(path); err == nil && !bytes.Equal(live, stored) && !service.Loosens(string(live), string(stored)) {
+			c.Changes = append(c.Changes, change.dated())
+		}
+	}
 }
 
 // findStaleService mends a definition whose program is gone by changing only that path. It needs no snapshot.

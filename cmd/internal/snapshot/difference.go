@@ -26,6 +26,7 @@ const (
 	Replaced Fault = "replaced" // by another build
 	Stale    Fault = "stale"    // a service that names a program which is gone
 	Migrated Fault = "migrated" // a database that the snapshot's version cannot read
+	Added    Fault = "added"    // it is set aside, and nothing takes its place
 	// Unverified means that nothing is known, and nothing can go back.
 	Unverified Fault = "its copy is damaged"
 )
@@ -43,6 +44,8 @@ type Change struct {
 	nested []Graft
 	// refusal says why it cannot be put back.
 	refusal error
+	// loosens marks a part of the service that would lose a safeguard.
+	loosens bool
 	// runsOldCode marks a definition that can come back only with the state.
 	runsOldCode bool
 }
@@ -154,7 +157,7 @@ func (d *Difference) PackageDamage() []Change {
 
 // ServiceDamage is a definition that is lost or stale, with the files that it lacks.
 func (d *Difference) ServiceDamage() []Change {
-	return d.where(func(c Change) bool { return c.Item.Kind.Part() == Service && c.Fault != Edited })
+	return d.where(func(c Change) bool { return c.Item.Kind.Part() == Service && c.Fault != Edited && c.Fault != Added })
 }
 
 // IsLostService reports a definition that is gone, or defines nothing.
@@ -174,9 +177,12 @@ func (d *Difference) LostService() (definition, link string) {
 
 func isEnableLink(path string) bool { return filepath.Ext(filepath.Dir(path)) == ".wants" }
 
-// ServiceEdits is a definition that was changed in more than its variables.
+// ServiceEdits is a definition that was changed in more than its variables, and the drop-ins that are
+// new or changed. It leaves out those that confine the service.
 func (d *Difference) ServiceEdits() []Change {
-	return d.where(func(c Change) bool { return c.Item.Kind == Definition && c.Fault == Edited })
+	return d.where(func(c Change) bool {
+		return c.Item.Kind.Part() == Service && (c.Fault == Edited || c.Fault == Added) && !c.loosens
+	})
 }
 
 // Config is the config and its includes, and an .env file only if it is gone: a newer one holds newer keys.
@@ -317,6 +323,8 @@ func (c Change) Name() string {
 		return count("state file")
 	case kind == Plugin:
 		return "the plugin " + c.Item.Plugin
+	case kind == ServiceFile && filepath.Ext(c.Item.Path) == ".conf":
+		return "the drop-in " + filepath.Base(c.Item.Path)
 	case kind == Launcher:
 		return "the launcher " + filepath.Base(c.Item.Path)
 	case c.Item.Database == statedb.AgentDatabase:

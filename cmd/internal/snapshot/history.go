@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/clawtriage/clawtriage/boot/crashpoint"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
@@ -65,4 +66,13 @@ func Standing(history []Restore) []Restore {
 		undone := slices.ContainsFunc(history, func(u Restore) bool { return u.Step == Done && slices.Contains(u.Undoes, r.ID) })
 		return r.Step != Done || len(r.Moves) == 0 || r.InUpdate || len(r.Undoes) > 0 || undone
 	})
+}
+
+// StartTime is what a start may take on this host: least, or twice the longest of the last ones.
+func (s *Store) StartTime(least time.Duration) time.Duration {
+	history, _ := s.History() // without it the least must do
+	for _, r := range history[:min(len(history), 10)] {
+		least = max(least, 2*r.Took)
+	}
+	return least
 }

@@ -69,6 +69,9 @@ func (s *Store) Plan(d *Difference, changes []Change, drafts ...mend.Draft) (*Re
 			r.What = append(r.What, c.Name())
 		}
 	}
+	if len(changes) > 0 && !slices.ContainsFunc(changes, func(c Change) bool { return c.Fault != Added }) {
+		r.Did = "set aside " + strings.Join(r.What, ", ")
+	}
 	if takesStateBack {
 		r.Databases = s.knownDatabases(snap)
 	}
@@ -106,7 +109,7 @@ func (s *Store) place(r *Restore) error {
 		}
 		name := fmt.Sprintf("%d-%s", i+1, filepath.Base(m.Target))
 		m.Aside = cmp.Or(m.Aside, filepath.Join(folderOf[parent], string(m.Kind.Part()), name))
-		if m.Tree != "" || m.Text != nil {
+		if m.Tree != "" || m.Text != nil || m.From != "" || m.Link != "" {
 			m.Staged = filepath.Join(folderOf[parent], stagedDir, name)
 		}
 	}

@@ -117,9 +117,10 @@ type Restore struct {
 	// Blameless means that the version went back through no fault of its own.
 	Blameless bool `json:"blameless,omitempty"`
 	// Live says that the Gateway is not stopped first, and Start whether it is started afterwards.
-	Live    bool    `json:"live,omitempty"`
-	Start   bool    `json:"start,omitempty"`
-	Outcome Outcome `json:"outcome,omitempty"`
+	Live    bool          `json:"live,omitempty"`
+	Start   bool          `json:"start,omitempty"`
+	Outcome Outcome       `json:"outcome,omitempty"`
+	Took    time.Duration `json:"took,omitempty"` // the start, if it ended ready
 	// Pin is the command that corrects the package manager's records, if they name another version.
 	Pin []string `json:"pin,omitempty"`
 
@@ -147,11 +148,14 @@ type Move struct {
 	Aside    string       `json:"aside"`
 	Whole    bool         `json:"whole,omitempty"` // the item, rather than a path in it
 	Kept     bool         `json:"kept,omitempty"`  // there was something to set aside
+	Made     bool         `json:"made,omitempty"`  // by the step's command
 
-	// What is staged is a path of a tree, or a text. An undo has neither.
+	// What is staged is a path of a tree, or a text. An undo has none of these.
 	Tree tree.ID `json:"tree,omitempty"`
 	Path string  `json:"path,omitempty"`
 	Text []byte  `json:"text,omitempty"`
+	From string  `json:"from,omitempty"` // a folder that was prepared, in place of either
+	Link string  `json:"link,omitempty"` // or a symlink's target
 	Over string  `json:"over,omitempty"` // the hash of what the text was made from, which must still be there
 	// Grafts are staged inside it.
 	Grafts []Graft `json:"grafts,omitempty"`

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 )
@@ -180,12 +181,13 @@ func (s *Store) start(ctx context.Context, r *Restore, gateway Gateway) error {
 		return nil
 	}
 	s.say("Starting the Gateway...")
+	began := time.Now()
 	err := gateway.Start(ctx)
 	switch {
 	case errors.Is(err, ErrHeld):
 		r.Outcome = Held
 	case gateway.Ready(ctx) == nil:
-		r.Outcome = Ready
+		r.Outcome, r.Took = Ready, time.Since(began)
 	case ctx.Err() == nil:
 		r.Outcome = Unready
 	}

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/e2etest"
 	"github.com/clawtriage/clawtriage/cmd/internal/e2etest/fake"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 )

@@ -54,6 +54,7 @@ const (
 	EnvFile      Kind = "env"
 	Definition   Kind = "definition" // the unit, plist or task
 	ServiceFile  Kind = "service file"
+	Lock         Kind = "lock" // of which no copy is kept
 	Database     Kind = "database"
 	StateFiles   Kind = "state files"
 )
@@ -63,7 +64,7 @@ func (k Kind) Part() Part {
 	switch k {
 	case ConfigFile, EnvFile:
 		return Config
-	case Definition, ServiceFile:
+	case Definition, ServiceFile, Lock:
 		return Service
 	case Database, StateFiles:
 		return State
@@ -127,6 +128,11 @@ func (s Snapshot) Parts() []Part {
 // Has reports whether the snapshot holds an item of a kind.
 func (s Snapshot) Has(kind Kind) bool {
 	return slices.ContainsFunc(s.Items, func(item Item) bool { return item.Kind == kind })
+}
+
+// Holds reports whether the snapshot has a file as it was written at a time.
+func (s Snapshot) Holds(path string, written time.Time) bool {
+	return written.Before(s.Taken) && slices.ContainsFunc(s.Items, func(item Item) bool { return item.Path == path })
 }
 
 // Source names the snapshot in a sentence.

@@ -30,6 +30,10 @@ func (s *Store) stage(ctx context.Context, r *Restore) error {
 			if info, err := os.Stat(m.Target); err == nil {
 				_ = os.Chmod(m.Staged, info.Mode().Perm()) // owner-only will do
 			}
+		case m.From != "" || m.Link != "":
+			if err := m.stagePrepared(); err != nil {
+				return err
+			}
 		case m.Tree != "":
 			byTree.add(m.Tree, m.Path, m.Staged)
 		}

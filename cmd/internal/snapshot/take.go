@@ -191,7 +191,11 @@ func (t *taker) takeService(ctx context.Context) error {
 	}
 	t.snap.Service.Manager = service.Manager
 	t.snap.Service.Script, t.snap.Service.Node = service.Runs()
-	companions := slices.DeleteFunc(service.Companions(), func(path string) bool { return !t.mayHold(Service, path) })
+	companions := slices.DeleteFunc(service.Companions(), func(path string) bool {
+		// A drop-in that no Gateway has started on would pass for one that works.
+		isUntried := slices.Contains(service.DropIns, path) && !t.started.IsZero() && osutil.ModTime(path).After(t.started)
+		return !t.mayHold(Service, path) || isUntried
+	})
 	return errors.Join(t.addFiles(ctx, Definition, service.Path), t.addFiles(ctx, ServiceFile, companions...))
 }
 

@@ -92,7 +92,7 @@ func inverse(restores []Restore) *Restore {
 			if present(m.Aside) {
 				back.Staged = m.Aside
 			}
-			wasPlaced := m.Staged != "" && !present(m.Staged)
+			wasPlaced := m.Made || (m.Staged != "" && !present(m.Staged))
 			if wasPlaced && len(r.Undoes) > 0 {
 				back.Aside = m.Staged // where the next undo will look for it
 			}

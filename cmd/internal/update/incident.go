@@ -37,6 +37,8 @@ func (j *job) noteFault(ctx context.Context, err error, report *check.Report) {
 	switch {
 	case report != nil && report.Fails(check.Plugins):
 		d = cause.Named(cause.PluginFailure, j.View.Install(j.u.To), report.Of(check.Plugins).Detail)
+	case report != nil && (report.Status() == check.Unknown || strings.Contains(j.u.Fault, openclaw.ErrSlow.Error())):
+		d = cause.Named(cause.SlowStart, j.View.Install(j.u.To), in.Excerpt(err.Error(), maxReason))
 	case d.Cause.IsSpecific():
 	case j.u.Interrupted:
 		d = j.View.Diagnose(openclaw.Failure{Result: openclaw.Result{Reason: openclaw.ReasonAbandoned}}, j.u.To)

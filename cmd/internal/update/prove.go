@@ -55,7 +55,7 @@ func (j *job) prove(ctx context.Context, version string) (*check.Report, error) 
 	j.say("Proving %s...", version)
 	req := j.CheckRequest(ctx, incident.Incident{})
 	req.Gateway = check.Expectation{Running: j.u.Running, Why: "it was not running before the update"}
-	req.Quick, req.Steady = true, j.Home.Config.Update.Prove.Duration()
+	req.Quick, req.Steady, req.Patience = true, j.Home.Config.Update.Prove.Duration(), j.HangTime(ctx)
 	report, err := j.Prove(ctx, req, j.u.Working)
 	if err != nil {
 		return nil, err
@@ -72,7 +72,7 @@ func (j *job) prove(ctx context.Context, version string) (*check.Report, error) 
 func (j *job) ensureServing(ctx context.Context, version string) error {
 	gateway := j.View.In.Gateway()
 	if j.CLI.ServiceState(ctx).IsWanted() {
-		_ = j.CLI.AwaitReady(ctx, j.Home.Config.Checks.Timeout.Duration()) // it is asked again below
+		_ = j.CLI.AwaitReady(ctx, j.StartTime()) // it is asked again below
 	}
 	if ctx.Err() != nil || (gateway.Ready(ctx) == nil && slices.Contains([]string{version, ""}, gateway.Version(ctx))) {
 		return ctx.Err()

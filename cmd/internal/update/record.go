@@ -116,8 +116,11 @@ func (u Update) IsUpToDate() bool {
 
 // isBlameless reports a fault that says nothing against the release, which may be tried again.
 func (u Update) isBlameless() bool {
-	return u.Interrupted || (u.Diagnosis != nil && slices.Contains([]cause.ID{cause.SourceUnreachable, cause.DiskFull}, u.Diagnosis.Cause))
+	return u.Interrupted || (u.Diagnosis != nil && slices.Contains(notTheRelease, u.Diagnosis.Cause))
 }
+
+// notTheRelease are the faults of the network, the host or a login. A timeout never convicts a release either.
+var notTheRelease = []cause.ID{cause.SourceUnreachable, cause.DiskFull, cause.PortInUse, cause.ModelAuth, cause.Timeout, cause.SlowStart}
 
 // A History is what is kept of an installation's updates.
 type History struct {

@@ -18,7 +18,7 @@ func guess(s Situation) []Plan {
 	d := s.Diff
 	switch {
 	case !s.MayStart:
-	case s.Report.IsDown() && s.HostFault() == "" && !d.OtherBuild && !d.TooOld && !s.NeedsState():
+	case s.Report.IsDown() && s.HostFault() == "" && !d.OtherBuild && s.stateReads() && !s.NeedsState():
 		plans := s.guessPlugins(snapshot.Outage)
 		for _, plugin := range d.NewPlugins {
 			if !s.Report.Fails(check.CLI) && !s.configFails() && s.isSuspect(plugin.Installed) {

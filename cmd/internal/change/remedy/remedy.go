@@ -6,6 +6,7 @@ package remedy
 import (
 	"slices"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/mend"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
@@ -15,14 +16,19 @@ import (
 var table = []Remedy{
 	{"undo", Restore, undoFailedGuess},
 	{"files", Restore, putBackFiles},
+	{"reinstall", Restore | Network, reinstallLost},
+	{"service", Restore, installService},
+	{"lock", Restore, clearLocks},
 	{"start", Restore | Repair, start},
+	{"start", Restore | Repair, restartForTurns},
 	{"files", Restore, putBackEditedFiles},
 	{"config", Restore | Repair, mendConfig},
 	{"lint", Restore, askLint},
-	{"reinstall", Network, reinstall},
+	{"reinstall", Restore | Network, reinstall},
 	{"doctor", Restore | Repair, runDoctor},
 	{"plugin", Restore, mendPlugins},
 	{"version", Restore, goBack},
+	{"version", Restore, installPrevious},
 	{"database", State, putBackDatabases},
 	{"version with state", State, goBackWithState},
 	{"guess", Restore, guess},
@@ -67,8 +73,13 @@ type Plan struct {
 	From    *snapshot.Difference
 	// Rewrite gives files of the config new texts, in place of any copy of them.
 	Rewrite mend.Mend
-	// Run is undone from a copy of the config, made first.
-	Run Command
+	// Install is a version that is staged, from the registry too if Online, and swapped in. Staged is one that is ready.
+	Install string
+	Online  bool
+	Staged  openclaw.Program
+	// Run is undone from a copy of the config, made first, and by setting aside the service that it makes.
+	Run          Command
+	MakesService string
 	// Undo takes back steps, given newest first.
 	Undo []snapshot.Restore
 

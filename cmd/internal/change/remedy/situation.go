@@ -34,11 +34,15 @@ type Situation struct {
 	ByHand      bool
 	Serves      bool // the Gateway is ready
 	MayStart    bool
-	LeftStopped bool    // we stopped the Gateway, and have not started it
-	Reinstall   Command // installs the same version again, if there is a way
+	LeftStopped bool // we stopped the Gateway, and have not started it
+	Installs    Installs
+	LostService string // the definition that is gone, if no snapshot has it
+	DeadLocks   []string
 
 	// Steps are those of this repair, oldest first.
 	Steps []snapshot.Restore
+	// Earlier are those of earlier attempts on the same evidence. Of them, only a start is repeated.
+	Earlier []snapshot.Restore
 }
 
 // A Crash is what is known of the Gateway's last death.
@@ -62,7 +66,7 @@ func (s Situation) cliLoads() bool {
 
 func (s Situation) stateReads() bool {
 	isDamaged := func(c snapshot.Change) bool { return c.Fault == snapshot.Damaged }
-	return !s.Diff.TooOld && !slices.ContainsFunc(s.Diff.BrokenDatabases(), isDamaged)
+	return !s.Diff.TooOld && !s.LacksSoundDatabase() && !slices.ContainsFunc(s.Diff.BrokenDatabases(), isDamaged)
 }
 
 // HostFault is a fault of the machine, which no older copy would mend, or "".
@@ -77,12 +81,16 @@ func (s Situation) HostFault() cause.ID {
 
 // hasTried counts a start only since the last change, after which another may succeed.
 func (s Situation) hasTried(plan Plan) bool {
+	isSame := func(step snapshot.Restore) bool {
+		return step.Plan == plan.What && (plan.From == nil || step.Snapshot == plan.From.Snapshot.ID)
+	}
+	if plan.What != Restart.What && slices.ContainsFunc(s.Earlier, isSame) {
+		return true
+	}
 	for _, step := range slices.Backward(s.Steps) {
 		switch {
-		case step.Plan == plan.What:
-			if plan.From == nil || step.Snapshot == plan.From.Snapshot.ID {
-				return true
-			}
+		case isSame(step):
+			return true
 		case plan.What == Restart.What && step.MayHaveChanged():
 			return step.Start && step.Outcome != snapshot.Held
 		}

@@ -1,6 +1,10 @@
 package remedy
 
-import "time"
+import (
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
+)
 
 // maxStateAge is the oldest state that goes back unattended.
 const maxStateAge = 48 * time.Hour
@@ -36,6 +40,11 @@ func (s Situation) NeedsState() bool {
 	d := s.Diff
 	codeCanFollow := !d.OtherBuild || len(d.Version()) > 0
 	return s.Report.IsBroken() && (len(d.BrokenDatabases()) > 0 || (len(d.UnreadableState()) > 0 && codeCanFollow))
+}
+
+// LacksSoundDatabase reports a damaged database of which there is no copy. Nothing may touch it.
+func (s Situation) LacksSoundDatabase() bool {
+	return s.Cause == cause.DatabaseCorrupt && s.Report.IsBroken() && s.Diff.Snapshot.ID == ""
 }
 
 func (s Situation) stateMayGoBack() bool {

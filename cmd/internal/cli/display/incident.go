@@ -112,6 +112,8 @@ func headline(inc incident.Incident) string {
 		return "OpenClaw is down"
 	case inc.Failure.Kind == openclaw.Degraded:
 		return "the Gateway is degraded"
+	case inc.Failure.Kind == openclaw.Unanswered:
+		return "the Gateway is ready, and does not answer"
 	case inc.Target != "":
 		return "the update to " + inc.Target + " failed"
 	}
@@ -135,6 +137,9 @@ func (s *Screen) Changed(inc incident.Incident) {
 	repairEnded := inc.State == incident.Repaired || inc.State == incident.Unrepaired
 	if last := inc.LastAttempt(); repairEnded && last != nil && last.ConfigDiff != "" {
 		f.Add("Config", "changed; see how with: clawtriage show "+string(inc.ID), "the earlier one is "+last.ConfigCopy)
+	}
+	if down := inc.Downtime(); down > 0 {
+		f.Add("Down for", down.String())
 	}
 	f.Add("Note", inc.Advice()...)
 	if handedOver {

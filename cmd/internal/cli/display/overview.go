@@ -3,10 +3,12 @@ package display
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/notify"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/update"
 )
@@ -16,6 +18,7 @@ type Overview struct {
 	Installation string        `json:"installation"`
 	Version      string        `json:"version"`
 	Gateway      GatewayNow    `json:"gateway"`
+	Protection   Protection    `json:"protection"`
 	LastUpdate   *LastUpdate   `json:"lastUpdate"`
 	Skipped      []update.Skip `json:"skipped"`
 	Schedule     ScheduleInfo  `json:"schedule"`
@@ -27,7 +30,7 @@ type GatewayState string
 // The states of a Gateway.
 const (
 	GatewayUp       GatewayState = "up"
-	GatewayDegraded GatewayState = "degraded" // it serves, and a channel fails
+	GatewayDegraded GatewayState = "degraded" // it serves, and a channel or its turns fail
 	GatewayDown     GatewayState = "down"
 	GatewayStopped  GatewayState = "stopped" // it is not meant to run
 	GatewayRemote   GatewayState = "remote"
@@ -38,6 +41,34 @@ type GatewayNow struct {
 	State  GatewayState `json:"state"`
 	Since  time.Time    `json:"since,omitzero"`
 	Detail string       `json:"detail"`
+	// Answered is when it last answered a turn, if that is known.
+	Answered time.Time `json:"answered,omitzero"`
+}
+
+// Protection says what happens when OpenClaw fails.
+type Protection struct {
+	Restore   bool          `json:"restore"`
+	Notifiers []notify.Name `json:"notifiers"`
+}
+
+func (p Protection) text(snap *Snapshot, isRunning bool) string {
+	verdict, restore, copied, told := "Not protected", "restore is off", "there is no snapshot", "no notifier is set"
+	if p.Restore {
+		restore = "restore is on"
+	}
+	if p.Restore && !isRunning {
+		restore += ", but nothing runs clawtriage"
+	}
+	if snap != nil {
+		copied = "the snapshot is " + age(snap.Taken) + " old"
+	}
+	if len(p.Notifiers) > 0 {
+		told = "alerts go to " + strings.ReplaceAll(strings.Trim(fmt.Sprint(p.Notifiers), "[]"), " ", ", ")
+	}
+	if p.Restore && isRunning && snap != nil {
+		verdict = "Protected"
+	}
+	return fmt.Sprintf("%s: %s; %s; %s.", verdict, restore, copied, told)
 }
 
 // A LastUpdate is the newest update, ours or OpenClaw's own.
@@ -65,8 +96,12 @@ func (s *Screen) Overview(o Overview, r Recovery, at openclaw.Address) {
 	if o.Gateway.Detail != "" {
 		gateway += " (" + o.Gateway.Detail + ")"
 	}
+	if answered := o.Gateway.Answered; !answered.IsZero() {
+		gateway += ". It last answered " + humanize.Time(answered)
+	}
 	s.Say("OpenClaw %s: %s.", cmp.Or(o.Version, "of unknown version"), gateway)
-	if o.Gateway.State == GatewayDown {
+	s.Say("%s", o.Protection.text(r.Snapshot, o.Schedule.Running))
+	if o.Gateway.State == GatewayDown || o.Gateway.State == GatewayDegraded {
 		s.Say("Find out why with: %s", at.Command("check"))
 	}
 	if u := o.LastUpdate; u != nil {

@@ -12,13 +12,14 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 )
 
 // A source reads one store. Beside an error it returns only the gauges that still say something.
 type source func(context.Context, *home.Home, *openclaw.Installation) ([]*gauge, error)
 
-var sources = []source{incidentGauges, taskGauges, claimGauges, runGauges}
+var sources = []source{incidentGauges, taskGauges, claimGauges, runGauges, gatewayGauges}
 
 func measure(ctx context.Context, h *home.Home, in *openclaw.Installation) (all []*gauge) {
 	unreadable := single("clawtriage_unreadable_stores", "Stores that could not be read in full.")
@@ -50,8 +51,12 @@ func incidentGauges(_ context.Context, h *home.Home, in *openclaw.Installation) 
 		attempts  = single("clawtriage_attempts", "Repair attempts on kept incidents.")
 		cost      = single("clawtriage_cost_usd", "Reported cost of those attempts, in US dollars.")
 	)
+	outage := &gauge{name: "clawtriage_outage_seconds", help: "Length of the present outage, or else of the last."}
 	all, err := incident.Open(h).All(in.Name())
 	for _, inc := range all {
+		if length := inc.Downtime(); len(outage.samples) == 0 && (length > 0 || (inc.State.Open() && !inc.Down.IsZero())) {
+			outage.add(cmp.Or(length, time.Since(inc.Down)).Round(time.Second).Seconds())
+		}
 		incidents.add(1, label{"cause", cmp.Or(string(inc.Diagnosis.Cause), "none")}, label{"state", string(inc.State)})
 		if inc.State.Open() {
 			open.add(1)
@@ -68,7 +73,7 @@ func incidentGauges(_ context.Context, h *home.Home, in *openclaw.Installation) 
 			}
 		}
 	}
-	return []*gauge{incidents, open, depth, attempts, cost}, err
+	return []*gauge{incidents, open, depth, attempts, cost, outage}, err
 }
 
 func taskGauges(_ context.Context, h *home.Home, in *openclaw.Installation) ([]*gauge, error) {
@@ -119,4 +124,18 @@ func runGauges(_ context.Context, h *home.Home, in *openclaw.Installation) ([]*g
 		last.add(float64(status.LastRun.Unix()))
 	}
 	return []*gauge{last}, nil
+}
+
+func gatewayGauges(ctx context.Context, h *home.Home, in *openclaw.Installation) ([]*gauge, error) {
+	up := single("clawtriage_gateway_up", "1 if the Gateway is ready.")
+	if gateway := in.Reload().Gateway(); gateway.Remote {
+		up.samples = nil
+	} else if gateway.Ready(ctx) == nil {
+		up.add(1)
+	}
+	age := &gauge{name: "clawtriage_snapshot_age_seconds", help: "Age of the newest snapshot."}
+	if newest, err := snapshot.Open(h, in).Find(""); err == nil {
+		age.add(time.Since(newest.Taken).Round(time.Second).Seconds())
+	}
+	return []*gauge{up, age}, nil
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -64,13 +65,15 @@ func (s Stage) version() string {
 }
 
 // Install writes a whole package.
-func (s Stage) Install(version string) {
-	write(s.Pkg("package.json"), fmt.Sprintf(`{"name":"openclaw","version":%q,"bin":{"openclaw":"openclaw.mjs"},`+
+func (s Stage) Install(version string) { installAt(s.Pkg(), version) }
+
+func installAt(root, version string) {
+	write(filepath.Join(root, "package.json"), fmt.Sprintf(`{"name":"openclaw","version":%q,"bin":{"openclaw":"openclaw.mjs"},`+
 		`"engines":{"node":">=22"},"openclaw":{"schemaVersions":{"state":%d,"agent":23}}}`, version, Schema))
-	write(s.Pkg("openclaw.mjs"), "#!/usr/bin/env node\n")
-	write(s.Pkg("dist/postinstall-inventory.json"), fmt.Sprintf("[%q,%q]", CoreChunk, GatewayChunk))
-	write(s.Pkg(CoreChunk), chunkText)
-	write(s.Pkg(GatewayChunk), chunkText)
+	write(filepath.Join(root, "openclaw.mjs"), "#!/usr/bin/env node\n")
+	write(filepath.Join(root, "dist/postinstall-inventory.json"), fmt.Sprintf("[%q,%q]", CoreChunk, GatewayChunk))
+	write(filepath.Join(root, CoreChunk), chunkText)
+	write(filepath.Join(root, GatewayChunk), chunkText)
 }
 
 func (s Stage) Replay(name string) string {
@@ -156,6 +159,10 @@ func fakeOpenClaw(s Stage, args []string) {
 		s.fakeUpdater(args)
 	case is("update repair"), is("plugins update --all"):
 		s.logChange("openclaw", args)
+	case is("gateway install --force"):
+		s.logChange("openclaw", args)
+		write(s.Home(UnitFile), "[Service]\nExecStart="+s.Home(".npm-global/bin/node")+" "+s.Pkg("openclaw.mjs")+" gateway\n")
+		s.StartGateway()
 	case is("gateway restart"):
 		s.logChange("openclaw", args)
 		if !s.gatewayStarts() {
@@ -179,8 +186,16 @@ func fakeNPM() {
 		s.npmWithRegistry(os.Args[1:])
 		return
 	}
+	if slices.Contains(os.Args, "--offline") && !exists(s.Fake("npm-cache")) {
+		exitWith("npm error code ENOTCACHED")
+	}
 	s.logChange("npm", os.Args[1:])
-	s.Install(strings.TrimPrefix(os.Args[len(os.Args)-1], "openclaw@"))
+	installAt(rootOf(os.Args), strings.TrimPrefix(os.Args[len(os.Args)-1], "openclaw@"))
+}
+
+// rootOf is where npm installs the package, given its arguments.
+func rootOf(args []string) string {
+	return filepath.Join(args[slices.Index(args, "--prefix")+1], "lib/node_modules/openclaw")
 }
 
 // failing is what /readyz lists: the text of the file "failing", or the channel of a config with BadRoot.
@@ -207,7 +222,7 @@ func (s Stage) Probe(path string) (status int, body string) {
 	case path == "/readyz" && s.failing() != "" && !exists(s.Fake("in-grace")):
 		return unavailable, fmt.Sprintf(`{"ready":false,"failing":[%q],"uptimeMs":300000}`, s.failing())
 	case path == "/readyz":
-		return ok, `{"ready":true,"failing":[],"uptimeMs":5727}`
+		return ok, fmt.Sprintf(`{"ready":true,"failing":[],"uptimeMs":%d}`, time.Since(osutil.ModTime(s.Fake("gateway"))).Milliseconds())
 	case path == "/startupz" && !s.isOld():
 		return ok, fmt.Sprintf(`{"ok":true,"status":"started","version":%q,"uptimeMs":5813}`, version)
 	}

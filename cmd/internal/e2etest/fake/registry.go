@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -70,10 +71,14 @@ func (s Stage) unpack(r Release) {
 	must(0, os.RemoveAll(s.Pkg()))
 	write(s.Pkg("package.json"), r.manifest())
 	s.hold("swapping")
-	s.Install(r.Version)
-	write(s.Pkg("package.json"), r.manifest())
+	r.write(s.Pkg())
+}
+
+func (r Release) write(root string) {
+	installAt(root, r.Version)
+	write(filepath.Join(root, "package.json"), r.manifest())
 	if r.Crashes {
-		write(s.Pkg(GatewayChunk), Crash)
+		write(filepath.Join(root, GatewayChunk), Crash)
 	}
 }
 
@@ -107,6 +112,8 @@ func (s Stage) npmWithRegistry(args []string) {
 		s.logChange("npm", args)
 		s.beOnlyUpdater()
 		s.unpack(r)
+	case strings.HasPrefix(command, "install --global --prefix "):
+		r.write(rootOf(args))
 	default:
 		exitWith(fmt.Sprintf("the fake npm does not know %q", args))
 	}

@@ -57,6 +57,10 @@ func (s Stage) pluginCrashes() bool {
 func (s Stage) gatewayStarts() bool {
 	codeRuns := s.loads(CoreChunk) && s.loads(GatewayChunk) && !strings.Contains(read(s.Pkg(GatewayChunk)), Crash)
 	hostFails := exists(s.Fake("cannot-start")) || os.Remove(s.Fake("fails-once")) == nil
+	if lock := s.State("tmp/openclaw-0/gateway.1.lock"); exists(lock) {
+		write(s.State("logs/stability/openclaw-stability-1.json"), `{"error":{"message":"GatewayLockError: gateway already running"}}`)
+		return false
+	}
 	if os.Rename(s.Fake("fails-twice"), s.Fake("fails-once")) == nil || hostFails || strings.Contains(read(s.Config()), Fatal) {
 		return false
 	}
@@ -65,8 +69,8 @@ func (s Stage) gatewayStarts() bool {
 
 // unitRuns reports whether the Node and the script that the unit names exist.
 func (s Stage) unitRuns() bool {
-	_, rest, _ := strings.Cut(read(s.Home(UnitFile)), "ExecStart=")
-	command := strings.Fields(rest)
+	text := read(s.Home(UnitFile)) + read(s.Home(UnitFile+".d/override.conf"))
+	command := strings.Fields(strings.TrimPrefix(text[max(0, strings.LastIndex(text, "ExecStart=")):], "ExecStart="))
 	return len(command) >= 3 && exists(command[0]) && exists(command[1]) && command[2] == "gateway"
 }
 
@@ -111,6 +115,9 @@ func fakeSystemctl() {
 	case verb == "show" && !exists(s.Home(UnitFile)):
 		fmt.Println("LoadState=not-found\nResult=success\nExecMainStatus=0")
 	case verb == "show":
+		if pid := read(s.Fake("pid-of-gateway")); read("/proc/"+pid+"/stat") != "" && pid != "" && read("/proc/"+pid+"/cmdline") != "" {
+			fmt.Println("MainPID=" + pid)
+		}
 		fmt.Printf("LoadState=loaded\nResult=exit-code\nExecMainStatus=%d\n", s.exitStatus())
 	case !isLoaded:
 		exitWith(fmt.Sprintf("Failed to %s: Unit %s not loaded.", verb, args[len(args)-1]))
@@ -119,6 +126,9 @@ func fakeSystemctl() {
 	case verb == "reset-failed":
 	case verb == "stop":
 		s.logChange("systemctl", args[1:2])
+		for pid := read(s.Fake("pid-of-gateway")); pid != "" && read("/proc/"+pid+"/cmdline") != ""; {
+			time.Sleep(20 * time.Millisecond) // the drain
+		}
 		write(s.Fake("gateway"), "")
 		if state != "failed" {
 			write(s.Fake("service"), "inactive")

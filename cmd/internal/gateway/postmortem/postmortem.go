@@ -147,7 +147,7 @@ func (s *pass) look(ctx context.Context) (due []Probe, err error) {
 func (s *pass) stamp() string {
 	stamp := s.in.StateStamp() + osutil.Stamp(s.in.ConfigPath, s.Home.Path("config.json5"))
 	for _, key := range s.memory.Keys {
-		stamp += s.in.AgentDatabase(key).Stamp()
+		stamp += s.in.AgentDatabase(key).SessionsStamp()
 	}
 	var latest int64
 	for _, a := range s.aborts {

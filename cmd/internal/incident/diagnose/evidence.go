@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"path/filepath"
 	"strings"
@@ -37,6 +38,8 @@ type evidence struct {
 	lastStart      []openclaw.Account // only if the Gateway has died
 	plugins        []string           // the enabled ones that lastStart points at
 	leftovers      []string
+	isHung         bool
+	newDropIn      string // the last of the service's that has not served
 	lostProgram    string // the launcher, if it is gone
 
 	// unproven means that the package came lately, and has not been seen to serve.
@@ -58,6 +61,9 @@ type Files struct {
 	otherBuild     bool
 	newerServed    bool
 }
+
+// HasZeroed reports files of the package that hold only zeros.
+func (f Files) HasZeroed() bool { return len(f.damage.Zeroed) > 0 }
 
 // ReadFiles compares with the newest snapshot, unless d is such a comparison already.
 // Without readsState, it reads only the schema versions of the databases.
@@ -117,13 +123,19 @@ func (i Installation) gatherEvidence(ctx context.Context, inc incident.Incident,
 
 	state, _ := in.ReadState(ctx) // a damaged database holds no evidence
 	installed := program.Installed()
-	e.replaced = i.replacedVersion(inc, files, e.install.Version)
+	e.replaced = i.ReplacedVersion(inc, files.snapshot, e.install.Version)
 	e.install.Previous, e.install.Snapshot = e.replaced, files.snapshot.ID != ""
 	isFresh := now.Sub(installed) < freshInstall && files.snapshot.ID == ""
 	e.unproven = (files.otherBuild || isFresh) && !files.newerServed && !i.View.Served(state).After(installed)
 
 	if !report.IsDown() {
 		return e
+	}
+	e.isHung = in.IsHung()
+	for _, path := range e.service.DropIns {
+		if written := osutil.ModTime(path); written.After(i.View.Served(state)) && !files.snapshot.Holds(path, written) {
+			e.newDropIn = in.Excerpt(path, maxEvidence)
+		}
 	}
 	err := in.Gateway().Ready(ctx)
 	e.answers, e.foreignAnswers = err == nil || errors.Is(err, openclaw.ErrNotReady), errors.Is(err, openclaw.ErrForeign)
@@ -137,9 +149,15 @@ func (i Installation) gatherEvidence(ctx context.Context, inc incident.Incident,
 	return e
 }
 
-// replacedVersion is the version that was there before the installed one, or "" if none is known.
-func (i Installation) replacedVersion(inc incident.Incident, files Files, installed string) string {
-	candidates := []string{files.snapshot.Version, inc.Baseline, i.View.Version}
+// ReplacedVersion is the version that was there before the installed one, or "" if none is known.
+func (i Installation) ReplacedVersion(inc incident.Incident, snap snapshot.Snapshot, installed string) string {
+	candidates := []string{snap.Version, inc.Baseline, i.View.Version}
+	for _, run := range i.View.Runs {
+		var before openclaw.Build
+		_ = json.Unmarshal(run.Before, &before) // a run may name none
+		candidates = append(candidates, before.Version)
+	}
+	candidates = append(candidates, i.View.In.Config().WrittenBy())
 	for _, dir := range i.View.Program.Backups() {
 		candidates = append(candidates, openclaw.Program{Root: dir}.Package().Version)
 	}

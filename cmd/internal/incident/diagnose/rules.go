@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
@@ -19,8 +20,8 @@ const maxEvidence = 300
 // those that it brings about, and what only could be the cause comes last.
 func nameCause(e evidence) cause.Diagnosis {
 	for _, rule := range []func() *cause.Diagnosis{
-		e.byHost, e.byLostFiles, e.byDatabases, e.byDefinition, e.byChecks, e.byPort, e.byPlugin, e.byLastStart,
-		e.byConfig, e.byChangedFiles, e.byExit, e.byRelease, e.byManager,
+		e.byHost, e.byHang, e.byTurns, e.byLostFiles, e.byDatabases, e.byDropIn, e.byDefinition, e.byChecks, e.byPort, e.byPlugin, e.byLastStart,
+		e.byConfig, e.byChangedFiles, e.byExit, e.byRelease, e.blameDropIn, e.byManager,
 	} {
 		if d := rule(); d != nil {
 			return *d
@@ -52,6 +53,56 @@ func (e evidence) byHost() *cause.Diagnosis {
 		}
 	}
 	return nil
+}
+
+func (e evidence) byHang() *cause.Diagnosis {
+	detail := e.report.Of(check.Gateway).Detail
+	switch {
+	case !e.report.IsDown():
+	case e.isHung:
+		return e.name(cause.GatewayHung, openclaw.ErrHung.Error())
+	case strings.HasPrefix(detail, openclaw.ErrSlow.Error()):
+		return e.name(cause.SlowStart, detail)
+	}
+	return nil
+}
+
+// byTurns goes by the turns' own errors.
+func (e evidence) byTurns() *cause.Diagnosis {
+	if !e.report.IsUnanswered() {
+		return nil
+	}
+	said := e.report.Of(check.Turns).Detail
+	d := cause.Diagnose(openclaw.Failure{Kind: openclaw.Unanswered, Error: said}, e.install)
+	if d.Cause != cause.ModelAuth && cause.BlamesProvider(said) {
+		d := e.name(cause.TurnsFailing, said)
+		d.Summary, d.Who = "The model's provider is down, cannot be reached, or limits its use.", cause.Person
+		d.Next = []string{"# Wait, or look at the provider's status page and your quota. No restart or restore would help."}
+		return d
+	}
+	return cmp.Or(e.trust(d, ""), e.name(cause.TurnsFailing, said))
+}
+
+// byDropIn needs a service that systemd cannot run, or a death that nothing else explains.
+func (e evidence) byDropIn() *cause.Diagnosis {
+	s := e.service
+	status, _ := strconv.Atoi(s.ExitStatus)
+	const firstOfSystemd, badOption = 200, 9 // the statuses of a process that systemd could not set up, and of Node
+	cannotRun := s.LoadState == "bad-setting" || s.GoneNode+s.GoneScript != "" || status >= firstOfSystemd || status == badOption
+	if !cannotRun {
+		return nil
+	}
+	return e.blameDropIn()
+}
+
+func (e evidence) blameDropIn() *cause.Diagnosis {
+	if e.newDropIn == "" || !e.report.IsDown() || (!e.service.Died() && e.service.LoadState != "bad-setting") {
+		return nil
+	}
+	d := e.name(cause.ServiceNotLoaded, e.newDropIn+" was written after the Gateway last worked")
+	d.Summary, d.Who = "A drop-in keeps the Gateway's service from starting.", cause.Mixed
+	d.Next = []string{"# Correct " + e.newDropIn + ", or move it away.", e.install.Address().Command("repair", "--restore")}
+	return d
 }
 
 func (e evidence) byLostFiles() *cause.Diagnosis {

@@ -2,6 +2,7 @@ package intake
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -19,100 +20,142 @@ type patrolMemory struct {
 	Reported  bool      `json:"reported,omitempty"` // that series has an incident
 	Unsure    bool      `json:"unsure,omitempty"`   // it may have had one before the journal was lost
 
+	Ready    time.Time     `json:"ready,omitzero"`  // when the last Gateway to be ready was first seen so
 	Served   time.Time     `json:"served,omitzero"` // the start of the last Gateway that was seen to work for minutes
 	Channels channelMemory `json:"channels,omitzero"`
+	Turns    turnsMemory   `json:"turns,omitzero"`
 }
 
-// Patrol looks for the outages that leave no record: a Gateway that is meant to
-// run and has been down or degraded for a while, and a CLI that no longer starts since
-// its package changed. It probes and may start a process, so it is not part of Run.
+// A patrol is one round.
+type patrol struct {
+	Intake
+	*View
+	patrolMemory
+	status openclaw.GatewayStatus
+	now    time.Time
+}
+
+// Patrol looks for the outages that leave no record: a Gateway that is meant to run and is dead, hung, degraded
+// or unanswering, and a CLI that no longer starts since its package changed.
+// It probes, and may wait or start a process, so it is not part of Run.
 func (i Intake) Patrol(ctx context.Context, v *View) error {
 	if v.Program.CLI == "" {
 		return nil // only an installation that was located can fail
 	}
-	before := v.patrol
-	after, now := before, time.Now()
-
-	var down error
-	var status openclaw.GatewayStatus
-	if expected := v.Gateway(ctx); expected.Running && !expected.Unsure {
-		status = v.In.Gateway().Readiness(ctx)
-		if down = status.Down; down == nil {
-			after.Channels = before.Channels.next(status, v.InstallStamp(), now)
-			i.watchConfig(ctx, v)
-		}
-		// The probe's own delay makes one start look like many.
-		started := now.Add(-status.Uptime).UTC()
-		if status.Uptime >= statedb.StableAfter && len(status.FailingChannels) == 0 && started.Sub(after.Served).Abs() > time.Minute {
-			after.Served = started
+	p := &patrol{Intake: i, View: v, patrolMemory: v.patrol, now: time.Now()}
+	expected := v.Gateway(ctx)
+	if expected.Running && !expected.Unsure {
+		if p.status = v.In.Gateway().Readiness(ctx); p.status.Down == nil {
+			p.noteServing(ctx)
 		}
 	}
-	if down == nil || i.checkedReady(v, after.DownSince, now) {
-		after.DownSince, after.Reported, after.Unsure = time.Time{}, false, false
+	if p.status.Down == nil || p.checkedReady() {
+		p.patrolMemory.DownSince, p.Reported, p.Unsure = time.Time{}, false, false
 	}
-	if down != nil && (after.DownSince.IsZero() || after.DownSince.After(now)) {
-		after.DownSince = now.UTC()
-	}
-	limit := i.Home.Config.Checks.Outage.Duration()
-	overdue := down != nil && !after.Reported && now.Sub(after.DownSince) >= limit
-	stamp := v.Program.Stamp()
-	// A package seen for the first time is only tried if it is visibly incomplete.
-	if after.Package == "" && !check.MissingFiles(ctx, v.In, v.Program) {
-		after.Package = stamp
+	if since := p.patrolMemory.DownSince; p.status.Down != nil && (since.IsZero() || since.After(p.now)) {
+		p.patrolMemory.DownSince = p.now.UTC()
 	}
 
 	var found *sighting
-	if (overdue || after.Package != stamp) && i.undisturbed(ctx, v) {
-		failure, failing := openclaw.Failure{Kind: openclaw.Outage}, check.Gateway
-		if after.Package != stamp {
-			after.Package = stamp
-			request := check.Request{In: v.In, Program: v.Program, Limit: i.Home.Config.Checks.Timeout.Duration()}
-			if report := check.Run(ctx, request); report.Fails(check.CLI) {
-				failure.Error, failing = "The openclaw command no longer starts since its package changed.", check.CLI
-				failure.Result.Steps = []openclaw.Step{{Name: "openclaw", StderrTail: report.Of(check.CLI).Detail}}
-			}
-			if v.Program.Stamp() != stamp {
-				return nil // an install is still under way
-			}
-		}
-		if overdue && failure.Error == "" {
-			after.Reported = true
-			failure.Error = fmt.Sprintf("The Gateway is meant to be running, and has not been ready for over %s: %v", limit, down)
-			failure.Result.Steps = outageEvidence(ctx, v)
-		}
-		if failure.Error != "" && !i.alreadyKnown(v, failing) {
-			found = new(outage(failure, now))
+	for _, look := range []func(context.Context) (openclaw.Failure, check.Name){p.isDown, p.cliFails, p.channelFails, p.turnsFail} {
+		if failure, failing := look(ctx); failure.Error != "" && !p.alreadyKnown(failing) {
+			found = new(outage(failure, time.Now()))
+			break
 		}
 	}
-	if found == nil && status.Degradation() != "" && after.Channels.isOverdue(limit, now) && i.undisturbed(ctx, v) {
-		if after.Channels.Reported = true; !i.alreadyKnown(v, check.Channels) {
-			found = new(outage(openclaw.Failure{Kind: openclaw.Degraded, Error: check.Degraded(status)}, now))
-		}
-	}
-	if after == before || ctx.Err() != nil {
+	if p.patrolMemory == v.patrol && found == nil || ctx.Err() != nil {
 		return nil
 	}
-	_, err := i.withPass(ctx, v.In, func(p *pass) {
-		if p.journal.Patrol != before {
+	_, err := i.withPass(ctx, v.In, func(pass *pass) {
+		if pass.journal.Patrol != v.patrol {
 			return // another process got there first
 		}
-		if p.journal.Patrol = after; found != nil {
-			p.see(*found)
+		if pass.journal.Patrol = p.patrolMemory; found != nil {
+			pass.see(*found)
 		}
 	})
+	if err == nil {
+		v.patrol = p.patrolMemory
+	}
 	return err
+}
+
+func (p *patrol) noteServing(ctx context.Context) {
+	started := p.now.Add(-p.status.Uptime).UTC()
+	if started.After(p.Ready) || p.Ready.After(p.now) {
+		p.Ready = p.now.UTC()
+	}
+	p.Channels = p.Channels.next(p.status, p.InstallStamp(), p.now)
+	p.noteTurns(ctx, started)
+	p.watchConfig(ctx, p.View)
+	isWell := p.status.Uptime >= statedb.StableAfter && len(p.status.FailingChannels) == 0 && p.Turns.Trouble == ""
+	if isWell && started.Sub(p.patrolMemory.Served).Abs() > time.Minute { // the probe's own delay makes one start look like many
+		p.patrolMemory.Served = started
+	}
+}
+
+func (p *patrol) cliFails(ctx context.Context) (f openclaw.Failure, _ check.Name) {
+	stamp := p.Program.Stamp()
+	// A package seen for the first time is only tried if it is visibly incomplete.
+	if p.Package == "" && !check.MissingFiles(ctx, p.In, p.Program) {
+		p.Package = stamp
+	}
+	if p.Package == stamp || !p.undisturbed(ctx, p.View) {
+		return f, ""
+	}
+	report := check.Run(ctx, check.Request{In: p.In, Program: p.Program, Limit: p.Home.Config.Checks.Timeout.Duration()})
+	if p.Program.Stamp() != stamp {
+		return f, "" // an install is still under way
+	}
+	if p.Package = stamp; report.Fails(check.CLI) {
+		f.Kind, f.Error = openclaw.Outage, "The openclaw command no longer starts since its package changed."
+		f.Result.Steps = []openclaw.Step{{Name: "openclaw", StderrTail: report.Of(check.CLI).Detail}}
+	}
+	return f, check.CLI
+}
+
+func (p *patrol) isDown(ctx context.Context) (f openclaw.Failure, _ check.Name) {
+	if p.status.Down == nil || p.Reported || !p.undisturbed(ctx, p.View) {
+		return f, ""
+	}
+	verdict, limit := p.judgeOutage(ctx), p.Home.Config.Checks.Outage.Duration()
+	downFor := time.Since(p.patrolMemory.DownSince)
+	switch {
+	case verdict == nil:
+		p.patrolMemory.DownSince = time.Time{}
+	case errors.Is(verdict, openclaw.ErrStopped) && downFor < limit, errors.Is(verdict, openclaw.ErrSlow) && downFor < openclaw.StartCap:
+	case p.isBeingEdited(ctx), !p.undisturbed(ctx, p.View):
+	case errors.Is(verdict, openclaw.ErrDied), errors.Is(verdict, openclaw.ErrHung), errors.Is(verdict, openclaw.ErrSlow):
+		f.Error = fmt.Sprintf("The Gateway is meant to be running, and %v", verdict)
+	case p.now.Sub(p.patrolMemory.DownSince) >= limit:
+		f.Error = fmt.Sprintf("The Gateway is meant to be running, and has not been ready for over %s: %v", limit, verdict)
+	}
+	if p.Reported = f.Error != ""; p.Reported { // the incident's checks will try the CLI
+		f.Kind, f.Result.Steps, p.Package = openclaw.Outage, outageEvidence(ctx, p.View), p.Program.Stamp()
+	}
+	return f, check.Gateway
+}
+
+func (p *patrol) channelFails(ctx context.Context) (f openclaw.Failure, _ check.Name) {
+	limit := p.Home.Config.Checks.Outage.Duration()
+	if p.status.Degradation() == "" || !p.Channels.isOverdue(limit, p.now) || !p.undisturbed(ctx, p.View) {
+		return f, ""
+	}
+	p.Channels.Reported = true
+	return openclaw.Failure{Kind: openclaw.Degraded, Error: check.Degraded(p.status)}, check.Channels
 }
 
 // checkedReady reports that an incident's checks found the Gateway ready after a series of failed
 // probes began. That ends the series, though the Gateway may be down again by the next probe.
-func (i Intake) checkedReady(v *View, downSince, now time.Time) bool {
+func (p *patrol) checkedReady() bool {
+	downSince := p.patrolMemory.DownSince
 	if downSince.IsZero() {
 		return false
 	}
-	all, _ := incident.Open(i.Home).All(v.In.Name()) // the handoff reports a damaged item
+	all, _ := incident.Open(p.Home).All(p.In.Name()) // the handoff reports a damaged item
 	return slices.ContainsFunc(all, func(inc incident.Incident) bool {
 		r := inc.Report
-		return r != nil && r.Of(check.Gateway).Status == check.Pass && r.Time.After(downSince) && !r.Time.After(now)
+		return r != nil && r.Of(check.Gateway).Status == check.Pass && r.Time.After(downSince) && !r.Time.After(p.now)
 	})
 }
 
@@ -138,6 +181,9 @@ func outage(failure openclaw.Failure, now time.Time) sighting {
 // File makes an incident of checks that fail, for a user who asks for a repair.
 func (i Intake) File(ctx context.Context, v *View, failing check.Report) (incident.ID, error) {
 	found := outage(failing.Failure(), time.Now())
+	if failing.IsUnanswered() {
+		found.failure.Kind = openclaw.Unanswered
+	}
 	_, err := i.withPass(ctx, v.In, func(p *pass) { p.see(found) })
 	return incident.NewID(v.In.Name(), found.key), err
 }
@@ -154,12 +200,15 @@ func (i Intake) undisturbed(ctx context.Context, v *View) bool {
 }
 
 // alreadyKnown reports an open incident that has seen this check fail, or has yet to be checked.
-func (i Intake) alreadyKnown(v *View, failing check.Name) bool {
-	open, _ := incident.Open(i.Home).Unsettled(v.In.Name()) // the handoff reports a damaged item
+func (p *patrol) alreadyKnown(failing check.Name) bool {
+	open, _ := incident.Open(p.Home).Unsettled(p.In.Name()) // the handoff reports a damaged item
 	return slices.ContainsFunc(open, func(inc incident.Incident) bool {
 		// One that passed since its attempt has none left for a new outage.
 		last := inc.LastAttempt()
 		recovered := inc.State == incident.HandedOff && !inc.MayAttempt() && last.Checked
+		if failing == check.Turns {
+			return inc.Failure.Kind == openclaw.Unanswered
+		}
 		return inc.Report == nil || (inc.Report.Of(failing).Status == check.Fail && !recovered)
 	})
 }

@@ -97,6 +97,7 @@ func Blank(h *home.Home, in *openclaw.Installation) *View {
 func (p *pass) view() *View { return newView(p.Home, p.in, p.journal.memory) }
 
 func newView(h *home.Home, in *openclaw.Installation, m memory) *View {
+	in.SawReady(m.Patrol.Ready)
 	return &View{
 		In: in, Program: in.Locate(m.Program), Version: m.Version, Runs: m.Runs, LastBoot: m.LastBoot, Newest: m.Newest,
 		Warnings: slices.Sorted(maps.Values(m.Warnings)), unreadable: m.Unreadable, patrol: m.Patrol, claims: h.Claims,

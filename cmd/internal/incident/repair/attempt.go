@@ -15,6 +15,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/change/remedy"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/harmless"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/mend"
@@ -46,7 +47,7 @@ type attempt struct {
 // prepareAttempt asks whoever is at the terminal, and keeps other homes off the installation. It then decides anew.
 func (h *repairRun) prepareAttempt(ctx context.Context, first step) (step, error) {
 	// With --restore, nobody is asked about an agent until the remedies have failed.
-	if needsAgent := first.action == runAgent; needsAgent || (!h.options.Restore && h.mustAsk()) {
+	if needsAgent := first.action == runAgent; needsAgent || (!h.options.Restore && !h.repeats && h.mustAsk()) {
 		switch why := h.readyAgent(ctx, needsAgent); {
 		case why == declinedAgent && ctx.Err() == nil:
 			// This stands until a retry, so that a later silence cannot overrule it.
@@ -83,6 +84,11 @@ func (h *repairRun) runAttempt(ctx context.Context, first step) error {
 	if err != nil {
 		h.fault = h.View.In.Excerpt(err.Error(), 300)
 		return h.conclude(ctx, do(handOff).because(configNotCopied))
+	}
+	if h.repeats {
+		if err := cmp.Or(h.apply(incident.Requeue, "the Gateway is still down"), h.start()); err != nil {
+			return err
+		}
 	}
 	// Nothing launches until the count is durable, so a crash earns no extra attempt.
 	if err := h.Lease.CountAttempt(ctx); err != nil {
@@ -141,7 +147,9 @@ func (h *repairRun) work(ctx context.Context, next step) (why reason, err error)
 
 // applyPlan returns an error only if the attempt cannot go on.
 func (h *repairRun) applyPlan(ctx context.Context, plan remedy.Plan) error {
-	done, err := h.Apply(ctx, plan, change.Terms{Start: whyNoRestart(h.facts) == none, Limit: commandLimit})
+	done, err := h.Apply(ctx, plan, change.Terms{
+		Start: whyNoRestart(h.facts) == none, Limit: commandLimit, Blameless: h.inc.Diagnosis.Cause == cause.SlowStart,
+	})
 	if errors.Is(err, tree.ErrDamaged) && done.Snapshot != "" {
 		h.damaged = append(h.damaged, done.Snapshot) // an older copy may do
 	}
@@ -248,6 +256,9 @@ func (h *repairRun) endAttempt(why reason, checked bool) error {
 		reason, nextStep := how+"; "+inc.Report.Summary(), h.nextStep(why)
 		if nextStep != "" {
 			reason = inc.Report.Summary() + "; " + how
+		}
+		if h.repeats && h.taken.State == incident.Unrepaired && len(last.Restores) == 0 {
+			reason, nextStep = h.taken.Reason, h.taken.NextStep // it is no news
 		}
 		err := inc.Apply(incident.Fail, reason)
 		inc.NextStep = nextStep

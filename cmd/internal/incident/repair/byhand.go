@@ -88,7 +88,7 @@ func (r *Runner) RepairNow(ctx context.Context, id incident.ID) (inc incident.In
 	}
 	if id == "" {
 		req := w.CheckRequest(ctx, incident.Incident{})
-		req.Quick, req.Steady = true, w.steadyTime(ctx)
+		req.Quick, req.Turns, req.Steady, req.Patience = true, true, w.steadyTime(ctx), w.HangTime(ctx)
 		found, err := w.Check(ctx, req)
 		if err == nil && found.Quick && found.Status() != check.Fail {
 			req.Quick = false

@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -36,7 +37,7 @@ func (h *repairRun) runChecks(ctx context.Context, full bool) error {
 	}
 	req := h.CheckRequest(ctx, h.inc)
 	req.Memo, h.reused = &h.checks.memo, h.checks.memo.Used()
-	req.Patience = h.startingTime(req)
+	req.Patience = h.startingTime(ctx, req)
 	err := h.checkAndSave(ctx, req, full)
 	if err == nil && h.hasClaim {
 		// The checks take a while, in which an update may have begun or failed.
@@ -56,7 +57,7 @@ func (h *repairRun) checkAgain(ctx context.Context, full, mayBeStarting bool) er
 	}
 	req := h.RecheckRequest(ctx, h.inc, h.inc.LastAttempt().Version)
 	if mayBeStarting {
-		req.Patience = h.startingTime(req)
+		req.Patience = h.startingTime(ctx, req)
 		if h.gateway = h.gatewayFacts(ctx, h.inc, nil); whyNoRestart(h.facts) == none && !h.serviceStopped && !h.restartFollows() {
 			req.Patience = min(startupTime, req.Limit)
 		}
@@ -71,14 +72,24 @@ func (h *repairRun) checkAgain(ctx context.Context, full, mayBeStarting bool) er
 func (h *repairRun) restartFollows() bool { return h.inAttempt && h.config.Repair.Remedies }
 
 // startingTime is how much longer a Gateway that is seen to be starting may take.
-func (h *repairRun) startingTime(req check.Request) time.Duration {
+func (h *repairRun) startingTime(ctx context.Context, req check.Request) time.Duration {
 	switch boot := h.View.LastBoot; {
+	case h.View.In.IsHung():
+		return 0
 	case req.Gateway.Starting:
 		return min(startupTime, req.Limit)
 	case boot != nil && boot.Starting():
-		return min(startupTime-time.Since(boot.Started).Abs(), req.Limit)
+		return max(min(startupTime-time.Since(boot.Started).Abs(), req.Limit), h.HangTime(ctx))
 	}
-	return 0
+	return h.HangTime(ctx)
+}
+
+// HangTime is how long a Gateway whose process lives is watched for progress, before it counts as down.
+func (w *Worker) HangTime(ctx context.Context) time.Duration {
+	if w.View.In.IsHung() || w.CLI.GatewayProcess(ctx) == nil {
+		return 0
+	}
+	return min(20*time.Second, w.Home.Config.Checks.Timeout.Duration())
 }
 
 // checkAndSave stores the report and the prompt, and notes when to look again.
@@ -110,8 +121,16 @@ func (h *repairRun) checkAndSave(ctx context.Context, req check.Request, full bo
 	if err != nil {
 		return err
 	}
-	prompt := h.promptFor(ctx)
+	prompt, up := h.promptFor(ctx), report.Time
+	if !h.inAttempt && !h.inc.Down.IsZero() && !report.IsDown() { // it came back while nobody looked
+		up = time.Now().Add(-v.In.Gateway().Readiness(ctx).Uptime).UTC()
+	}
 	return h.change(func(inc *incident.Incident) (err error) {
+		if report.IsDown() {
+			inc.Down, inc.Up = cmp.Or(inc.Down, v.DownSince(), report.Time), time.Time{}
+		} else if !inc.Down.IsZero() && inc.Up.IsZero() && report.Of(check.Gateway).Status == check.Pass {
+			inc.Up = up
+		}
 		inc.Report, inc.Update = &report, completion(*inc, report.Version, v.Runs)
 		inc.Recheck = h.nextRecheck(inc.Recheck, stamp, time.Now().UTC())
 		h.prompt, err = prompt.Save(h.store, inc)
@@ -126,7 +145,7 @@ func (h *repairRun) promptFor(ctx context.Context) incident.Prompt {
 
 // nextRecheck is what isDue will compare with, after checks on this stamp.
 func (f facts) nextRecheck(last incident.Recheck, stamp string, now time.Time) incident.Recheck {
-	next := incident.Recheck{InstallStamp: stamp, Terms: last.Terms, Last: now}
+	next := incident.Recheck{InstallStamp: stamp, Terms: last.Terms, Last: now, HostCleared: f.hostCleared}
 	if last.InstallStamp == stamp {
 		next.Count = last.Count + 1
 	}

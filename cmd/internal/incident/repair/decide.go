@@ -87,6 +87,8 @@ func decide(f facts) step {
 	switch {
 	case f.inAttempt:
 		return decideInAttempt(f)
+	case f.repeats && f.hasClaim && !f.passes():
+		return decideRepeat(f)
 	case !f.hasClaim:
 		return decideWithoutClaim(f)
 	case f.isBusy():
@@ -122,6 +124,14 @@ func decideWithoutClaim(f facts) step {
 	return do(handOff).because(why)
 }
 
+// decideRepeat leaves the incident as it stands, unless there is a plan.
+func decideRepeat(f facts) step {
+	if next := choose(f); whyNoAttempt(f) == none && !f.isBusy() && next.action != endAttempt {
+		return next
+	}
+	return do(leave)
+}
+
 // decideInAttempt ends with the agent, but for a restart that the agent had no way to make.
 func decideInAttempt(f facts) step {
 	report := f.inc.Report
@@ -142,12 +152,14 @@ func decideInAttempt(f facts) step {
 // choose picks a plan or else the agent. It gives up only once the slow checks have run.
 func choose(f facts) step {
 	switch plan, found := f.nextPlan(); {
+	case found && f.beingEdited && !f.inAttempt && len(plan.Rewrite.Drafts) > 0:
+		return do(wait).because(stillEditing)
 	case found && !plan.Lint:
 		return step{action: apply, plan: plan}
 	case f.inc.Report.Quick:
 		return do(checkFully)
-	case whyNoAgent(f) != none:
-		return do(endAttempt).because(whyNoAgent(f))
+	case whyNoLaunch(f) != none:
+		return do(endAttempt).because(whyNoLaunch(f))
 	}
 	return do(runAgent)
 }
@@ -161,9 +173,10 @@ func (f facts) nextPlan() (remedy.Plan, bool) {
 		s.Allowed &^= remedy.Restore | remedy.State
 	}
 	if f.config.Repair.Remedies && whyNoAgent(f) == none {
-		if s.Allowed |= remedy.Repair; f.config.Repair.Reinstall {
-			s.Allowed |= remedy.Network
-		}
+		s.Allowed |= remedy.Repair
+	}
+	if s.Allowed != 0 && (f.config.Repair.Reinstall || f.options.ByHand) {
+		s.Allowed |= remedy.Network
 	}
 	return remedy.Next(s)
 }

@@ -109,8 +109,7 @@ var restorePolicy = []row{
 		handedOffAs(cannotRestart)},
 	{"the Gateway serves, with --no-restart", all(fileGone, failing(check.CLI), noRestart,
 		func(f *facts) { f.gateway.answers = true }), handedOffAs(cannotStop)},
-	{"a release keeps coming back", all(newRelease, attemptedAgo(0), attemptedAgo(0), attemptedAgo(0)),
-		handedOffAs(tooManyAttempts)},
+	{"a release keeps coming back", all(newRelease, agentsSpent, after(fixStart)), fixing(fixVersion)},
 	{"a step fits, whoever the cause was for", all(fileGone, func(f *facts) { f.inc.Diagnosis.Who = cause.Person }),
 		fixing(fixFiles)},
 

@@ -14,6 +14,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/mend"
+	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
 
 // A given changes the facts of a fresh invalid-config failure, seen by once --repair.
@@ -62,9 +63,7 @@ func pastAttempt(a incident.Attempt) given {
 	return func(f *facts) { f.inc.Attempts = append(f.inc.Attempts, a) }
 }
 
-func attemptedAgo(ago time.Duration) given {
-	return func(f *facts) { claimed(claims.Claim{State: claims.Released, Attempted: f.now.Add(-ago)})(f) }
-}
+func downFor(d time.Duration) given { return func(f *facts) { f.inc.Down = f.now.Add(-d) } }
 
 func checkedAgo(ago time.Duration) given {
 	return func(f *facts) {
@@ -84,11 +83,14 @@ var (
 	healthy             = report(check.Pass)
 	fenced              = claimed(claims.Claim{ID: "fence", State: claims.Fenced})
 
-	updating   given = func(f *facts) { f.updater = &openclaw.Busy{Live: true} }
-	newer      given = func(f *facts) { f.newest = intake.Newest{ID: "new", Time: f.now} }
-	noRepair   given = func(f *facts) { f.options.Repair = false }
-	noRemedies given = func(f *facts) { f.config.Repair.Remedies = false }
-	agentRan   given = func(f *facts) { f.inc.LastAttempt().Agent, f.found.Steps = "claude", nil }
+	stillDown = all(gatewayDown, state(incident.Unrepaired), pastAttempt(incident.Attempt{Checked: true}), func(f *facts) { f.repeats = true })
+
+	agentsSpent given = func(f *facts) { f.launches = maxLaunches }
+	updating    given = func(f *facts) { f.updater = &openclaw.Busy{Live: true} }
+	newer       given = func(f *facts) { f.newest = intake.Newest{ID: "new", Time: f.now} }
+	noRepair    given = func(f *facts) { f.options.Repair = false }
+	noRemedies  given = func(f *facts) { f.config.Repair.Remedies = false }
+	agentRan    given = func(f *facts) { f.inc.LastAttempt().Agent, f.found.Steps = "claude", nil }
 )
 
 func diagnosed(id cause.ID) given { return func(f *facts) { f.inc.Diagnosis.Cause = id } }
@@ -113,6 +115,11 @@ var holdPolicy = []row{
 	{"an hour passed since the handoff", all(handedOff, checkedAgo(time.Hour)), do(goOn)},
 	{"the installation changed", all(handedOff, func(f *facts) { f.stamp = "new" }), do(goOn)},
 	{"the repair's settings changed", all(handedOff, func(f *facts) { f.settingsHash = "new" }), do(goOn)},
+	{"it has stayed down for as long again", all(stillDown, checkedAgo(2*time.Minute), downFor(4*time.Minute)), do(goOn)},
+	{"it has not yet", all(stillDown, checkedAgo(2*time.Minute), downFor(5*time.Minute)), do(leave)},
+	{"it has been down for days, and an hour passed", all(stillDown, checkedAgo(time.Hour), downFor(72*time.Hour),
+		func(f *facts) { f.inc.Recheck.Count = 5 }), do(goOn)},
+	{"its port was freed", all(stillDown, checkedAgo(0), func(f *facts) { f.hostCleared = true }), do(goOn)},
 	{"its fence was lifted", all(handedOff, func(f *facts) { f.blockerLifted = true }), do(goOn)},
 }
 
@@ -162,10 +169,13 @@ var repairPolicy = []row{
 	{"it is a day old", all(broken, func(f *facts) { f.inc.Time = f.now.Add(-attemptWindow) }), handedOffAs(tooOld)},
 	{"it is a day ahead", all(broken, func(f *facts) { f.inc.Time = f.now.Add(attemptWindow) }),
 		handedOffAs(datedAhead)},
-	{"there were three attempts today", all(broken, attemptedAgo(0), attemptedAgo(time.Hour), attemptedAgo(-time.Hour)),
-		handedOffAs(tooManyAttempts)},
-	{"one of the three was yesterday", all(broken, attemptedAgo(0), attemptedAgo(0), attemptedAgo(attemptWindow)),
-		fixing(fixDoctor)},
+	{"agents had three attempts today", all(broken, noRemedies, agentsSpent), handedOffAs(tooManyAttempts)},
+	{"they had, and a remedy fits", all(broken, agentsSpent), fixing(fixDoctor)},
+	{"they had, and a person asks", all(broken, noRemedies, agentsSpent, func(f *facts) { f.options.ByHand = true }), do(runAgent)},
+	{"the Gateway stays down after its attempt", stillDown, fixing(fixStart)},
+	{"it does, and only an agent is left", all(stillDown, noRemedies), do(leave)},
+	{"it does, and Doctor has been tried", all(stillDown, broken, state(incident.Unrepaired),
+		func(f *facts) { f.found.Earlier = []snapshot.Restore{{Plan: fixDoctor.What}} }), do(leave)},
 	{"no check is known to fail", all(withClaim, report(check.Unknown, check.Doctor)), handedOffAs(noKnownFault)},
 	{"what fails now needs a person", all(broken, func(f *facts) { f.shown.Who = cause.Person }),
 		handedOffAs(checksNeedPerson)},
@@ -183,7 +193,9 @@ var repairPolicy = []row{
 	{"the Gateway is down", all(gatewayDown, attempting), fixing(fixStart)},
 	{"the CLI does not load", all(broken, attempting, failing(check.CLI)), do(runAgent)},
 	{"files are missing, and a reinstall is allowed", all(broken, attempting, failing(check.CLI),
-		shows(cause.MissingModule), func(f *facts) { f.config.Repair.Reinstall, f.found.Reinstall = true, remedy.Command{"npm"} }), fixing(remedy.Plan{What: "run npm"})},
+		shows(cause.MissingModule), func(f *facts) {
+			f.config.Repair.Reinstall, f.found.Installs = true, remedy.Installs{Version: "1", InPlace: remedy.Command{"pnpm"}}
+		}), fixing(remedy.Plan{What: "reinstall 1"})},
 	{"the remedy worked", all(remediesSpent, healthy), do(endAttempt)},
 	{"the config is mended, and the Gateway down", all(remediesSpent, failing(check.Gateway), func(f *facts) { f.found.Config.Fault = "" }),
 		fixing(fixStart)},

@@ -166,7 +166,7 @@ func TestStateThatANewerVersionServedStays(t *testing.T) {
 	wantVersion(w, nextVersion)
 }
 
-func TestWeDoNotTakeTurnsWithAutoUpdateForEver(t *testing.T) {
+func TestSuccessfulRepairsLockOutNoOther(t *testing.T) {
 	e2etest.SkipIfShort(t)
 	t.Parallel()
 	w := withSnapshot(t)
@@ -175,7 +175,7 @@ func TestWeDoNotTakeTurnsWithAutoUpdateForEver(t *testing.T) {
 		w.Run("once", "--restore")
 	}
 	e2etest.WantText(t, advice(w, w.Incidents()[1].ID), "update.auto.enabled false", nextVersion+" has now been rolled back 3 times")
-	w.Want(incident.HandedOff, 0, "3 attempts in 24 hours")
+	w.Want(incident.Repaired, 1, "went back from "+nextVersion)
 }
 
 func TestOpenClawsOwnCopiesServeWithNoSnapshot(t *testing.T) {

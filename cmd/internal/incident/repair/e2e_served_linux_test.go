@@ -25,10 +25,7 @@ func restoreTwice(w *e2etest.World) { w.Run("once", "--restore"); w.Run("once", 
 
 // serve has a Gateway start on files that were written an hour ago, and be seen to work.
 func serve(w *e2etest.World, paths ...string) {
-	written := time.Now().Add(-time.Hour)
-	for _, path := range paths {
-		e2etest.Must(0, os.Chtimes(path, written, written))
-	}
+	backdate(paths...)
 	w.StartGateway()
 	e2etest.Write(w.Fake("uptime"), "1800000")
 	w.Run("once", "--restore")

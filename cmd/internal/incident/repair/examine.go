@@ -29,13 +29,14 @@ func Examine(
 	view := intake.Now(ctx, h, in)
 	w := NewWorker(h, view, tell)
 	req := w.CheckRequest(ctx, incident.Incident{})
-	req.Channels, req.Tolerated = true, nil
+	req.Channels, req.Turns, req.Tolerated = true, true, nil
 	e := Examination{Report: check.RunQuick(ctx, req)}
 	if ctx.Err() != nil {
 		return e, context.Cause(ctx)
 	}
 	onQuick(e.Report)
 	if !quickOnly {
+		req.Patience = w.HangTime(ctx)
 		if req.Steady = w.steadyTime(ctx); e.Report.Of(check.Gateway).Status == check.Pass {
 			req.Gateway = check.Expectation{Running: true}
 		}

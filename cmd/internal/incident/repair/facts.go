@@ -29,6 +29,10 @@ type facts struct {
 	pausedUntil   time.Time // zero unless the user paused us
 	insideAgent   string    // the variable which shows that an agent started us
 
+	hostCleared bool      // the incident's cause was the machine's, and has gone
+	answered    time.Time // the last turn that was
+	repeats     bool      // this run may make a further attempt on an outage; see mayRepeat
+
 	// Gathered once the incident is due.
 	claims     []claims.Claim // the installation's recent ones, ours aside
 	updater    *openclaw.Busy // OpenClaw's own update or triage, if it may be at work
@@ -37,10 +41,12 @@ type facts struct {
 	inAttempt  bool
 
 	// Gathered after each run of the checks.
-	gateway   gatewayFacts
-	shown     cause.Diagnosis  // of what the checks show now
-	found     remedy.Situation // what was read; see situation
-	copyError string           // why a snapshot could not be used
+	gateway     gatewayFacts
+	shown       cause.Diagnosis  // of what the checks show now
+	found       remedy.Situation // what was read; see situation
+	copyError   string           // why a snapshot could not be used
+	launches    int              // of agents, in the last day
+	beingEdited bool             // the config, since the incident began
 	// What the user may have meant.
 	uninstalled, restoreUndone bool
 }
@@ -55,7 +61,9 @@ const (
 func (f facts) isDue() bool {
 	last := f.inc.Recheck
 	switch {
-	case !f.inc.NeedsUser(), f.isSuperseded(), last.InstallStamp != f.stamp, f.blockerLifted, f.gainedConsent():
+	case !f.inc.NeedsUser(), f.isSuperseded(), last.InstallStamp != f.stamp, f.blockerLifted, f.gainedConsent(), f.isRepeatDue():
+		return true
+	case f.inc.Failure.Kind == openclaw.Unanswered && f.answered.After(last.Last):
 		return true
 	case f.now.Sub(last.Last).Abs() >= min(firstRecheck<<min(last.Count, 8), lastRecheck):
 		return true
@@ -107,17 +115,6 @@ func (f facts) blocker() *claims.ConflictError { return f.openClaim(false) }
 
 // isBusy reports that another process is verifiably at work on the installation.
 func (f facts) isBusy() bool { return f.liveClaim() != nil || (f.updater != nil && f.updater.Live) }
-
-// recentAttempts counts on either side of now, as the clock may have been set back.
-func (f facts) recentAttempts() int {
-	n := 0
-	for _, c := range f.claims {
-		if !c.Attempted.IsZero() && f.now.Sub(c.Attempted).Abs() < attemptWindow {
-			n++
-		}
-	}
-	return n
-}
 
 // unrecordedAttempts are counted in the claims, which are the authority, and missing from the incident.
 func (f facts) unrecordedAttempts() (missing []incident.Attempt) {

@@ -25,6 +25,7 @@ func (h *repairRun) gather(ctx context.Context) error {
 	}
 	f.insideAgent, _ = agent.Inside(in.Env.Get)
 	f.settingsHash = h.repairSettingsHash()
+	f.answered, f.hostCleared = h.View.Answered(), (f.mayRepeat() || f.inAttempt) && h.isHostCleared(ctx)
 	if f.wantsRepair() && h.inc.Recheck.Blocker != "" && !f.isDue() {
 		f.blockerLifted = h.isLifted(ctx, h.inc.Recheck.Blocker)
 	}

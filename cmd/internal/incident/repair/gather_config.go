@@ -60,6 +60,16 @@ func (h *repairRun) judgeConfig(ctx context.Context, d *snapshot.Difference) rem
 			}
 		}
 	}
+	// With no copy of ours, the version before gets OpenClaw's own last config that it wrote.
+	previous := h.found.Installs.Previous
+	if live, err := os.ReadFile(in.ConfigPath); err == nil && !hasSnapshot && c.Carried.Drafts == nil && openclaw.IsBefore(previous, in.Config().WrittenBy()) {
+		for _, older := range h.copiesOf(in.ConfigPath) {
+			if !openclaw.IsBefore(previous, in.WithDrafts(map[string][]byte{in.ConfigPath: older}).Config().WrittenBy()) {
+				c.Carried.Drafts = []mend.Draft{{Path: in.ConfigPath, Over: live, Text: mend.Carry(older, live)}}
+				break
+			}
+		}
+	}
 	return c
 }
 

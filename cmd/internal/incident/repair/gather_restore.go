@@ -10,6 +10,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/change/remedy"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
@@ -61,14 +62,34 @@ func (h *repairRun) gatherFindings(ctx context.Context) error {
 		s.ServiceRemoved, h.uninstalled, h.restoreUndone = h.serviceLooksRemoved(d), h.looksUninstalled(), h.userUndidRestore(d.Snapshot)
 	}
 	if h.inc.Report.Status() == check.Fail && h.mayChange() && !h.isBusy() {
+		s.Installs, s.DeadLocks, s.LostService = h.findInstalls(ctx), in.DeadLocks(), h.lostService(ctx, h.inc)
 		s.Config, s.Serves = h.judgeConfig(ctx, s.Diff), in.Gateway().Ready(ctx) == nil
-	}
-	if argv := h.View.Program.Reinstall(h.View.Version); h.CLI.ManagerArgv(argv...) != nil {
-		s.Reinstall = argv
+		s.Earlier, h.launches = h.triedBefore(), h.agentLaunches()
+		isSavedSince := s.Config.Written.After(h.inc.Time) && !h.options.ByHand
+		h.beingEdited = isSavedSince && intake.EditTimeLeft(in, h.config.Checks.Outage.Duration()) > 0
 	}
 	h.shown = h.View.Diagnose(h.inc.Report.Failure(), h.inc.Target)
 	h.gateway = h.gatewayFacts(ctx, h.inc, s.Diff.ServiceDamage())
 	return nil
+}
+
+// findInstalls says what the package manager could install. A package that cannot be read has left its version elsewhere.
+func (h *repairRun) findInstalls(ctx context.Context) remedy.Installs {
+	program := h.View.Program
+	versions := []string{program.Package().Version, h.View.Version}
+	for _, dir := range program.Leftovers() {
+		versions = append(versions, openclaw.Program{Root: dir}.Package().Version)
+	}
+	i := remedy.Installs{Version: cmp.Or(append(versions, h.View.In.Config().WrittenBy())...)}
+	if argv := program.Reinstall(i.Version); h.CLI.ManagerArgv(argv...) != nil {
+		i.InPlace, i.Stages = argv, program.Manager() == openclaw.NPM
+	}
+	if previous := h.Installation().ReplacedVersion(h.inc, snapshot.Snapshot{}, i.Version); openclaw.IsBefore(previous, i.Version) {
+		i.Previous = previous
+	}
+	hasZeroed := h.checks.files != nil && h.checks.files.HasZeroed() && h.isUntouched()
+	i.LacksFiles = (hasZeroed || check.MissingFiles(ctx, h.View.In, program)) && !h.looksUninstalled()
+	return i
 }
 
 // lastChange is when the attempt last did more than restart the Gateway, or zero.

@@ -9,7 +9,7 @@ import (
 
 const (
 	attemptWindow = 24 * time.Hour
-	maxAttempts   = 3 // on one installation within the window
+	maxLaunches   = 3 // of agents, on one installation within the window
 )
 
 // whyNoAttempt says why no attempt may be made on a checked incident.
@@ -33,13 +33,26 @@ func whyNoAttempt(f facts) reason {
 	case f.inc.Report.Status() == check.Unknown && (f.options.Restore || whyNoRepair(f) == none):
 		return noKnownFault
 	}
-	return whyNoAgent(f)
+	return whyNoLaunch(f)
+}
+
+// whyNoLaunch says why no agent may run. It costs money, so it has limits that remedies do not.
+func whyNoLaunch(f facts) reason {
+	switch why := whyNoAgent(f); {
+	case why != none:
+		return why
+	case f.repeats:
+		return attemptSpent
+	case f.launches >= maxLaunches && !f.options.ByHand && f.inc.Requested == nil:
+		return tooManyAttempts
+	}
+	return none
 }
 
 // whyForbidden says what rules out an attempt whatever the checks say.
 func whyForbidden(f facts) reason {
 	switch {
-	case !f.inc.MayAttempt():
+	case !f.inc.MayAttempt() && !f.repeats:
 		return attemptSpent
 	case f.inc.Declined:
 		return declinedRepair
@@ -49,8 +62,6 @@ func whyForbidden(f facts) reason {
 		return insideAgent
 	case f.supervised:
 		return externalSupervisor
-	case f.recentAttempts() >= maxAttempts:
-		return tooManyAttempts
 	case f.faultyConfig:
 		return ownConfigFaulty
 	case !f.pausedUntil.IsZero():
@@ -65,6 +76,10 @@ func whyNoAgent(f facts) reason {
 	switch why := whyNoRestore(f); {
 	case s.Report.IsDegraded():
 		return onlyChannelFails
+	case s.Report.IsUnanswered() && !f.options.Repair, s.Report.IsUnanswered() && s.Cause != cause.TurnsFailing:
+		return turnsFail
+	case s.LacksSoundDatabase():
+		return databaseNotKept
 	case f.found.Diff != nil && why != none && why != cannotStop:
 		return why
 	case s.Config.Guarded != "":

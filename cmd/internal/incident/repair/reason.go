@@ -58,6 +58,9 @@ const (
 	copiesUnreadable    reason = "no snapshot could be used"
 	noSnapshot          reason = "there is no snapshot to restore; --repair would try an agent"
 	nothingToPutBack    reason = "nothing else in the snapshot would help; --repair would try an agent"
+	turnsFail           reason = "no step of ours is left that could mend that"
+	databaseNotKept     reason = "a database is damaged, and there is no copy of it, so it was left as it is"
+	stillEditing        reason = "waiting: the config was saved in the last minute"
 	settingGuarded      reason = "the mistyped setting guards access or holds a credential, so only you can say what you meant"
 	configNotMended     reason = "the config was left as it is"
 	stateStays          reason = "the state would have to go back"
@@ -98,7 +101,8 @@ func (h *repairRun) explain(why reason) string {
 	case causeNeedsPerson:
 		return fmt.Sprintf("%s %s", why, h.inc.Diagnosis.Cause)
 	case tooManyAttempts:
-		return fmt.Sprintf("this installation has had %d attempts in 24 hours", h.recentAttempts())
+		return fmt.Sprintf("agents have had %d attempts on this installation in 24 hours; for one more, run: %s",
+			h.launches, h.View.In.Command("repair"))
 	case checksNeedPerson:
 		return fmt.Sprintf("the checks show %s, %s", h.shown.Cause, why)
 	case paused:
@@ -107,6 +111,10 @@ func (h *repairRun) explain(why reason) string {
 		return fmt.Sprintf("%s, and %s", h.inc.Report.Of(check.Channels).Detail, why)
 	case settingGuarded, configNotMended:
 		return fmt.Sprintf("%s; %s. %s", h.found.Config.Fault, why, h.nextStep(why))
+	case turnsFail:
+		return fmt.Sprintf("%s; %s", h.inc.Report.Of(check.Turns).Detail, why)
+	case databaseNotKept:
+		return fmt.Sprintf("%s. %s", why, h.nextStep(why))
 	case machineAtFault:
 		return fmt.Sprintf("the machine shows %s, %s", h.situation().HostFault(), why)
 	case packageShared:
@@ -138,6 +146,9 @@ func (h *repairRun) nextStep(why reason) string {
 		}
 	case settingGuarded, configNotMended:
 		return "Correct it, and run: " + h.View.In.Command("repair", "--restore")
+	case databaseNotKept:
+		return "Stop the Gateway, and copy the file with its -wal and -shm. Then put back a backup, or try sqlite3's " +
+			".recover on the copy. Moving the file aside lets OpenClaw start, without what it held."
 	case codeNotKept:
 		return "To get the code back: " + h.found.Diff.Snapshot.CodeCommand()
 	case paused:

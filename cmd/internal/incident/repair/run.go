@@ -77,7 +77,7 @@ func (h *repairRun) takeUp(ctx context.Context) (step, error) {
 		return do(leave), err
 	}
 	next, err := h.reopen(ctx)
-	if err != nil || next.action != goOn || h.inc.State != incident.Queued {
+	if h.repeats = h.mayRepeat(); err != nil || next.action != goOn || (h.inc.State != incident.Queued && !h.repeats) {
 		return next, err
 	}
 	if err := h.takeClaim(ctx); err != nil || h.hasClaim {
@@ -214,6 +214,13 @@ func (h *repairRun) takeClaim(ctx context.Context) error {
 	if err := errors.Join(h.listClaims(ctx), h.copyAttempts()); err != nil {
 		return err
 	}
+	if h.repeats { // it stays as it is, unless there is something to do
+		return nil
+	}
+	return h.start()
+}
+
+func (h *repairRun) start() error {
 	return h.apply(incident.Start, "holding claim "+string(h.Lease.ID()))
 }
 

@@ -40,11 +40,24 @@ func (w *Worker) expectGateway(ctx context.Context, inc incident.Incident) check
 	if expected.Running || in.Gateway().Remote || !stoppedForUpdate(inc, w.View.LastBoot) {
 		return expected
 	}
-	newest, _ := w.Snapshots().Find("") // with none, no service is known to be lost
-	if in.Commands().IsSet() || (in.Service() == nil && newest.Has(snapshot.Definition)) {
+	newest, _ := w.Snapshots().Find("") // there may be none
+	if in.Commands().IsSet() || (in.Service() == nil && newest.Has(snapshot.Definition)) || w.lostService(ctx, inc) != "" {
 		return check.Expectation{Running: true}
 	}
 	return expected
+}
+
+// lostService is the path of a definition that is gone though nobody removed the service, or "".
+// Its link still enables it, or the update that failed had stopped it.
+func (w *Worker) lostService(ctx context.Context, inc incident.Incident) string {
+	if w.View.In.Service() != nil {
+		return ""
+	}
+	r := w.CLI.InspectService(ctx)
+	if r.Orphaned || (r.LoadState == "not-found" && w.View.LastBoot != nil && stoppedForUpdate(inc, w.View.LastBoot)) {
+		return r.Path
+	}
+	return ""
 }
 
 // gatewayFacts allows for a stop of our own, and for a service that comes back with changes.
@@ -56,7 +69,8 @@ func (w *Worker) gatewayFacts(ctx context.Context, inc incident.Incident, change
 		g.staysStopped = g.expected.Stopped
 	}
 	g.leftStopped = !g.answers && w.LeftStopped(w.View.LastBoot)
-	if g.leftStopped || (g.expected.Running && slices.ContainsFunc(changes, snapshot.Change.IsLostService)) {
+	isLost := slices.ContainsFunc(changes, snapshot.Change.IsLostService) || w.lostService(ctx, inc) != ""
+	if g.leftStopped || (g.expected.Running && isLost) {
 		g.expected, g.managed, g.staysStopped = check.Expectation{Running: true}, true, false
 	}
 	return g

@@ -107,7 +107,8 @@ func (w *Worker) CheckRequest(ctx context.Context, inc incident.Incident) check.
 	return check.Request{
 		In: v.In, Program: v.Program, Limit: w.Home.Config.Checks.Timeout.Duration(), Gateway: w.expectGateway(ctx, inc),
 		Cause: inc.RecordedDiagnosis().Cause, Since: inc.Time, Pending: update != "" && update != incident.Complete,
-		Channels: inc.Failure.Kind == openclaw.Degraded, Tolerated: w.Tolerated(),
+		Channels: inc.Failure.Kind == openclaw.Degraded, Tolerated: w.Tolerated(), Command: w.Home.Config.Checks.Command,
+		Turns: inc.Failure.Kind == openclaw.Unanswered, NeedsAnswer: inc.Failure.Kind == openclaw.Unanswered,
 	}
 }
 

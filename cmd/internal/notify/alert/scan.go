@@ -215,7 +215,7 @@ func (s *scan) changes(inc incident.Incident) {
 }
 
 // outcomes lists the entries after cursor at which an incident reached an outcome.
-// Being handed off again for the same reason, or after an attempt, is not told,
+// Ending again for the same reason, or being handed off after an attempt, is not told,
 // unless the user has asked for a retry since.
 func outcomes(timeline []incident.Entry, cursor, reopened time.Time) (found []incident.Entry) {
 	// By position where possible, since the clock may have been set back.
@@ -225,12 +225,15 @@ func outcomes(timeline []incident.Entry, cursor, reopened time.Time) (found []in
 			from = i + 1
 		}
 	}
-	previous, handedOff := incident.Queued, ""
+	previous, handedOff, unrepaired := incident.Queued, "", ""
 	for i, e := range timeline {
 		if !reopened.IsZero() && !e.Time.Before(reopened) {
-			handedOff, reopened = "", time.Time{}
+			handedOff, unrepaired, reopened = "", "", time.Time{}
 		}
 		matters := e.State == incident.Repaired || e.State == incident.Unrepaired || e.State == incident.Resolved
+		if e.State == incident.Unrepaired && previous != e.State {
+			matters, unrepaired = e.Text != unrepaired, e.Text
+		}
 		if e.State == incident.HandedOff {
 			matters, handedOff = busy(previous) && e.Text != handedOff, e.Text
 		}

@@ -35,6 +35,8 @@ func failure(inc incident.Incident) string {
 		return "OpenClaw's outage"
 	case inc.Failure.Kind == openclaw.Degraded:
 		return "a failing channel of OpenClaw"
+	case inc.Failure.Kind == openclaw.Unanswered:
+		return "OpenClaw's failure to answer"
 	case inc.Target != "":
 		return "OpenClaw's failed update to " + brief(inc.Target)
 	}
@@ -55,6 +57,9 @@ func incidentText(inc incident.Incident, outcomes []incident.Entry, obstacle str
 	lines := []string{
 		fmt.Sprintf("%s %s.", failure(inc), cmp.Or(summary, "is "+string(inc.State))),
 		fmt.Sprintf("Cause: %s: %s", inc.Diagnosis.Cause, brief(inc.Diagnosis.Summary)),
+	}
+	if down := inc.Downtime(); down > 0 {
+		lines[0] += fmt.Sprintf(" It was down for %s.", down)
 	}
 	for _, e := range outcomes {
 		label := strings.ReplaceAll(string(e.State), "-", " ")

@@ -44,6 +44,11 @@ const (
 	AuthMismatch              ID = "auth-mismatch"
 	VersionUnavailable        ID = "version-unavailable"
 	ChannelFailing            ID = "channel-failing"
+
+	ModelAuth    ID = "model-auth"
+	GatewayHung  ID = "gateway-hung"
+	SlowStart    ID = "slow-start"
+	TurnsFailing ID = "turns-failing"
 )
 
 // Who says who must act.

@@ -14,3 +14,14 @@ func (in Install) advice() advice {
 	in.Version, in.Target, in.Previous = firstVersion(in.Version), firstVersion(in.Target), firstVersion(in.Previous)
 	return advice{Install: in}
 }
+
+// providerFaults are the words of a model provider that is down, slow or out of patience.
+var providerFaults = []string{
+	"rate limit", "rate_limit", "rate-limit", "429", "too many requests", "overloaded", "529", "503", "502", "504",
+	"http 500", "internal server error", "service unavailable", "temporarily unavailable", "quota", "resource_exhausted",
+	"usage limit", "credit balance", "billing", "connection error", "network error", "fetch failed", "econnrefused",
+	"econnreset", "enotfound", "eai_again", "etimedout", "request timed out", "idle timeout", "cooldown",
+}
+
+// BlamesProvider reports a failing turn's error that only the provider, the network or time can mend.
+func BlamesProvider(text string) bool { return find(string(lower(text)), providerFaults) >= 0 }

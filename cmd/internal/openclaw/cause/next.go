@@ -140,6 +140,10 @@ func (in Install) expand(name string) string {
 	switch name {
 	case "openclaw":
 		return in.Address().OpenClaw()
+	case "repair":
+		return in.Address().Command("repair", "--restore")
+	case "check":
+		return in.Address().Command("check")
 	case "retry":
 		return in.Address().OpenClaw("update")
 	case "retry slowly":

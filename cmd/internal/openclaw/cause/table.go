@@ -542,6 +542,23 @@ var table = []row{
 		},
 	},
 	{
+		id:      ModelAuth,
+		summary: "The model's key or login is missing, expired or refused.",
+		who:     Person,
+		routine: true,
+		says: []string{
+			"no api key found for provider", "no key or login for", "authentication_error", "invalid x-api-key",
+			"invalid_api_key", "incorrect api key", "api key not valid", "invalid bearer token", "oauth token refresh failed",
+			"oauth token has expired", "refresh_token_reused", "invalid_grant", "re-authenticate the provider",
+			"provider returned http 401", "provider auth/billing failure", "no credentials found for profile",
+			"failovererror: http 401", "turn*failed: 401", "turns*failed: 401", "model login expired",
+		},
+		next: []string{
+			"{openclaw} models auth login  # or put a new key where the old one is",
+			"{openclaw} models status  # shows each login, and when it expires",
+		},
+	},
+	{
 		id:      SecretMissing,
 		summary: "A variable or secret that the config refers to is not there for the service.",
 		who:     Mixed,
@@ -554,7 +571,7 @@ var table = []row{
 		},
 		hints: []string{
 			"no token is configured", "no token was configured", "no password is configured",
-			"no password was configured", "no api key found", "environment variable*is not set", "bot token missing",
+			"no password was configured", "environment variable*is not set", "bot token missing",
 		},
 		next: []string{
 			"# Set <variable> in the .env file of the state folder. The service does not see the variables of your shell.",
@@ -759,6 +776,29 @@ var table = []row{
 		},
 	},
 	{
+		id:      GatewayHung,
+		summary: "The Gateway's process is alive, and does not answer or stop.",
+		who:     Agent,
+		says: []string{
+			"is alive, and makes no progress", "state 'stop-sigterm' timed out", "state 'final-sigterm' timed out",
+			"shutdown timed out", "port*is listening*but*not respond",
+		},
+		next: []string{
+			"{repair}  # ends the process, and starts it again",
+			"# If it hangs again, disable the plugin or channel that you changed last.",
+		},
+	},
+	{
+		id:      SlowStart,
+		summary: "The Gateway's start outlasts a limit on it, though it has not failed.",
+		who:     Agent,
+		says:    []string{"and it is still starting", "start operation timed out", "startup timed out", "gateway is still starting"},
+		next: []string{
+			"# Wait, and do not restart it: each restart begins the work anew.",
+			"{check}  # says when it is ready",
+		},
+	},
+	{
 		id:      ServiceNotLoaded,
 		summary: "The Gateway's service is missing, disabled or not loaded.",
 		who:     Agent,
@@ -800,6 +840,20 @@ var table = []row{
 			"{openclaw} update repair  # often only the history is stale",
 			"{openclaw} update status --json",
 			"{retry}",
+		},
+	},
+	{
+		id:      TurnsFailing,
+		summary: "Messages arrive, and are never answered.",
+		who:     Agent,
+		hints: []string{
+			"agent failed before reply", "are never dispatched", "turns failed", "turn since the start failed",
+			"something went wrong while processing your request",
+		},
+		phases: []string{"unanswered"},
+		next: []string{
+			"{repair}  # restarts the Gateway, if that can cure it",
+			"{openclaw} logs --follow  # send a message, and see how it fails",
 		},
 	},
 	{

@@ -31,6 +31,10 @@ type Request struct {
 	Quick bool
 	// Channels makes a degraded Gateway fail a check.
 	Channels bool
+	// Turns makes failing turns fail a check. NeedsAnswer makes it unknown until one has been answered.
+	Turns, NeedsAnswer bool
+	// Command is the user's own check, if any.
+	Command []string
 	// AskAnyway asks for the status and health of a Gateway that answers, whether or not it is ready or meant to run.
 	AskAnyway bool
 	// Floor, if set, is the oldest version that may be installed.
@@ -124,6 +128,8 @@ func Run(ctx context.Context, req Request) Survey {
 		c.report.Checks, c.report.Findings = nil, nil
 		return c.measureQuickly(outer, c.steady())
 	}
+	c.checkTurns(ctx)
+	c.checkCommand(ctx)
 	c.report.Host = facts
 	c.checkCause()
 	s.Report, s.CLI = c.report, c.cli

@@ -56,7 +56,7 @@ func (c *checker) launch(ctx context.Context) launch {
 
 // launchWith starts lint at once, and cancels it if --version does not pass.
 func (c *checker) launchWith(ctx context.Context, node string) launch {
-	cli, limit := openclaw.CLI{In: c.In, Program: c.Program, Node: node}, min(c.Limit, startLimit)
+	cli, limit := openclaw.CLI{In: c.In, Program: c.Program, Node: node}, max(min(c.Limit, startLimit), c.Limit/4)
 	lintCtx, cancelLint := context.WithCancel(ctx)
 	lint := sync.OnceValues(func() (openclaw.Output, error) {
 		defer cancelLint()

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"context"
 	"fmt"
 	"runtime"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 )
 
@@ -57,6 +59,15 @@ func (h Host) MissingFiles() bool { return h.Files != nil && h.Files.MissingCoun
 func (h Host) Shows(id cause.ID) (detail string, present bool) {
 	present, known, detail := h.shows(id)
 	return detail, present && known
+}
+
+// HasCleared reports that the port is free, or that the disks have room. It is cheap.
+func HasCleared(ctx context.Context, in *openclaw.Installation, p openclaw.Program, id cause.ID) bool {
+	if id == cause.DiskFull {
+		return !slices.ContainsFunc(inspectDisks(ctx, in, p), Disk.full)
+	}
+	port := inspectPort(ctx, in, p)
+	return port != nil && port.Holder == HeldByNobody
 }
 
 // shows reports whether the host still shows a cause, and what was seen. known

@@ -24,7 +24,7 @@ const (
 	DiskSpace    Name = "disk"
 )
 
-// RunQuick makes the checks that start no Node. Of the request it reads In, Program, Gateway and Channels.
+// RunQuick makes the checks that start no Node. Of the request it reads In, Program, Gateway, Channels and Turns.
 func RunQuick(ctx context.Context, req Request) Report {
 	c := &checker{Request: req, cli: req.In.Unchecked(req.Program)}
 	c.report.Time = time.Now().UTC()
@@ -43,6 +43,7 @@ func RunQuick(ctx context.Context, req Request) Report {
 	c.judgeDatabases(databases)
 	c.judgeService(managed, gateway)
 	c.judgeGateway(gateway)
+	c.checkTurns(ctx)
 	c.judgeDisks(ctx)
 	return c.report
 }

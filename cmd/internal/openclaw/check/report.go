@@ -35,6 +35,8 @@ const (
 	Cause   Name = "cause"
 	// Channels is made only on request, so that a degraded Gateway blocks no snapshot or update.
 	Channels Name = "channels"
+	Turns    Name = "turns" // likewise
+	Command  Name = "command"
 )
 
 // A Check is one measurement.
@@ -95,6 +97,11 @@ func (r Report) IsBroken() bool { return r.IsDown() || r.Fails(CLI) }
 
 // IsDegraded reports that nothing fails but a channel.
 func (r Report) IsDegraded() bool { return r.Fails(Channels) && len(r.With(Fail)) == 1 }
+
+// IsUnanswered reports that nothing fails but turns, and perhaps a channel.
+func (r Report) IsUnanswered() bool {
+	return r.Fails(Turns) && !slices.ContainsFunc(r.With(Fail), func(c Check) bool { return c.Name != Turns && c.Name != Channels })
+}
 
 // Count is the number of Doctor's findings of one severity.
 func (r Report) Count(severity openclaw.Severity) int {

@@ -17,7 +17,7 @@ import (
 const agentSchema = `
 	PRAGMA journal_mode = WAL;
 	PRAGMA user_version = 23;
-	CREATE TABLE session_nodes (session_key PRIMARY KEY, current_session_id, entry_json, status);
+	CREATE TABLE session_nodes (session_key PRIMARY KEY, current_session_id, entry_json, status, updated_at);
 	CREATE TABLE transcript_events (session_id, seq INTEGER PRIMARY KEY, event_json, created_at, event_zstd);
 	CREATE TABLE trajectory_runtime_events (session_id, seq INTEGER PRIMARY KEY, run_id, event_json, created_at)`
 
@@ -43,6 +43,8 @@ type Chat struct {
 	Key, SessionID string
 	Peer           string // "" for no channel; the captured sender is 1004
 	Status         string
+	Ended          time.Time // of its last turn, if that matters
+	Error          string
 }
 
 // WriteChat inserts a conversation, or replaces the one with its key.
@@ -52,7 +54,10 @@ func WriteChat(t testing.TB, stateDir string, c Chat) {
 	if c.Peer == "" {
 		entry = `{"delivery":{"kind":"none"}}`
 	}
-	WriteAgent(t, stateDir, insert("session_nodes", c.Key, c.SessionID, entry, c.Status))
+	if !c.Ended.IsZero() {
+		entry = fmt.Sprintf(`%s,"status":%q,"endedAt":%d,"lastRunError":%q}`, entry[:strings.LastIndex(entry, "}")], c.Status, c.Ended.UnixMilli(), c.Error)
+	}
+	WriteAgent(t, stateDir, insert("session_nodes", c.Key, c.SessionID, entry, c.Status, millis(c.Ended)))
 }
 
 // A Turn is what the databases hold of one agent run.

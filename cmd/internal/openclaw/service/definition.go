@@ -18,6 +18,7 @@ type Definition struct {
 	Path    string // the file that defines it
 	Args    []string
 	Env     osutil.Env // with what its environment files hold
+	DropIns []string
 	// EnableLink is the symlink that starts the service at login, if its manager has one.
 	EnableLink string
 	// Script runs the Gateway without the manager, if the definition is a script. Such a service
@@ -54,7 +55,7 @@ func Read(o Owner) *Definition {
 		for _, path := range dropIns {
 			if text, err := osutil.ReadText(path, maxFile); err == nil {
 				drivers[d.Manager].parse(&d, string(text), o.Home)
-				d.files = append(d.files, path)
+				d.files, d.DropIns = append(d.files, path), append(d.DropIns, path)
 			}
 		}
 		if d.serves(o) {

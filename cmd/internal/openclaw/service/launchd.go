@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -95,6 +96,16 @@ func (launchd) state(ctx context.Context, query Query, d *Definition) State {
 		return GivenUp
 	}
 	return Running
+}
+
+var launchdPID = lazyregexp.MustCompile(`\n\tpid = (\d+)`)
+
+func (launchd) pid(ctx context.Context, query Query, d *Definition) (pid int) {
+	out, _ := query(ctx, "launchctl", "print", launchdDomain()+"/"+d.Name) // no answer names none
+	if m := launchdPID.FindStringSubmatch(out.Stdout); m != nil {
+		pid, _ = strconv.Atoi(m[1])
+	}
+	return pid
 }
 
 func (launchd) explain(_ context.Context, _ Query, r *Report) {

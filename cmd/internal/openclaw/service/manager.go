@@ -32,6 +32,8 @@ type driver interface {
 	keepVariables(older, newer string) string
 	// state is NoAnswer if the manager cannot say.
 	state(context.Context, Query, *Definition) State
+	// pid is that of the service's process, or 0.
+	pid(context.Context, Query, *Definition) int
 	// explain adds what the manager knows of a service that does not run.
 	explain(context.Context, Query, *Report)
 	// lastFailure is the output of the newest run that failed, if the manager keeps it.

@@ -42,6 +42,8 @@ type Report struct {
 	// GoneNode and GoneScript are what the definition runs, if that no longer exists.
 	GoneNode, GoneScript string
 
+	DropIns []string
+
 	State State
 	// NotAsked says that the manager is one whose answer would tell nothing.
 	NotAsked string
@@ -49,7 +51,8 @@ type Report struct {
 	LoadState   string // "loaded", "not-found", "masked", "bad-setting"
 	Result      string // "exit-code", "oom-kill", "start-limit-hit"
 	ExitStatus  string
-	Unreachable string // what systemctl said in place of an answer
+	Lasted      time.Duration // its last run; 0 if unknown
+	Unreachable string        // what systemctl said in place of an answer
 }
 
 // Died reports a service whose process ended without being told to.
@@ -65,9 +68,14 @@ func (d *Definition) State(ctx context.Context, query Query) State {
 	return drivers[d.Manager].state(ctx, query, d)
 }
 
+// PID asks the manager for the service's process. It is 0 if there is none, or the manager cannot say.
+func (d *Definition) PID(ctx context.Context, query Query) int {
+	return drivers[d.Manager].pid(ctx, query, d)
+}
+
 // Inspect changes nothing.
 func (d *Definition) Inspect(ctx context.Context, query Query) Report {
-	r := Report{Name: d.Name, Path: d.Path, Manager: d.Manager, Defined: !d.lost, State: NoAnswer}
+	r := Report{Name: d.Name, Path: d.Path, Manager: d.Manager, Defined: !d.lost, DropIns: d.DropIns, State: NoAnswer}
 	r.Orphaned = d.lost && osutil.Present(d.EnableLink)
 	r.GoneNode, r.GoneScript = d.Gone()
 	if r.Defined {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -85,13 +86,23 @@ func (systemd) state(ctx context.Context, query Query, d *Definition) State {
 	return cmp.Or(systemdStates[strings.TrimSpace(out.Stdout)], NoAnswer)
 }
 
+func (systemd) pid(ctx context.Context, query Query, d *Definition) int {
+	out, _ := query(ctx, "systemctl", "--user", "show", "--property=MainPID", d.Name) // no answer names none
+	pid, _ := strconv.Atoi(osutil.ParseDotenv(out.Stdout)["MainPID"])
+	return pid
+}
+
 func (systemd) explain(ctx context.Context, query Query, r *Report) {
-	out, err := query(ctx, "systemctl", "--user", "show", "--property=LoadState,Result,ExecMainStatus", r.Name)
+	const wanted = "LoadState,Result,ExecMainStatus,ExecMainStartTimestampMonotonic,ExecMainExitTimestampMonotonic"
+	out, err := query(ctx, "systemctl", "--user", "show", "--property="+wanted, r.Name)
 	if err == nil && out.ExitCode != 0 && r.State == NoAnswer {
 		r.Unreachable = out.Complaint
 	}
 	said := osutil.ParseDotenv(out.Stdout)
 	r.LoadState, r.Result, r.ExitStatus = said["LoadState"], said["Result"], said["ExecMainStatus"]
+	started, _ := time.ParseDuration(said["ExecMainStartTimestampMonotonic"] + "us")
+	ended, _ := time.ParseDuration(said["ExecMainExitTimestampMonotonic"] + "us")
+	r.Lasted = max(0, ended-started)
 }
 
 // lastFailure cuts out of the journal the newest run that ended badly, unless a later one was stopped in good order.

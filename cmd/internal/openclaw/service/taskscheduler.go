@@ -80,3 +80,5 @@ func (taskScheduler) stop(ctx context.Context, h Host, d *Definition) error {
 func (taskScheduler) start(ctx context.Context, h Host, d *Definition) error {
 	return h.Run(ctx, "schtasks", "/Run", "/TN", d.Name)
 }
+
+func (taskScheduler) pid(context.Context, Query, *Definition) int { return 0 }

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
@@ -73,5 +74,18 @@ func (q quoting) replaceWord(line, from, to string) string {
 			return to
 		}
 		return word
+	})
+}
+
+// safeguard fits a line of a unit that confines the service, or sets a variable other than Node's, which may be a credential.
+var safeguard = lazyregexp.MustCompile(`^\s*(Protect|Private|Restrict|NoNewPriv|ReadOnly|ReadWrite|Inaccessible|Capability|` +
+	`SystemCall|IPAddress|User|Group|DynamicUser|UMask|Lock|MemoryDeny|Root|Device|Bind|Temporary|NoExec|\w*Credential|Environment)\w*\s*=`)
+
+// Loosens reports whether a unit or drop-in would lose a safeguard if its text became another.
+func Loosens(from, to string) bool {
+	return slices.ContainsFunc(strings.Split(from, "\n"), func(line string) bool {
+		_, value, _ := strings.Cut(line, "=")
+		isNodes := strings.HasPrefix(strings.TrimLeft(value, ` "`), "NODE_") && strings.Count(value, "=") <= 2
+		return safeguard.MatchString(line) && !isNodes && !strings.Contains(to, strings.TrimSpace(line))
 	})
 }

@@ -31,9 +31,6 @@ const (
 func (d Database) ReadFinishes(ctx context.Context, since time.Time) ([]Finish, error) {
 	var all []Finish
 	err := readDatabase(ctx, d.Path, func(db *sql.DB) (err error) {
-		if err := requireSchema(ctx, db, KnownSchema); err != nil {
-			return err
-		}
 		all, err = selectRows(ctx, db, func(rows *sql.Rows) (f Finish, err error) {
 			var millis int64
 			err = rows.Scan(&f.Sequence, &millis, &f.RunID, &f.SessionKey, &f.SessionID, &f.Status)

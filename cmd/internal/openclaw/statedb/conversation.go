@@ -6,14 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 	"time"
 )
 
-// agentSchema is the one schema of an agent's database that we were checked against.
-const agentSchema = 23
-
-// ErrUnknownSchema marks a database whose layout this version cannot interpret.
+// ErrUnknownSchema marks a database that lacks a column which we read. Its version alone never does.
 var ErrUnknownSchema = errors.New("its schema is unknown")
 
 // A Conversation is what an agent's database says of one session key. Its text is not yet redacted.
@@ -47,9 +45,6 @@ type Ending struct {
 func (d Database) ReadConversation(ctx context.Context, sessionKey, sessionID string, until time.Time) (Conversation, error) {
 	var c Conversation
 	err := readDatabase(ctx, d.Path, func(db *sql.DB) (err error) {
-		if err := requireSchema(ctx, db, agentSchema); err != nil {
-			return err
-		}
 		if c, err = readSession(ctx, db, sessionKey, sessionID); err != nil {
 			return err
 		}
@@ -59,18 +54,15 @@ func (d Database) ReadConversation(ctx context.Context, sessionKey, sessionID st
 		c.Transcript, err = readTranscript(ctx, db, c.SessionID, until)
 		return err
 	})
+	if !c.Current && len(c.Transcript) == 0 && (err == nil || errors.Is(err, fs.ErrNotExist)) {
+		if older, found := d.readConversationFiles(sessionKey, sessionID, until); found {
+			return older, nil
+		}
+	}
 	if err != nil {
 		return c, fmt.Errorf("cannot read OpenClaw's agent database %s: %w", d.Path, err)
 	}
 	return c, nil
-}
-
-func requireSchema(ctx context.Context, db *sql.DB, known int) error {
-	var version int
-	if err := db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil || version == known {
-		return err
-	}
-	return fmt.Errorf("%w: it has version %d, and this clawtriage knows %d", ErrUnknownSchema, version, known)
 }
 
 func readSession(ctx context.Context, db *sql.DB, sessionKey, sessionID string) (Conversation, error) {
@@ -91,15 +83,22 @@ func readSession(ctx context.Context, db *sql.DB, sessionKey, sessionID string) 
 }
 
 func parseRoute(entry []byte) Route {
+	type origin struct{ Provider, ChatType, From string }
 	var e struct {
 		Delivery struct {
 			Kind    string
 			Context struct{ Channel string }
-			Origin  struct{ Provider, ChatType, From string }
+			Origin  origin
 		}
+		// Before 2026.8:
+		DeliveryContext struct{ Channel string }
+		Origin          origin
 	}
 	_ = json.Unmarshal(entry, &e) // a mistyped detail costs only that detail
 	d := e.Delivery
+	if channel := e.DeliveryContext.Channel; d.Kind == "" && channel != "" && channel != "webchat" {
+		d.Kind, d.Context.Channel, d.Origin = "external", channel, e.Origin
+	}
 	if d.Kind != "external" {
 		return Route{}
 	}

@@ -146,3 +146,8 @@ func Locked(err error) bool {
 	}
 	return errors.Is(err, errChanging) || errors.Is(err, errUnindexed)
 }
+
+func scanText(rows *sql.Rows) (text string, err error) {
+	err = rows.Scan(&text)
+	return text, err
+}

@@ -85,6 +85,10 @@ var unpacker = sync.OnceValues(func() (*zstd.Decoder, error) {
 })
 
 func readTranscript(ctx context.Context, db *sql.DB, sessionID string, until time.Time) (Transcript, error) {
+	packedColumn := "NULL" // before 2026.9.6 no event is packed
+	if found, _ := selectRows(ctx, db, scanText, `SELECT name FROM pragma_table_info('transcript_events') WHERE name = 'event_zstd'`); len(found) > 0 {
+		packedColumn = found[0]
+	}
 	all, err := selectRows(ctx, db, func(rows *sql.Rows) (Message, error) {
 		var millis int64
 		var event, packed []byte
@@ -101,7 +105,7 @@ func readTranscript(ctx context.Context, db *sql.DB, sessionID string, until tim
 			}
 		}
 		return parseMessage(event, time.UnixMilli(millis)), nil
-	}, `SELECT created_at, event_json, event_zstd FROM transcript_events
+	}, `SELECT created_at, event_json, `+packedColumn+` FROM transcript_events
 		WHERE session_id = ? AND created_at <= ? ORDER BY seq DESC LIMIT ?`, sessionID, until.UnixMilli(), maxEvents)
 	slices.Reverse(all)
 	return slices.DeleteFunc(all, func(m Message) bool { return m.Time.IsZero() }), err

@@ -1,0 +1,46 @@
+package change
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+)
+
+// stageDir lies beside the package, so that a rename swaps the two.
+func (s *Site) stageDir() string {
+	if s.CLI.Program.Prefix() == "" {
+		return ""
+	}
+	return filepath.Join(filepath.Dir(s.CLI.Program.Root), ".clawtriage-stage")
+}
+
+// Unstage removes what Stage has left.
+func (s *Site) Unstage() error { return os.RemoveAll(s.stageDir()) }
+
+// Stage has npm install a version beside the package, with its install scripts kept from the live state.
+// Unless online, it uses only npm's cache. It needs the claim.
+func (s *Site) Stage(ctx context.Context, version string, online bool) (openclaw.Program, error) {
+	dir := s.stageDir()
+	staged, argv := s.CLI.Program.InstallAt(dir, version, online)
+	if argv = s.CLI.ManagerArgv(argv...); argv == nil {
+		return staged, errors.New("npm: command not found")
+	}
+	scratch := filepath.Join(dir, "home")
+	if err := errors.Join(s.Unstage(), os.MkdirAll(scratch, 0o700)); err != nil {
+		return staged, err
+	}
+	cli := s.CLI
+	cli.In = cli.In.Elsewhere(scratch)
+	if err := s.RunProgram(ctx, cli, "npm install", argv); err != nil {
+		return staged, err
+	}
+	if staged.Package().Version != version || !check.IsWhole(ctx, s.CLI.In, staged) {
+		return staged, fmt.Errorf("npm did not install the whole of %s", version)
+	}
+	return staged, nil
+}
