@@ -48,6 +48,7 @@ var examples = map[string]string{
 	"snapshot":        "",
 	"snapshot list":   "--json",
 	"snapshot remove": "3fa85f",
+	"snapshot clear":  "--yes",
 	"once":            "--restore",
 	"watch":           "--restore --log-format json",
 	"pause":           "2h",

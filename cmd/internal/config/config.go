@@ -29,7 +29,7 @@ type Config struct {
 		Grace      Seconds `json:"graceSec" help:"Time for a stopped process to end; at most 30"`
 		Confirm    Seconds `json:"confirmSec" help:"How long --repair waits for your answer"`
 		Remedies   bool    `json:"remedies" help:"Run safe commands before an agent"`
-		Reinstall  bool    `json:"reinstall" help:"Reinstall a package that lacks files"`
+		Reinstall  bool    `json:"reinstall" help:"Let unattended repairs use the registry"`
 		MaxCostUSD float64 `json:"maxCostUsd" help:"Cap for one attempt; 0 is none"`
 	} `json:"repair"`
 	Turns struct {

@@ -26,7 +26,7 @@ func follows(s State, e Event) (next State, allowed bool) {
 	case Resolve:
 		return Resolved, idle || s == Working
 	case Requeue:
-		return Queued, s == Working || s == HandedOff
+		return Queued, s == Working || resting
 	case Retry:
 		return Queued, resting || s == Superseded || s == Dismissed
 	case Supersede:

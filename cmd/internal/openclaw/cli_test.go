@@ -98,7 +98,7 @@ func TestGatewayReady(t *testing.T) {
 		`<!doctype html>`:                       "not a Gateway",
 	} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(body)) }))
-		g := Gateway{Host: "127.0.0.1", Port: server.Listener.Addr().(*net.TCPAddr).Port}
+		g := Gateway{seen: &sightings{}, Host: "127.0.0.1", Port: server.Listener.Addr().(*net.TCPAddr).Port}
 		fault(t, body, g.Ready(t.Context()), want)
 		server.Close()
 	}

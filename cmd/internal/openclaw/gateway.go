@@ -44,7 +44,7 @@ func (in *Installation) Gateway() Gateway {
 	}
 	in.Config().Decode(&config)
 	c := config.Gateway
-	g := Gateway{Host: "127.0.0.1", Remote: c.Mode == "remote", tls: c.TLS.Enabled, seen: cmp.Or(in.seen, &sightings{})}
+	g := Gateway{Host: "127.0.0.1", Remote: c.Mode == "remote", tls: c.TLS.Enabled, seen: in.seen}
 	g.channels = slices.AppendSeq(slices.Collect(maps.Keys(config.Channels)), maps.Keys(config.Plugins.Entries))
 	if c.Bind == "custom" && net.ParseIP(c.CustomBindHost) != nil {
 		g.Host = c.CustomBindHost

@@ -89,7 +89,7 @@ func TestSetupCronLineRuns(t *testing.T) {
 			if len(line) > 998 || strings.Count(line, "%") != strings.Count(line, `\%`) {
 				t.Fatalf("cron would cut %s", line)
 			}
-			cmd := exec.CommandContext(t.Context(), "/bin/sh", "-c", strings.ReplaceAll(strings.TrimPrefix(line, "*/5 * * * * "), `\%`, "%"))
+			cmd := exec.CommandContext(t.Context(), "/bin/sh", "-c", strings.ReplaceAll(strings.TrimPrefix(line, "* * * * * "), `\%`, "%"))
 			cmd.Env = []string{}
 			out := string(e2etest.Must(cmd.Output()))
 			e2etest.WantText(t, out, "args once --repair --grant --agent codex --no-restart\n", "CODEX_HOME="+given+"\n",
@@ -215,7 +215,7 @@ func TestAnEntryFollowsTheStateFoldersSymlink(t *testing.T) {
 	w.Run("setup", "cron")
 	point("second")
 	w.Fail(w.Captured("invalid-config"))
-	cmd := exec.CommandContext(t.Context(), "/bin/sh", "-c", strings.TrimPrefix(crontab(w), "*/5 * * * * "))
+	cmd := exec.CommandContext(t.Context(), "/bin/sh", "-c", strings.TrimPrefix(crontab(w), "* * * * * "))
 	cmd.Env = w.Env // for the fakes
 	e2etest.WantText(t, string(e2etest.Must(cmd.CombinedOutput())), "an update failed")
 	if f := findings(w, 0)["schedule"]; f.Status != setup.OK {

@@ -33,7 +33,7 @@ func TestOldCodeNeverMeetsNewerState(t *testing.T) {
 			r := f.plan((*Difference).Version)
 			// The migration comes after the plan, and lies only in the WAL.
 			write(f.Home(".openclaw-work/openclaw.json"), fake.GoodConfig)
-			write(f.Home(strings.Replace(fake.UnitFile, ".service", "-work.service", 1)), string(must(os.ReadFile(f.Home(fake.UnitFile)))))
+			write(f.Home(strings.Replace(fake.UnitFile, ".service", "-work.service", 1)), "[Service]\nExecStart="+f.Pkg("openclaw.mjs"))
 			store(f.Home(tc.database), "")
 			f.hold(f.Home(tc.database), "row")
 			store(f.Home(tc.database), "PRAGMA user_version = 99")

@@ -195,6 +195,9 @@ func fakeNPM() {
 
 // rootOf is where npm installs the package, given its arguments.
 func rootOf(args []string) string {
+	if !slices.Contains(args, "--prefix") {
+		return currentStage().Pkg()
+	}
 	return filepath.Join(args[slices.Index(args, "--prefix")+1], "lib/node_modules/openclaw")
 }
 

@@ -195,15 +195,26 @@ func TestBackoffAndLimit(t *testing.T) {
 	w.expect(3, Abandoned)
 }
 
+func TestAnySchemaThatHasTheColumnsServes(t *testing.T) {
+	for _, change := range []string{"PRAGMA user_version = 24", "ALTER TABLE transcript_events DROP COLUMN event_zstd"} {
+		w := newWorld(t, "")
+		w.turn(silent, "")
+		openclawtest.WriteAgent(t, w.In.StateDir, change)
+		if w.after(time.Second); len(w.calls()) != 1 {
+			t.Errorf("after %q there were %d probes", change, len(w.calls()))
+		}
+	}
+}
+
 func TestUnknownSchemaTurnsItOff(t *testing.T) {
 	w := newWorld(t, "")
 	w.turn(silent, "")
-	openclawtest.WriteAgent(t, w.In.StateDir, "PRAGMA user_version = 24")
+	openclawtest.WriteAgent(t, w.In.StateDir, "ALTER TABLE transcript_events RENAME COLUMN event_json TO event")
 	w.after(time.Second)
 	w.after(time.Second)
 	w.expect(0)
-	if warnings, err := Warnings(w.Home, w.In); err != nil || len(warnings) != 1 || len(w.told) != 1 || !strings.Contains(w.told[0], "version 24") {
-		t.Errorf("warnings = %q, %v; told %q; want the version named once", warnings, err, w.told)
+	if warnings, err := Warnings(w.Home, w.In); err != nil || len(warnings) != 1 || len(w.told) != 1 || !strings.Contains(w.told[0], "event_json") {
+		t.Errorf("warnings = %q, %v; told %q; want the column named once", warnings, err, w.told)
 	}
 }
 

@@ -123,7 +123,7 @@ func (i Installation) gatherEvidence(ctx context.Context, inc incident.Incident,
 
 	state, _ := in.ReadState(ctx) // a damaged database holds no evidence
 	installed := program.Installed()
-	e.replaced = i.ReplacedVersion(inc, files.snapshot, e.install.Version)
+	e.replaced = i.ReplacedVersion(ctx, inc, files.snapshot, e.install.Version)
 	e.install.Previous, e.install.Snapshot = e.replaced, files.snapshot.ID != ""
 	isFresh := now.Sub(installed) < freshInstall && files.snapshot.ID == ""
 	e.unproven = (files.otherBuild || isFresh) && !files.newerServed && !i.View.Served(state).After(installed)
@@ -150,9 +150,10 @@ func (i Installation) gatherEvidence(ctx context.Context, inc incident.Incident,
 }
 
 // ReplacedVersion is the version that was there before the installed one, or "" if none is known.
-func (i Installation) ReplacedVersion(inc incident.Incident, snap snapshot.Snapshot, installed string) string {
+func (i Installation) ReplacedVersion(ctx context.Context, inc incident.Incident, snap snapshot.Snapshot, installed string) string {
 	candidates := []string{snap.Version, inc.Baseline, i.View.Version}
-	for _, run := range i.View.Runs {
+	state, _ := i.View.In.ReadState(ctx) // a damaged ledger names none
+	for _, run := range state.Runs[:min(len(state.Runs), 1)] {
 		var before openclaw.Build
 		_ = json.Unmarshal(run.Before, &before) // a run may name none
 		candidates = append(candidates, before.Version)

@@ -113,7 +113,10 @@ func (w *Worker) preview(ctx context.Context, req RestoreRequest) (p Preview, er
 	awaitsCode := p.CodeCommand != "" && slices.ContainsFunc(p.Changes, func(c snapshot.Change) bool {
 		return c.Item.Kind.Part() == snapshot.State
 	})
-	p.terms = change.Terms{ByHand: true, Start: !awaitsCode && w.wantsStart(ctx, p.Changes)}
+	endsService := slices.ContainsFunc(p.plan.Undo, func(step snapshot.Restore) bool {
+		return slices.ContainsFunc(step.Moves, func(m snapshot.Move) bool { return m.Made })
+	})
+	p.terms = change.Terms{ByHand: true, Start: !awaitsCode && !endsService && w.wantsStart(ctx, p.Changes)}
 	if p.Plan, err = w.Prepare(ctx, p.plan, p.terms); err == nil && !req.Undo && p.Plan.Has(snapshot.Config) {
 		p.ConfigEdits, err = store.ConfigEdits(p.Difference.Snapshot)
 	}

@@ -152,7 +152,7 @@ func TestCheckAnswersAndChangesNothing(t *testing.T) {
 		for line := range strings.Lines(w.Run("check")) {
 			names = append(names, strings.Fields(line + " -")[0])
 		}
-		if got := strings.Join(names, " "); got != "package config database service gateway disk cli doctor rpc - All" {
+		if got := strings.Join(names, " "); got != "package config database service gateway turns disk cli doctor rpc - All" {
 			t.Errorf("the lines begin with: %s", got)
 		}
 	})

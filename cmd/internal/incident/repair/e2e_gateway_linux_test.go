@@ -75,8 +75,8 @@ func TestRemedyLeavesAStoppedGatewayAlone(t *testing.T) {
 	}
 }
 
-// Invariant 5: a reinstall is no repair until the Gateway runs it, so a restart that failed is tried again.
-func TestRestartIsRepeatedAfterAReinstall(t *testing.T) {
+// Invariant 5: a reinstall is no repair until the Gateway runs it.
+func TestARestartFollowsAReinstall(t *testing.T) {
 	t.Parallel()
 	w := e2etest.New(t)
 	w.Configure(map[string]any{"repair.reinstall": true})
@@ -84,7 +84,7 @@ func TestRestartIsRepeatedAfterAReinstall(t *testing.T) {
 	e2etest.Must(0, os.Remove(w.Pkg(fake.GatewayChunk)))
 	w.Fail(openclaw.Failure{Error: w.Replay("missing-chunk.txt")})
 	w.Run("once", "--repair")
-	w.WantChanges(stop, start, stop, "npm install", start)
+	w.WantChanges("npm install", stop, start)
 	w.Want(incident.Repaired, 1)
 }
 
@@ -130,7 +130,6 @@ func TestOutageWithNoRecord(t *testing.T) {
 	w := e2etest.New(t)
 	w.Configure(map[string]any{"checks.outageSec": 0.001})
 	w.Service("failed", "")
-	w.Quiet("once")
 	e2etest.WantText(t, w.Run("once"), "OpenClaw is down")
 	w.Quiet("once")
 	w.Run("once", "--repair")
@@ -141,7 +140,6 @@ func TestOutageWithNoRecord(t *testing.T) {
 
 	// No probe saw it ready between the repair and the next outage.
 	w.Service("failed", "")
-	w.Quiet("once")
 	e2etest.WantText(t, w.Run("once"), "OpenClaw is down")
 }
 

@@ -148,7 +148,7 @@ func TestBrokenPackage(t *testing.T) {
 		w := broken(t)
 		w.Configure(map[string]any{"repair.reinstall": true})
 		w.Run("once", "--repair")
-		w.Want(incident.Repaired, 1, "openclaw@"+fake.Installed)
+		w.Want(incident.Repaired, 1, "installed "+fake.Installed+" anew")
 		w.WantChanges("npm install --global --prefix " + w.Home(".npm-global"))
 		w.WantLaunches(0)
 	})

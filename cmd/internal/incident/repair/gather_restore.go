@@ -84,7 +84,7 @@ func (h *repairRun) findInstalls(ctx context.Context) remedy.Installs {
 	if argv := program.Reinstall(i.Version); h.CLI.ManagerArgv(argv...) != nil {
 		i.InPlace, i.Stages = argv, program.Manager() == openclaw.NPM
 	}
-	if previous := h.Installation().ReplacedVersion(h.inc, snapshot.Snapshot{}, i.Version); openclaw.IsBefore(previous, i.Version) {
+	if previous := h.Installation().ReplacedVersion(ctx, h.inc, snapshot.Snapshot{}, i.Version); openclaw.IsBefore(previous, i.Version) {
 		i.Previous = previous
 	}
 	hasZeroed := h.checks.files != nil && h.checks.files.HasZeroed() && h.isUntouched()

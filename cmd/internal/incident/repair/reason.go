@@ -101,7 +101,7 @@ func (h *repairRun) explain(why reason) string {
 	case causeNeedsPerson:
 		return fmt.Sprintf("%s %s", why, h.inc.Diagnosis.Cause)
 	case tooManyAttempts:
-		return fmt.Sprintf("agents have had %d attempts on this installation in 24 hours; for one more, run: %s",
+		return fmt.Sprintf("agents have had %d attempts in 24 hours; for one more, run: %s",
 			h.launches, h.View.In.Command("repair"))
 	case checksNeedPerson:
 		return fmt.Sprintf("the checks show %s, %s", h.shown.Cause, why)
