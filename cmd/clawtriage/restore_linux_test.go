@@ -89,7 +89,7 @@ func TestRepairByHandNeedsNoIncident(t *testing.T) {
 	e2etest.WantText(t, w.Run("show", string(w.Newest().ID)), "Restore ", "clawtriage restore --undo")
 
 	w = e2etest.NewBroken(t, fake.Turn{Fix: true})
-	e2etest.WantText(t, w.Start("repair", "--restore").Wait(1), "there is no snapshot")
+	e2etest.WantText(t, w.Start("repair", "--restore").Wait(1), "the config was left as it is")
 	w.WantLaunches(0)
 	var result repairResult
 	if w.Decode(&result, "repair"); result.Incident.State != incident.Repaired {

@@ -197,12 +197,14 @@ func TestBackoffAndLimit(t *testing.T) {
 
 func TestAnySchemaThatHasTheColumnsServes(t *testing.T) {
 	for _, change := range []string{"PRAGMA user_version = 24", "ALTER TABLE transcript_events DROP COLUMN event_zstd"} {
-		w := newWorld(t, "")
-		w.turn(silent, "")
-		openclawtest.WriteAgent(t, w.In.StateDir, change)
-		if w.after(time.Second); len(w.calls()) != 1 {
-			t.Errorf("after %q there were %d probes", change, len(w.calls()))
-		}
+		t.Run(change, func(t *testing.T) {
+			w := newWorld(t, "")
+			w.turn(silent, "")
+			openclawtest.WriteAgent(t, w.In.StateDir, change)
+			if w.after(time.Second); len(w.calls()) != 1 {
+				t.Errorf("there were %d probes", len(w.calls()))
+			}
+		})
 	}
 }
 
