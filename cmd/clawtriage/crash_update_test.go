@@ -3,6 +3,7 @@
 package main
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -12,7 +13,8 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/update"
 )
 
-// updateSteps picks the points at which an update records a step or its incident, swaps a file, or has a program run.
+// updateSteps picks the points at which an update records a step or its incident, swaps a file, or has a program
+// run, which takes in staging and each part of the trial.
 func updateSteps(p point) bool {
 	if p.keeper {
 		return p.moment == "after start"
@@ -27,7 +29,7 @@ func TestCrashDuringAnUpdate(t *testing.T) {
 	for name, tc := range map[string]struct {
 		crashes bool
 		flags   []string
-	}{"good, direct": {false, []string{"--direct"}}, "bad": {true, nil}} {
+	}{"good, direct": {false, []string{"--direct"}}, "bad": {true, []string{"--updater"}}} {
 		t.Run(name, func(t *testing.T) {
 			crashMatrix(t, func(t *testing.T) scenario {
 				w := e2etest.NewUpdatable(t, fake.Release{Version: migrating, Migrates: true, Crashes: tc.crashes})
@@ -45,6 +47,9 @@ func TestCrashDuringAnUpdate(t *testing.T) {
 					var status statusResult
 					if w.Decode(&status, "status"); status.LastUpdate != nil && !update.State(status.LastUpdate.Outcome).IsOver() {
 						t.Errorf("the update is still %s", status.LastUpdate.Outcome)
+					}
+					if left, _ := filepath.Glob(w.Own("installations/*/trial")); len(left) > 0 || e2etest.Exists(w.Pkg("../.clawtriage-stage")) {
+						t.Errorf("the trial has left its copy or its package: %q", left)
 					}
 					all := status.Incidents
 					if len(all) > 1 || (len(all) == 1 && all[0].State == incident.Queued) {

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/embedded"
+	"github.com/clawtriage/clawtriage/cmd/internal/change/trial"
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/standin"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
@@ -29,6 +30,7 @@ func main() {
 	keeper.Main()
 	embedded.Main()
 	standin.Main()
+	trial.Main()
 	os.Exit(run(os.Args[1:]))
 }
 

@@ -23,9 +23,9 @@ func (a *app) updateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "update",
 		Short: "Update OpenClaw, and go back if the new version does not work",
-		Long: "Check the installation, take a snapshot, update, and prove that the new version works. If it does not,\n" +
-			"go back to the old one, with the state if that was migrated. It exits 0 for updated, current and ready,\n" +
-			"and 1 for refused, rolled-back and failed.",
+		Long: "Try the new version on a copy while the old one serves. Then take a snapshot, swap it in, and prove that\n" +
+			"it works. If it does not, go back, with the state if that was migrated. It exits 0 for updated, current\n" +
+			"and ready, and 1 for refused, rolled-back and failed.",
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("to") {
@@ -47,8 +47,10 @@ func (a *app) updateCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&options.To, "to", "", "the `version` or tag to install; by default, the newest of OpenClaw's channel")
-	flags.BoolVar(&options.Check, "check", false, "only look for what is in the way, and change nothing")
-	flags.BoolVar(&options.Direct, "direct", false, "install with the package manager, without OpenClaw's updater")
+	flags.BoolVar(&options.Check, "check", false, "only try it on a copy, and say what would change")
+	flags.BoolVar(&options.Direct, "direct", false, "stage it with the package manager, and swap it in; this is the default")
+	flags.BoolVar(&options.Updater, "updater", false, "install it with openclaw update, which keeps the Gateway down for longer")
+	cmd.MarkFlagsMutuallyExclusive("direct", "updater")
 	flags.BoolVar(&yes, "yes", false, "do not ask; needed off a terminal and with --json")
 	return cmd
 }
@@ -67,9 +69,6 @@ func (a *app) update(ctx context.Context, options update.Options) error {
 	if err != nil {
 		return err
 	}
-	if display.IsTerminal(os.Stderr) {
-		options.Output = func(line string) { a.screen.Note("  %s", line) }
-	}
 	u, err := daemon.Update(ctx, runner, options)
 	if !u.State.IsOver() {
 		return err
@@ -78,7 +77,7 @@ func (a *app) update(ctx context.Context, options update.Options) error {
 	case a.json:
 		a.screen.JSON(shown)
 	case !u.IsUpToDate() || display.IsTerminal(os.Stdout) || display.IsTerminal(os.Stderr):
-		a.screen.Update(shown)
+		a.screen.Update(shown, runner.In.Redact(update.LogPath(runner.Home, runner.In)))
 	}
 	if err == nil && !u.State.Succeeded() {
 		return exitCode(1)

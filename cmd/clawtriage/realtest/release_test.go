@@ -17,6 +17,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -33,6 +34,8 @@ const (
 		const db = new (await import("node:sqlite")).DatabaseSync(process.env.HOME + "/` + stateDB + `");
 		db.exec("pragma user_version = " + (db.prepare("pragma user_version").get().user_version + 1));
 	}`
+	// muteTurns has it fail every turn, as the service or not.
+	muteTurns = "/* mute */"
 )
 
 // releaseFiles returns the files that turn the package at root into another
@@ -50,6 +53,10 @@ func releaseFiles(t *testing.T, root, version, fault string) map[string]string {
 	versionLine := regexp.MustCompile(`"version": "[^"]+"`)
 	files := map[string]string{
 		"dist/index.js": strings.Replace(read("dist/index.js"), "//#region", "if ("+asService+") {"+fault+"}\n//#region", 1),
+	}
+	if fault == muteTurns {
+		name, text := mute(t, root)
+		files[name] = text
 	}
 	for _, name := range []string{"package.json", "dist/build-info.json"} {
 		files[name] = strings.Replace(read(name), versionLine.FindString(read(name)), `"version": "`+version+`"`, 1)
@@ -84,11 +91,12 @@ type releaseRegistry struct {
 	mu       sync.Mutex
 	versions map[string]map[string]any
 	latest   string
+	plugins  map[string]*pluginListing
 }
 
 // serveReleases points the home's npm at a registry that has no release yet.
 func (h *home) serveReleases() *releaseRegistry {
-	r := &releaseRegistry{dir: scratchDir(h.t), versions: map[string]map[string]any{}}
+	r := &releaseRegistry{dir: scratchDir(h.t), versions: map[string]map[string]any{}, plugins: map[string]*pluginListing{}}
 	r.server = httptest.NewServer(r)
 	h.t.Cleanup(r.server.Close)
 	h.write(".npmrc", h.read(".npmrc")+"registry="+r.server.URL+"\naudit=false\nfund=false\n")
@@ -99,6 +107,7 @@ func (h *home) serveReleases() *releaseRegistry {
 func (r *releaseRegistry) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	r.mu.Lock()
 	versions, latest := maps.Clone(r.versions), r.latest
+	plugin, _ := json.Marshal(r.plugins[req.URL.Path[1:]])
 	r.mu.Unlock()
 	name := strings.TrimPrefix(req.URL.Path, "/openclaw/")
 	one := versions[strings.Replace(name, "latest", latest, 1)]
@@ -112,11 +121,42 @@ func (r *releaseRegistry) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	case req.URL.Path == "/openclaw":
 		tags := map[string]string{"latest": latest}
 		_ = json.NewEncoder(w).Encode(map[string]any{"name": "openclaw", "dist-tags": tags, "versions": versions})
+	case string(plugin) != "null":
+		_, _ = w.Write(plugin)
 	case one != nil:
 		_ = json.NewEncoder(w).Encode(one)
 	default:
 		http.NotFound(w, req)
 	}
+}
+
+type pluginListing struct {
+	Name     string                    `json:"name"`
+	Tags     map[string]string         `json:"dist-tags"`
+	Versions map[string]map[string]any `json:"versions"`
+}
+
+// offerPlugin makes a published version of a plugin, which .ci/real has downloaded, its latest.
+func (r *releaseRegistry) offerPlugin(t *testing.T, name, version string) {
+	file := strings.ReplaceAll(name[1:], "/", "-") + "-" + version + ".tgz"
+	source := filepath.Join(toolsDir+"-plugins", file)
+	must(t, os.Symlink(source, filepath.Join(r.dir, file)))
+	data, err := os.ReadFile(source)
+	must(t, err)
+	text, err := exec.CommandContext(t.Context(), "tar", "-xzOf", source, "package/package.json").Output()
+	must(t, err)
+	var manifest map[string]any
+	must(t, json.Unmarshal(text, &manifest))
+	sum := sha512.Sum512(data)
+	manifest["dist"] = map[string]string{
+		"tarball": r.server.URL + "/" + name + "/-/" + file, "integrity": "sha512-" + base64.StdEncoding.EncodeToString(sum[:]),
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.plugins[name] == nil {
+		r.plugins[name] = &pluginListing{Name: name, Versions: map[string]map[string]any{}}
+	}
+	r.plugins[name].Tags, r.plugins[name].Versions[version] = map[string]string{"latest": version}, manifest
 }
 
 // publish makes a release the latest. Its dependencies are bundled, so it is one download.

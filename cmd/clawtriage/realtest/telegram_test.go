@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -20,6 +21,7 @@ import (
 // A telegram is a loopback stand-in for the Telegram Bot API.
 type telegram struct {
 	url, token string
+	calls      atomic.Int64
 
 	mu      sync.Mutex // guards the rest
 	updates []json.RawMessage
@@ -118,6 +120,7 @@ func (tg *telegram) queued(offset int) ([]json.RawMessage, <-chan struct{}) {
 }
 
 func (tg *telegram) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	tg.calls.Add(1)
 	dir, method := path.Split(r.URL.Path)
 	if dir != "/bot"+tg.token+"/" {
 		http.Error(w, `{"ok": false, "error_code": 401, "description": "Unauthorized"}`, http.StatusUnauthorized)

@@ -16,9 +16,11 @@ import (
 
 var withUpdater = flag.Bool("updater", false, "also update through OpenClaw's own updater, which takes most of an hour")
 
-const proveSec = 20
+var withLogs = flag.Bool("update-logs", false, "print what the programs of each update printed")
 
-type updateResult struct{ Outcome, From, To, Reason, Cause, Incident string }
+const proveSec = 10
+
+type updateResult struct{ Outcome, From, To, Reason, Cause, Incident, Error, Snapshot, Trial string }
 
 // newUpdatingHome is a served home with a registry, and things to lose.
 func newUpdatingHome(t *testing.T) (*home, *releaseRegistry, belongings) {
@@ -37,6 +39,9 @@ func (h *home) update(outcome string, flags ...string) (got updateResult) {
 	runErr := cmd.Run()
 	h.t.Logf("update %s took %s; load %s\n%s%s", flags, time.Since(began).Round(time.Second), load(h.t), &stdout, &stderr)
 	must(h.t, json.Unmarshal(stdout.Bytes(), &got))
+	if logs, _ := filepath.Glob(h.path(".clawtriage/installations/*/update.log")); len(logs) == 1 && (got.Outcome != outcome || got.Trial == "unsure" || *withLogs) {
+		h.t.Log(h.read(strings.TrimPrefix(logs[0], h.dir)))
+	}
 	if succeeds := outcome == "updated" || outcome == "current" || outcome == "ready"; got.Outcome != outcome || (runErr == nil) != succeeds {
 		h.t.Fatalf("want %s, got %s and %v", outcome, got.Outcome, runErr)
 	}
@@ -48,7 +53,9 @@ func (h *home) wantRolledBack(kept belongings, flags ...string) {
 	h.t.Helper()
 	known := len(h.incidents())
 	got := h.update("rolled-back", flags...)
-	h.wantWorking(pinnedVersion, kept)
+	if h.wantWorking(pinnedVersion, kept); !strings.Contains(got.Error, "TypeError") {
+		h.t.Errorf("the release's error is not quoted: %q", got.Error)
+	}
 	h.t.Log(h.clawtriage("once").ok(), h.clawtriage("show", got.Incident))
 	if all := h.incidents(); len(all) != known+1 || all[0].ID != got.Incident || all[0].State != "repaired" {
 		h.t.Errorf("want one new incident, %s, repaired; got %+v", got.Incident, all[:len(all)-known])
@@ -99,7 +106,7 @@ func TestUpdateDirectly(t *testing.T) {
 	})
 }
 
-// killDuringInstall sends an update SIGKILL once npm has moved the old package aside.
+// killDuringInstall sends an update SIGKILL once it has swapped the package.
 func (h *home) killDuringInstall() {
 	cmd := h.command(h.t.Context(), binary, "update", "--yes", "--direct")
 	cmd.Stderr = os.Stderr
@@ -112,7 +119,7 @@ func (h *home) killDuringInstall() {
 			h.t.Fatalf("the update ended before it could be killed: %v", err)
 		case <-time.After(50 * time.Millisecond):
 		}
-		if aside, _ := filepath.Glob(filepath.Join(filepath.Dir(h.path(packageDir)), ".openclaw-*")); len(aside) > 0 {
+		if text, _ := os.ReadFile(h.path(packageDir + "/package.json")); strings.Contains(string(text), `"version": "2026.9.9"`) {
 			must(h.t, cmd.Process.Kill())
 			<-ended
 			return
@@ -126,15 +133,8 @@ func TestUpdateThroughTheUpdater(t *testing.T) {
 	}
 	h, registry, kept := newUpdatingHome(t)
 	registry.publish(t, "2026.9.7", migrate+crash)
-	h.wantRolledBack(kept)
+	h.wantRolledBack(kept, "--updater")
 	registry.publish(t, "2026.9.8", "")
-	var whole, direct samples
-	whole.time(func() { h.update("updated") })
+	h.update("updated", "--updater")
 	h.wantWorking("2026.9.8", kept)
-	theirs := float64(h.queryState("SELECT finished_at_ms - created_at_ms FROM update_runs ORDER BY created_at_ms DESC LIMIT 1"))
-	registry.publish(t, "2026.9.9", "")
-	direct.time(func() { h.update("updated", "--direct") })
-	const wait = proveSec * 1000
-	t.Logf("the updater took %.0f s by its ledger; we added %.0f%% (goal 10%%), and --direct took %.0f%% (goal 33%%)",
-		theirs/1000, 100*(whole[0]-wait-theirs)/theirs, 100*(direct[0]-wait)/theirs)
 }

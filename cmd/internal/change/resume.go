@@ -31,7 +31,7 @@ func (s *Site) KeepGuesses() error {
 // Unfinished reports a step, a stage or a guess that has had no end yet. It is cheap.
 func (s *Site) Unfinished() bool {
 	_, err := os.Stat(s.guessPath())
-	return err == nil || s.Snapshots().Unfinished() || osutil.Present(s.stageDir())
+	return err == nil || s.Snapshots().Unfinished() || osutil.Present(s.stageDir()) || osutil.Present(s.TrialDir())
 }
 
 // Resume finishes the step of a run that was cut short, and undoes its guesses unless

@@ -11,16 +11,21 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 )
 
-// stageDir lies beside the package, so that a rename swaps the two.
+// stageDir lies beside a package of npm's, so that a rename swaps the two. Another manager's is staged only for a trial.
 func (s *Site) stageDir() string {
 	if s.CLI.Program.Prefix() == "" {
-		return ""
+		return s.TrialDir() + "-package"
 	}
 	return filepath.Join(filepath.Dir(s.CLI.Program.Root), ".clawtriage-stage")
 }
 
-// Unstage removes what Stage has left.
-func (s *Site) Unstage() error { return os.RemoveAll(s.stageDir()) }
+// TrialDir is where a trial keeps its copy.
+func (s *Site) TrialDir() string { return filepath.Join(s.Home.InstallationDir(s.CLI.In), "trial") }
+
+// Unstage removes what Stage and a trial have left.
+func (s *Site) Unstage() error {
+	return errors.Join(os.RemoveAll(s.stageDir()), os.RemoveAll(s.TrialDir()))
+}
 
 // Stage has npm install a version beside the package, with its install scripts kept from the live state.
 // Unless online, it uses only npm's cache. It needs the claim.

@@ -14,8 +14,18 @@ import (
 // sendLimit bounds the sending of an update's alert. What is left waits in the outbox for the next run.
 const sendLimit = 2 * time.Minute
 
-// Update runs an update and sends its alert, since no other run may follow.
+// Update runs an update, or two if the target needs another release first.
 func Update(ctx context.Context, r *repair.Runner, options update.Options) (update.Update, error) {
+	u, err := updateAndAlert(ctx, r, options)
+	if err != nil || u.State != update.Updated || u.Then == "" {
+		return u, err
+	}
+	r.In, options.Confirm = r.In.Reload(), nil
+	return updateAndAlert(ctx, r, options)
+}
+
+// updateAndAlert sends the alert too, since no other run may follow.
+func updateAndAlert(ctx context.Context, r *repair.Runner, options update.Options) (update.Update, error) {
 	if options.Check {
 		return update.Run(ctx, r, options)
 	}

@@ -32,6 +32,8 @@ type CLI struct {
 	Node    string // "" leaves the choice to the launcher
 	// LeaveService keeps Doctor from starting, stopping or installing the Gateway's service.
 	LeaveService bool
+	// Extra are more variables for what it runs.
+	Extra osutil.Env
 	// forOwner makes Env the same as UserEnv. An OPENCLAW_SHELL that we inherited stays.
 	forOwner bool
 }
@@ -59,7 +61,7 @@ func (c CLI) Env() osutil.Env {
 	if c.forOwner {
 		return c.UserEnv()
 	}
-	return c.UserEnv().With("OPENCLAW_SHELL", "exec")
+	return append(c.UserEnv().With("OPENCLAW_SHELL", "exec"), c.Extra...)
 }
 
 // UserEnv is Env for a person at a terminal: it leaves OpenClaw's own triage on.

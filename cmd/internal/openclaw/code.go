@@ -81,8 +81,10 @@ func (p Program) Reinstall(version string) []string {
 
 // InstallAt is the command by which npm installs a version under a prefix of its own, and the package that it makes.
 func (p Program) InstallAt(prefix, version string, online bool) (Program, []string) {
-	within, _ := filepath.Rel(p.Prefix(), p.Root) // it lies there
-	staged := Program{Root: filepath.Join(prefix, within), Nodes: p.Nodes}
+	staged := Program{Root: filepath.Join(prefix, "lib", "node_modules", "openclaw"), Nodes: p.Nodes}
+	if runtime.GOOS == "windows" {
+		staged.Root = filepath.Join(prefix, "node_modules", "openclaw")
+	}
 	staged.CLI = filepath.Join(staged.Root, "openclaw.mjs")
 	if !exactVersion.MatchString(version) {
 		return staged, nil
@@ -91,8 +93,9 @@ func (p Program) InstallAt(prefix, version string, online bool) (Program, []stri
 	if online {
 		source = "--prefer-offline"
 	}
-	return staged, []string{
-		"npm", "install", "--global", "--prefix", prefix, "--globalconfig", filepath.Join(p.Prefix(), "etc", "npmrc"),
-		source, "--allow-scripts=openclaw", "--no-fund", "--no-audit", "openclaw@" + version,
+	argv := []string{"npm", "install", "--global", "--prefix", prefix}
+	if p.Prefix() != "" {
+		argv = append(argv, "--globalconfig", filepath.Join(p.Prefix(), "etc", "npmrc"))
 	}
+	return staged, append(argv, source, "--allow-scripts=openclaw", "--no-fund", "--no-audit", "openclaw@"+version)
 }

@@ -49,6 +49,25 @@ func (c *Config) Decode(v any) {
 	}
 }
 
+// Flat returns a copy of the config as one object, its includes merged and its variables expanded.
+func (c *Config) Flat() map[string]any {
+	flat := map[string]any{}
+	c.Decode(&flat)
+	if flat == nil {
+		return map[string]any{}
+	}
+	return flat
+}
+
+// Environment is ours, with the variables that only the Gateway has.
+func (c *Config) Environment() osutil.Env {
+	var env osutil.Env
+	for name, value := range c.dotenv {
+		env = append(env, name+"="+value)
+	}
+	return slices.Concat(env, c.service, c.env)
+}
+
 // Variable returns a variable as OpenClaw would see it, run from here or as its service.
 func (c *Config) Variable(name string) string {
 	return cmp.Or(c.env.Get(name), c.service.Get(name), c.dotenv[name])

@@ -17,9 +17,22 @@ func (in *Installation) CoreDatabases() (all []statedb.Database) {
 		all = append(all, in.StateDatabase())
 	}
 	dirs, _ := filepath.Glob(filepath.Join(osutil.EscapeGlob(in.StateDir), "agents", "*", "agent"))
+	var paths []string
 	for _, dir := range append(dirs, in.AgentDirs()...) {
-		db := statedb.Database{Path: filepath.Join(dir, "openclaw-agent.sqlite"), Kind: statedb.AgentDatabase}
-		if osutil.Exists(db.Path) && !slices.Contains(all, db) {
+		paths = append(paths, filepath.Join(dir, "openclaw-agent.sqlite"))
+	}
+	// Agents that share a custom store each get a database, with their id in its name.
+	for _, store := range in.sessionStores() {
+		stem := strings.TrimSuffix(filepath.Base(store), filepath.Ext(store))
+		if filepath.Base(store) == "sessions.json" {
+			stem = "openclaw-agent"
+		}
+		name := strings.ReplaceAll(osutil.EscapeGlob(stem), "{agentId}", "*") + "*.sqlite"
+		found, _ := filepath.Glob(filepath.Join(osutil.EscapeGlob(filepath.Dir(store)), name))
+		paths = append(paths, slices.DeleteFunc(found, isTransient)...)
+	}
+	for _, path := range paths {
+		if db := (statedb.Database{Path: path, Kind: statedb.AgentDatabase}); osutil.Exists(path) && !slices.Contains(all, db) {
 			all = append(all, db)
 		}
 	}
@@ -64,6 +77,12 @@ func (in *Installation) CheckReads(ctx context.Context, pkg Package) error {
 		}
 	}
 	return nil
+}
+
+// PackageReading stands for a package that reads these schemas.
+func PackageReading(schemas statedb.Schemas) (p Package) {
+	p.OpenClaw.Schemas = schemas
+	return p
 }
 
 // CheckReads judges one database, given its schema.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -73,4 +75,18 @@ func (a Answer) PluginFaults() ([]string, error) {
 	}
 	err := json.Unmarshal(a.JSON, &health)
 	return describeFaults(append(health.Plugins.Errors, health.Plugins.Unavailable...)), err
+}
+
+// ChannelFaults is the channels' last errors, from the answer of AskHealth.
+func (a Answer) ChannelFaults() (text string) {
+	var health struct {
+		Channels map[string]struct{ LastError string }
+	}
+	_ = json.Unmarshal(a.JSON, &health) // a mistyped detail costs only that detail
+	for _, id := range slices.Sorted(maps.Keys(health.Channels)) {
+		if fault := health.Channels[id].LastError; fault != "" {
+			text += id + ": " + fault + "\n"
+		}
+	}
+	return text
 }

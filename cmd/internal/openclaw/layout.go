@@ -25,7 +25,11 @@ var notState = []string{
 var neverState = []string{".cache", ".git", ".tmp", "cache", "logs", "media", "node_modules", "tmp"}
 
 // transientEndings mark the files that mean nothing without the process that made them.
-var transientEndings = []string{".lock", ".lock.sqlite", ".log", ".pid", ".sock", ".tmp", "-wal", "-shm", "-journal"}
+var transientEndings = []string{".lock", "-lock.sqlite", ".lock.sqlite", "-writer.sqlite", ".log", ".pid", ".sock", ".tmp", "-wal", "-shm", "-journal"}
+
+func isTransient(name string) bool {
+	return slices.ContainsFunc(transientEndings, func(ending string) bool { return strings.HasSuffix(name, ending) })
+}
 
 // credentialNames mark the files and folders whose older copy may hold a key that no longer works.
 var credentialNames = []string{"credentials", "identity", "devices", "secrets", "auth", "oauth"}
@@ -45,14 +49,68 @@ func (in *Installation) agentEntries() []agentEntry {
 	return slices.Concat([]agentEntry{a.Defaults}, slices.Collect(maps.Values(a.Entries)), a.List)
 }
 
-// AgentDirs lists the agents' folders that the config names. They may lie outside the state folder.
+// AgentDirs lists the folders of agents and of conversations that the config names. They may lie outside the state folder.
 func (in *Installation) AgentDirs() (dirs []string) {
 	for _, entry := range in.agentEntries() {
 		if entry.AgentDir != "" {
 			dirs = append(dirs, osutil.Absolute(entry.AgentDir, in.Home))
 		}
 	}
+	for _, store := range in.sessionStores() {
+		dirs = append(dirs, filepath.Dir(store))
+	}
 	return dirs
+}
+
+// sessionStores are the paths that session.store gives, one for each agent. A database is named after them.
+func (in *Installation) sessionStores() (paths []string) {
+	var config struct{ Session struct{ Store string } }
+	if in.Config().Decode(&config); config.Session.Store == "" {
+		return nil
+	}
+	store := osutil.Absolute(config.Session.Store, in.Home)
+	dirs, _ := filepath.Glob(strings.ReplaceAll(osutil.EscapeGlob(filepath.Dir(store)), "{agentId}", "*"))
+	for _, dir := range dirs {
+		paths = append(paths, filepath.Join(dir, filepath.Base(store)))
+	}
+	return paths
+}
+
+// OutsideFiles lists the logins and conversations that older releases keep as files in those folders, outside the state folder.
+func (in *Installation) OutsideFiles() (paths []string) {
+	for _, dir := range in.AgentDirs() {
+		for _, pattern := range []string{"auth*.json", "sessions.json", "*.jsonl"} {
+			if found, _ := filepath.Glob(filepath.Join(osutil.EscapeGlob(dir), pattern)); !Within(in.StateDir, dir) {
+				paths = append(paths, found...)
+			}
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// Workspaces lists the agents' workspaces, but for one that holds the state folder.
+func (in *Installation) Workspaces() []string {
+	dirs, _ := filepath.Glob(filepath.Join(osutil.EscapeGlob(in.StateDir), "workspace-*"))
+	dirs = slices.DeleteFunc(append(dirs, in.workspaces()...), func(dir string) bool { return filepath.Base(dir) == "workspace-attestations" })
+	slices.Sort(dirs)
+	return slices.Compact(dirs)
+}
+
+// WorkspaceFiles lists what a later release's Doctor may take out of the workspaces.
+func (in *Installation) WorkspaceFiles(ctx context.Context) (paths []string) {
+	const movesSkills = 16 // the schema whose migration moves the skills that the Workshop made
+	patterns := []string{"HEARTBEAT.md", "TOOLS.md", "openclaw-workspace-state.json", ".openclaw/workspace-state.json"}
+	if schema, _ := in.StateDatabase().Schema(ctx); schema > 0 && schema < movesSkills && in.StateDatabase().HasWorkshop(ctx) {
+		patterns = append(patterns, "skills/*")
+	}
+	for _, dir := range in.Workspaces() {
+		for _, pattern := range patterns {
+			found, _ := filepath.Glob(filepath.Join(osutil.EscapeGlob(dir), pattern))
+			paths = append(paths, found...)
+		}
+	}
+	return paths
 }
 
 // InWorkspace reports whether path belongs to an agent's workspace. A workspace
@@ -98,7 +156,7 @@ func (in *Installation) StateFiles(skip ...string) (databases []statedb.Database
 			return fs.SkipDir
 		case err != nil:
 			return err
-		case !d.Type().IsRegular(), leftOut, slices.ContainsFunc(transientEndings, hasEnding):
+		case !d.Type().IsRegular(), leftOut, isTransient(name):
 		case strings.HasPrefix(path, in.ConfigPath+"."): // OpenClaw's copies of the config
 		case slices.ContainsFunc(databases, func(db statedb.Database) bool { return osutil.Resolve(db.Path) == path }):
 		case hasEnding(".sqlite") || hasEnding(".sqlite3") || hasEnding(".db"):

@@ -20,3 +20,14 @@ func HidesVersion(version string) bool { return IsBefore(version, "2026.8.0") }
 
 // LacksUpdateRepair reports a release that may have only Doctor for that.
 func LacksUpdateRepair(version string) bool { return IsBefore(version, "2026.7.0") }
+
+// HasCanary reports a release whose Gateway can be started for a trial only.
+func HasCanary(version string) bool { return !IsBefore(version, "2026.9.4") }
+
+// Bridge is the release through which an update must go, or "". Later ones no longer import what releases before July wrote.
+func Bridge(from, to string) string {
+	if IsBefore(from, "2026.7.0") && IsBefore("2026.9.6", to) {
+		return "2026.9.5"
+	}
+	return ""
+}

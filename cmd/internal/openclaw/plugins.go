@@ -16,6 +16,7 @@ type Plugin struct {
 	ID      string
 	Dir     string
 	Package string // its name on npm
+	Version string
 }
 
 // PluginDirs lists the folders that OpenClaw installs plugins in, one folder for each.
@@ -35,7 +36,60 @@ func (in *Installation) Plugins() (all []Plugin) {
 			}
 		}
 	}
+	// Before 2026.5.28, all of npm's share one project.
+	shared := filepath.Join(in.StateDir, "npm")
+	for _, name := range slices.Sorted(maps.Keys(Program{Root: shared}.Package().Dependencies)) {
+		if p := readPlugin(filepath.Join(shared, "node_modules", name)); p.Package != "" {
+			all = append(all, p)
+		}
+	}
 	return all
+}
+
+// PluginVersions has the highest of each id, as an update leaves the older one there for a while.
+func (in *Installation) PluginVersions() map[string]string {
+	versions := map[string]string{}
+	for _, p := range in.Plugins() {
+		if known, has := versions[p.ID]; !has || IsBefore(known, p.Version) {
+			versions[p.ID] = p.Version
+		}
+	}
+	return versions
+}
+
+// IsRecordedIn reports whether an install record names the plugin's folder.
+func (p Plugin) IsRecordedIn(record json.RawMessage) bool {
+	var r struct{ InstallPath string }
+	return json.Unmarshal(record, &r) == nil && r.InstallPath != "" && Within(p.Dir, r.InstallPath)
+}
+
+// LinkedPlugins lists the folders of the plugins that the config loads from where the user keeps them.
+func (in *Installation) LinkedPlugins() (dirs []string) {
+	var config struct {
+		Plugins struct{ Load struct{ Paths []string } }
+	}
+	in.Config().Decode(&config)
+	for _, path := range config.Plugins.Load.Paths {
+		if path = osutil.Absolute(path, in.Home); IsPluginCode(filepath.Base(path)) && filepath.Dir(path) != in.Home {
+			path = filepath.Dir(path)
+		}
+		dirs = append(dirs, path)
+	}
+	return dirs
+}
+
+// PluginsLeftOut lists the plugins in use that come with the installed package, and not with next.
+func (in *Installation) PluginsLeftOut(installed, next Program) (ids []string) {
+	bundled := func(p Program, id string) string { return filepath.Join(p.Root, "dist", "extensions", id) }
+	entries, _ := os.ReadDir(bundled(installed, ""))
+	for _, e := range entries {
+		id := e.Name()
+		isInstalled := slices.ContainsFunc(in.Plugins(), func(p Plugin) bool { return p.ID == id })
+		if !osutil.Exists(bundled(next, id)) && !isInstalled && in.Wants("plugin "+id) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }
 
 // readPlugin reads the manifest in dir, in a git clone there, or in the package that an npm project there installs.
@@ -48,7 +102,8 @@ func readPlugin(dir string) Plugin {
 		var manifest struct{ ID string }
 		text, err := osutil.ReadText(filepath.Join(place, "openclaw.plugin.json"), maxConfigFile)
 		if err == nil && json.Unmarshal(text, &manifest) == nil && manifest.ID != "" {
-			return Plugin{ID: manifest.ID, Dir: dir, Package: Program{Root: place}.Package().Name}
+			pkg := Program{Root: place}.Package()
+			return Plugin{ID: manifest.ID, Dir: dir, Package: pkg.Name, Version: pkg.Version}
 		}
 	}
 	return Plugin{ID: filepath.Base(dir), Dir: dir}

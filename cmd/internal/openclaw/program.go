@@ -203,10 +203,11 @@ type PackageManager string
 
 // The ways OpenClaw gets installed.
 const (
-	NPM  PackageManager = "npm"
-	PNPM PackageManager = "pnpm"
-	Bun  PackageManager = "bun"
-	Git  PackageManager = "git"
+	NPM      PackageManager = "npm"
+	PNPM     PackageManager = "pnpm"
+	Bun      PackageManager = "bun"
+	Git      PackageManager = "git"
+	Homebrew PackageManager = "brew"
 )
 
 // Manager tells from the package's place who installed it, or returns "".
@@ -217,6 +218,8 @@ func (p Program) Manager() PackageManager {
 		return ""
 	case osutil.Exists(filepath.Join(p.Root, ".git")):
 		return Git
+	case strings.Contains(root, "/Cellar/openclaw-cli/"):
+		return Homebrew
 	case strings.HasSuffix(root, "/lib/node_modules/openclaw"):
 		return NPM // also under a Node that pnpm installed
 	case strings.Contains(root, "/.pnpm/"), strings.Contains(root, "/pnpm/"), pnpmStore.MatchString(root):

@@ -11,6 +11,7 @@ import (
 	"github.com/shirou/gopsutil/v3/process"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/service"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
@@ -68,17 +69,21 @@ type pulse struct {
 	sampled, lastAt time.Time // of the last sample, and of the last progress
 	cpu             float64
 	reads           uint64
-	files           string
+	files, state    string
 }
 
 // quietFor takes a sample, and says how long there has been no progress.
 func (p *pulse) quietFor(ctx context.Context) time.Duration {
 	in, seconds := p.cli.In, time.Since(p.sampled).Seconds()
-	files := osutil.Stamp(in.LogFiles()...)
+	files, state := osutil.Stamp(in.LogFiles()...), in.StateStamp()
 	for _, db := range in.CoreDatabases() {
-		files += db.Stamp()
+		if db.Kind != statedb.StateDatabase {
+			files += db.Stamp()
+		}
 	}
-	isProgress := files != p.files
+	// A thread of its own renews the Gateway's lease, even while the Gateway is blocked.
+	isProgress := files != p.files || (state != p.state && !in.StateDatabase().LastWroteLease(ctx))
+	p.state = state
 	p.files, p.sampled = files, time.Now()
 	if p.process = p.cli.GatewayProcess(ctx); p.process != nil {
 		cpu, reads := p.cpu, p.reads

@@ -9,7 +9,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 var releaseName = lazyregexp.MustCompile(`^[0-9A-Za-z][0-9A-Za-z._-]{0,63}$`)
@@ -44,12 +44,29 @@ func (c *Config) Updates() UpdateSettings {
 	return config.Update
 }
 
-// Tag is the registry's tag for the channel.
-func (u UpdateSettings) Tag() string {
-	if u.Channel == "" || u.Channel == "stable" {
-		return "latest"
+// ExtendedStable is the channel, and the tag, of the releases whose last number is 33 or more.
+const ExtendedStable = "extended-stable"
+
+// Tag is the registry's tag for the channel. With none set, OpenClaw stays on that of the installed version.
+func (u UpdateSettings) Tag(installed string) string {
+	const firstExtended = 33
+	v, _, isVersion := splitCorrection(installed)
+	switch {
+	case u.Channel != "" && u.Channel != "stable":
+		return u.Channel
+	case u.Channel == "" && strings.Contains(installed, "beta"):
+		return "beta"
+	case u.Channel == "" && isVersion && v.Patch() >= firstExtended:
+		return ExtendedStable
 	}
-	return u.Channel
+	return "latest"
+}
+
+// UpdateDoctorEnv tells Doctor that an update runs it. It then migrates, and leaves its other repairs and the service alone.
+var UpdateDoctorEnv = osutil.Env{
+	"OPENCLAW_UPDATE_IN_PROGRESS=1", "OPENCLAW_UPDATE_PARENT_SUPPORTS_DOCTOR_CONFIG_WRITE=1",
+	"OPENCLAW_UPDATE_PARENT_SUPPORTS_GATEWAY_RESTART=1", "OPENCLAW_UPDATE_DEFER_CONFIGURED_PLUGIN_INSTALL_REPAIR=1",
+	"OPENCLAW_UPDATE_PARENT_ALLOWS_GATEWAY_SERVICE_REPAIR=0", "OPENCLAW_UPDATE_PARENT_ALLOWS_GATEWAY_ACTIVATION=0",
 }
 
 // ManagerArgv finds the program, such as a package manager, that a command line begins with. It is nil if that is not on PATH.
@@ -104,28 +121,12 @@ func (c CLI) FindRelease(ctx context.Context, name string, limit time.Duration) 
 	return list[len(list)-1], nil
 }
 
-// Download is the command that fetches and verifies a version without installing it, or nil if the manager has none.
+// Download is the command that fetches a version into the store of a manager that does not share npm's cache, or nil.
 func (p Program) Download(version string) []string {
-	switch p.Manager() {
-	case NPM:
-		return []string{"npm", "cache", "add", "openclaw@" + version}
-	case PNPM:
+	if p.Manager() == PNPM {
 		return []string{"pnpm", "store", "add", "openclaw@" + version}
 	}
 	return nil
-}
-
-// UpdaterDefect names a known fault that the installed updater would meet on any hop, or returns "".
-func (p Program) UpdaterDefect() string {
-	switch version := p.Package().Version; {
-	case version == "2026.9.3" || version == "2026.9.4":
-		return "its checks give up after 300 seconds, whatever the timeout"
-	case version == "2026.7.1" && p.Manager() == PNPM:
-		return "it can mistake another installation for this one"
-	case runtime.GOOS == "windows" && p.Manager() == Bun:
-		return "it refuses bun on Windows"
-	}
-	return ""
 }
 
 // InsideGateway reports whether this process would end with the Gateway, whose latest start is last.

@@ -28,9 +28,14 @@ func (in *Installation) SelectorSecrets() []string {
 	return in.selector.Secrets(in)
 }
 
+// Secrets lists the values that are known to be secret.
+func (in *Installation) Secrets() []string {
+	return slices.Concat(in.Config().secrets(), in.fileSecrets(), in.SelectorSecrets())
+}
+
 func (in *Installation) newRedactor() *redact.Redactor {
 	return redact.New(redact.Options{
-		Secrets: slices.Concat(in.Config().secrets(), in.fileSecrets(), in.SelectorSecrets()),
+		Secrets: in.Secrets(),
 		Paths: append([]redact.Path{
 			{Dir: in.StateDir, Name: "$OPENCLAW_STATE_DIR"},
 			{Dir: in.Home, Name: "~"},

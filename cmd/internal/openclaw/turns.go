@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -69,12 +70,12 @@ func (in *Installation) ReadTurns(ctx context.Context, started time.Time) (t Tur
 			}
 		}
 		if f.Ended.After(t.Answered) {
-			t.Faults, t.Failed = append(t.Faults, f.Error), 1
+			t.Faults, t.Failed = append(t.Faults, f.Error), t.Failed+1
 		}
 	}
 	since := slices.MaxFunc([]time.Time{started, t.Answered}, time.Time.Compare)
 	if t.Failed > 0 {
-		t.Failed = max(1, len(slices.DeleteFunc(failed, since.After)))
+		t.Failed = max(t.Failed, len(slices.DeleteFunc(failed, since.After)))
 	}
 	if waiting, _ := in.StateDatabase().ReadWaiting(ctx, since); len(waiting) > 0 && !isBusy { // older releases keep none
 		t.Waiting, t.Oldest = len(waiting), waiting[0].Received
@@ -141,7 +142,7 @@ var keyVariables = map[string][]string{
 // Logins names the stored model logins, such as anthropic:default.
 func (in *Installation) Logins(ctx context.Context) (names []string) {
 	for _, db := range append(in.agentStores(), in.StateDatabase()) {
-		names = append(names, db.ReadLogins(ctx)...)
+		names = slices.AppendSeq(names, maps.Keys(db.ReadLogins(ctx)))
 	}
 	slices.Sort(names)
 	return slices.Compact(names)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
@@ -47,7 +48,7 @@ func (c comparer) compare(ctx context.Context, snap Snapshot) (*Difference, erro
 	c.Difference = d
 	c.findNewerState(ctx)
 	for _, item := range snap.Items { // the state files come after the databases
-		if item.Kind == StateFiles && !c.readsState && len(d.UnreadableState()) == 0 {
+		if item.Kind == StateFiles && !c.readsState && !d.OtherBuild && len(d.UnreadableState()) == 0 {
 			continue
 		}
 		if err := c.compareItem(ctx, item); err != nil {
@@ -119,6 +120,14 @@ func (c comparer) changesOf(ctx context.Context, item Item) (_ []Change, err err
 	switch {
 	case item.Kind == Database:
 		change.Fault = c.databaseFault(ctx, item, change.root)
+	case item.Kind == Imported && !present(item.Path) && c.OtherBuild:
+		change.Fault = Missing
+	case item.Kind == Imported:
+	case item.Kind == Plugin && c.successor(item) != "":
+		// OpenClaw deletes the old folder soon after its next start, so that is put back whole in any case.
+		newer := newItem(Plugin, c.successor(item))
+		change.Fault, newer.Plugin, change.written = Replaced, item.Plugin, map[string]time.Time{tree.Whole: osutil.ModTime(newer.Path)}
+		return []Change{change, WholeChange(newer, Added).dated()}, nil
 	case item.Kind == Definition:
 		err = c.compareDefinition(ctx, &change)
 	case item.Kind == ServiceFile:
@@ -167,9 +176,28 @@ func (c comparer) compareFiles(ctx context.Context, change Change) ([]Change, er
 		change.Fault = Damaged
 	}
 	if item.Kind == StateFiles {
+		c.renamed = change
+		c.renamed.paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !wasRenamed(filepath.Join(change.root, path)) })
 		return []Change{change}, nil
 	}
 	return []Change{change.dated()}, nil
+}
+
+// wasRenamed reports a file that is gone, and lies there under a longer name. Doctor does that to one that it has imported.
+func wasRenamed(path string) bool {
+	longer, _ := filepath.Glob(osutil.EscapeGlob(path) + ".*")
+	return !present(path) && len(longer) > 0
+}
+
+// successor is the folder into which an update has installed a plugin anew, or "".
+func (c comparer) successor(item Item) string {
+	for _, plugin := range c.in.Plugins() {
+		isStored := slices.ContainsFunc(c.Snapshot.Items, func(stored Item) bool { return stored.Path == plugin.Dir })
+		if plugin.ID == item.Plugin && !isStored {
+			return plugin.Dir
+		}
+	}
+	return ""
 }
 
 // pluginCode keeps those of paths that are a plugin's code, or hold some. Its own data stays as it is.
@@ -216,7 +244,7 @@ func (c comparer) keepsStateFile(path string) bool {
 }
 
 func (c comparer) databaseFault(ctx context.Context, item Item, path string) Fault {
-	db := statedb.Database{Path: path}
+	db := statedb.Database{Path: path, Kind: item.Database}
 	schema, err := db.Schema(ctx) // a database that is locked is judged again once the Gateway has stopped
 	if err == nil && c.readsState {
 		err = db.Verify(ctx)
@@ -255,7 +283,7 @@ func (c comparer) findNewerState(ctx context.Context) {
 
 func (c comparer) findNewPlugins() {
 	for _, plugin := range c.in.Plugins() {
-		isStored := slices.ContainsFunc(c.Snapshot.Items, func(item Item) bool { return item.Path == plugin.Dir })
+		isStored := slices.ContainsFunc(c.Snapshot.Items, func(item Item) bool { return item.Plugin == plugin.ID })
 		if !isStored && c.Snapshot.ID != "" && !c.in.Config().PluginDisabled(plugin.ID) {
 			c.NewPlugins = append(c.NewPlugins, NewPlugin{plugin.ID, osutil.ModTime(plugin.Dir)})
 		}

@@ -74,6 +74,7 @@ type Difference struct {
 	Shared string
 
 	untried      []Change // against the copy that has served, of items that are as in the snapshot
+	renamed      Change   // the state files that a Doctor has imported, with or without a new schema
 	configTooNew bool     // the snapshot's version refuses the present config
 	argsDiffer   bool     // the service runs another command than it did
 	needsNesting bool     // a shared dependency can be mended only inside the package
@@ -205,7 +206,7 @@ func (d *Difference) Version() []Change {
 	if d == nil || !d.OtherBuild || !d.Snapshot.Has(Package) {
 		return nil
 	}
-	return d.where(func(c Change) bool {
+	changes := d.where(func(c Change) bool {
 		switch c.Item.Kind {
 		case Plugin: // an update brings the plugins along; one that is gone was removed
 			cameSince := func(_ string, written time.Time) bool { return written.IsZero() || !written.Before(d.InstalledAt) }
@@ -217,6 +218,10 @@ func (d *Difference) Version() []Change {
 		}
 		return c.isPackage()
 	})
+	if len(d.renamed.paths) > 0 && len(d.UnreadableState()) == 0 {
+		return append(changes, d.renamed)
+	}
+	return changes
 }
 
 // BrokenDatabases are OpenClaw's own databases that are missing or damaged.
@@ -229,7 +234,7 @@ func (d *Difference) BrokenDatabases() []Change {
 func (d *Difference) UnreadableState() []Change {
 	migrated := len(d.where(func(c Change) bool { return c.Fault == Migrated })) > 0
 	return d.where(func(c Change) bool {
-		wasImported := c.Item.Kind == StateFiles || (c.Item.Kind == Database && c.Fault == Missing)
+		wasImported := c.Item.Kind == StateFiles || c.Item.Kind == Imported || (c.Item.Kind == Database && c.Fault == Missing)
 		return c.Fault == Migrated || (c.Item.Database != "" && c.Fault == Damaged) || (migrated && wasImported)
 	})
 }

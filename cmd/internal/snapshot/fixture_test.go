@@ -166,7 +166,7 @@ func (f *fixture) killAfter(r *Restore, moves int) {
 	if f.onStop = nil; moves >= 0 {
 		must(0, f.open().advance(r, onStopped))
 		for _, m := range r.Moves[:moves] {
-			must(0, m.do())
+			must(0, m.do(context.Background()))
 		}
 	}
 }

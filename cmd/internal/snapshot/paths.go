@@ -52,6 +52,10 @@ func (s *Store) locate(item Item, installed openclaw.Program) (string, error) {
 		}
 	case item.Kind == StateFiles:
 		return s.in.StateDir, nil
+	case item.Kind == Imported:
+		if slices.ContainsFunc(append(s.in.Workspaces(), s.in.AgentDirs()...), func(dir string) bool { return openclaw.Within(dir, parent) }) {
+			return leaf, nil
+		}
 	case !s.mayHold(part, item.Path):
 	case leaf == item.Real, osutil.Resolve(item.Path) == item.Real:
 		return item.Real, nil
@@ -74,7 +78,7 @@ func (s *Store) target(item Item, root, path string) (string, error) {
 	leaves := !filepath.IsLocal(path) || osutil.Resolve(parent) != parent
 	notCode := item.Kind == Dependencies && !openclaw.InProject(target) &&
 		!slices.Contains(strings.Split(filepath.ToSlash(target), "/"), "node_modules")
-	inWorkspace := (item.Kind.Part() == State || item.Kind == Plugin) && s.in.InWorkspace(target)
+	inWorkspace := slices.Contains([]Kind{Database, StateFiles, Plugin}, item.Kind) && s.in.InWorkspace(target)
 	if leaves || notCode || inWorkspace {
 		return "", outside(item.Kind.Part(), target)
 	}

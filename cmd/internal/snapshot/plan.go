@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/mend"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
@@ -69,6 +71,10 @@ func (s *Store) Plan(d *Difference, changes []Change, drafts ...mend.Draft) (*Re
 			r.What = append(r.What, c.Name())
 		}
 	}
+	if records := installRecords(changes); len(records) > 0 && !isMoved[osutil.Resolve(s.in.StatePath())] {
+		text, _ := json.Marshal(records) // they were JSON a moment ago
+		add(Move{Kind: Records, Target: osutil.Resolve(s.in.StatePath()), Text: text})
+	}
 	if len(changes) > 0 && !slices.ContainsFunc(changes, func(c Change) bool { return c.Fault != Added }) {
 		r.Did = "set aside " + strings.Join(r.What, ", ")
 	}
@@ -84,6 +90,17 @@ func (s *Store) Plan(d *Difference, changes []Change, drafts ...mend.Draft) (*Re
 		return cmp.Compare(slices.Index(order, a.Kind.Part()), slices.Index(order, b.Kind.Part()))
 	})
 	return r, nil
+}
+
+// installRecords are those of the plugins that go back to an earlier folder.
+func installRecords(changes []Change) statedb.InstallRecords {
+	records := statedb.InstallRecords{}
+	for _, c := range changes {
+		if c.Item.Record != nil && c.Fault == Replaced {
+			records[c.Item.Plugin] = c.Item.Record
+		}
+	}
+	return records
 }
 
 func hashOf(text []byte) string { return fmt.Sprintf("%.8x", sha256.Sum256(text)) }

@@ -141,13 +141,16 @@ func (s *Store) swap(ctx context.Context, r *Restore, gateway Gateway) error {
 		if err := errors.Join(r.checkStaged(), r.checkBuild()); err != nil {
 			return err
 		}
+		if err := s.carryLogins(ctx, r); err != nil {
+			return fmt.Errorf("the newer logins could not be kept, so nothing was restored: %w", err)
+		}
 		if err := s.advance(r, onStopped); err != nil {
 			return err
 		}
 	}
 	for _, m := range r.pending() {
 		if !m.isDone() {
-			if err := m.do(); err != nil {
+			if err := m.do(ctx); err != nil {
 				return err
 			}
 		}

@@ -7,6 +7,7 @@
 package snapshot
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -57,6 +58,10 @@ const (
 	Lock         Kind = "lock" // of which no copy is kept
 	Database     Kind = "database"
 	StateFiles   Kind = "state files"
+	// Imported is a file outside the state that a migration may take in and remove, such as a workspace's HEARTBEAT.md.
+	Imported Kind = "imported file"
+	// Records are rows of the state database, which say where the plugins are. No item has this kind.
+	Records Kind = "install records"
 )
 
 // Part is the part that items of this kind belong to.
@@ -66,7 +71,7 @@ func (k Kind) Part() Part {
 		return Config
 	case Definition, ServiceFile, Lock:
 		return Service
-	case Database, StateFiles:
+	case Database, StateFiles, Imported:
 		return State
 	}
 	return Code
@@ -87,9 +92,10 @@ type Item struct {
 	// Nested says where Dependencies that other packages share go, when the whole package goes back.
 	Nested []openclaw.Nested `json:"nested,omitempty"`
 
-	Plugin   string       `json:"plugin,omitempty"` // its id
-	Database statedb.Kind `json:"database,omitempty"`
-	Schema   int          `json:"schema,omitempty"`
+	Plugin   string          `json:"plugin,omitempty"` // its id
+	Record   json.RawMessage `json:"record,omitempty"` // the plugin's install record
+	Database statedb.Kind    `json:"database,omitempty"`
+	Schema   int             `json:"schema,omitempty"`
 }
 
 // A Snapshot is a copy of an installation, taken while it was known to work.

@@ -34,6 +34,7 @@ func (s *Store) stage(ctx context.Context, r *Restore) error {
 			if err := m.stagePrepared(); err != nil {
 				return err
 			}
+		case m.Kind == Package && m.Whole && len(m.Grafts) == 0 && s.takeSetAside(*m):
 		case m.Tree != "":
 			byTree.add(m.Tree, m.Path, m.Staged)
 		}
@@ -51,6 +52,24 @@ func (s *Store) stage(ctx context.Context, r *Restore) error {
 		r.Moves[i].Text, r.Moves[i].Grafts = nil, nil // a text may hold a secret, and the record is kept
 	}
 	return nil
+}
+
+// takeSetAside stages by a rename the package that an update has set aside, if that is still as in the copy.
+func (s *Store) takeSetAside(m Move) bool {
+	history, _ := s.History() // without it the copy is unpacked
+	all, _ := s.List()
+	for _, step := range history {
+		if !step.InUpdate || len(step.Moves) == 0 || step.Moves[0].Kind != Package {
+			continue
+		}
+		m.From = step.Moves[0].Aside
+		entries, err := tree.Scan(m.From, []string{tree.Whole})
+		stamp := tree.Stamp(entries)
+		return err == nil && slices.ContainsFunc(all, func(snap Snapshot) bool {
+			return slices.ContainsFunc(snap.Items, func(item Item) bool { return item.Tree == m.Tree && item.Stamp == stamp })
+		}) && m.stagePrepared() == nil
+	}
+	return false
 }
 
 // places lists, for paths of trees, where each is written to.

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -45,7 +46,10 @@ func (m Move) keptJournal() bool {
 }
 
 // do makes a move. It never deletes or overwrites what is at the target.
-func (m Move) do() error {
+func (m Move) do(ctx context.Context) error {
+	if m.Kind == Records {
+		return m.swapRecords(ctx)
+	}
 	parent := filepath.Dir(m.Target)
 	if osutil.Resolve(parent) != parent {
 		return outside(m.Kind.Part(), m.Target)

@@ -254,9 +254,12 @@ func commonFolder(paths []string) (base string, members []string) {
 }
 
 func (t *taker) takePlugins(ctx context.Context) error {
+	records := t.in.StateDatabase().ReadInstallRecords(ctx)
 	for _, plugin := range t.in.Plugins() {
 		item := newItem(Plugin, plugin.Dir)
-		item.Plugin = plugin.ID
+		if item.Plugin = plugin.ID; plugin.IsRecordedIn(records[plugin.ID]) {
+			item.Record = records[plugin.ID]
+		}
 		if err := t.add(ctx, item, item.Real, tree.Whole); err != nil {
 			return err
 		}
@@ -290,8 +293,9 @@ func (t *taker) takeState(ctx context.Context) error {
 		}
 		return err != nil || info.Size() > maxStateFile
 	})
-	if len(others) == 0 {
-		return nil
+	err = t.addFiles(ctx, Imported, slices.Concat(t.in.WorkspaceFiles(ctx), t.in.OutsideFiles())...)
+	if err != nil || len(others) == 0 {
+		return err
 	}
 	return t.add(ctx, newItem(StateFiles, t.in.StateDir), t.in.StateDir, others...)
 }
@@ -331,7 +335,7 @@ func (t *taker) copyDatabase(ctx context.Context, db statedb.Database, item Item
 	if err := db.CopyTo(ctx, copied.Path); err != nil {
 		return err
 	}
-	if err = copied.Verify(ctx); errors.Is(err, statedb.ErrCorrupt) {
+	if err = copied.VerifyPages(ctx); errors.Is(err, statedb.ErrCorrupt) {
 		return fmt.Errorf("%s: %w", db.Path, statedb.ErrCorrupt)
 	}
 	if err == nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/change"
@@ -76,8 +77,12 @@ func (j *job) restore(ctx context.Context, choose func(*snapshot.Difference) []r
 			return true, fmt.Errorf("the state would have to go back, and %s. %s", why, d.HowToTakeStateBack(j.View.In))
 		}
 	}
+	began := time.Now()
 	step, err := j.Apply(ctx, plans[0], change.Terms{Start: j.u.Running, Blameless: j.u.isBlameless()})
 	if step.Step == snapshot.Done && !change.IsUnproven(err) {
+		j.u.Ready = time.Time{}
+		j.noteReady(ctx)
+		j.done(began, "Put back %s", strings.Join(step.What, ", "))
 		err = nil // the proof says how the Gateway is
 	}
 	return true, err

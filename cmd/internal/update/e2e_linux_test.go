@@ -96,13 +96,13 @@ func (w world) wantAlerts(phrases ...string) {
 	e2etest.WantAlerts(w.t, w.bot, phrases...)
 }
 
-var ways = map[string][]string{"updater": nil, "direct": {"--direct"}}
+var ways = map[string][]string{"updater": {"--updater"}, "direct": nil}
 
 func TestAGoodReleaseIsUpdated(t *testing.T) {
 	t.Parallel()
 	changes := map[string][]string{
 		"updater": {"openclaw update --yes --tag " + next},
-		"direct":  {"systemctl stop", "npm install", "openclaw doctor --fix", "openclaw plugins update", "systemctl stop", "systemctl start"},
+		"direct":  {"systemctl stop", "systemctl stop", "openclaw doctor --fix", "systemctl stop", "systemctl start"},
 	}
 	for name, flags := range ways {
 		t.Run(name, func(t *testing.T) {
@@ -132,7 +132,7 @@ func TestItAsksFirst(t *testing.T) {
 	}
 	e2etest.WantText(t, answer("\r", 1), "you declined")
 	w.WantChanges()
-	e2etest.WantText(t, answer("y\r", 0), "Staging "+next, "updated: ")
+	e2etest.WantText(t, answer("y\r", 0), "Staged "+next, "updated: ")
 	w.wantAlerts("is updated")
 }
 
@@ -198,8 +198,11 @@ func TestARefusalIsDiagnosedFromAllThatWasPrinted(t *testing.T) {
 }
 
 func TestAnUpdaterThatChangedNothingIsARefusal(t *testing.T) {
-	w := newWorld(t, fake.Release{Version: next, Corrupt: true})
-	u := w.update(update.Refused)
+	w := newWorld(t, good)
+	p, _ := w.holdAt("trial", "--updater")
+	w.Publish(fake.Release{Version: next, Corrupt: true})
+	w.goOn()
+	u := w.wait(p, update.Refused)
 	w.WantServing(old, "before")
 	if all := w.Incidents(); len(all) != 1 || all[0].ID != u.Incident {
 		t.Errorf("incidents: %+v", all)
@@ -220,7 +223,7 @@ func TestABadReleaseIsRolledBack(t *testing.T) {
 		"crashes":  {fake.Release{Version: next, Crashes: true}, cause.BadRelease, fake.ReleaseError},
 		"migrates": {migrating, cause.BadRelease, fake.ReleaseError},
 		"restarts": {fake.Release{Version: next, Restarts: true}, cause.BadRelease, "did not stay up"},
-		"plugin":   {fake.Release{Version: next, Breaks: "weather"}, cause.PluginFailure, "api.register is not a function"},
+		"plugin":   {fake.Release{Version: next, Breaks: "weather", Late: true}, cause.PluginFailure, "api.register is not a function"},
 		"channel":  {fake.Release{Version: next, Breaks: "telegram", Late: true}, cause.BadRelease, "channel telegram"},
 	} {
 		for way, flags := range ways {
@@ -274,7 +277,7 @@ func TestARolledBackVersionIsSkipped(t *testing.T) {
 func TestAFaultOfTheHostIsNotHeldAgainstTheRelease(t *testing.T) {
 	e2etest.SkipIfShort(t)
 	w := newWorld(t, fake.Release{Version: next, Unreachable: true})
-	w.update(update.RolledBack, "--direct")
+	w.update(update.Refused, "--direct")
 	w.Publish(good)
 	w.update(update.Updated, "--direct")
 }
@@ -296,7 +299,7 @@ func TestTheBetaChannelTakesTheNewerTag(t *testing.T) {
 // Invariant 9.
 func TestAnInterruptedUpdateLeavesALaterVersionAlone(t *testing.T) {
 	w := newWorld(t, good)
-	p, updater := w.holdAt("migrated")
+	p, updater := w.holdAt("migrated", "--updater")
 	p.Signal(syscall.SIGKILL)
 	p.Wait(-1)
 	w.Await("the updater's end", func() bool { return e2etest.Gone(updater) })
@@ -311,7 +314,7 @@ func TestAnInterruptedUpdateLeavesALaterVersionAlone(t *testing.T) {
 func TestWhatWasStoredDuringTheUpdateStays(t *testing.T) {
 	w := newWorld(t, migrating)
 	w.Start("watch")
-	p, _ := w.holdAt("staged")
+	p, _ := w.holdAt("staged", "--updater")
 	w.AddNote("meanwhile")
 	records := e2etest.Must(filepath.Glob(w.Own("installations/*/updates.json")))
 	record := e2etest.Read(records[0])
@@ -340,7 +343,7 @@ func TestAStoppedGatewayStaysStopped(t *testing.T) {
 
 func TestNeitherVersionCanBeProven(t *testing.T) {
 	w := newWorld(t, migrating)
-	p, _ := w.holdAt("migrated")
+	p, _ := w.holdAt("doctor")
 	e2etest.Write(w.State("extensions/new/index.js"), fake.Crash)
 	w.goOn()
 	w.wait(p, update.Failed)
@@ -351,7 +354,7 @@ func TestNeitherVersionCanBeProven(t *testing.T) {
 // Invariant 1.
 func TestASecondUpdateIsRefusedWithoutAnAlert(t *testing.T) {
 	w := newWorld(t, good)
-	p, _ := w.holdAt("stopped")
+	p, _ := w.holdAt("stopped", "--updater")
 	e2etest.WantText(t, w.update(update.Refused).Reason, "another clawtriage update")
 	w.Run("once", "--restore")
 	w.goOn()
@@ -363,7 +366,7 @@ func TestASecondUpdateIsRefusedWithoutAnAlert(t *testing.T) {
 func TestADroppedSessionDoesNotStopIt(t *testing.T) {
 	w := newWorld(t, good)
 	e2etest.Write(w.Fake("hold"), "stopped")
-	cmd := exec.CommandContext(t.Context(), w.Bin("clawtriage"), "update", "--yes")
+	cmd := exec.CommandContext(t.Context(), w.Bin("clawtriage"), "update", "--yes", "--updater")
 	reader, writer, err := os.Pipe()
 	e2etest.Must(0, err)
 	cmd.Env, cmd.Stdout, cmd.Stderr = w.Env, writer, writer
@@ -389,13 +392,13 @@ func TestAnInterruptedUpdateIsFinishedByOnce(t *testing.T) {
 		ends      string
 	}{
 		{syscall.SIGINT, "updater", "stopped", old},
-		{syscall.SIGINT, "direct", "swapping", old},
+		{syscall.SIGINT, "direct", "doctor", old},
 		{syscall.SIGKILL, "updater", "staged", old},
 		{syscall.SIGKILL, "updater", "migrated", next},
-		{syscall.SIGKILL, "direct", "swapping", old},
+		{syscall.SIGKILL, "direct", "doctor", old},
 	} {
 		t.Run(tc.signal.String()+"/"+tc.way+"/"+tc.step, func(t *testing.T) {
-			e2etest.SkipIfShort(t, "killed/direct/swapping", "killed/updater/migrated")
+			e2etest.SkipIfShort(t, "killed/direct/doctor", "killed/updater/migrated")
 			w := newWorld(t, fake.Release{Version: next, Migrates: true})
 			p, updater := w.holdAt(tc.step, ways[tc.way]...)
 			if p.Signal(tc.signal); tc.signal == syscall.SIGINT {

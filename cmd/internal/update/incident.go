@@ -23,6 +23,9 @@ func (j *job) noteFault(ctx context.Context, err error, report *check.Report) {
 	j.Refresh(ctx)
 	in := j.View.In
 	texts := []string{in.LastCrash(j.u.Launched)}
+	if texts[0] == "" && j.u.State == Proving && j.u.Running && in.Gateway().Ready(ctx) != nil {
+		texts[0] = j.Installation().LastWords(ctx, j.u.Launched)
+	}
 	if boot := j.View.LastBoot; boot != nil && boot.Started.After(j.u.Launched) {
 		texts = append(texts, boot.Fault)
 	}
@@ -61,6 +64,13 @@ func (j *job) diagnoseTarget(ctx context.Context, report *check.Report) cause.Di
 		return d
 	}
 	return cause.Named(cause.BadRelease, j.View.Install(j.u.To), j.View.In.Excerpt(j.u.Fault, maxReason))
+}
+
+// dropUnsafeAdvice leaves no step that would install the release which has just failed. After a rollback there is nothing to mend.
+func (j *job) dropUnsafeAdvice() {
+	if d := j.u.Diagnosis; d != nil && j.u.To != "" {
+		d.Next = slices.DeleteFunc(d.Next, func(step string) bool { return j.u.State == RolledBack || strings.Contains(step, j.u.To) })
+	}
 }
 
 func (j *job) failure() openclaw.Failure {

@@ -4,24 +4,28 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/change"
 	"github.com/clawtriage/clawtriage/cmd/internal/change/remedy"
+	"github.com/clawtriage/clawtriage/cmd/internal/change/trial"
+	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
-// prepare downloads, if the hop is direct, and takes the snapshot. No snapshot, no update.
+// prepare downloads what is not staged, and takes the snapshot. No snapshot, no update.
 func (j *job) prepare(ctx context.Context) (result, error) {
 	if j.resumed {
-		j.u.Interrupted, j.u.Reason = true, "it was interrupted before anything had changed"
-		return onFault, nil
+		return j.interrupted(), j.Finish(ctx)
 	}
-	err := j.Reserve(ctx)
-	if download := j.CLI.ManagerArgv(j.View.Program.Download(j.u.To)...); err == nil && j.u.Direct && download != nil {
+	var err error
+	began := time.Now()
+	if download := j.CLI.ManagerArgv(j.View.Program.Download(j.u.To)...); j.u.Direct && download != nil {
 		j.say("Downloading %s...", j.u.To)
 		err = j.RunProgram(ctx, j.CLI, "the download", download)
 	}
@@ -39,21 +43,24 @@ func (j *job) prepare(ctx context.Context) (result, error) {
 		err = fmt.Errorf("there would be no way back, as the snapshot leaves out %s", strings.Join(snap.LeftOut, "; "))
 	}
 	if ctx.Err() != nil && !change.IsUnproven(err) {
-		j.u.Interrupted, j.u.Reason = true, "it was interrupted before anything had changed"
-		return onFault, nil
+		return j.interrupted(), nil
 	}
 	if err != nil {
 		return j.refused(ctx, err)
 	}
+	j.done(began, "Took snapshot %s", snap.ID)
 	j.u.Snapshot, j.u.Launched = snap.ID, time.Now().UTC()
 	return onDone, nil
 }
 
-// install runs the updater or the direct hop, and judges what that left. After an interruption it only judges.
+// install swaps the package in, or runs the updater, and judges what that left. After an interruption it only judges.
 func (j *job) install(ctx context.Context) (result, error) {
 	err := errInterrupted
 	switch {
 	case j.resumed:
+		if err := j.Finish(ctx); change.IsUnproven(err) || j.Snapshots().Unfinished() {
+			return "", err
+		}
 	case j.u.Direct:
 		err = j.installDirectly(ctx)
 	default:
@@ -100,70 +107,18 @@ func (j *job) isUntouched(ctx context.Context) bool {
 	return serves && snapshot.Stamp(in, j.View.Program) == j.u.Stamp
 }
 
-// noteRun finds our run in OpenClaw's ledger, so that its artifacts join our incident.
-func (j *job) noteRun() {
-	for _, run := range slices.Backward(j.View.Runs) {
-		if j.u.RunID == "" && !j.u.Direct && !run.Started.Before(j.u.Launched.Truncate(time.Millisecond)) {
-			j.u.RunID = run.ID
-		}
-	}
-}
-
-// helperLimit bounds the wait for a helper that the updater has handed its work to.
-const helperLimit = time.Hour
-
-func (j *job) awaitUpdaterGone(ctx context.Context) error {
-	for deadline := time.Now().Add(helperLimit); ; time.Sleep(time.Second) {
-		if err := j.RequireNoUpdate(ctx); err == nil || time.Now().After(deadline) {
-			return err
-		}
-	}
-}
-
-func (j *job) runUpdater(ctx context.Context) error {
-	args := []string{"update", "--yes"}
-	// That channel refuses a tag, and has one version to offer.
-	if j.View.In.Config().Updates().Channel != "extended-stable" {
-		args = append(args, "--tag", j.u.To)
-	}
-	// The updater knows only OpenClaw's own service.
-	if ownCommands := j.View.In.Commands().IsSet(); !j.u.Running || ownCommands {
-		args, j.CLI.LeaveService = append(args, "--no-restart"), true
-		if err := j.stopAndRefresh(ctx); err != nil {
-			return err
-		}
-	}
-	watching, stop := context.WithCancel(ctx)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		j.keepStateFresh(watching)
-	}()
-	defer func() { stop(); <-done }()
-	j.say("Running openclaw update. Its first minutes may print nothing...")
-	return j.RunProgram(ctx, j.CLI, "openclaw update", j.CLI.Argv(args...))
-}
-
-// installDirectly is the manual hop of OpenClaw's own documentation.
+// installDirectly is all of the downtime, but for the start.
 func (j *job) installDirectly(ctx context.Context) error {
 	if err := j.stopAndRefresh(ctx); err != nil {
 		return err
 	}
-	j.say("Installing %s...", j.u.To)
-	if err := j.RunProgram(ctx, j.CLI, "the install", j.CLI.ManagerArgv(j.View.Program.Reinstall(j.u.To)...)); err != nil {
+	if err := j.swap(ctx); err != nil {
 		return err
 	}
 	j.Refresh(ctx)
 	j.CLI.LeaveService = true
-	if _, err := j.Apply(ctx, remedy.Doctor("the version has changed"), change.Terms{InUpdate: true}); err != nil {
+	if err := j.migrate(ctx); err != nil {
 		return err
-	}
-	if len(j.View.In.Plugins()) > 0 {
-		j.say("Updating the plugins...")
-		// One that stays as it was may work well enough. The proof decides.
-		if err := j.RunProgram(ctx, j.CLI, "openclaw plugins update", j.CLI.Argv("plugins", "update", "--all")); change.IsUnproven(err) {
-			return err
-		}
 	}
 	// pnpm keeps each version in a folder of its own, which the service names.
 	if service := j.View.In.Service(); service != nil && j.u.Running && !j.View.In.Commands().IsSet() {
@@ -175,60 +130,74 @@ func (j *job) installDirectly(ctx context.Context) error {
 	return nil
 }
 
+// swap renames the staged package into place. pnpm and bun keep records of theirs, so they install it themselves.
+func (j *job) swap(ctx context.Context) (err error) {
+	began := time.Now()
+	if j.View.Program.Prefix() != "" {
+		var step snapshot.Restore
+		step, err = j.Apply(ctx, remedy.Plan{What: "install " + j.u.To, Staged: j.staged}, change.Terms{InUpdate: true})
+		for _, other := range step.Others {
+			j.Tell.Say(event.Remark, other+" runs the same package, so its Gateway needs Doctor and a restart too.")
+		}
+	} else {
+		j.say("Installing %s...", j.u.To)
+		err = j.RunProgram(ctx, j.CLI, "the install", j.CLI.ManagerArgv(j.View.Program.Reinstall(j.u.To)...))
+	}
+	if err == nil {
+		j.done(began, "Swapped the package")
+	}
+	return err
+}
+
+// migrate runs Doctor and updates the plugins, but for what the trial has shown to change nothing.
+func (j *job) migrate(ctx context.Context) error {
+	t, began := j.u.Trial, time.Now()
+	if t.Idle {
+		return nil
+	}
+	// Doctor may now download the plugins that it needs. The trial has left them in npm's cache.
+	j.CLI.Extra = append(slices.Clone(openclaw.UpdateDoctorEnv), "OPENCLAW_UPDATE_POST_CORE_CONVERGENCE=1", "npm_config_prefer_offline=true")
+	defer func() { j.CLI.Extra = nil }()
+	doctor := func() error {
+		_, err := j.Apply(ctx, remedy.Doctor("the version has changed"), change.Terms{InUpdate: true})
+		return err
+	}
+	if err := doctor(); err != nil {
+		return err
+	}
+	j.done(began, "Migrated with Doctor")
+	in := j.View.In.Reload()
+	before := in.PluginVersions()
+	if len(before) == 0 || (t.Verdict == trial.Passed && maps.Equal(before, t.Plugins)) {
+		return nil
+	}
+	began = time.Now()
+	j.say("Updating the plugins...")
+	cli := j.CLI
+	cli.Extra = osutil.Env{"npm_config_prefer_offline=true"}
+	// One that stays as it was may work well enough. The proof decides.
+	if err := j.RunProgram(ctx, cli, "openclaw plugins update", cli.Argv("plugins", "update", "--all")); change.IsUnproven(err) {
+		return err
+	}
+	if maps.Equal(before, in.PluginVersions()) {
+		return nil
+	}
+	defer j.done(began, "Updated the plugins")
+	return doctor() // they may bring migrations of their own
+}
+
 // stopAndRefresh stops a running Gateway, and takes the state as it left it.
 func (j *job) stopAndRefresh(ctx context.Context) error {
 	if !j.u.Running {
 		return nil
 	}
 	j.say("Stopping the Gateway...")
+	j.u.Stopped = time.Now().UTC()
 	if err := j.Stop(ctx); err != nil {
 		return err
 	}
+	defer j.done(j.u.Stopped, "Stopped the Gateway, and copied its state")
 	return j.refreshState(ctx)
-}
-
-const (
-	freshPoll = 250 * time.Millisecond
-	// The state is copied at most this often, and for at most a twentieth of the time.
-	refreshEvery = 15 * time.Second
-	refreshShare = 20
-)
-
-// keepStateFresh copies the state again while the old Gateway serves, and a last time as it stops.
-func (j *job) keepStateFresh(ctx context.Context) {
-	in, due := j.View.In, time.Now().Add(refreshEvery)
-	copied := stateStamp(in)
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(freshPoll):
-		}
-		if j.View.Program.Package().Version != j.u.From {
-			continue // it may yet be rolled back, and serve again
-		}
-		serving, stamp := in.Gateway().Answers(ctx), stateStamp(in)
-		isDue := time.Now().After(due)
-		if stamp == "" { // a release with no database shows no change, so each period and the stop count as one
-			stamp = fmt.Sprint(serving, time.Now().Truncate(refreshEvery))
-		}
-		// A Gateway that has stopped answering may still be writing, so while it is down every change is taken.
-		if stamp != copied && (isDue || (!serving && j.u.Running)) {
-			began := time.Now()
-			// A copy that fails leaves the earlier one.
-			if j.refreshState(ctx) == nil {
-				copied = stamp
-			}
-			due = time.Now().Add(max(refreshEvery, refreshShare*time.Since(began)))
-		}
-	}
-}
-
-func stateStamp(in *openclaw.Installation) (stamp string) {
-	for _, db := range in.CoreDatabases() {
-		stamp += db.Stamp()
-	}
-	return stamp
 }
 
 // refreshState replaces the update's snapshot by one with the present state. The record names a stored one throughout.

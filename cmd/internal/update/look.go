@@ -77,6 +77,13 @@ func (j *job) look(ctx context.Context) (result, error) {
 	if j.u.Reason != "" {
 		return onNothingNew, nil
 	}
+	if bridge := openclaw.Bridge(j.u.From, j.u.To); bridge != "" {
+		j.Tell.Say(event.Remark, fmt.Sprintf("%s cannot migrate the state of %s, so %s comes first.", j.u.To, j.u.From, bridge))
+		if target, err = j.CLI.FindRelease(ctx, bridge, j.Home.Config.Checks.Timeout.Duration()); err != nil {
+			return j.refused(ctx, err)
+		}
+		j.u.To, j.u.Then = bridge, j.u.To
+	}
 	if err := cmp.Or(j.checkFolders(ctx), j.checkSchemas(ctx, target), j.checkWayBack(ctx)); err != nil {
 		return j.refused(ctx, err)
 	}
@@ -90,9 +97,6 @@ func (j *job) look(ctx context.Context) (result, error) {
 	switch {
 	case err != nil:
 		return j.refused(ctx, err)
-	case j.options.Check:
-		j.u.Reason = fmt.Sprintf("nothing is in the way of %s", j.u.To)
-		return onCheckOnly, nil
 	case j.options.Confirm != nil && !j.options.Confirm(j.u):
 		j.u.Reason, j.declined = "you declined", true
 		return onFault, nil
@@ -106,7 +110,7 @@ func (j *job) findTarget(ctx context.Context) (openclaw.Package, error) {
 		j.say("Asking the registry for %s...", name)
 		return j.CLI.FindRelease(ctx, name, j.Home.Config.Checks.Timeout.Duration())
 	}
-	tag := j.View.In.Config().Updates().Tag()
+	tag := j.View.In.Config().Updates().Tag(j.u.From)
 	target, err := find(cmp.Or(j.options.To, tag))
 	if j.options.To != "" || tag != "beta" {
 		return target, err
@@ -131,8 +135,9 @@ func (j *job) checkKind(ctx context.Context) error {
 	case in.ExternallySupervised():
 		return refuse(cause.ServiceOwnership, "an external supervisor manages this installation; update it there")
 	case program.Manager() == openclaw.Git, in.Config().Updates().Channel == "dev":
-		return refuse("", "a snapshot cannot hold a git checkout, so there would be no way back; use: %s",
-			in.Address().OpenClaw("update"))
+		return refuse("", "a snapshot cannot hold a git checkout, so there would be no way back; update it with git")
+	case program.Manager() == openclaw.Homebrew:
+		return refuse("", "Homebrew owns this installation; take a snapshot, and update it with: brew upgrade openclaw-cli")
 	case program.SharesProject():
 		return refuse("", "pnpm installed it in one group with other packages, which a snapshot cannot hold; "+
 			"install it alone with: pnpm add --global openclaw@%s", j.u.From)
@@ -270,24 +275,12 @@ func (j *job) checkNode(ctx context.Context, target openclaw.Package, cliNode st
 	return nil
 }
 
-// chooseWay takes the direct hop if the user asked for it, or the installed updater is known to fail.
+// chooseWay leaves it to OpenClaw's updater if the user asked for that, or no package manager is known to own the package.
 func (j *job) chooseWay() error {
-	defect := j.View.Program.UpdaterDefect()
-	past, _ := incident.Open(j.Home).All(j.View.In.Name()) // one that cannot be read names no defect
-	if slices.ContainsFunc(past, func(inc incident.Incident) bool {
-		return inc.Diagnosis.Cause == cause.UpdaterDefect && inc.Baseline == j.u.From
-	}) {
-		defect = cmp.Or(defect, "it has hit one of its own bugs here before")
-	}
 	canInstall := j.CLI.ManagerArgv(j.View.Program.Reinstall(j.u.To)...) != nil
-	switch {
-	case j.options.Direct && !canInstall:
+	if j.options.Direct && !canInstall {
 		return refuse("", "--direct needs the package manager that owns %s, and none was found on PATH", j.View.Program.Root)
-	case !j.options.Direct && defect != "" && canInstall:
-		j.Tell.Say(event.Remark, fmt.Sprintf("Installing directly, without the updater of %s: %s.", j.u.From, defect))
-		j.u.Direct = true
-	default:
-		j.u.Direct = j.options.Direct
 	}
+	j.u.Direct = canInstall && !j.options.Updater
 	return nil
 }

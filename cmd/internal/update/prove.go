@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/change"
 	"github.com/clawtriage/clawtriage/cmd/internal/change/remedy"
@@ -47,11 +48,16 @@ func (j *job) prove(ctx context.Context, version string) (*check.Report, error) 
 		return nil, fmt.Errorf("%s is installed, not %s", cmp.Or(installed, "no package"), version)
 	}
 	if j.u.Running {
+		began := time.Now()
 		if err := j.ensureServing(ctx, version); err != nil {
 			return nil, err
 		}
+		if j.noteReady(ctx) {
+			j.done(began, "Started %s", version)
+		}
 		j.Refresh(ctx)
 	}
+	began := time.Now()
 	j.say("Proving %s...", version)
 	req := j.CheckRequest(ctx, incident.Incident{})
 	req.Gateway = check.Expectation{Running: j.u.Running, Why: "it was not running before the update"}
@@ -64,7 +70,16 @@ func (j *job) prove(ctx context.Context, version string) (*check.Report, error) 
 		worst := report.With(status)[0]
 		return &report, fmt.Errorf("the check %s is %s: %s", worst.Name, status, worst.Detail)
 	}
+	j.done(began, "Proved %s", version)
 	return &report, nil
+}
+
+// noteReady ends the downtime, if the Gateway has become ready.
+func (j *job) noteReady(ctx context.Context) (isNews bool) {
+	if isNews = j.u.Ready.IsZero() && j.View.In.Gateway().Ready(ctx) == nil; isNews {
+		j.u.Ready = time.Now().UTC()
+	}
+	return isNews
 }
 
 // ensureServing starts a Gateway that is down or still runs another version. The updater

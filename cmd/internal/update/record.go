@@ -2,9 +2,9 @@ package update
 
 import (
 	"path/filepath"
-	"slices"
 	"time"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/change/trial"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
@@ -21,7 +21,8 @@ type State string
 // The steps.
 const (
 	Looking     State = "looking"
-	Preparing   State = "preparing" // the snapshot and the download; the installation is untouched
+	Trying      State = "trying"    // staging and the trial
+	Preparing   State = "preparing" // the snapshot; the installation is still untouched
 	Installing  State = "installing"
 	Proving     State = "proving"
 	GoingBack   State = "going-back"
@@ -60,10 +61,11 @@ type rule = fsm.Rule[State, result]
 
 var table = fsm.New(Looking,
 	rule{From: []State{Looking}, On: onNothingNew, To: Current},
-	rule{From: []State{Looking}, On: onCheckOnly, To: Ready},
-	rule{From: []State{Looking}, On: onDone, To: Preparing},
+	rule{From: []State{Looking}, On: onDone, To: Trying},
+	rule{From: []State{Trying}, On: onCheckOnly, To: Ready},
+	rule{From: []State{Trying}, On: onDone, To: Preparing},
 	rule{From: []State{Preparing}, On: onDone, To: Installing},
-	rule{From: []State{Looking, Preparing}, On: onFault, To: Refused},
+	rule{From: []State{Looking, Trying, Preparing}, On: onFault, To: Refused},
 	rule{From: []State{Installing}, On: onDone, To: Proving},
 	rule{From: []State{Installing}, On: onUntouched, To: Refused},
 	rule{From: []State{Installing, Proving, GoingBack, ProvingBack}, On: onOvertaken, To: Refused},
@@ -86,6 +88,12 @@ type Update struct {
 	From    string    `json:"from,omitempty"`
 	To      string    `json:"to,omitempty"`
 	Direct  bool      `json:"direct,omitempty"`
+	// Then is the version that was wanted, if To is only the way there.
+	Then  string       `json:"then,omitempty"`
+	Trial trial.Report `json:"trial,omitzero"`
+	// Stopped is when the old Gateway was, and Ready when one last became ready after that.
+	Stopped time.Time `json:"stopped,omitzero"`
+	Ready   time.Time `json:"ready,omitzero"`
 
 	// What the installation was like before.
 	Running  bool        `json:"running,omitempty"`
@@ -114,13 +122,18 @@ func (u Update) IsUpToDate() bool {
 	return u.State == Current && order <= 0
 }
 
-// isBlameless reports a fault that says nothing against the release, which may be tried again.
-func (u Update) isBlameless() bool {
-	return u.Interrupted || (u.Diagnosis != nil && slices.Contains(notTheRelease, u.Diagnosis.Cause))
+// Downtime is zero if the Gateway was not stopped, or has not been seen ready since.
+func (u Update) Downtime() time.Duration {
+	if u.Stopped.IsZero() || u.Ready.IsZero() {
+		return 0
+	}
+	return u.Ready.Sub(u.Stopped)
 }
 
-// notTheRelease are the faults of the network, the host or a login. A timeout never convicts a release either.
-var notTheRelease = []cause.ID{cause.SourceUnreachable, cause.DiskFull, cause.PortInUse, cause.ModelAuth, cause.Timeout, cause.SlowStart}
+// isBlameless reports a fault that says nothing against the release, which may be tried again.
+func (u Update) isBlameless() bool {
+	return u.Interrupted || (u.Diagnosis != nil && u.Diagnosis.Cause.IsOutside())
+}
 
 // A History is what is kept of an installation's updates.
 type History struct {
@@ -136,6 +149,11 @@ func (h History) Unfinished() bool { return h.Last != nil && !h.Last.State.IsOve
 // HistoryPath names the record of the installation's updates.
 func HistoryPath(h *home.Home, in *openclaw.Installation) string {
 	return filepath.Join(h.InstallationDir(in), "updates.json")
+}
+
+// LogPath names the file that has what the last update's programs printed.
+func LogPath(h *home.Home, in *openclaw.Installation) string {
+	return filepath.Join(h.InstallationDir(in), "update.log")
 }
 
 // ReadHistory reads the installation's updates. A damaged record counts as none: the snapshot it names is still there.

@@ -1,8 +1,8 @@
 // Package update makes an update a transaction: it ends on the new version,
 // proven, or on the old one, proven, with the user's data.
 //
-// The steps are a table (record.go): look first (look.go), take a snapshot and
-// install (install.go), prove (prove.go), or else go back (back.go). Each is
+// The steps are a table (record.go): look first (look.go), stage and try (try.go), take a snapshot and
+// swap (install.go), prove (prove.go), or else go back (back.go). Each is
 // recorded before it begins, so that any later run can finish what was interrupted.
 package update
 
@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/repair"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 )
 
@@ -25,13 +27,12 @@ const subject = "update"
 
 // Options are the command's flags.
 type Options struct {
-	To     string // a version or tag; "" follows OpenClaw's channel
-	Check  bool
-	Direct bool
+	To    string // a version or tag; "" follows OpenClaw's channel
+	Check bool
+	// Direct insists on the default way, and Updater goes through openclaw update.
+	Direct, Updater bool
 	// Confirm is asked once nothing is in the way. It may be nil.
 	Confirm func(Update) bool
-	// Output, if set, is given each line that the updater or the package manager prints, redacted.
-	Output func(line string)
 }
 
 // A job is one process's work on an update, under the claim.
@@ -42,6 +43,8 @@ type job struct {
 	u            Update
 	history      History
 	record       *home.Record
+	staged       openclaw.Program
+	hasStaged    bool          // or has begun to
 	resumed      bool          // an earlier process began it
 	declined     bool          // the user said no
 	report       *check.Report // the last checks of the old version
@@ -72,7 +75,7 @@ func Run(ctx context.Context, r *repair.Runner, options Options) (Update, error)
 			}
 		}
 		j.u, j.resumed = Update{State: Looking, Started: time.Now().UTC()}, false
-		return j.run(ctx)
+		return j.unstage(j.run(ctx))
 	})
 	if err == nil || j.history.Unfinished() || !j.u.Launched.IsZero() {
 		return j.u, err
@@ -124,10 +127,19 @@ func Finish(ctx context.Context, r *repair.Runner) error {
 
 func begin(ctx context.Context, r *repair.Runner, options Options) (*job, error) {
 	w, err := r.Begin(ctx)
+	j := &job{Worker: w, options: options}
 	if err == nil {
-		w.Output = options.Output
+		w.Output = j.log
 	}
-	return &job{Worker: w, options: options}, err
+	return j, err
+}
+
+// log keeps a redacted line that a program printed. A log that cannot be written must not stop an update.
+func (j *job) log(line string) {
+	if f, err := os.OpenFile(LogPath(j.Home, j.View.In), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
+		_, _ = fmt.Fprintln(f, line)
+		_ = f.Close()
+	}
 }
 
 func (j *job) load() (err error) {
@@ -142,7 +154,7 @@ func (j *job) resume(ctx context.Context) error {
 	}
 	var err error
 	j.Refresh(ctx)
-	if installed := j.View.Program.Package().Version; j.u.State != Preparing && !slices.Contains([]string{"", j.u.From, j.u.To}, installed) {
+	if installed := j.View.Program.Package().Version; !j.u.Launched.IsZero() && !slices.Contains([]string{"", j.u.From, j.u.To}, installed) {
 		// The user has moved on, so there is nothing to go back from and no incident.
 		j.u.Reason, j.u.Launched, j.u.Diagnosis = installed+" has been installed since, and is left as it is", time.Time{}, nil
 		err = j.advance(ctx, onOvertaken)
@@ -159,7 +171,7 @@ func (j *job) resume(ctx context.Context) error {
 // run does one step after another. A step returns what happened, or an error if the update must be left as it is.
 func (j *job) run(ctx context.Context) error {
 	steps := map[State]func(context.Context) (result, error){
-		Looking: j.look, Preparing: j.prepare, Installing: j.install,
+		Looking: j.look, Trying: j.try, Preparing: j.prepare, Installing: j.install,
 		Proving: j.proveNew, GoingBack: j.goBack, ProvingBack: j.proveOld,
 	}
 	for !j.u.State.IsOver() {
@@ -188,6 +200,7 @@ func (j *job) advance(ctx context.Context, on result) (err error) {
 	}
 	if j.u.State.IsOver() {
 		j.u.Ended = time.Now().UTC()
+		j.dropUnsafeAdvice()
 		if err := j.fileIncident(context.WithoutCancel(ctx)); err != nil {
 			return err
 		}
@@ -208,6 +221,11 @@ func (j *job) advance(ctx context.Context, on result) (err error) {
 	}
 	j.history = next
 	return nil
+}
+
+// done leaves a lasting line for a step.
+func (j *job) done(began time.Time, format string, args ...any) {
+	j.Tell.Say(event.Remark, fmt.Sprintf("%4.0f s  %s", time.Since(began).Seconds(), fmt.Sprintf(format, args...)))
 }
 
 func (j *job) say(format string, args ...any) {

@@ -32,12 +32,7 @@ func guess(s Situation) []Plan {
 			s.putBack(Plan{What: "put back a lost .env", Guess: snapshot.Outage}, lostEnv),
 			s.guessConfig(snapshot.Outage))
 	case s.Report.IsDegraded() && !s.ChannelsWorked && d.Snapshot.ID != "":
-		plans := append(s.guessPlugins(snapshot.FailingChannel), s.guessConfig(snapshot.FailingChannel)...)
-		if d.Shared == "" && len(d.UnreadableState()) == 0 && s.isSuspect(d.InstalledAt) {
-			plan := Plan{What: goBackAVersion, Guess: snapshot.FailingChannel, Rewrite: s.Config.Carried}
-			plans = append(plans, s.putBack(plan, d.Version())...)
-		}
-		return plans
+		return append(s.guessPlugins(snapshot.FailingChannel), s.guessConfig(snapshot.FailingChannel)...)
 	}
 	return nil
 }

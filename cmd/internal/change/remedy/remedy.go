@@ -20,6 +20,7 @@ var table = []Remedy{
 	{"service", Restore, installService},
 	{"lock", Restore, clearLocks},
 	{"start", Restore | Repair, start},
+	{"version", Restore, takeBackForTurns},
 	{"start", Restore | Repair, restartForTurns},
 	{"files", Restore, putBackEditedFiles},
 	{"config", Restore | Repair, mendConfig},
@@ -33,6 +34,7 @@ var table = []Remedy{
 	{"version with state", State, goBackWithState},
 	{"guess", Restore, guess},
 	{"undo", Restore, undoAnyFailedGuess},
+	{"version", Restore, takeBackUpdate},
 	{"update repair", Repair, repairUpdate},
 	{"start", Restore | Repair, startWhatWeStopped},
 }

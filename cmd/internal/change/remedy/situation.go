@@ -19,6 +19,7 @@ type Situation struct {
 	// Cause is the failure's, Recorded what its record alone says, and Shown what the checks show now.
 	Cause, Recorded, Shown cause.ID
 	Crash                  Crash
+	Update                 Update
 
 	// Diff is how the installation differs from its snapshot. It is empty if none was compared.
 	Diff   *snapshot.Difference

@@ -86,7 +86,7 @@ func TestWording(t *testing.T) {
 			[]string{"one\n    Task 1 is done\n"},
 		},
 		{
-			func(s *Screen) { s.Update(DescribeUpdate(update.Update{Reason: "it broke", Incident: "i1"})) },
+			func(s *Screen) { s.Update(DescribeUpdate(update.Update{Reason: "it broke", Incident: "i1"}), "") },
 			[]string{"it broke", "clawtriage show i1"},
 		},
 	} {

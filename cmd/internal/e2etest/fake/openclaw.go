@@ -114,6 +114,10 @@ func fakeNode() {
 		fmt.Println("v26.10.0")
 		return
 	}
+	if inTrial() {
+		currentStage().playInTrial(os.Args[1], os.Args[2:])
+		return
+	}
 	fakeOpenClaw(currentStage(), os.Args[2:])
 }
 
@@ -152,6 +156,7 @@ func fakeOpenClaw(s Stage, args []string) {
 		fmt.Print(s.Replay("gateway-status.json"))
 	case is("doctor --fix"):
 		s.logChange("openclaw", args)
+		s.hold("doctor")
 		s.doctor()
 	case is("health --json"):
 		s.printHealth()
@@ -182,6 +187,10 @@ func fakeOpenClaw(s Stage, args []string) {
 
 func fakeNPM() {
 	s := currentStage()
+	if os.Args[1] == "config" {
+		fmt.Println(s.Home(".npm", os.Args[3]))
+		return
+	}
 	if exists(s.Fake("registry")) || os.Args[1] == "view" {
 		s.npmWithRegistry(os.Args[1:])
 		return

@@ -20,15 +20,17 @@ const restartEvery = 1000
 
 // A Release is a version in the registry. The zero value of each other field is a good release's.
 type Release struct {
-	Version  string
-	Node     string // its engines
-	Migrates bool   // it raises the state's schema
-	Corrupt  bool   // its tarball fails its checksum
-	Crashes  bool   // its Gateway dies as it starts
-	Restarts bool   // its Gateway serves, but starts anew every second
-	Breaks   string // the plugin or channel that does not work with it
-	Tag      string // one that names it, besides latest
-	// Late makes Breaks hold only from the second time that its health is asked.
+	Version     string
+	Node        string // its engines
+	Migrates    bool   // it raises the state's schema
+	Corrupt     bool   // its tarball fails its checksum
+	Crashes     bool   // its Gateway dies as it starts as a service, and so passes a trial
+	Mute        bool   // in a trial, it fails each turn
+	LosesLogins bool   // in a trial, its Doctor removes them
+	Restarts    bool   // its Gateway serves, but starts anew every second
+	Breaks      string // the plugin or channel that does not work with it
+	Tag         string // one that names it, besides latest
+	// Late makes Breaks hold only outside a trial, from the second time that its health is asked.
 	Late bool
 	// Unreachable has its dependencies fail to download.
 	Unreachable bool
@@ -114,6 +116,7 @@ func (s Stage) npmWithRegistry(args []string) {
 		s.unpack(r)
 	case strings.HasPrefix(command, "install --global --prefix "):
 		r.write(rootOf(args))
+		s.hold("staging")
 	default:
 		exitWith(fmt.Sprintf("the fake npm does not know %q", args))
 	}

@@ -109,13 +109,19 @@ func (s Stage) printHealth() {
 	if serving == "" {
 		exitWith("gateway closed (1006)")
 	}
-	broken, channel := s.release(serving).Breaks, read(s.Fake("channel"))
+	broken := s.release(serving).Breaks
 	if s.release(serving).Late && !exists(s.Fake("asked")) {
 		write(s.Fake("asked"), "")
 		broken = ""
 	}
+	s.reportHealth(s.State(), broken)
+}
+
+// reportHealth gives the channel the error in the file "channel-error".
+func (s Stage) reportHealth(state, broken string) {
+	channel := read(s.Fake("channel"))
 	loaded, failing := []string{}, []map[string]string{}
-	for _, dir := range must(filepath.Glob(s.State("extensions/*"))) {
+	for _, dir := range must(filepath.Glob(filepath.Join(state, "extensions/*"))) {
 		if id := filepath.Base(dir); id == broken {
 			failing = append(failing, map[string]string{"id": id, "error": "api.register is not a function"})
 		} else {
@@ -124,6 +130,8 @@ func (s Stage) printHealth() {
 	}
 	must(0, json.NewEncoder(os.Stdout).Encode(map[string]any{
 		"ok": true, "plugins": map[string]any{"loaded": loaded, "errors": failing},
-		"channels": map[string]any{channel: map[string]bool{"running": channel != broken, "connected": channel != s.failing()}},
+		"channels": map[string]any{channel: map[string]any{
+			"running": channel != broken, "connected": channel != s.failing(), "lastError": read(s.Fake("channel-error")),
+		}},
 	}))
 }

@@ -40,6 +40,11 @@ func (i Installation) ReadCrash(ctx context.Context, inc incident.Incident, snap
 	return crash
 }
 
+// LastWords is the error of a start that failed since a time, redacted, or "".
+func (i Installation) LastWords(ctx context.Context, since time.Time) string {
+	return strings.Join(evidence{lastStart: i.lastStart(ctx, since)}.lastWords(), "")
+}
+
 // blamePlugins lists the enabled plugins that an error, or a failure's record, points at.
 func (i Installation) blamePlugins(errors string, record openclaw.Failure) (ids []string) {
 	in, text := i.View.In, errors+"\n"+record.Text()

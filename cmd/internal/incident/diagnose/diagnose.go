@@ -25,7 +25,8 @@ type Installation struct {
 // Diagnose names why the checks in report fail. inc may be empty; its time, target
 // and baseline narrow the search. The cause is vague if nothing says more.
 func (i Installation) Diagnose(ctx context.Context, inc incident.Incident, report check.Report, files Files) cause.Diagnosis {
-	return nameCause(i.gatherEvidence(ctx, inc, report, files))
+	e := i.gatherEvidence(ctx, inc, report, files)
+	return i.putDownTo(ctx, nameCause(e), i.BlamedUpdate(ctx, inc, report), e.install)
 }
 
 // GlanceAtFiles is ReadFiles without reading the package, the databases or the snapshot through.

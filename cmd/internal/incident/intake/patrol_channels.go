@@ -16,6 +16,8 @@ type channelMemory struct {
 	InstallStamp string    `json:"basis,omitempty"`
 	Since        time.Time `json:"since,omitzero"`
 	Proven       bool      `json:"proven,omitempty"` // for channelProof
+	// Worked is the start of the last such time that lasted for channelProof, on any stamp.
+	Worked time.Time `json:"worked,omitzero"`
 
 	FailingSince time.Time `json:"failingSince,omitzero"`
 	Reported     bool      `json:"reported,omitempty"` // that series has an incident
@@ -29,9 +31,11 @@ func (m channelMemory) next(status openclaw.GatewayStatus, stamp string, now tim
 		}
 		return m
 	case m.InstallStamp != stamp || !m.FailingSince.IsZero():
-		return channelMemory{InstallStamp: stamp, Since: now.UTC(), Proven: m.Proven && m.InstallStamp == stamp}
+		return channelMemory{InstallStamp: stamp, Since: now.UTC(), Proven: m.Proven && m.InstallStamp == stamp, Worked: m.Worked}
 	}
-	m.Proven = m.Proven || now.Sub(m.Since) >= channelProof
+	if now.Sub(m.Since) >= channelProof {
+		m.Proven, m.Worked = true, m.Since
+	}
 	return m
 }
 
@@ -44,3 +48,6 @@ func (m channelMemory) isOverdue(limit time.Duration, now time.Time) bool {
 func (v *View) ChannelsWorked() bool {
 	return v.patrol.Channels.Proven && v.patrol.Channels.InstallStamp == v.InstallStamp()
 }
+
+// ChannelsLastWorked is when the channels last began to work for long enough to count, or zero.
+func (v *View) ChannelsLastWorked() time.Time { return v.patrol.Channels.Worked }

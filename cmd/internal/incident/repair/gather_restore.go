@@ -64,6 +64,7 @@ func (h *repairRun) gatherFindings(ctx context.Context) error {
 	if h.inc.Report.Status() == check.Fail && h.mayChange() && !h.isBusy() {
 		s.Installs, s.DeadLocks, s.LostService = h.findInstalls(ctx), in.DeadLocks(), h.lostService(ctx, h.inc)
 		s.Config, s.Serves = h.judgeConfig(ctx, s.Diff), in.Gateway().Ready(ctx) == nil
+		s.Update = h.updateToTakeBack(ctx)
 		s.Earlier, h.launches = h.triedBefore(), h.agentLaunches()
 		isSavedSince := s.Config.Written.After(h.inc.Time) && !h.options.ByHand
 		h.beingEdited = isSavedSince && intake.EditTimeLeft(in, h.config.Checks.Outage.Duration()) > 0
@@ -71,6 +72,24 @@ func (h *repairRun) gatherFindings(ctx context.Context) error {
 	h.shown = h.View.Diagnose(h.inc.Report.Failure(), h.inc.Target)
 	h.gateway = h.gatewayFacts(ctx, h.inc, s.Diff.ServiceDamage())
 	return nil
+}
+
+// updateToTakeBack is an update that is convicted, and has not been gone back from before.
+func (h *repairRun) updateToTakeBack(ctx context.Context) remedy.Update {
+	if h.found.Diff == nil {
+		return remedy.Update{}
+	}
+	u, version := h.Installation().BlamedUpdate(ctx, h.inc, *h.inc.Report), h.View.Program.Package().Version
+	history, _ := h.Snapshots().History() // a damaged record names no step
+	wentBack := func(step snapshot.Restore) bool {
+		return step.Step == snapshot.Done && step.WentBack() && step.Before.Version == version && step.Remedy != ""
+	}
+	if u.Convicted && u.Before.ID != "" && !slices.ContainsFunc(history, wentBack) {
+		if u.Diff, _ = h.Snapshots().Glance(ctx, u.Before, h.View.Program, h.CLI.Node); u.Diff != nil { // the alert has the command
+			u.Carried = h.judgeConfig(ctx, u.Diff).Carried
+		}
+	}
+	return u
 }
 
 // findInstalls says what the package manager could install. A package that cannot be read has left its version elsewhere.
@@ -112,8 +131,10 @@ func (h *repairRun) compare(ctx context.Context) (*snapshot.Difference, error) {
 	}
 	var partial *snapshot.Difference
 	all, faults := store.Whole()
+	history, _ := store.History() // a damaged record names no step
 	for _, snap := range all {
-		if slices.Contains(h.damaged, snap.ID) {
+		isRolledBack := snapshot.RolledBack(history, snap.Version) > 0 && openclaw.IsBefore(program.Package().Version, snap.Version)
+		if isRolledBack || slices.Contains(h.damaged, snap.ID) {
 			continue
 		}
 		d, err := compare(ctx, snap, program, h.CLI.Node)

@@ -61,14 +61,21 @@ func (s *scan) tellUpdate(u update.Update) {
 	s.add(updateKey(u), "update-"+string(u.State), cmp.Or(string(u.Incident), u.To), u.Ended, updateText(u, s.in))
 }
 
+func downtime(u update.Update) string {
+	if u.Downtime() == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" It was down for %.0f s.", u.Downtime().Seconds())
+}
+
 // updateText leads with where OpenClaw stands.
 func updateText(u update.Update, in *openclaw.Installation) string {
 	var lines []string
 	switch u.State {
 	case update.Updated:
-		return fmt.Sprintf("OpenClaw is updated from %s to %s.\nProof: %s", u.From, u.To, u.Reason)
+		return fmt.Sprintf("OpenClaw is updated from %s to %s.%s\nProof: %s", u.From, u.To, downtime(u), u.Reason)
 	case update.RolledBack:
-		lines = []string{fmt.Sprintf("OpenClaw's update to %s was rolled back, and %s works again.", u.To, u.From)}
+		lines = []string{fmt.Sprintf("OpenClaw's update to %s was rolled back, and %s works again.%s", u.To, u.From, downtime(u))}
 	case update.Refused:
 		lines = []string{"OpenClaw was not updated, and nothing was changed.", "Why: " + u.Reason}
 	default:
@@ -87,8 +94,7 @@ func updateText(u update.Update, in *openclaw.Installation) string {
 	case u.State == update.RolledBack && u.Interrupted:
 		lines = append(lines, "Next: it was interrupted, so run it again: "+in.Command("update"))
 	case u.State == update.RolledBack:
-		again := in.Command("update", "--to", u.To)
-		lines = append(lines, "Next: a newer release will be tried. To try this one again: "+again)
+		lines = append(lines, "Next: nothing. A later release will be tried.")
 	case u.State == update.Failed:
 		lines = append(lines, "Next: "+in.Command("repair", "--restore"))
 	case u.Diagnosis != nil:

@@ -1,5 +1,7 @@
 package cause
 
+import "slices"
+
 // Named is the diagnosis of an outage whose cause was measured, not read from text.
 func Named(id ID, in Install, evidence ...string) Diagnosis {
 	r := id.row()
@@ -21,7 +23,13 @@ var providerFaults = []string{
 	"http 500", "internal server error", "service unavailable", "temporarily unavailable", "quota", "resource_exhausted",
 	"usage limit", "credit balance", "billing", "connection error", "network error", "fetch failed", "econnrefused",
 	"econnreset", "enotfound", "eai_again", "etimedout", "request timed out", "idle timeout", "cooldown",
+	"network request", "unauthorized", "logged out", "409: conflict",
 }
 
 // BlamesProvider reports a failing turn's error that only the provider, the network or time can mend.
 func BlamesProvider(text string) bool { return find(string(lower(text)), providerFaults) >= 0 }
+
+// IsOutside reports a fault of a login, the network or the host, which says nothing against a release.
+func (id ID) IsOutside() bool {
+	return slices.Contains([]ID{SourceUnreachable, DiskFull, PortInUse, ModelAuth, OutOfMemory, PermissionDenied, Timeout, SlowStart}, id)
+}

@@ -145,20 +145,15 @@ func (in Install) expand(name string) string {
 	case "check":
 		return in.Address().Command("check")
 	case "retry":
-		return in.Address().OpenClaw("update")
+		if in.Manager == openclaw.Git {
+			return in.Address().OpenClaw("update") // no snapshot can hold a checkout
+		}
+		return in.Address().Command("update")
 	case "retry slowly":
-		// These updaters cap their checks at 300 s whatever --timeout says.
-		if in.Manager != openclaw.Git && (in.Version == "2026.9.3" || in.Version == "2026.9.4") {
-			return in.Shell.Chain(in.install(cmp.Or(in.Target, "latest")), in.Address().OpenClaw("doctor", "--fix"),
-				in.Address().OpenClaw("gateway", "restart")) + "  # back up first: this updater cannot be given more time"
+		if in.Manager == openclaw.Git {
+			return in.Address().OpenClaw("update", "--timeout", "3600")
 		}
-		return in.Address().OpenClaw("update", "--timeout", "3600")
-	case "retry by launcher":
-		// Another Node may bring another prefix, without openclaw in it.
-		if in.Root != "" {
-			return in.Address().OpenClawBy([]string{"node", filepath.Join(in.Root, "openclaw.mjs")}, "update")
-		}
-		return in.expand("retry")
+		return in.expand("retry") + "  # it waits for as long as there is progress"
 	case "reinstall":
 		if in.Version == "" && in.Manager != openclaw.Git {
 			return "# If the file is really gone, reinstall the same version with the package manager that installed it."

@@ -34,12 +34,18 @@ func ConfigChanges(in *openclaw.Installation, copyPath string) []string {
 	case afterErr != nil:
 		return []string{"the config can no longer be parsed"}
 	}
-	lines := place{config: true}.changes("", map[string]any(before), map[string]any(after))
-	if more := len(lines) - maxChanges; more > 0 {
-		lines = append(lines[:maxChanges], fmt.Sprintf("and %d more", more))
-	}
+	lines := Changes(before, after)
 	for i, line := range lines {
 		lines[i] = old.Redact(current.Redact(line))
+	}
+	return lines
+}
+
+// Changes is ConfigChanges of two configs that have been read. Its lines are not yet redacted.
+func Changes(before, after openclaw.WrittenConfig) []string {
+	lines := place{config: true}.changes("", map[string]any(before), map[string]any(after))
+	if more := len(lines) - maxChanges; more > 0 {
+		return append(lines[:maxChanges], fmt.Sprintf("and %d more", more))
 	}
 	return lines
 }

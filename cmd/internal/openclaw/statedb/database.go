@@ -1,4 +1,5 @@
 // Package statedb reads OpenClaw's SQLite databases, and creates or changes no file beside them.
+// It writes only to a private copy, or to one whose Gateway is stopped.
 package statedb
 
 import (
@@ -35,18 +36,38 @@ var ErrCorrupt = errors.New("the database is damaged")
 
 // Schema reads the database's schema version. The error may match ErrCorrupt or fs.ErrNotExist.
 func (d Database) Schema(ctx context.Context) (schema int, err error) {
-	err = d.read(ctx, func(db *sql.DB) error { return db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&schema) })
+	err = d.read(ctx, func(db *sql.DB) error {
+		// For five minutes after an update from 2026.9.2, only this row has the true one.
+		var content int
+		_ = db.QueryRowContext(ctx, `SELECT value_json FROM config_machine_state WHERE state_key = 'state.schema.contentVersion'`).Scan(&content)
+		err := db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&schema)
+		schema = max(schema, content)
+		return err
+	})
 	return schema, err
 }
 
-// Verify reads every page. The error may match ErrCorrupt or fs.ErrNotExist.
+// Verify makes the checks that OpenClaw does: of pages, indexes and, in its own databases, references.
+// The error may match ErrCorrupt or fs.ErrNotExist.
 func (d Database) Verify(ctx context.Context) error {
+	if d.Kind == "" {
+		return d.VerifyPages(ctx)
+	}
+	return d.verify(ctx, "SELECT * FROM pragma_integrity_check(1) UNION ALL SELECT 'reference' FROM pragma_foreign_key_check")
+}
+
+// VerifyPages is the quick part of Verify.
+func (d Database) VerifyPages(ctx context.Context) error {
+	return d.verify(ctx, "PRAGMA quick_check(1)")
+}
+
+func (d Database) verify(ctx context.Context, query string) error {
 	return d.read(ctx, func(db *sql.DB) error {
-		var verdict string
-		if err := db.QueryRowContext(ctx, "PRAGMA quick_check(1)").Scan(&verdict); err != nil || verdict == "ok" {
+		verdicts, err := selectRows(ctx, db, scanText, query)
+		if err != nil || slices.Equal(verdicts, []string{"ok"}) {
 			return err
 		}
-		return ErrCorrupt // the verdict may quote a row
+		return ErrCorrupt // a verdict may quote a row
 	})
 }
 

@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // A Lease is the hold that OpenClaw's updater or triage has on a package.
@@ -33,4 +36,13 @@ func ReadLeases(ctx context.Context, dir string) (leases []Lease, err error) {
 		return nil, fmt.Errorf("cannot read %s: %w", path, err)
 	}
 	return leases, nil
+}
+
+// LastWroteLease reports that the last write to a state database only renewed a lease.
+func (d Database) LastWroteLease(ctx context.Context) bool {
+	var renewed int64
+	_ = d.read(ctx, func(db *sql.DB) error { // a release without leases renews none
+		return db.QueryRowContext(ctx, `SELECT max(updated_at) FROM state_leases`).Scan(&renewed)
+	})
+	return osutil.ModTime(osutil.Resolve(d.Path)+"-wal").Sub(time.UnixMilli(renewed)).Abs() < time.Second
 }

@@ -7,10 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
-	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
@@ -153,29 +151,4 @@ func (d Database) ReadWaiting(ctx context.Context, since time.Time) (all []Waiti
 		return err
 	})
 	return all, err
-}
-
-// loginQueries find the stores of model logins, wherever a release keeps them.
-var loginQueries = []string{
-	`SELECT store_json FROM auth_profile_store`, `SELECT store_json FROM auth_profile_stores`,
-	`SELECT value_json FROM config_machine_state WHERE state_key = 'authProfiles.store'`,
-}
-
-// ReadLogins names the model logins in a database, and in the file beside it. What cannot be read has none.
-func (d Database) ReadLogins(ctx context.Context) (names []string) {
-	file, _ := osutil.ReadText(filepath.Join(filepath.Dir(d.Path), "auth-profiles.json"), maxSessionFile)
-	stores := []string{string(file)}
-	_ = d.read(ctx, func(db *sql.DB) error {
-		for _, query := range loginQueries {
-			found, _ := selectRows(ctx, db, scanText, query)
-			stores = append(stores, found...)
-		}
-		return nil
-	})
-	for _, text := range stores {
-		var store struct{ Profiles map[string]json.RawMessage }
-		_ = json.NewDecoder(strings.NewReader(text)).Decode(&store)
-		names = slices.AppendSeq(names, maps.Keys(store.Profiles))
-	}
-	return names
 }

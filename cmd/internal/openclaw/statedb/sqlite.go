@@ -49,13 +49,18 @@ func readDatabase(ctx context.Context, path string, read func(*sql.DB) error) er
 		case wal != nil && osutil.Exists(path+"-shm"):
 			// SQLite's own locking gives a consistent view.
 			return query(ctx, path, "mode=ro&readonly_shm=1&_pragma=busy_timeout(1000)", read)
+		case wal == nil && osutil.Exists(path+"-journal"):
+			// On network and VM file systems OpenClaw uses a rollback journal, which immutable would ignore.
+			if err = query(ctx, path, "mode=ro&_pragma=busy_timeout(1000)", read); err != nil && info.Size() <= maxCopy {
+				err = queryCopy(ctx, path, "-journal", read) // its writer has died
+			}
 		case wal != nil && wal.Size() > 0:
 			// Reading this WAL would create its index. A restored backup looks so,
 			// and so does a database in exclusive locking mode.
 			if info.Size()+wal.Size() > maxCopy {
 				return errUnindexed
 			}
-			err = queryCopy(ctx, path, read)
+			err = queryCopy(ctx, path, "-wal", read)
 		default:
 			// mode=ro would create the WAL and its index.
 			err = query(ctx, path, "immutable=1", read)
@@ -84,14 +89,14 @@ func query(ctx context.Context, path, options string, read func(*sql.DB) error) 
 	return read(db)
 }
 
-func queryCopy(ctx context.Context, path string, read func(*sql.DB) error) error {
+func queryCopy(ctx context.Context, path, journal string, read func(*sql.DB) error) error {
 	dir, err := os.MkdirTemp("", "clawtriage-db-")
 	if err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	private := filepath.Join(dir, "copy.sqlite")
-	for _, side := range []string{"", "-wal"} {
+	for _, side := range []string{"", journal} {
 		if err := copyFile(private+side, path+side); err != nil {
 			return fmt.Errorf("copy it for reading: %w", err)
 		}
