@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -68,7 +69,9 @@ func treeOf(dirs ...string) map[string]string {
 	files := map[string]string{}
 	for _, dir := range dirs {
 		e2etest.Must(0, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
-			files[path] = e2etest.Read(path)
+			if !strings.Contains(path, ".clawtriage") { // the reservation
+				files[path] = e2etest.Read(path)
+			}
 			return err
 		}))
 	}
@@ -111,8 +114,9 @@ func TestATrialHasNoSecretAndNoWayBack(t *testing.T) {
 	if canConfine && strings.Contains(saw, "the network is open") {
 		t.Error("the network is open")
 	}
-	if !maps.Equal(before, treeOf(w.State(), outside)) {
-		t.Error("the live files have changed")
+	if after := treeOf(w.State(), outside); !maps.Equal(before, after) {
+		maps.DeleteFunc(after, func(path, text string) bool { known, has := before[path]; return has && known == text })
+		t.Errorf("the live files have changed: %q", slices.Collect(maps.Keys(after)))
 	}
 	w.wantNothingStaged()
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/change"
@@ -73,7 +74,9 @@ func (j *job) refuseRelease() {
 	j.u.Fault = j.u.Trial.Fault
 	j.u.Reason = fmt.Sprintf("%s failed its trial on a copy, so %s stays and was never stopped", j.u.To, j.u.From)
 	d := j.View.Diagnose(openclaw.Failure{Kind: openclaw.UpdateFailure, Error: j.u.Fault}, j.u.To)
-	if !d.Cause.IsSpecific() || d.Cause == cause.MissingModule {
+	if strings.Contains(j.u.Fault, "plugin-errors: ") {
+		d = cause.Named(cause.PluginFailure, j.View.Install(j.u.To))
+	} else if !d.Cause.IsSpecific() || d.Cause == cause.MissingModule {
 		d = cause.Named(cause.BadRelease, j.View.Install(j.u.To))
 	}
 	// The steps of a cause are for an installation that has it, and this one works.

@@ -53,7 +53,10 @@ func (d Database) Verify(ctx context.Context) error {
 	if d.Kind == "" {
 		return d.VerifyPages(ctx)
 	}
-	return d.verify(ctx, "SELECT * FROM pragma_integrity_check(1) UNION ALL SELECT 'reference' FROM pragma_foreign_key_check")
+	if err := d.verify(ctx, "PRAGMA integrity_check(1)"); err != nil {
+		return err
+	}
+	return d.verify(ctx, "SELECT 'a reference is broken' FROM pragma_foreign_key_check LIMIT 1")
 }
 
 // VerifyPages is the quick part of Verify.
@@ -64,7 +67,7 @@ func (d Database) VerifyPages(ctx context.Context) error {
 func (d Database) verify(ctx context.Context, query string) error {
 	return d.read(ctx, func(db *sql.DB) error {
 		verdicts, err := selectRows(ctx, db, scanText, query)
-		if err != nil || slices.Equal(verdicts, []string{"ok"}) {
+		if err != nil || len(verdicts) == 0 || verdicts[0] == "ok" {
 			return err
 		}
 		return ErrCorrupt // a verdict may quote a row
