@@ -258,6 +258,9 @@ func (d *Difference) Choose(withState bool, parts ...Part) ([]Change, error) {
 	chosen := d.where(func(c Change) bool { return isWanted(c.Item.Kind) && !c.isUntried() })
 	state := d.UnreadableState()
 	changesVersion := wants(Code) && (len(d.Version()) > 0 || (d.Installed == "" && d.Snapshot.Has(Package)))
+	if changesVersion && len(state) == 0 && !withState && len(d.renamed.paths) > 0 {
+		chosen = append(chosen, d.renamed)
+	}
 	switch {
 	case changesVersion && d.Shared != "":
 		return nil, fmt.Errorf("%s cannot come back: %s", d.Snapshot.Version, d.Shared)

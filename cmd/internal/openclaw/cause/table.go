@@ -143,7 +143,7 @@ var table = []row{
 			"# Install a Node that OpenClaw supports, and select it for the Gateway service as well as for your shell.",
 			"{openclaw} gateway install --force  # with that Node first on PATH, so that the service runs it",
 			"{openclaw} gateway status --deep  # shows the Node that the service runs",
-			"{retry by launcher}",
+			"{retry}",
 			"{go back}",
 		},
 	},
