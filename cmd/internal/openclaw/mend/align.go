@@ -16,11 +16,16 @@ type line struct{ now, was string }
 var (
 	word    = lazyregexp.MustCompile(`[^\s,:{}\[\]"'“”‘’]+`)
 	comment = lazyregexp.MustCompile(`(^|\s)//.*`)
+
+	commentMark = lazyregexp.MustCompile(`^\s*[#/]`)
 )
 
 func words(text string) []string { return word.FindAllString(comment.ReplaceAllString(text, ""), -1) }
 
 func (l line) hasSameWords() bool { return slices.Equal(words(l.now), words(l.was)) }
+
+// isSwitchedOff reports a line that was removed, or that begins with what may have been meant as a comment's mark.
+func (l line) isSwitchedOff() bool { return l.now == "" || commentMark.MatchString(l.now) }
 
 // isCut reports a last line that is the beginning of what it was.
 func (l line) isCut() bool { return len(l.now) < len(l.was) && strings.HasPrefix(l.was, l.now) }

@@ -138,9 +138,24 @@ func (d draft) edits(under []string) (edits []edit) {
 			from, to, dropped := l.changedWords()
 			e.what, e.guarded = judgeWords(top, under, start+from, start+to, dropped)
 		}
+		if opensComment := strings.HasPrefix(strings.TrimSpace(l.now), "/*"); e.guarded == nil && opensComment {
+			e.guarded = guardedFrom(top, under, start, top.End)
+		} else if e.guarded == nil && l.isSwitchedOff() {
+			e.guarded = guardedFrom(top, under, start, offset)
+		}
 		edits = append(edits, e)
 	}
 	return edits
+}
+
+// guardedFrom returns a safeguard within the keys that begin between two offsets, which the user may have been taking out.
+func guardedFrom(top *json5.Node, under []string, from, to int) (guarded []string) {
+	walk(top, under, func(path []string, n *json5.Node) {
+		if guarded == nil && n != top && from <= n.Start && n.Start < to {
+			guarded = guardedKey(path, nil, n)
+		}
+	})
+	return guarded
 }
 
 // judgeWords looks at the text between two offsets, which takes the place of the words dropped.
