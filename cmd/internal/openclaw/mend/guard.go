@@ -34,6 +34,12 @@ func isGuarded(path []string) bool {
 	return isSkillList || slices.ContainsFunc(path, isGuardName)
 }
 
+// holdsSecret reports a text that looks like a credential whatever its key, such as a URL with a password.
+func holdsSecret(n *json5.Node) bool {
+	text, _ := valueOf(n).(string)
+	return (*redact.Redactor)(nil).Text(text) != text
+}
+
 // strictest holds, by the end of a key, the value that no other would tighten.
 var strictest = map[string]any{
 	"dmPolicy": "disabled", "groupPolicy": "disabled", "dm.policy": "disabled", "requireMention": true,
@@ -82,7 +88,8 @@ func guardedKey(path []string, now, was *json5.Node) []string {
 			keys = append(keys, n.Children[i].Key)
 		}
 	}
-	if len(keys) == 0 && isGuarded(path) && (was == nil || !isStrictest(path, was.Value)) {
+	mayLoosen := len(keys) == 0 && isGuarded(path) && (was == nil || !isStrictest(path, was.Value))
+	if mayLoosen || holdsSecret(was) {
 		return path
 	}
 	for _, key := range keys {

@@ -175,7 +175,7 @@ func judgeWords(top *json5.Node, under []string, from, to int, dropped []string)
 			return
 		}
 		names, restored = append(names, harmless.Key(path)), append(restored, n.Key)
-		if isGuarded(path) && !isStrictest(path, n.Value) {
+		if holdsSecret(n) || (isGuarded(path) && !isStrictest(path, n.Value)) {
 			guarded = path
 		}
 	})

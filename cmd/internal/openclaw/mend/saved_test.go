@@ -1,6 +1,7 @@
 package mend
 
 import (
+	"crypto/rand"
 	"testing"
 )
 
@@ -26,4 +27,17 @@ func TestWhatWasBeingCommentedOutStaysOff(t *testing.T) {
 		}
 	}
 	wantMended(t, newMender(t, single(edited(wanted, "  channels", "  # a note\n  channels")), single(served)), wanted)
+}
+
+// Invariant 11.
+func TestACredentialIsKnownByItsValue(t *testing.T) {
+	config := func(quote string) map[string]string {
+		return single("{\n  model: 'https://me:" + rand.Text() + "@example.invalid/" + quote + ",\n}\n")
+	}
+	if guesses := newMender(t, config("'"), config("'")).Guesses(); len(guesses) > 0 {
+		t.Errorf("got %q", guesses)
+	}
+	if v := judge(t, newMender(t, config(""), config("'"))); v.Guarded != "model" {
+		t.Errorf("got %q", v)
+	}
 }
