@@ -123,11 +123,12 @@ func (s *search) suspects(i issue, issueCount int) []difference {
 		ofB, _ := i.shared(b.path)
 		return ofB - ofA
 	})
-	// Of a block that is new, the key alone goes first. With no copy, nothing shows that several keys are mistakes.
+	// Of a block that is new, or a list of blocks that grew or shrank, the key alone goes first.
+	// With no copy, nothing shows that several keys are mistakes.
 	named, found := s.named(i)
 	isNew := slices.ContainsFunc(all, func(d difference) bool {
 		parts, _ := i.shared(d.path)
-		return d.was == nil && d.file == named.file && parts == len(d.path) && parts < len(named.path)
+		return (d.was == nil || holdsObjects(d.now)) && d.file == named.file && parts == len(d.path) && parts < len(named.path)
 	})
 	if found && (isNew || (s.Earlier(named.file) == nil && issueCount == 1 && len(s.edits) == 0 && !s.Outdated)) {
 		all = slices.Insert(all, 0, named)

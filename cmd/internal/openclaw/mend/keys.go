@@ -35,11 +35,12 @@ func isSame(a, b *json5.Node) bool {
 	return a != nil && b != nil && fmt.Sprintf("%#v", a.Value) == fmt.Sprintf("%#v", b.Value)
 }
 
+func holdsObjects(n *json5.Node) bool {
+	return n != nil && !isObject(n) && len(n.Children) > 0 && isObject(n.Children[0])
+}
+
 // opens reports two values that can be compared entry by entry: objects, or equally long lists of them.
 func opens(now, was *json5.Node) bool {
-	holdsObjects := func(n *json5.Node) bool {
-		return n != nil && !isObject(n) && len(n.Children) > 0 && isObject(n.Children[0])
-	}
 	return (isObject(now) && isObject(was)) ||
 		(holdsObjects(now) && holdsObjects(was) && len(now.Children) == len(was.Children))
 }

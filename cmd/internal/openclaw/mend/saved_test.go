@@ -2,7 +2,11 @@ package mend
 
 import (
 	"crypto/rand"
+	"fmt"
+	"strings"
 	"testing"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 )
 
 func wantMended(t *testing.T, m Mender, want string) {
@@ -40,4 +44,17 @@ func TestACredentialIsKnownByItsValue(t *testing.T) {
 	if v := judge(t, newMender(t, config(""), config("'"))); v.Guarded != "model" {
 		t.Errorf("got %q", v)
 	}
+}
+
+func TestATypoInAListThatGrewLosesNoItem(t *testing.T) {
+	const grown = "{models: [{id: 'a', size: 2}, {id: 'b', sise: 3}]}"
+	m := newMender(t, single(grown), single("{models: [{id: 'a', size: 1}]}"))
+	m.Validate = func(config *openclaw.Config) ([]openclaw.Finding, error) {
+		var tree any
+		if config.Decode(&tree); !strings.Contains(fmt.Sprint(tree), "sise") {
+			return nil, nil
+		}
+		return []openclaw.Finding{{Path: "models.1", Message: `Unrecognized key: "sise"`}}, nil
+	}
+	wantMended(t, m, edited(grown, ", sise: 3", " "))
 }
