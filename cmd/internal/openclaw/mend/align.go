@@ -1,6 +1,7 @@
 package mend
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -18,11 +19,22 @@ var (
 	comment = lazyregexp.MustCompile(`(^|\s)//.*`)
 
 	commentMark = lazyregexp.MustCompile(`^\s*[#/]`)
+	// layout parts a whole line into its indentation, code, comment and end. It does not fit one with an unclosed quote.
+	layout = lazyregexp.MustCompile(`^([ \t]*)((?:"(?:\\.|[^"\\\r])*"|'(?:\\.|[^'\\\r])*'|[^"'/\r])+?)([ \t]*//[^\r]*)?(\r?\n)$`)
 )
 
 func words(text string) []string { return word.FindAllString(comment.ReplaceAllString(text, ""), -1) }
 
 func (l line) hasSameWords() bool { return slices.Equal(words(l.now), words(l.was)) }
+
+// inPresentLayout gives the earlier line the indentation, the line end and any comment that it has now.
+func (l line) inPresentLayout() line {
+	now, was := layout.FindStringSubmatch(l.now), layout.FindStringSubmatch(l.was)
+	if now != nil && was != nil {
+		l.was = now[1] + was[2] + cmp.Or(now[3], was[3]) + now[4]
+	}
+	return l
+}
 
 // isSwitchedOff reports a line that was removed, or that begins with what may have been meant as a comment's mark.
 func (l line) isSwitchedOff() bool { return l.now == "" || commentMark.MatchString(l.now) }

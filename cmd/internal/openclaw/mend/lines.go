@@ -53,6 +53,7 @@ func returnLines(text, earlier []byte, under []string) ([]byte, []edit) {
 	endsEarly := syntax == nil || syntax.Found < 0
 	d := draft{lines: align(string(text), string(earlier))}
 	d.returned = make([]bool, len(d.lines))
+	d.adoptLayout()
 
 	// Closing the brackets would be fewer lines, and would lose every setting after the cut.
 	var cut []edit
@@ -66,6 +67,20 @@ func returnLines(text, earlier []byte, under []string) ([]byte, []edit) {
 		d.returnFewest(cmp.Or(syntax, &json5.SyntaxError{}).Line)
 	}
 	return d.text(), append(d.edits(under), cut...)
+}
+
+// adoptLayout lays the earlier lines out as the file is now, unless that changes what they say.
+func (d draft) adoptLayout() {
+	var before, after []byte
+	laidOut := make([]line, len(d.lines))
+	for i, l := range d.lines {
+		laidOut[i] = l.inPresentLayout()
+		before, after = append(before, l.was...), append(after, laidOut[i].was...)
+	}
+	old, _ := json5.Locate(before) // isSame is false of a text that does not parse
+	if now, _ := json5.Locate(after); isSame(old, now) {
+		copy(d.lines, laidOut)
+	}
 }
 
 // lostEnd is the first of the lines that a file which was cut short lacks, in whole or in part.
@@ -119,7 +134,17 @@ func (d draft) returnFewest(errorLine int) {
 		case slices.ContainsFunc(run, func(i int) bool { return d.try(run, i) }):
 		case len(run) <= maxPairs && slices.ContainsFunc(run, tryPair):
 		default:
-			d.try(run, run...)
+			d.returnRun(run)
+		}
+	}
+}
+
+// returnRun returns a run, but for each edited line that the file parses with.
+func (d draft) returnRun(run []int) {
+	d.try(run, run...)
+	for _, i := range slices.Backward(run) {
+		if l := d.lines[i]; l.now != "" && l.was != "" && !d.try([]int{i}) {
+			d.returned[i] = true
 		}
 	}
 }

@@ -58,3 +58,20 @@ func TestATypoInAListThatGrewLosesNoItem(t *testing.T) {
 	}
 	wantMended(t, m, edited(grown, ", sise: 3", " "))
 }
+
+func TestNewLineEndsOrIndentsAreNoEdits(t *testing.T) {
+	broken := edited(wanted, `"local",`, `"local"`, "18789,", "18789", `"loopback",`, `"loopback"`)
+	for _, layout := range [][]string{{"\n", "\r\n"}, {"  ", "\t"}} {
+		v := judge(t, newMender(t, single(edited(broken, layout...)), single(served)))
+		if len(v.Mend.Edits) != 3 || string(v.Mend.Drafts[0].Text) != edited(wanted, layout...) {
+			t.Errorf("%q: got %q", layout, v)
+		}
+	}
+}
+
+func TestAReturnedLineKeepsItsComment(t *testing.T) {
+	commented := edited(wanted, "18789,", "18789, // as the proxy expects")
+	wantMended(t, newMender(t, single(edited(commented, "18789,", "18789")), single(served)), commented)
+	const inText = "{\n  model: 'a',\n  file: 'b',\n}\n"
+	wantMended(t, newMender(t, single(edited(inText, "'a',", "'a // c'")), single(inText)), inText)
+}
