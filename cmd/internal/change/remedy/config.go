@@ -12,7 +12,7 @@ type Config struct {
 	// Outdated means that the version has changed under it.
 	Outdated bool
 	Parses   bool
-	// Guesses reverse the edits of a config that is valid, and Written is when it was last saved.
+	// Guesses reverse the edits of a config that is valid, and Written is when it last changed.
 	Guesses []mend.Guess
 	Written time.Time
 	// Carried is the snapshot's config with the user's later choices, if that version refuses the present one.

@@ -22,6 +22,7 @@ type patrolMemory struct {
 
 	Ready    time.Time     `json:"ready,omitzero"`  // when the last Gateway to be ready was first seen so
 	Served   time.Time     `json:"served,omitzero"` // the start of the last Gateway that was seen to work for minutes
+	Config   servedConfig  `json:"config,omitzero"`
 	Channels channelMemory `json:"channels,omitzero"`
 	Turns    turnsMemory   `json:"turns,omitzero"`
 }
@@ -91,6 +92,9 @@ func (p *patrol) noteServing(ctx context.Context) {
 	isWell := p.status.Uptime >= statedb.StableAfter && len(p.status.FailingChannels) == 0 && p.Turns.Trouble == ""
 	if isWell && started.Sub(p.patrolMemory.Served).Abs() > time.Minute { // the probe's own delay makes one start look like many
 		p.patrolMemory.Served = started
+		if written := p.In.ConfigWritten(); written.Before(started) {
+			p.Config = servedConfig{configHash(p.In), written.UTC()}
+		}
 	}
 }
 

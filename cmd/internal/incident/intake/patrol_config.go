@@ -2,6 +2,9 @@ package intake
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -18,6 +21,29 @@ const editTime = time.Minute
 type configMemory struct {
 	Stamp string `json:"stamp"`
 	Fault string `json:"fault,omitempty"`
+}
+
+// servedConfig is the last config that a Gateway started on and worked with.
+type servedConfig struct {
+	Hash    string    `json:"hash"`
+	Written time.Time `json:"written"`
+}
+
+func configHash(in *openclaw.Installation) string {
+	hash := sha256.New()
+	for _, path := range in.ConfigFiles() {
+		text, _ := os.ReadFile(path) // one that is gone counts as empty
+		hash.Write(append(text, 0))
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
+// ConfigChanged is when the config got its present text. Saving the text that has served again is no change.
+func (v *View) ConfigChanged() time.Time {
+	if served := v.patrol.Config; served.Hash == configHash(v.In) {
+		return served.Written
+	}
+	return v.In.ConfigWritten()
 }
 
 // ConfigFaultPath is the file that changes when ConfigFault may have.

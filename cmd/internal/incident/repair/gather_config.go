@@ -19,7 +19,7 @@ import (
 // judgeConfig finds the config's fault and its mend. d may be nil.
 func (h *repairRun) judgeConfig(ctx context.Context, d *snapshot.Difference) remedy.Config {
 	in, program := h.View.In, h.View.Program
-	c := remedy.Config{Parses: in.Config().Err == nil, Written: in.ConfigWritten()}
+	c := remedy.Config{Parses: in.Config().Err == nil, Written: h.View.ConfigChanged()}
 	hasSnapshot := d != nil && d.Snapshot.ID != ""
 	if hasSnapshot {
 		c.Outdated = d.OtherBuild
