@@ -26,7 +26,7 @@ func (h *repairRun) judgeConfig(ctx context.Context, d *snapshot.Difference) rem
 	} else {
 		c.Outdated = c.Written.Before(program.Installed()) || h.inc.Failure.Kind == openclaw.UpdateFailure
 	}
-	m := mend.Mender{In: in, Outdated: c.Outdated, Earlier: func(path string) []byte { return append(h.copiesOf(path), nil)[0] }}
+	m := mend.Mender{In: in, Outdated: c.Outdated, Earlier: h.earlierCopy}
 	m.Validate = func(config *openclaw.Config) ([]openclaw.Finding, error) {
 		return h.CLI.Validate(ctx, config, h.config.Checks.Timeout.Duration())
 	}
@@ -63,7 +63,7 @@ func (h *repairRun) judgeConfig(ctx context.Context, d *snapshot.Difference) rem
 	// With no copy of ours, the version before gets OpenClaw's own last config that it wrote.
 	previous := h.found.Installs.Previous
 	if live, err := os.ReadFile(in.ConfigPath); err == nil && !hasSnapshot && c.Carried.Drafts == nil && openclaw.IsBefore(previous, in.Config().WrittenBy()) {
-		for _, older := range h.copiesOf(in.ConfigPath) {
+		for _, older := range h.copiesOf(in.ConfigPath, true) {
 			if !openclaw.IsBefore(previous, in.WithDrafts(map[string][]byte{in.ConfigPath: older}).Config().WrittenBy()) {
 				c.Carried.Drafts = []mend.Draft{{Path: in.ConfigPath, Over: live, Text: mend.Carry(older, live)}}
 				break
@@ -78,7 +78,7 @@ func (h *repairRun) ranDoctor() bool {
 }
 
 // copiesOf lists the earlier texts of one of the config's files, ours and OpenClaw's own, the latest first.
-func (h *repairRun) copiesOf(path string) (texts [][]byte) {
+func (h *repairRun) copiesOf(path string, withBak bool) (texts [][]byte) {
 	store := h.Snapshots()
 	all, _ := store.List() // one that cannot be read has no copy
 	for _, snap := range all {
@@ -87,7 +87,7 @@ func (h *repairRun) copiesOf(path string) (texts [][]byte) {
 	for i, backup := range h.View.In.ConfigBackups() {
 		text, err := os.ReadFile(backup)
 		switch {
-		case err != nil, path != h.View.In.ConfigPath:
+		case err != nil, path != h.View.In.ConfigPath, i > 0 && !withBak:
 		case i == 0 && len(all) > 0 && osutil.ModTime(backup).After(all[0].Taken):
 			texts = slices.Insert(texts, 0, text)
 		default:
@@ -100,8 +100,15 @@ func (h *repairRun) copiesOf(path string) (texts [][]byte) {
 	})
 }
 
+// earlierCopy is the one to mend from. OpenClaw's .bak lacks its last write, which may have been a new
+// token or a tightening, so it never stands in for text that is lost.
+func (h *repairRun) earlierCopy(path string) []byte {
+	live, _ := os.ReadFile(path) // one that is gone is lost as a whole
+	return append(h.copiesOf(path, !mend.IsCut(live)), nil)[0]
+}
+
 // lastOtherCopy passes over a copy that was made of the present text, which no Gateway may have started on.
 func (h *repairRun) lastOtherCopy(path string) []byte {
 	live, _ := os.ReadFile(path) // one that is gone differs from any
-	return append(slices.DeleteFunc(h.copiesOf(path), func(text []byte) bool { return bytes.Equal(text, live) }), nil)[0]
+	return append(slices.DeleteFunc(h.copiesOf(path, true), func(text []byte) bool { return bytes.Equal(text, live) }), nil)[0]
 }

@@ -45,19 +45,25 @@ func (d draft) try(run []int, chosen ...int) bool {
 	return err == nil
 }
 
+// IsCut reports a text that ends too early, or holds nothing.
+func IsCut(text []byte) bool {
+	_, err := json5.Parse(bytes.TrimRight(text, "\x00"))
+	syntax, isSyntax := errors.AsType[*json5.SyntaxError](err)
+	return errors.Is(err, json5.ErrEmpty) || (isSyntax && syntax.Found < 0)
+}
+
 // returnLines makes a text parse, with the fewest lines of an earlier one that does.
 func returnLines(text, earlier []byte, under []string) ([]byte, []edit) {
 	text = bytes.TrimRight(text, "\x00") // as a power cut leaves it
 	_, err := json5.Parse(text)
 	syntax, _ := errors.AsType[*json5.SyntaxError](err)
-	endsEarly := syntax == nil || syntax.Found < 0
 	d := draft{lines: align(string(text), string(earlier))}
 	d.returned = make([]bool, len(d.lines))
 	d.adoptLayout()
 
 	// Closing the brackets would be fewer lines, and would lose every setting after the cut.
 	var cut []edit
-	if end := d.lostEnd(); endsEarly && end < len(d.lines) {
+	if end := d.lostEnd(); IsCut(text) && end < len(d.lines) {
 		cut = []edit{{line: d.number(end), what: "put back the rest of the file"}}
 		for i := end; i < len(d.lines); i++ {
 			d.lines[i].now = d.lines[i].was
