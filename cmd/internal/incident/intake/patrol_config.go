@@ -17,10 +17,15 @@ import (
 // editTime is how long after a save the config counts as still being edited.
 const editTime = time.Minute
 
+// maxValidations is how often one config is given to a CLI that does not answer.
+const maxValidations = 3
+
 // configMemory is the verdict on the config that a serving Gateway will next start on.
 type configMemory struct {
 	Stamp string `json:"stamp"`
 	Fault string `json:"fault,omitempty"`
+	// Failed counts the validations of it that could not be run.
+	Failed int `json:"failed,omitempty"`
 }
 
 // servedConfig is the last config that a Gateway started on and worked with.
@@ -63,17 +68,25 @@ func (i Intake) watchConfig(ctx context.Context, v *View) {
 	var m configMemory
 	record, err := home.LoadOrRebuild(ConfigFaultPath(i.Home, v.In), journalVersion, &m, nil)
 	stamp := osutil.Stamp(v.In.ConfigFiles()...)
-	if err != nil || m.Stamp == stamp || time.Since(v.In.ConfigWritten()).Abs() < editTime || !i.undisturbed(ctx, v) {
+	isJudged := m.Stamp == stamp && (m.Failed == 0 || m.Failed >= maxValidations)
+	if err != nil || isJudged || time.Since(v.In.ConfigWritten()).Abs() < editTime || !i.undisturbed(ctx, v) {
 		return
 	}
-	fault, _ := mend.Mender{In: v.In, Validate: func(config *openclaw.Config) ([]openclaw.Finding, error) {
+	fault, err := mend.Mender{In: v.In, Validate: func(config *openclaw.Config) ([]openclaw.Finding, error) {
 		return v.In.Unchecked(v.Program).Validate(ctx, config, i.Home.Config.Checks.Timeout.Duration())
 	}}.Fault() // a CLI that does not load is the patrol's to report
 	if fault != "" {
 		fault = "OpenClaw's config is invalid, and the Gateway will fail at its next start: " + v.In.Redact(fault) +
 			". Nothing was changed."
 	}
-	if ctx.Err() == nil && record.Save(configMemory{stamp, fault}) == nil && fault != "" && fault != m.Fault {
+	next := configMemory{Stamp: stamp, Fault: fault}
+	if err != nil {
+		next.Failed = 1
+		if m.Stamp == stamp {
+			next.Failed += m.Failed
+		}
+	}
+	if ctx.Err() == nil && record.Save(next) == nil && fault != "" && fault != m.Fault {
 		i.Tell.Warn(fault)
 	}
 }

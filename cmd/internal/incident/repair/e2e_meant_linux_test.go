@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/e2etest"
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest/fake"
 )
 
 // Invariant 11.
@@ -31,4 +32,17 @@ func TestACutConfigGetsNoTokenFromBeforeItsLastWrite(t *testing.T) {
 	backdate(w.Config())
 	e2etest.WantText(t, outage(w), "it ends too early")
 	wantFile(w, w.Config(), cut)
+}
+
+func TestAConfigThatCouldNotBeValidatedIsJudgedAgain(t *testing.T) {
+	t.Parallel()
+	w, _ := withDefaults(t)
+	w.Configure(map[string]any{"checks.timeoutSec": 0.001})
+	w.AddToConfig(fake.StaleKey)
+	backdate(w.Config())
+	e2etest.Write(w.Fake("hang"), "config validate")
+	w.Quiet("once")
+	e2etest.Write(w.Fake("hang"), "")
+	w.Configure(nil)
+	e2etest.WantText(t, w.Run("once"), "staleOption", "next start")
 }
