@@ -50,7 +50,7 @@ func (a *app) check(ctx context.Context, quickOnly bool) (any, error) {
 	}
 	if !a.json {
 		a.screen.NewChecks(e.Report.Checks, printed)
-		a.screen.Verdict(e.Report, e.Diagnosis, in.Address())
+		a.screen.Verdict(e.Report, e.Diagnosis, quickOnly, in.Address())
 	}
 	result := checkResult{in.Name(), e.IsWell(), e.Report.Version, e.Report.Checks, e.Diagnosis}
 	if !result.OK {

@@ -72,7 +72,7 @@ func (a *app) showRepair(inc incident.Incident, report *check.Report) {
 	case inc.ID == "":
 		a.screen.Say("Nothing to repair: no check fails.")
 		fallthrough
-	default:
+	case inc.State != incident.Repaired:
 		a.screen.Checks(*report)
 	}
 }

@@ -18,14 +18,14 @@ import (
 // heartbeat only if none failed, and otherwise an alert. version is the program's, for the metrics.
 func Once(ctx context.Context, r *repair.Runner, version string, repeats Repeats) error {
 	var printed atomic.Bool
-	noting := *r
+	noting := &repair.Runner{Home: r.Home, In: r.In, Options: r.Options, Confirm: r.Confirm}
 	noting.Tell = func(item event.Item) {
 		if item.Kind != event.Progress {
 			printed.Store(true)
 		}
 		r.Tell(item)
 	}
-	t := newTeller(&noting, repeats)
+	t := newTeller(noting, repeats)
 	recordRun := duty{stage: before, run: func(context.Context) error { return liveness.RecordRun(r.Home, r.In) }}
 	reach := duty{stage: before, run: func(context.Context) error { return Unreached(r.Home, r.In) }}
 	err := runOnce(ctx, append(duties(t, runner.New(r.Home, r.In), version), recordRun, reach))

@@ -21,6 +21,8 @@ type Item struct {
 	Kind     Kind
 	Incident incident.Incident
 	Text     string
+	// Repairing says that an attempt follows the diagnosis, so that its next steps are not yet for the user.
+	Repairing bool
 }
 
 // A Tell receives items. It must be safe for concurrent use.

@@ -1,6 +1,9 @@
 package incident
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 )
@@ -36,4 +39,11 @@ func (inc *Incident) SetRecorded(d cause.Diagnosis) {
 	if inc.Recorded = &d; !followed || !inc.SaysLittle() {
 		inc.Recorded, inc.Diagnosis = nil, d
 	}
+}
+
+// NextSteps are the diagnosis's, but for a repair that has already failed.
+func (inc Incident) NextSteps() []string {
+	return slices.DeleteFunc(slices.Clone(inc.Diagnosis.Next), func(step string) bool {
+		return len(inc.Attempts) > 0 && strings.HasPrefix(step, "clawtriage ") && strings.Contains(step, " repair")
+	})
 }

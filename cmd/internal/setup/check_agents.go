@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -10,12 +11,18 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/registry"
 )
 
-// agents lists the agents and model routes. Only what the scheduled repair
-// would use can be a problem.
+// agents lists the agents and model routes that a scheduled repair may use. Only the one that it would use can be a problem.
 func (c checker) agents(ctx context.Context) []Finding {
+	if c.job.Binary == "" {
+		return nil
+	}
+	if !slices.Contains(c.job.Flags, "--repair") {
+		return []Finding{c.repair(nil, nil, false)}
+	}
+	chosen := agent.Name(cmp.Or(c.flag("--agent"), c.Home.Config.Repair.Agent))
 	var found []agent.Name
 	for _, name := range agent.Names() {
-		if agent.Locate(string(name), c.In.Env) != "" {
+		if agent.Locate(string(name), c.In.Env) != "" && (chosen == "" || chosen == name) {
 			found = append(found, name)
 		}
 	}
@@ -32,11 +39,9 @@ func (c checker) agents(ctx context.Context) []Finding {
 		if route.Skipped != "" {
 			f.Status, f.Detail, f.Fix = Note, route.Skipped, "give it an API key in OpenClaw's config or .env, or use a coding agent"
 		}
-		findings, routed = append(findings, f), routed || route.Skipped == ""
-	}
-
-	if c.job.Binary == "" {
-		return findings
+		if routed = routed || route.Skipped == ""; chosen == agent.Embedded || (chosen == "" && len(found) == 0) {
+			findings = append(findings, f)
+		}
 	}
 	return append(findings, c.repair(found, findings, routed))
 }

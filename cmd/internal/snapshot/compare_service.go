@@ -12,6 +12,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/service"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // compareDefinition works out the definition to put back: the snapshot's,
@@ -28,6 +29,7 @@ func (c comparer) compareDefinition(ctx context.Context, change *Change) error {
 		text = was.Manager.ReplacePath(text, was.Node, c.node)
 	}
 	switch {
+	case osutil.Resolve(change.root) == os.DevNull: // the user has masked it
 	case !present(change.root) && current != nil: // it was installed again under another name
 	case !present(change.root):
 		change.Fault = Missing

@@ -40,8 +40,8 @@ func (s *Store) ConfigText(snap Snapshot, path string) []byte {
 	return nil
 }
 
-// ConfigEdits is how the config was edited since the snapshot, as a redacted diff.
+// ConfigEdits is what putting the snapshot's config back would change, as a redacted diff.
 func (s *Store) ConfigEdits(snap Snapshot) (diff string, err error) {
-	err = s.WithConfig(snap, func(path string) { diff = s.in.ConfigDiff(path) })
+	err = s.WithConfig(snap, func(path string) { diff = s.in.WithConfig(path).ConfigDiff(s.in.ConfigPath) })
 	return diff, err
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/harmless"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
@@ -25,7 +26,10 @@ func guess(s Situation) []Plan {
 				plans = append(plans, disablePlugin(plugin.ID, ""))
 			}
 		}
-		lostEnv := slices.DeleteFunc(d.Config(), func(c snapshot.Change) bool { return c.Item.Kind != snapshot.EnvFile })
+		// It may have been deleted for its keys, so it needs an error that misses one.
+		lostEnv := slices.DeleteFunc(d.Config(), func(c snapshot.Change) bool {
+			return c.Item.Kind != snapshot.EnvFile || !(s.isCausedBy(cause.SecretMissing) || s.Crash.Cause == cause.SecretMissing)
+		})
 		return slices.Concat(plans,
 			s.putBack(Plan{What: "put back changed files", Guess: snapshot.Outage}, s.suspects(d.PackageEdits())),
 			s.putBack(Plan{What: "put back the service's definition", Guess: snapshot.Outage}, s.suspects(d.ServiceEdits())),

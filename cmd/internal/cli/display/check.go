@@ -23,7 +23,7 @@ func (s *Screen) NewChecks(checks, printed []check.Check) {
 }
 
 // Verdict follows the checks with the cause of what fails, or else with how they ended.
-func (s *Screen) Verdict(r check.Report, d *cause.Diagnosis, at openclaw.Address) {
+func (s *Screen) Verdict(r check.Report, d *cause.Diagnosis, quickOnly bool, at openclaw.Address) {
 	s.Say("")
 	switch {
 	case d != nil:
@@ -32,6 +32,8 @@ func (s *Screen) Verdict(r check.Report, d *cause.Diagnosis, at openclaw.Address
 		s.Say("Not all could be measured: %s.", oneLine(r.With(check.Unknown)[0].Detail))
 	case r.Stopped:
 		s.Say("The Gateway was stopped on purpose. To start it: %s", at.OpenClaw("gateway", "start"))
+	case quickOnly:
+		s.Say("The quick checks pass. They do not show that the CLI loads, or that it accepts the config. For that: %s", at.Command("check"))
 	default:
 		s.Say("All is well.")
 	}

@@ -10,10 +10,9 @@ import (
 func (s *Screen) Tell(item event.Item) {
 	switch item.Kind {
 	case event.Diagnosed:
-		s.diagnosed(item.Incident)
+		s.diagnosed(fmt.Sprintf("%s (%s)", headline(item.Incident), Time(item.Incident.Time)), item)
 	case event.Refined:
-		title := fmt.Sprintf("Incident %s: the installation itself shows another cause", item.Incident.ID)
-		s.Section(title, diagnosisFields(item.Incident.Diagnosis))
+		s.diagnosed("it now shows another cause", item)
 	case event.Changed:
 		s.Changed(item.Incident)
 	case event.Remark:

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
@@ -120,8 +121,12 @@ func headline(inc incident.Incident) string {
 	return "an update failed"
 }
 
-func (s *Screen) diagnosed(inc incident.Incident) {
-	s.Section(fmt.Sprintf("Incident %s: %s (%s)", inc.ID, headline(inc), Time(inc.Time)), diagnosisFields(inc.Diagnosis))
+func (s *Screen) diagnosed(title string, item event.Item) {
+	d := item.Incident.Diagnosis
+	if item.Repairing {
+		d.Evidence, d.Who, d.Next = d.Evidence[:min(len(d.Evidence), 2)], "", nil
+	}
+	s.Section(fmt.Sprintf("Incident %s: %s", item.Incident.ID, title), diagnosisFields(d))
 }
 
 // Changed prints where an incident now stands, and what is left to the user.
@@ -135,13 +140,16 @@ func (s *Screen) Changed(inc incident.Incident) {
 		f.Add("Failing", failing(inc)...)
 	}
 	repairEnded := inc.State == incident.Repaired || inc.State == incident.Unrepaired
-	if last := inc.LastAttempt(); repairEnded && last != nil && last.ConfigDiff != "" {
+	if last := inc.LastAttempt(); repairEnded && last != nil && last.ConfigDiff != "" && (last.Agent != "" || len(last.Advice) == 0) {
 		f.Add("Config", "changed; see how with: clawtriage show "+string(inc.ID), "the earlier one is "+last.ConfigCopy)
 	}
 	if down := inc.Downtime(); down > 0 {
 		f.Add("Down for", down.String())
 	}
 	f.Add("Note", inc.Advice()...)
+	if inc.State == incident.Unrepaired && inc.NextStep == "" {
+		f.Add("Next", inc.NextSteps()...)
+	}
 	if handedOver {
 		f.Add("Prompt", inc.PromptPath)
 		f.Add("Details", "clawtriage show "+string(inc.ID))

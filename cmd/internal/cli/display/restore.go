@@ -130,7 +130,7 @@ func (s *Screen) RestorePlan(r Restore) {
 	f.Add("Put back", changeLines(r.Changes)...)
 	f.Add("Leave", changeLines(r.Left)...)
 	f.Add("Set aside", r.StateSetAside)
-	f.Add("Edits set aside", strings.Split(r.ConfigDiff, "\n")...)
+	f.Add("In the config", strings.Split(r.ConfigDiff, "\n")...)
 	f.Add("Code, by hand", r.CodeCommand)
 	switch {
 	case r.StartsGateway:

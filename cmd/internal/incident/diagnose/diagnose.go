@@ -4,6 +4,7 @@ package diagnose
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
@@ -26,7 +27,11 @@ type Installation struct {
 // and baseline narrow the search. The cause is vague if nothing says more.
 func (i Installation) Diagnose(ctx context.Context, inc incident.Incident, report check.Report, files Files) cause.Diagnosis {
 	e := i.gatherEvidence(ctx, inc, report, files)
-	return i.putDownTo(ctx, nameCause(e), i.BlamedUpdate(ctx, inc, report), e.install)
+	d := i.putDownTo(ctx, nameCause(e), i.BlamedUpdate(ctx, inc, report), e.install)
+	if report.Fails(check.CLI) {
+		d.Next = slices.DeleteFunc(d.Next, func(step string) bool { return strings.HasPrefix(step, "openclaw ") })
+	}
+	return d
 }
 
 // GlanceAtFiles is ReadFiles without reading the package, the databases or the snapshot through.

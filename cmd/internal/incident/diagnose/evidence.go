@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,16 +32,17 @@ type evidence struct {
 	install cause.Install
 	report  check.Report // with the host
 
-	configError    string
-	service        service.Report
-	answers        bool               // the Gateway, ready or not
-	foreignAnswers bool               // another program, on its port
-	lastStart      []openclaw.Account // only if the Gateway has died
-	plugins        []string           // the enabled ones that lastStart points at
-	leftovers      []string
-	isHung         bool
-	newDropIn      string // the last of the service's that has not served
-	lostProgram    string // the launcher, if it is gone
+	configError     string
+	savedSinceStart bool // the config, since the Gateway last logged
+	service         service.Report
+	answers         bool               // the Gateway, ready or not
+	foreignAnswers  bool               // another program, on its port
+	lastStart       []openclaw.Account // only if the Gateway has died
+	plugins         []string           // the enabled ones that lastStart points at
+	leftovers       []string
+	isHung          bool
+	newDropIn       string // the last of the service's that has not served
+	lostProgram     string // the launcher, if it is gone
 
 	// unproven means that the package came lately, and has not been seen to serve.
 	unproven bool
@@ -132,6 +134,10 @@ func (i Installation) gatherEvidence(ctx context.Context, inc incident.Incident,
 		return e
 	}
 	e.isHung = in.IsHung()
+	if files := slices.Concat(in.StabilityFiles(), in.LogFiles()); len(files) > 0 {
+		isLater := func(path string) bool { return !osutil.ModTime(path).Before(in.ConfigWritten()) }
+		e.savedSinceStart = e.service.State == service.GivenUp && !slices.ContainsFunc(files, isLater)
+	}
 	for _, path := range e.service.DropIns {
 		if written := osutil.ModTime(path); written.After(i.View.Served(state)) && !files.snapshot.Holds(path, written) {
 			e.newDropIn = in.Excerpt(path, maxEvidence)

@@ -20,8 +20,8 @@ const maxEvidence = 300
 // those that it brings about, and what only could be the cause comes last.
 func nameCause(e evidence) cause.Diagnosis {
 	for _, rule := range []func() *cause.Diagnosis{
-		e.byHost, e.byHang, e.byTurns, e.byLostFiles, e.byDatabases, e.byDropIn, e.byDefinition, e.byChecks, e.byPort, e.byPlugin, e.byLastStart,
-		e.byConfig, e.byChangedFiles, e.byExit, e.byRelease, e.blameDropIn, e.byManager,
+		e.byHost, e.byHang, e.byTurns, e.byLostFiles, e.byDatabases, e.byDropIn, e.byDefinition,
+		e.byConfig, e.byChecks, e.byPort, e.byPlugin, e.byLastStart, e.byChangedFiles, e.byExit, e.byRelease, e.blameDropIn, e.byManager,
 	} {
 		if d := rule(); d != nil {
 			return *d
@@ -36,12 +36,10 @@ func (e evidence) name(id cause.ID, lines ...string) *cause.Diagnosis {
 	return new(cause.Named(id, e.install, slices.DeleteFunc(lines, func(line string) bool { return line == "" })...))
 }
 
-// restorable puts first the step that mends a diagnosis from the snapshot, if there is one.
-func (e evidence) restorable(d *cause.Diagnosis, flags ...string) *cause.Diagnosis {
+// withState puts first the step that takes the state back from the snapshot, if there is one.
+func (e evidence) withState(d *cause.Diagnosis) *cause.Diagnosis {
 	if e.snapshot.ID != "" {
-		d.Next = slices.DeleteFunc(d.Next, func(step string) bool { return strings.HasPrefix(step, "clawtriage ") })
-		command := e.install.Address().Command(append([]string{"restore"}, flags...)...)
-		d.Next = slices.Insert(d.Next, 0, command+"  # from "+e.snapshot.Source()+"; it shows the changes and asks first")
+		d.Lead(e.install.Address().Command("restore", "--state") + "  # from " + e.snapshot.Source() + "; it shows the changes and asks first")
 	}
 	return d
 }
@@ -150,16 +148,15 @@ func (e evidence) changedFiles() string {
 func (e evidence) damagedCode(lines ...string) *cause.Diagnosis {
 	d := e.name(cause.MissingModule, lines...)
 	d.Summary = "Files of OpenClaw's package are missing or damaged."
-	d.Next = []string{e.install.Reinstall(), e.install.Address().OpenClaw("gateway", "restart")}
-	return e.restorable(d)
+	return d
 }
 
 func (e evidence) byDatabases() *cause.Diagnosis {
 	switch {
 	case len(e.databases.Corrupt) > 0:
-		return e.restorable(e.name(cause.DatabaseCorrupt, e.databases.Corrupt...), "--state")
+		return e.withState(e.name(cause.DatabaseCorrupt, e.databases.Corrupt...))
 	case len(e.databases.TooNew) > 0:
-		return e.restorable(e.name(cause.SchemaNewer, e.databases.TooNew...), "--state")
+		return e.withState(e.name(cause.SchemaNewer, e.databases.TooNew...))
 	}
 	return nil
 }
@@ -168,7 +165,7 @@ func (e evidence) byDefinition() *cause.Diagnosis {
 	switch s := e.service; {
 	case !e.report.IsDown() && !e.report.Fails(check.Service):
 	case !s.Defined && (s.Orphaned || e.lostService):
-		return e.restorable(e.name(cause.ServiceNotLoaded, cmp.Or(s.Path, "the service's definition")+" is gone"))
+		return e.name(cause.ServiceNotLoaded, cmp.Or(s.Path, "the service's definition")+" is gone")
 	case s.LoadState == "masked", s.LoadState == "bad-setting", s.LoadState == "error":
 		return e.name(cause.ServiceNotLoaded, fmt.Sprintf("systemd does not load %s: %s", s.Name, s.LoadState))
 	case s.GoneNode != "":
@@ -183,8 +180,8 @@ func (e evidence) byDefinition() *cause.Diagnosis {
 func (e evidence) staleService(id cause.ID, summary, gone string) *cause.Diagnosis {
 	d := e.name(id, fmt.Sprintf("%s runs %s, which is gone", e.service.Name, gone))
 	d.Summary, d.Who = summary, cause.Agent
-	d.Next = []string{e.install.Address().OpenClaw("gateway", "install", "--force") + "  # writes the service anew, and starts it"}
-	return e.restorable(d, "--only", "service")
+	d.Next = e.name(cause.ServiceNotLoaded).Next
+	return d
 }
 
 func (e evidence) byChecks() *cause.Diagnosis {
@@ -220,10 +217,23 @@ func (e evidence) trust(d cause.Diagnosis, source string) *cause.Diagnosis {
 		return nil // this is not the code that was released, or that code has worked here
 	case d.Cause == cause.MissingModule && e.isNewRelease() && e.report.Host.Files != nil:
 		return e.badRelease(d.Evidence...) // it has all that it lists
-	case d.Cause == cause.InvalidConfig && !e.otherBuild:
-		return e.restorable(&d, "--only", "config")
+	case d.Cause == cause.InvalidConfig && source != "" && e.isConfigMended():
+		return e.awaitsStart()
 	}
 	return &d
+}
+
+// isConfigMended reports that a start's complaint is of a config which is no longer there.
+func (e evidence) isConfigMended() bool {
+	doctor := e.report.Of(check.Doctor).Status
+	return e.configError == "" && (doctor == check.Pass || (doctor != check.Fail && e.savedSinceStart))
+}
+
+func (e evidence) awaitsStart() *cause.Diagnosis {
+	d := e.name(cause.RestartUnhealthy, "its last start failed on the config, which has been changed since")
+	d.Summary = "The Gateway has not been started since its config was changed."
+	d.Next = []string{e.install.Address().Command("repair", "--restore") + "  # starts it", e.install.Address().OpenClaw("gateway", "restart")}
+	return d
 }
 
 // byPort needs an answer: what holds the port in silence may be a proxy in front of the dead Gateway.
@@ -242,18 +252,18 @@ func (e evidence) byPlugin() *cause.Diagnosis {
 	d := e.name(cause.PluginFailure, append([]string{"the Gateway's crash points at the plugin " + id}, e.lastWords()...)...)
 	d.Summary = "The plugin " + id + " crashes the Gateway."
 	d.Next = []string{
-		e.install.Address().OpenClaw("plugins", "disable", "--", id) + "  # until it is mended",
-		e.install.Address().OpenClaw("gateway", "restart"),
+		e.install.Address().Command("repair", "--restore") + "  # puts the plugin back, or else disables it",
+		e.install.Address().OpenClaw("plugins", "disable", "--", id) + "  # by hand, and then restart the Gateway",
 	}
 	return d
 }
 
-// byConfig comes after what OpenClaw says, which may also name a key.
+// byConfig comes before what OpenClaw says: it takes a config that does not parse for an empty one.
 func (e evidence) byConfig() *cause.Diagnosis {
 	if e.configError == "" || e.report.Of(check.Doctor).Status == check.Pass {
 		return nil
 	}
-	return e.restorable(e.name(cause.InvalidConfig, e.configError), "--only", "config")
+	return e.name(cause.InvalidConfig, e.configError)
 }
 
 func (e evidence) byExit() *cause.Diagnosis {
@@ -265,7 +275,9 @@ func (e evidence) byExit() *cause.Diagnosis {
 		return e.name(cause.OutOfMemory, s.Name+" was killed for want of memory")
 	case s.ExitStatus == service.ExitCannotExec:
 		return e.name(cause.MissingTool, ended+": its program could not be run")
-	case s.ExitStatus == service.ExitBadConfig && e.report.Of(check.Doctor).Status != check.Pass:
+	case s.ExitStatus == service.ExitBadConfig && e.isConfigMended():
+		return e.awaitsStart()
+	case s.ExitStatus == service.ExitBadConfig:
 		return e.name(cause.InvalidConfig, append([]string{ended + ", OpenClaw's for a bad config"}, e.lastWords()...)...)
 	}
 	return nil
@@ -288,7 +300,7 @@ func (e evidence) badRelease(lines ...string) *cause.Diagnosis {
 	if e.replaced != "" {
 		news = fmt.Sprintf("%s replaced %s, and has not been seen to serve", e.install.Version, e.replaced)
 	}
-	return e.restorable(e.name(cause.BadRelease, append([]string{news}, lines...)...))
+	return e.name(cause.BadRelease, append([]string{news}, lines...)...)
 }
 
 // byManager says why nothing starts a Gateway that has no other fault.

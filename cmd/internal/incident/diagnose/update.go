@@ -91,7 +91,6 @@ func (i Installation) putDownTo(ctx context.Context, d cause.Diagnosis, u remedy
 	if i.View.In.CheckReads(ctx, openclaw.PackageReading(u.Before.Reads)) != nil || len(u.Before.Reads) == 0 {
 		words, note = append(words, "--state"), note+"; it sets aside what OpenClaw has stored since"
 	}
-	d.Next = slices.DeleteFunc(d.Next, func(step string) bool { return strings.HasPrefix(step, "clawtriage ") })
-	d.Next = slices.Insert(d.Next, 0, i.View.In.Command(words...)+note)
+	d.Lead(i.View.In.Command(words...) + note)
 	return d
 }

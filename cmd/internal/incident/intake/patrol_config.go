@@ -60,6 +60,9 @@ func ConfigFaultPath(h *home.Home, in *openclaw.Installation) string {
 func ConfigFault(h *home.Home, in *openclaw.Installation) string {
 	var m configMemory
 	_, _ = home.LoadOrRebuild(ConfigFaultPath(h, in), journalVersion, &m, nil) // one that cannot be read says nothing
+	if m.Stamp != osutil.Stamp(in.ConfigFiles()...) {
+		return ""
+	}
 	return m.Fault
 }
 

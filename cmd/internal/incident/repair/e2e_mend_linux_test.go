@@ -64,11 +64,8 @@ func TestATypoGoesBackAlone(t *testing.T) {
 			e2etest.Must(0, os.Rename(w.Config(), dotfile))
 			e2etest.Must(0, os.Symlink(dotfile, w.Config()))
 			replaceIn(dotfile, "{\n  logging", "{\n  wanted: true, // and a comment\n  logging")
-			wanted := e2etest.Read(dotfile)
 			replaceIn(dotfile, "'info',", "'debug',")
-			if name != "a comma" {
-				wanted = e2etest.Read(dotfile)
-			}
+			wanted := e2etest.Read(dotfile)
 			replaceIn(dotfile, tc.from, tc.to)
 			broken := e2etest.Read(dotfile)
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/diagnose"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
@@ -49,7 +48,6 @@ func (h *repairRun) rediagnose(ctx context.Context) error {
 	if err != nil || h.inc.Diagnosis.Cause == before {
 		return err
 	}
-	h.tellLater(event.Item{Kind: event.Refined, Incident: h.inc})
 	all, _ := h.store.All(h.inc.Installation) // the run reports a damaged one
 	for _, other := range all {
 		if isSameOutage(other, h.inc) {

@@ -41,11 +41,14 @@ type Runner struct {
 	Tell    event.Tell
 	// Confirm, if set, is asked before an attempt that may launch an agent.
 	Confirm func(ctx context.Context, question string) bool
+
+	unannounced unannounced
 }
 
 // Run takes in what is new and handles every incident that is due. It carries
 // on past an error and returns them all. Calls must not overlap.
 func (r *Runner) Run(ctx context.Context) error {
+	defer r.announceRest()
 	// A dead owner's claim must be settled first, since intake reads when its attempt ended.
 	reclaimErr := errors.Join(r.Home.RetryReleases(ctx), r.reclaim(ctx))
 	view, intakeErr := r.look(ctx)
@@ -62,11 +65,12 @@ func (r *Runner) Run(ctx context.Context) error {
 	// The patrol follows the incidents, so that it can see which outages they already cover.
 	view, drainErr := r.drain(ctx, view)
 	view, patrolErr := r.patrol(ctx, view)
+	r.announceRest()
 	return errors.Join(intakeErr, drainErr, patrolErr, r.keepSnapshot(ctx, view), ctx.Err())
 }
 
 // Look only takes in what is new, and may be called while Run is at work.
-// Run meets the same errors.
+// Run tells of it, and meets the same errors.
 func (r *Runner) Look(ctx context.Context) error {
 	_, err := r.look(ctx)
 	return err
@@ -75,7 +79,7 @@ func (r *Runner) Look(ctx context.Context) error {
 func (r *Runner) store() *incident.Store { return incident.Open(r.Home) }
 
 func (r *Runner) intake() intake.Intake {
-	return intake.Intake{Home: r.Home, Tell: r.Tell, NoRestart: r.Options.NoRestart}
+	return intake.Intake{Home: r.Home, Tell: r.unannounced.hold(r.Tell), NoRestart: r.Options.NoRestart}
 }
 
 // look runs intake on the installation as it is now.
@@ -101,7 +105,8 @@ func (r *Runner) reclaim(ctx context.Context) error {
 func (r *Runner) patrol(ctx context.Context, view *intake.View) (*intake.View, error) {
 	found := false
 	patrol := r.intake()
-	patrol.Tell = func(item event.Item) { found = true; r.Tell(item) }
+	tell := patrol.Tell
+	patrol.Tell = func(item event.Item) { found = true; tell(item) }
 	if err := patrol.Patrol(ctx, view); err != nil || !found {
 		return view, err
 	}

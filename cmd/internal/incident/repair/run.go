@@ -9,6 +9,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/queue"
 )
 
@@ -24,10 +25,11 @@ type repairRun struct {
 	tellLater event.Tell
 	flush     func()
 
-	hold   *queue.Hold
-	taken  incident.Incident // as it was when the hold was taken
-	prompt string            // as last saved
-	reused bool              // the last checks shared commands that ran for another incident
+	hold      *queue.Hold
+	taken     incident.Incident // as it was when the hold was taken
+	prompt    string            // as last saved
+	toldCause cause.ID
+	reused    bool // the last checks shared commands that ran for another incident
 
 	attempt
 }
@@ -35,6 +37,7 @@ type repairRun struct {
 func (r *Runner) newRun(view *intake.View, inc incident.Incident, checks *sharedChecks) *repairRun {
 	h := &repairRun{Worker: NewWorker(r.Home, view, r.Tell), facts: facts{inc: inc}, runner: r, store: r.store(), checks: checks}
 	h.tellLater, h.flush = r.Tell.Deferred()
+	h.toldCause = inc.Diagnosis.Cause
 	return h
 }
 
@@ -44,14 +47,11 @@ func (h *repairRun) run(ctx context.Context) (err error) {
 	if ctx.Err() != nil {
 		return nil
 	}
-	if err := h.announce(); err != nil {
-		return err
-	}
 	next, err := h.takeUp(ctx)
 	if err == nil && next.action == goOn {
 		next, err = h.assess(ctx)
 	}
-	if err == nil && next.changes() {
+	if err = errors.Join(err, h.announce(err == nil && next.changes())); err == nil && next.changes() {
 		next, err = h.prepareAttempt(ctx, next)
 	}
 	switch {
@@ -153,18 +153,6 @@ func (h *repairRun) conclude(ctx context.Context, s step) error {
 	return nil
 }
 
-// announce prints a diagnosis that was made with nobody listening.
-func (h *repairRun) announce() error {
-	if !h.inc.Untold {
-		return nil
-	}
-	err := h.change(func(inc *incident.Incident) error { inc.Untold = false; return nil })
-	if err == nil {
-		h.Tell(event.Item{Kind: event.Diagnosed, Incident: h.inc})
-	}
-	return err
-}
-
 // wait leaves the incident queued behind a live process.
 func (h *repairRun) wait(why string) error {
 	isNew := false
@@ -178,7 +166,7 @@ func (h *repairRun) wait(why string) error {
 		return nil
 	})
 	if err == nil && isNew && h.hold == nil { // with the hold, close tells
-		h.Tell(event.Item{Kind: event.Changed, Incident: h.inc})
+		h.tellLater(event.Item{Kind: event.Changed, Incident: h.inc})
 	}
 	return err
 }
@@ -251,6 +239,9 @@ func (h *repairRun) close(ctx context.Context) error {
 	defer h.flush()
 	h.watch.stop()
 	var errs []error
+	if h.toldCause != h.inc.Diagnosis.Cause {
+		errs = append(errs, home.DropRefusal(h.announce(true)))
+	}
 	if h.Lease != nil {
 		if h.inc.State == incident.Working && h.Lease.Claim().Attempted.IsZero() {
 			errs = append(errs, home.DropRefusal(h.apply(incident.Requeue, "interrupted before any attempt")))

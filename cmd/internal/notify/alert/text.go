@@ -10,6 +10,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/gateway/stalls"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 	"github.com/clawtriage/clawtriage/redact"
 )
@@ -17,7 +18,6 @@ import (
 const (
 	maxReason   = 400
 	maxObstacle = 800
-	maxSteps    = 3
 	maxFiles    = 3
 	clock       = "Jan 2 15:04 MST"
 )
@@ -58,7 +58,7 @@ func incidentText(inc incident.Incident, outcomes []incident.Entry, obstacle str
 		fmt.Sprintf("%s %s.", failure(inc), cmp.Or(summary, "is "+string(inc.State))),
 		fmt.Sprintf("Cause: %s: %s", inc.Diagnosis.Cause, brief(inc.Diagnosis.Summary)),
 	}
-	if down := inc.Downtime(); down > 0 {
+	if down := inc.Downtime(); down > 0 && !inc.State.Open() {
 		lines[0] += fmt.Sprintf(" It was down for %s.", down)
 	}
 	for _, e := range outcomes {
@@ -113,11 +113,9 @@ func noSnapshotText(u snapshot.Upkeep, in *openclaw.Installation) string {
 }
 
 func nextSteps(inc incident.Incident) (lines []string) {
-	for _, step := range inc.Diagnosis.Next[:min(len(inc.Diagnosis.Next), maxSteps)] {
+	steps := inc.NextSteps()
+	for _, step := range steps[:min(len(steps), cause.MaxSteps)] { // an earlier release stored more
 		lines = append(lines, "Next: "+strings.TrimPrefix(step, "# "))
-	}
-	if more := len(inc.Diagnosis.Next) - maxSteps; more > 0 {
-		lines = append(lines, fmt.Sprintf("Further steps: %d.", more))
 	}
 	return lines
 }

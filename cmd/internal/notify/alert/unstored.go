@@ -10,6 +10,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 )
 
 const (
@@ -49,7 +50,7 @@ func (u *Unstored) Failure(ctx context.Context, inc incident.Incident) {
 		notify.Origin(u.in) + ": " + failure(inc) + " needs you.",
 		"Cause: " + string(inc.Diagnosis.Cause) + ": " + brief(inc.Diagnosis.Summary),
 	}
-	for _, step := range inc.Diagnosis.Next[:min(len(inc.Diagnosis.Next), maxSteps)] {
+	for _, step := range inc.Diagnosis.Next[:min(len(inc.Diagnosis.Next), cause.MaxSteps)] {
 		lines = append(lines, "Next: "+strings.TrimPrefix(step, "# "))
 	}
 	lines = append(lines, "No repair starts until clawtriage can record it in "+u.home.Dir+".")

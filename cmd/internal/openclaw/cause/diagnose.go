@@ -94,7 +94,10 @@ func examineRecord(failure openclaw.Failure, in Install) finding {
 	if reason := failure.Result.Reason; reason != "" {
 		f.evidence = append(f.evidence, quote("reason: "+reason, 0))
 	}
-	f.ofRecord, f.advice.Install, f.advice.update, f.advice.doctorFailed = true, in, rec.update, rec.doctorFailed
+	f.ofRecord, f.advice.Install, f.advice.update, f.advice.failed = true, in, rec.update, failedCommands(failure.Text())
+	if rec.doctorFailed {
+		f.advice.failed = append(f.advice.failed, doctorFix)
+	}
 	f.advice.learn(failure.Result)
 	return f
 }

@@ -1,6 +1,9 @@
 package cause
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Named is the diagnosis of an outage whose cause was measured, not read from text.
 func Named(id ID, in Install, evidence ...string) Diagnosis {
@@ -8,8 +11,11 @@ func Named(id ID, in Install, evidence ...string) Diagnosis {
 	return Diagnosis{Cause: r.id, Summary: r.summary, Evidence: evidence, Next: in.advice().steps(r.next), Who: r.who}
 }
 
-// Reinstall is the next step that installs the same version again.
-func (in Install) Reinstall() string { return in.advice().expand("reinstall") }
+// Lead puts a command of ours first, in place of any other.
+func (d *Diagnosis) Lead(step string) {
+	rest := slices.DeleteFunc(d.Next, func(step string) bool { return strings.HasPrefix(step, "clawtriage ") })
+	d.Next = append([]string{step}, rest[:min(len(rest), MaxSteps-1)]...)
+}
 
 // advice keeps only the versions that are safe to put in a command.
 func (in Install) advice() advice {

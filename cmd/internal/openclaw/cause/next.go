@@ -25,10 +25,10 @@ func firstVersion(texts ...string) string {
 // An advice is what the next steps depend on.
 type advice struct {
 	Install
-	update       bool   // only a failed update is retried
-	doctorFailed bool   // so it is not advised again
-	migrated     bool   // the state is past what the version before can read
-	text         string // that decided, from which the subjects are taken
+	update   bool     // only a failed update is retried
+	failed   []string // the commands that the text shows failing, which are not advised again
+	migrated bool     // the state is past what the version before can read
+	text     string   // that decided, from which the subjects are taken
 }
 
 // learn fills the gaps from a failure's result, which may supply nothing but a
@@ -59,6 +59,9 @@ func (a advice) stepsFor(r *row) []string {
 	return a.steps(append(first, r.next...))
 }
 
+// MaxSteps is the most next steps that a diagnosis gives.
+const MaxSteps = 3
+
 // steps expands a row's next steps. A step is left out if it does not apply, or if the text does not name its <subject>.
 func (a advice) steps(templates []string) []string {
 	steps := []string{}
@@ -66,8 +69,8 @@ func (a advice) steps(templates []string) []string {
 		if !a.update && strings.HasPrefix(step, "{retry") {
 			continue
 		}
-		if a.doctorFailed && step == "{openclaw} doctor --fix" {
-			step = "# Doctor has just failed on this, so running it again will not help until the fault above is gone."
+		if slices.ContainsFunc(a.failed, func(command string) bool { return strings.HasPrefix(step, "{openclaw} "+command) }) {
+			continue
 		}
 		if a.Shell.IsPowerShell() {
 			step = forPowerShell(step)
@@ -81,7 +84,7 @@ func (a advice) steps(templates []string) []string {
 		} else if before, rest, ok := strings.Cut(step, " {root or nothing}"); ok {
 			step = strings.TrimRight(before+" "+a.expand("root or nothing"), " ") + rest
 		}
-		if step != "" {
+		if step != "" && len(steps) < MaxSteps && !slices.Contains(steps, step) {
 			steps = append(steps, strings.Replace(step, "| clawtriage explain", "| "+a.Address().Command("explain"), 1))
 		}
 	}
@@ -107,18 +110,23 @@ func (a advice) expand(name string) string {
 			return a.Address().Command("restore")
 		}
 		return ""
+	case "restore state":
+		if a.Snapshot {
+			return a.Address().Command("restore", "--state")
+		}
+		return ""
 	case "larger heap":
 		if !a.update {
 			return a.withHeap("8192") + a.Address().OpenClaw("gateway", "run")
 		}
-		return a.withHeap("4096") + a.Address().OpenClaw("update", "repair")
+		return a.withHeap("4096") + a.expand("retry")
 	case "go back":
 		return a.goBack()
 	case "go back or ask":
 		if a.migrated && !a.Snapshot {
 			return "# The state has been migrated, so go back only together with a backup of it."
 		}
-		return cmp.Or(a.goBack(), "# Install the version that last worked, with the package manager that installed this one.")
+		return cmp.Or(a.goBack(), "# Install the version that last worked, with a backup of its state if this one has migrated that.")
 	case "install writer":
 		if version := firstVersion(subject("writer", a.text)); version != "" && a.Manager != openclaw.Git {
 			return a.install(version)
@@ -159,17 +167,14 @@ func (in Install) expand(name string) string {
 			return "# If the file is really gone, reinstall the same version with the package manager that installed it."
 		}
 		return in.install(in.Version)
-	case "install target":
-		return in.install(cmp.Or(in.Target, "latest"))
 	case "install without optional":
-		omit := " --omit=optional"
-		if in.Manager == openclaw.PNPM || in.Manager == openclaw.Git {
-			omit = " --no-optional"
+		switch in.Manager {
+		case openclaw.Git:
+			return in.expand("pnpm") + " install --frozen-lockfile --no-optional"
+		case openclaw.PNPM:
+			return in.install(cmp.Or(in.Target, "latest")) + " --no-optional"
 		}
-		if in.Manager == openclaw.Git {
-			return in.expand("pnpm") + " install --frozen-lockfile" + omit
-		}
-		return in.expand("install target") + omit
+		return in.install(cmp.Or(in.Target, "latest")) + " --omit=optional"
 	case "ask source":
 		switch in.Manager {
 		case openclaw.Git:

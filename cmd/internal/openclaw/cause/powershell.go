@@ -13,11 +13,9 @@ var windowsSteps = []struct{ posix, windows string }{
 	{"lsof -nP -iTCP:<port> -sTCP:LISTEN", "Get-NetTCPConnection -State Listen -LocalPort <port>"},
 	{"ps -o pid,ppid,etime,args -p ", "Get-Process -Id "},
 	{"sudo ", ""},
-	{"export ", ""},
-	{"systemctl ", ""},
-	{"# On Debian", "# See that the Task Scheduler service runs, and that this account may use it."},
+	{"export ", "# See that the Task Scheduler service runs, and that this account may use it."},
+	{"# In WSL", ""},
 	{"# On macOS", ""},
-	{"# Do not run the updater with sudo", "# Run the updater as the account that installed OpenClaw, not as another administrator."},
 }
 
 // forPowerShell takes a step's template.

@@ -46,11 +46,8 @@ var table = []row{
 			"not-openclaw-root",
 		},
 		next: []string{
-			"{openclaw} backup create --verify",
-			"{install target}  # install once without the updater",
-			"{openclaw} doctor --fix",
-			"{openclaw} gateway restart",
-			"{openclaw} gateway status --deep  # check the version and health",
+			"{retry}  # installs it without that updater, and goes back if it fails",
+			"{check}",
 		},
 	},
 	{
@@ -67,9 +64,9 @@ var table = []row{
 		hints:  []string{"errno -28"},
 		phases: []string{"npm exit 228"},
 		next: []string{
+			"# Free some space, or point TMPDIR at a disk with room. Only you can choose what to delete.",
 			"df -h <path>  # the write that failed",
 			`df -h "${TMPDIR:-/tmp}" ~ {root or nothing}  # find the full disk`,
-			"# Free some space, or point TMPDIR at a disk with room. Only you can choose what to delete.",
 			"{retry}",
 		},
 	},
@@ -86,9 +83,8 @@ var table = []row{
 		unless: []string{"timed out", "timeout", "deadline"},
 		next: []string{
 			"{larger heap}  # if the host has the memory to spare",
-			"# If it was the Gateway, raise --max-old-space-size in the command of its service.",
-			"# Otherwise add memory or swap, or raise the memory limit of the service or container.",
-			"{retry}",
+			"# Add memory or swap, or raise the limit of the service or container, and its --max-old-space-size.",
+			"{repair}  # starts the Gateway again, if it is down",
 		},
 	},
 	{
@@ -101,6 +97,7 @@ var table = []row{
 			"created by a newer", "migrated by a newer", "a newer openclaw build", "older than the config",
 			"older than*last written", "schemaversiontoonew", "schema*is newer", "schema*too new",
 			"uses schema*retained previous package", "does not support the current state",
+			"unexpected trigger", "unexpected column", "unsupported schema version", "from a newer",
 		},
 		hints: []string{
 			"schema*this build supports", "schema*build supports", "schema*target supports", "schema*supports only",
@@ -108,12 +105,10 @@ var table = []row{
 		},
 		unless: []string{"migrat"},
 		next: []string{
-			"{openclaw} --version",
-			"which -a openclaw  # look for a second, older install",
 			"{install writer}  # the version that wrote it",
-			"{openclaw} gateway install --force  # if the service still runs the older install",
-			"# Run a build at least as new as the one that wrote the state, or restore a verified backup.",
-			"# Never edit schema markers or replace the database.",
+			"# Run a version at least as new as the one that wrote the state. Never edit its schema markers.",
+			"{restore state}  # or go back with the state, from a snapshot",
+			"which -a openclaw  # the service may run a second, older install",
 		},
 	},
 	{
@@ -139,12 +134,10 @@ var table = []row{
 		},
 		codes: []string{"node-runtime-*", "preflight-node-runtime-incompatible"},
 		next: []string{
-			"node --version",
-			"# Install a Node that OpenClaw supports, and select it for the Gateway service as well as for your shell.",
-			"{openclaw} gateway install --force  # with that Node first on PATH, so that the service runs it",
-			"{openclaw} gateway status --deep  # shows the Node that the service runs",
+			"# Install a Node that OpenClaw supports, and put it first on PATH.",
+			"{openclaw} gateway install --force  # with that Node, so that the service runs it",
 			"{retry}",
-			"{go back}",
+			"{check}",
 		},
 	},
 	{
@@ -161,12 +154,10 @@ var table = []row{
 			"database is damaged", "corrupt database", "database corruption",
 		},
 		next: []string{
-			"{openclaw} gateway stop",
+			"{restore state}  # shows what a snapshot can put back, and asks",
+			"# Stop the Gateway, and copy the damaged database with its -wal and -shm files. Then put back a backup.",
 			"ls -l <path>*  # the damaged database",
-			"# Copy the damaged database with its -wal and -shm files before anything else touches it.",
-			"{openclaw} doctor --lint --json  # names the database and its repair",
-			"# Use the repair that Doctor names, or restore a verified backup.",
-			"{restore}  # shows what a snapshot can put back, and asks",
+			"{check}  # names the database",
 		},
 	},
 	{
@@ -186,12 +177,9 @@ var table = []row{
 		},
 		phases: []string{"npm exit 217", "npm exit 190", "npm exit 4294963214"},
 		next: []string{
-			"{openclaw} update status --json  # make sure that no update is running",
-			"ls -ld <path>  # what is in the way",
+			"{retry}  # stages beside the package, and stops the Gateway before the swap",
+			"ls -ld <path>  # what is in the way. Move a leftover folder aside",
 			"{list leftovers}  # look for leftover .openclaw folders",
-			"# Move a leftover folder aside. If a file is busy, stop the Gateway through its service.",
-			"{openclaw} gateway status --deep  # a Gateway that outlives its service must be ended by its pid",
-			"{retry}",
 		},
 	},
 	{
@@ -212,10 +200,9 @@ var table = []row{
 		unless: []string{"publickey", "schtasks", "systemctl", "launchctl"},
 		phases: []string{"npm exit 243"},
 		next: []string{
+			"# Have the owner grant you that one folder, or install under a prefix of your own. Never update as root.",
 			"ls -ld <path>  # the path that was refused",
 			"{list owners}  # see who owns the install",
-			"# Have the owner grant write access to the one folder named, or install under a prefix that you own.",
-			"# Do not run the updater with sudo or chown a shared prefix recursively. In a container, redeploy the image.",
 			"{retry}",
 		},
 	},
@@ -229,10 +216,9 @@ var table = []row{
 			"only one usage of each socket", "portinuse",
 		},
 		next: []string{
-			"lsof -nP -iTCP:<port> -sTCP:LISTEN",
-			"{openclaw} gateway status --deep  # names the listener and its version",
-			"{openclaw} gateway restart  # only if the listener is a stale Gateway",
-			"# If it is the new, healthy Gateway, do nothing. If it is another program, stop it or change gateway.port.",
+			"lsof -nP -iTCP:<port> -sTCP:LISTEN  # end it if it is a stale Gateway",
+			"# If it is another program, stop it or change gateway.port.",
+			"{repair}  # then starts the Gateway",
 		},
 	},
 	{
@@ -254,13 +240,14 @@ var table = []row{
 		codes: []string{
 			"service-manager-unavailable", "systemd-user-bus-unavailable", "launchd-gui-domain-unavailable",
 		},
+		first: []special{
+			{"domain", "# On macOS, log in to the desktop as this user, and do not use sudo."},
+			{"booted with systemd", "# In WSL, turn systemd on in wsl.conf."},
+		},
 		next: []string{
 			`sudo loginctl enable-linger "$USER"  # Linux: keeps the user manager running`,
 			`export XDG_RUNTIME_DIR="/run/user/$(id -u)"  # Linux: missing after su, sudo or in cron`,
-			"# On Debian and Ubuntu, install dbus-user-session. In WSL, turn systemd on in wsl.conf.",
-			"# On macOS, log in to the desktop as this user, and do not use sudo.",
-			"{openclaw} gateway install --force",
-			"{openclaw} gateway run  # what a supervisor should run where there is no service manager, as in a container",
+			"{openclaw} gateway run  # where there is no service manager, as in a container",
 		},
 	},
 	{
@@ -290,10 +277,9 @@ var table = []row{
 			"service inspection is unavailable", "service definition changed", "service still points outside",
 		},
 		next: []string{
-			"{openclaw} gateway status --deep  # shows who owns the service",
-			"# Run the next commands as the service account, in a shell that the Gateway did not start. Do not bypass the refusal.",
+			"{retry}  # as the account of the service, in a shell that the Gateway did not start",
 			"{openclaw} update repair  # finishes a handoff that was left open",
-			"{retry}",
+			"{openclaw} gateway status --deep  # shows who owns the service",
 		},
 	},
 	{
@@ -311,6 +297,7 @@ var table = []row{
 			"could not acquire*lock", "acquire*lease", "timed out waiting for*lease", "timed out waiting for*lock",
 			"migrations are already running", "changed by another openclaw lifecycle", "update history is busy",
 			"maintenance is in progress",
+			"session file locked",
 		},
 		codes: []string{"update-ledger-busy"},
 		hints: []string{
@@ -321,11 +308,9 @@ var table = []row{
 			"enosys", "function not implemented", "enotsup",
 		},
 		next: []string{
-			"{openclaw} update status --json  # see whether an update is still running",
-			"{openclaw} gateway status --deep",
+			"{repair}  # clears a lock whose holder is gone, and starts the Gateway",
 			"ps -o pid,ppid,etime,args -p <pid>  # the holder. End it if it is a Gateway that the service did not start",
-			"# Wait for the holder, or stop it through its service. Never delete a lock file or a lease row.",
-			"{openclaw} update repair",
+			"# Otherwise wait for the holder, or stop it through its service. Never delete a lease row.",
 		},
 	},
 	{
@@ -346,8 +331,6 @@ var table = []row{
 		codes: []string{"target-native-unsupported"},
 		next: []string{
 			"{install without optional}  # skips optional native dependencies",
-			"# If that fails too, add --ignore-scripts. Whatever needs the native part will not work.",
-			"{openclaw} doctor --fix",
 			"# If it still fails, install Python, make and a C++ compiler, or wait for a release with a prebuilt binary.",
 			"{go back}",
 		},
@@ -393,10 +376,10 @@ var table = []row{
 			{"pnpm", "corepack enable pnpm"},
 		},
 		next: []string{
-			"command -v <tool>  # the program that was not found",
 			"# Install the program, or add its folder to the PATH of the shell or service that failed.",
-			"{openclaw} gateway install --force  # if it was the service: this records the present PATH and programs",
+			"command -v <tool>  # the program that was not found",
 			"{retry}",
+			"{openclaw} gateway install --force  # if it was the service: this records the present PATH and programs",
 		},
 	},
 	{
@@ -416,8 +399,8 @@ var table = []row{
 		},
 		updateOnly: true,
 		next: []string{
-			"{git} status --short --branch",
 			"# Commit or stash your changes, and check out a branch that has an upstream. Discard nothing.",
+			"{git} status --short --branch",
 			"{retry}",
 		},
 	},
@@ -443,7 +426,6 @@ var table = []row{
 			"npm view <package> dist-tags versions  # what the registry offers",
 			"npm config get registry before min-release-age  # a mirror may lag, and an age limit hides new releases",
 			"# Correct the version, wait until it is published, or use the public registry.",
-			"{retry}",
 		},
 		updateOnly: true,
 	},
@@ -487,8 +469,7 @@ var table = []row{
 			{"ssh://git@github.com", "git config --global url.https://github.com/.insteadOf ssh://git@github.com/  # fetches without an SSH key"},
 		},
 		next: []string{
-			"{ask source}  # see whether the source answers now",
-			"# If it does not, check the network, proxy, registry address and credentials.",
+			"{ask source}  # if it does not answer, check the network, proxy, registry address and credentials",
 			"{retry}",
 		},
 	},
@@ -511,8 +492,7 @@ var table = []row{
 		},
 		updateOnly: true,
 		next: []string{
-			"{pnpm} --version  # must match packageManager in package.json",
-			"{pnpm} install --frozen-lockfile",
+			"{pnpm} install --frozen-lockfile  # with the pnpm that package.json names",
 			"{pnpm} build",
 			"{retry}  # if the commit itself is broken, wait for a later one",
 		},
@@ -534,16 +514,14 @@ var table = []row{
 			"err_package_path_not_exported",
 		},
 		next: []string{
-			"{openclaw} gateway restart  # enough if the Gateway is older than the install",
-			"{reinstall}  # if the file is really gone",
-			"{openclaw} doctor --fix",
-			"# If <module> is still missing, the release lacks it: take the version before or after.",
-			"{go back}",
+			"{repair}  # restarts the Gateway, and puts back or installs what is missing",
+			"{reinstall}  # by hand, and then restart the Gateway",
+			"# If <module> is still missing, the release lacks it: take a later one.",
 		},
 	},
 	{
 		id:      ModelAuth,
-		summary: "The model's key or login is missing, expired or refused.",
+		summary: "The model's key or login is missing, expired, refused or out of credit.",
 		who:     Person,
 		routine: true,
 		says: []string{
@@ -552,6 +530,18 @@ var table = []row{
 			"oauth token has expired", "refresh_token_reused", "invalid_grant", "re-authenticate the provider",
 			"provider returned http 401", "provider auth/billing failure", "no credentials found for profile",
 			"failovererror: http 401", "turn*failed: 401", "turns*failed: 401", "model login expired",
+			"oauth session expired", "failed to authenticate:", "token_expired", "access token has expired",
+			"authentication token has been invalidated", "refresh token has already been used",
+			"token refresh failed", "invalid api key", "api key has expired", "api_key_revoked",
+			"missing api key for", "no api key resolved", "no available auth profile", "no usable auth profile",
+			"auth profile*is not configured", "missing authentication header", "401 user not found",
+			"not logged in*/login", "candidate_failed*reason=auth", "all models failed*(auth", "failovererror*401",
+			"model login failed", "credit balance is too low", "insufficient credits", "insufficient_quota",
+			"insufficient balance", "out of extra usage", "402 payment required", "returned a billing error",
+		},
+		first: []special{
+			{"credit", "# Add credit with the provider, or choose another model."},
+			{"billing", "# Add credit with the provider, or choose another model."},
 		},
 		next: []string{
 			"{openclaw} models auth login  # or put a new key where the old one is",
@@ -575,10 +565,8 @@ var table = []row{
 		},
 		next: []string{
 			"# Set <variable> in the .env file of the state folder. The service does not see the variables of your shell.",
-			"{openclaw} secrets audit  # names each reference that does not resolve",
 			"# Supply the secret, or remove the setting that refers to it.",
-			"{openclaw} gateway restart",
-			"{restore}  # if it was there before",
+			"{repair}  # then starts the Gateway",
 		},
 	},
 	{
@@ -597,18 +585,18 @@ var table = []row{
 		// A Gateway that never comes up is restart-unhealthy, however long it was awaited.
 		unless: []string{
 			"gateway restart", "gateway verification", "did not settle", "become healthy", "waiting for health",
-			"gateway timeout", "handshake", "ws://", "health check", "completion cache",
+			"gateway timeout", "handshake", "ws://", "health check", "completion cache", "llm request",
 		},
 		updateOnly: true,
 		next: []string{
-			"{openclaw} update status --json  # wait until the updater has exited",
-			"{openclaw} update repair",
 			"{retry slowly}",
+			"{openclaw} update repair  # finishes the update that was cut short",
+			"{check}",
 		},
 	},
 	{
 		id:      BadRelease,
-		summary: "This release of OpenClaw fails in its own code on this host. The cure is the version before or after.",
+		summary: "This release of OpenClaw fails in its own code on this host.",
 		who:     Mixed,
 		says: []string{
 			"referenceerror: ", "before initialization", "is not a function", "is not a constructor",
@@ -627,15 +615,16 @@ var table = []row{
 			"control ui assets not found", "missing control ui assets", "syntaxerror: ", "typeerror: ",
 			"rangeerror: ", "err_invalid_arg_type", "err_internal_assertion", "illegal instruction",
 			"segmentation fault",
+			"prepared model catalog", "prepared model runtime", "prepared reply dispatch",
+			"different runtime generation", "invariant violat", "assertionerror",
 		},
 		unless: []string{
 			"json", "fetch failed", "terminated", "plugin",
 		},
 		next: []string{
+			"{repair}  # goes back a version, if that can read the state",
+			"{retry}  # once a later release is out, which is tried on a copy first",
 			"{go back or ask}",
-			"{ask source}  # a later release may have the fix",
-			"{reinstall}  # if a file was only damaged",
-			"{openclaw} gateway restart",
 		},
 	},
 	{
@@ -651,6 +640,10 @@ var table = []row{
 			"gateway start blocked", "refusing to bind gateway",
 			"json5: ", "unknown config keys", "unknown agent id", "invalid input: expected",
 			"non-loopback control ui requires", "missing config. run",
+			"proxy_attribution_required", "configure gateway.trustedproxies", "requires gateway.trustedproxies",
+			"gateway.bind=custom requires", "tailscale funnel requires", "tailscale serve/funnel requires",
+			"origin not allowed", "must not match gateway auth", "hooks.enabled requires", "config reload skipped",
+			"has no explicit owner", "agentselectionrequired", "gateway.auth.mode is unset",
 		},
 		codes: []string{"invalid-config", "post-plugin-doctor-invalid-config", "repair-requires-config-change"},
 		hints: []string{
@@ -661,18 +654,18 @@ var table = []row{
 		},
 		unless: []string{"connect params"}, // a client and a Gateway of different versions
 		first: []special{
+			{"trustedproxies", "# List the address of your proxy in gateway.trustedProxies."},
+			{"without auth", "# Set gateway.auth.token, or set gateway.bind to loopback."},
+			{"meta.", "# A newer OpenClaw wrote this config. Run that version, or take the key out."},
 			{"clobbered", "# The config may have been overwritten. Compare it with openclaw.json.last-good and the .bak files beside it."},
 			{"missing gateway.mode", "{openclaw} config set gateway.mode local  # if that is all it lacks"},
 			{"allowedorigins", "# List the addresses of the Control UI in gateway.controlUi.allowedOrigins, or set gateway.bind to loopback."},
 		},
 		next: []string{
+			"{repair}  # mends only the lines at fault, and starts the Gateway",
+			"# Or correct <key> in openclaw.json yourself.",
 			"{openclaw} config validate  # names the settings at fault",
-			"# Copy openclaw.json first: Doctor drops its comments. Security settings are for you to choose.",
-			"{openclaw} doctor --fix",
-			"# Correct or remove <key> in openclaw.json, if it is still refused.",
-			"{openclaw} config validate  # correct by hand what is left",
-			"{go back}",
-			"{retry}",
+			"{openclaw} doctor --fix  # for keys that a new version has retired. It drops comments",
 		},
 	},
 	{
@@ -687,6 +680,8 @@ var table = []row{
 			"migrationrequired", "migrationrefus", "schema repair", "schema is incomplete", "noncanonical",
 			"no such column", "no such table", "legacy*conflict", "left legacy", "legacy workspace",
 			"legacy*requires doctor", "legacy exec approvals exist", "in place because*sqlite",
+			"requires legacy credential", "legacy pairing store", "legacy*needs migration", "must be migrated",
+			"not been migrated",
 		},
 		hints: []string{
 			"migration is pending", "migration pending", "pending*migration", "state migration", "startup migration",
@@ -694,14 +689,10 @@ var table = []row{
 			"older schema", "schema*older than", "to migrate",
 		},
 		next: []string{
-			"{openclaw} backup create --verify",
-			"{openclaw} gateway stop",
-			"{openclaw} doctor --fix",
-			"{openclaw} gateway start",
-			"ls -ld <path>  # the legacy data that was not migrated",
-			"# If legacy data conflicts, choose which to keep, and move the other aside with the Gateway stopped.",
-			"# Never put an older version back on migrated state.",
-			"{restore}  # shows whether code and state can go back together, and asks",
+			"{openclaw} doctor --fix  # with the Gateway stopped, and after a backup",
+			"{restore state}  # or go back together with the state, from a snapshot",
+			"# Move aside the legacy file that is named, or put back the old version with a backup of its state.",
+			"{repair}  # then starts the Gateway",
 		},
 	},
 	{
@@ -733,21 +724,40 @@ var table = []row{
 			{"ciao ", "{openclaw} plugins disable bonjour  # its announcements on the local network are what crash"},
 		},
 		next: []string{
-			"{openclaw} plugins doctor",
-			"{openclaw} plugins update <plugin>",
 			"{accept capabilities}",
+			"{openclaw} plugins update <plugin>",
+			"{openclaw} plugins disable <plugin>  # if it has no release for this version yet",
+			"{repair}  # puts back or disables a plugin that keeps the Gateway down",
 			"{openclaw} update repair",
-			"# If the plugin has no release for this version, wait for one. Disabling it or granting it rights is for you to decide.",
-			"{openclaw} plugins disable <plugin>  # only if you can do without it",
-			"{go back}",
+			"{openclaw} plugins doctor  # names the plugin",
 		},
 	},
 	{
 		id:      ChannelFailing,
 		summary: "The Gateway serves, but one of its channels does not work.",
 		who:     Person,
-		says:    []string{"the gateway serves, with failing channels"},
+		says: []string{
+			"the gateway serves, with failing channels",
+			"getme returned 401", "call to '*' failed! (401", "getupdates conflict",
+			"terminated by other getupdates", "whatsapp session logged out", "session logged out",
+			"disallowed intents", "gateway error: 4014", "closed with code 4004",
+			"failed to resolve discord application id", "invalid_auth", "channel autostart suppressed",
+			"giving up after*restart attempts", "polling stall detected", "status=440",
+		},
+		hints: []string{
+			"channel exited", "channel startup failed", "health-monitor: restarting", "channel stop exceeded",
+			"network request for '*' failed", "deletewebhook failed", "setmycommands failed",
+			"whatsapp*connection closed", "no active whatsapp", "outbound not configured for channel",
+			"discord*gateway was not ready",
+		},
+		first: []special{
+			{"401", "{openclaw} channels add  # with a new token"},
+			{"logged out", "{openclaw} channels login  # links it again"},
+			{"getupdates*conflict", "# Another program polls with this bot token. Stop it, or give each a token of its own."},
+			{"intent", "# Turn the privileged intents on for the bot, in the developer portal of Discord."},
+		},
 		next: []string{
+			"{openclaw} gateway restart  # starts a channel that has stopped",
 			"{openclaw} channels status --probe  # says what the chat service answers",
 			"{openclaw} channels add  # or login, if its token was revoked or its link has ended",
 		},
@@ -766,13 +776,14 @@ var table = []row{
 		hints: []string{
 			"missing scope: operator", "service token is stale", "token differs from service",
 		},
+		first: []special{
+			{"pairing", "{openclaw} devices list  # then approve or rotate your own device"},
+			{"scope", "{openclaw} devices list  # then approve or rotate your own device"},
+		},
 		next: []string{
-			"{openclaw} gateway status --deep  # shows whether the service and the config hold different tokens",
 			"# Make OPENCLAW_GATEWAY_TOKEN and gateway.remote.token agree with gateway.auth.token, or unset them.",
 			"{openclaw} gateway install --force  # drops a stale token from the service",
-			"{openclaw} gateway restart",
-			"{openclaw} devices list  # a device or a wider scope may await approval",
-			"# In the same way, approve your own device with devices approve, or rotate its token with devices rotate.",
+			"{openclaw} devices list  # then approve or rotate your own device",
 		},
 	},
 	{
@@ -782,6 +793,7 @@ var table = []row{
 		says: []string{
 			"is alive, and makes no progress", "state 'stop-sigterm' timed out", "state 'final-sigterm' timed out",
 			"shutdown timed out", "port*is listening*but*not respond",
+			"event loop*blocked for", "event loop is blocked", "gateway is unresponsive", "gateway*deadlock",
 		},
 		next: []string{
 			"{repair}  # ends the process, and starts it again",
@@ -792,10 +804,15 @@ var table = []row{
 		id:      SlowStart,
 		summary: "The Gateway's start outlasts a limit on it, though it has not failed.",
 		who:     Agent,
-		says:    []string{"and it is still starting", "start operation timed out", "startup timed out", "gateway is still starting"},
+		says: []string{
+			"and it is still starting", "start operation timed out", "startup timed out", "gateway is still starting",
+			"model runtime publication*timed out", "integrity check timed out", "startup degraded after",
+			"still acquiring agents", "startup*exceeded*budget",
+		},
 		next: []string{
-			"# Wait, and do not restart it: each restart begins the work anew.",
-			"{check}  # says when it is ready",
+			"{repair}  # starts it, and waits for as long as there is progress",
+			"# Do not restart it meanwhile: each restart begins the work anew.",
+			"{go back}",
 		},
 	},
 	{
@@ -819,13 +836,9 @@ var table = []row{
 		unless: []string{
 			"node service",
 		},
-		first: []special{
-			{"systemctl", "systemctl --user daemon-reload"},
-		},
 		next: []string{
-			"{openclaw} gateway install --force  # writes the service again and loads it",
-			"{openclaw} gateway start",
-			"{openclaw} gateway status --deep",
+			"{repair}  # writes the service again, and starts it",
+			"{openclaw} gateway install --force  # the same by hand",
 		},
 	},
 	{
@@ -838,8 +851,8 @@ var table = []row{
 		updateOnly: true,
 		next: []string{
 			"{openclaw} update repair  # often only the history is stale",
-			"{openclaw} update status --json",
 			"{retry}",
+			"{check}",
 		},
 	},
 	{
@@ -849,10 +862,20 @@ var table = []row{
 		hints: []string{
 			"agent failed before reply", "are never dispatched", "turns failed", "turn since the start failed",
 			"something went wrong while processing your request",
+			"agent run failed before", "all models failed", "failed to dispatch", "error handling message",
+			"spooled update*failed", "session initialization conflicted", "context overflow", "unknown model:",
+			"llm request*failed", "llm request timed out", "incomplete turn detected", "lane task error",
+			"api rate limit reached",
 		},
 		phases: []string{"unanswered"},
+		first: []special{
+			{"context overflow", "# Send /new in that chat, to begin a new session."},
+			{"session initialization conflicted", "# Send /new in that chat, to begin a new session."},
+			{"unknown model", "{openclaw} models list  # then choose one of them with models set"},
+			{"rate limit", "# Wait, or look at your quota with the provider. No restart would help."},
+		},
 		next: []string{
-			"{repair}  # restarts the Gateway, if that can cure it",
+			"{repair}  # restarts the Gateway, or takes back the update that it began with",
 			"{openclaw} logs --follow  # send a message, and see how it fails",
 		},
 	},
@@ -868,16 +891,16 @@ var table = []row{
 			"start request repeated too quickly", "main process exited", "rpc probe: failed",
 			"connectivity probe: failed", "gateway timeout after", "econnrefused 127.0.0.1:18789",
 			"gateway not reachable", "health check failed",
+			"waiting for gateway port*healthy", "waiting for health checks", "runtime: stopped",
+			"state=spawn scheduled", "gateway sidecars failed to start",
 		},
 		phases: []string{
 			"restart-unhealthy", "restart-failed", "restart-revision-*", "readyz-unhealthy", "service-not-running",
 			"version-mismatch", "build-id-mismatch", "channel-errors", "gateway-probe-failed", "crash-loop", "outage",
 		},
 		next: []string{
-			"{openclaw} gateway status --deep  # it may still be starting, and this names its log",
-			"{openclaw} doctor --fix",
-			"{openclaw} gateway restart",
-			"{openclaw} gateway run 2>&1 | clawtriage explain  # if it stays down: a start in the foreground says why",
+			"{repair}  # finds the cause, and starts the Gateway",
+			"{openclaw} gateway run 2>&1 | clawtriage explain  # a start in the foreground says why",
 			"{go back}",
 		},
 	},
@@ -886,11 +909,8 @@ var table = []row{
 		summary: "The record does not say why it failed.",
 		who:     Agent,
 		next: []string{
-			"{openclaw} update status --json | clawtriage explain  # the steps of the last update",
-			"{openclaw} doctor --lint --json | clawtriage explain",
-			"# Or give explain the newest openclaw-update-failure file in logs/support of the state folder.",
-			"# If the Gateway is down, give it the log that the next command names.",
-			"{openclaw} gateway status --deep",
+			"{check}  # measures the installation, which may show the cause",
+			"{repair}  # if OpenClaw is down",
 			"{go back}",
 		},
 	},

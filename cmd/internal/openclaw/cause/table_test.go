@@ -96,7 +96,7 @@ func TestNextStepsFitTheInstall(t *testing.T) {
 }
 
 func TestOnlyAnUpdateIsRetried(t *testing.T) {
-	const retry = "openclaw update"
+	const retry = "clawtriage update"
 	if next := Diagnose(doctor("ENOSPC"), Install{}).Next; !slices.Contains(next, retry) {
 		t.Errorf("an update: %q", next)
 	}

@@ -1,6 +1,7 @@
 package cause
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -50,10 +51,13 @@ var (
 		"error code e", "error notarget",
 	}
 	tellsDoctorFailed = []string{
-		"$ openclaw doctor --fix", "% openclaw doctor --fix", "# openclaw doctor --fix", "> openclaw doctor --fix",
 		"$ openclaw doctor --repair", "command failed*doctor --", "✗ running doctor", "doctor could not", "doctor failed",
-		"doctor-failed", "doctor --fix*fail", "doctor --fix*did not", "doctor --fix*does not", "doctor --fix*doesn't",
-		"failed phase*:doctor", "doctor stopped",
+		"doctor-failed", "failed phase*:doctor", "doctor stopped",
+	}
+	// tellsFailed show that the command in place of %s has been run, and has not helped.
+	tellsFailed = []string{
+		"$ openclaw %s", "%% openclaw %s", "# openclaw %s", "> openclaw %s", "command failed*%s", "%s*fail", "%s*did not",
+		"%s*does not", "%s*doesn't", "%s*didn't", "%s*no effect",
 	}
 
 	// A subsystem's tag, as in [telegram].
@@ -74,9 +78,23 @@ func examineText(text string, in Install) finding {
 	if f.advice.text == "" {
 		f.advice.text = text
 	}
-	f.advice.Install, f.advice.update, f.advice.doctorFailed = in, update, find(folded, tellsDoctorFailed) >= 0
+	f.advice.Install, f.advice.update, f.advice.failed = in, update, failedCommands(text)
 	f.advice.learn(resultIn(text))
 	return f
+}
+
+const doctorFix = "doctor --fix"
+
+// failedCommands lists those of the commands that we may advise which a text shows failing.
+func failedCommands(text string) (failed []string) {
+	folded := string(lower(text))
+	for _, command := range []string{doctorFix, "update repair", "gateway restart", "gateway install", "plugins update"} {
+		isTold := func(form string) bool { return index(folded, fmt.Sprintf(form, command)) >= 0 }
+		if slices.ContainsFunc(tellsFailed, isTold) || (command == doctorFix && find(folded, tellsDoctorFailed) >= 0) {
+			failed = append(failed, command)
+		}
+	}
+	return failed
 }
 
 // matchText is like record.match, but it takes the last event first, and a warning only as a last resort.

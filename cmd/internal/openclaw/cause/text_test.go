@@ -47,18 +47,19 @@ func TestAdviceFitsTheText(t *testing.T) {
 		in              Install
 		text, want, not string
 	}{
-		{Install{}, `- tools: Unrecognized key: "old"`, "remove tools.old in", "restore"},
-		{Install{}, "$ openclaw doctor --fix\nConfig invalid", "Doctor has just failed", "doctor --fix"},
+		{Install{}, `- tools: Unrecognized key: "old"`, "correct tools.old in", "<"},
+		{Install{}, "$ openclaw doctor --fix\nConfig invalid", "config validate", "doctor --fix"},
+		{Install{}, "plugin load failed, and openclaw update repair did not help", "plugins doctor", "update repair"},
 		{Install{}, "Config invalid\nRun: openclaw doctor --fix", "openclaw doctor --fix", "just failed"},
 		{Install{}, `Missing env var "BOT_KEY"`, "Set BOT_KEY in", "<"},
 		{Install{}, `Plugin "notes" requires capability consent`, "plugins enable notes --accept-capabilities", "<"},
 		{Install{}, "Cannot find package '@a/b' imported from x", "If @a/b is still missing", "<"},
 		{Install{}, "EACCES: denied, mkdir '~/a;b'", "ls -ld ~/'a;b'  #", "<"},
 		{Install{}, "older than the config last written by OpenClaw 2026.9.2.", "npm install -g openclaw@2026.9.2 ", "<"},
-		{Install{}, crash, "npm install -g openclaw@2026.1.1 ", "restore"},
+		{Install{}, crash, "npm install -g openclaw@2026.1.1 ", "clawtriage restore"},
 		{Install{}, crash + "Reason: " + migratedReason, "has been migrated", "openclaw@2026.1.1"},
 		{Install{Snapshot: true, Profile: "work"}, crash, "clawtriage restore --profile work  #", "openclaw@2026.1.1"},
-		{Install{}, "It broke.", "update status --json | clawtriage explain", "restore"},
+		{Install{}, "It broke.", "clawtriage check", "openclaw"},
 	} {
 		if next := strings.Join(DiagnoseText(c.text, c.in).Next, "\n"); !strings.Contains(next, c.want) || strings.Contains(next, c.not) {
 			t.Errorf("%q: want %q and no %q in:\n%s", c.text, c.want, c.not, next)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/harmless"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/json5"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/spelling"
 )
 
@@ -51,6 +52,46 @@ func IsCut(text []byte) bool {
 	syntax, isSyntax := errors.AsType[*json5.SyntaxError](err)
 	return errors.Is(err, json5.ErrEmpty) || (isSyntax && syntax.Found < 0)
 }
+
+// addCommas makes a text parse that lacks only commas at the ends of lines. It has no edits for any other.
+func addCommas(text []byte) (_ []byte, edits []edit) {
+	const most = 20
+	lines := bytes.SplitAfter(text, []byte("\n"))
+	errorLine := func() int {
+		_, err := json5.Parse(bytes.Join(lines, nil))
+		if syntax, isSyntax := errors.AsType[*json5.SyntaxError](err); isSyntax && syntax.Found >= 0 {
+			return syntax.Line
+		} else if err != nil {
+			return -1
+		}
+		return len(lines) + 1
+	}
+	for at := errorLine(); at > 1 && at <= len(lines) && len(edits) < most; {
+		i := at - 2
+		for i > 0 && blankOrComment.MatchString(string(lines[i])) {
+			i--
+		}
+		m := valueEnd.FindSubmatch(lines[i])
+		if m == nil {
+			break
+		}
+		lines[i] = slices.Concat(m[1], []byte(","), lines[i][len(m[1]):])
+		edits = append(edits, edit{line: i + 1, what: "added a comma"})
+		before := at
+		if at = errorLine(); at > len(lines) {
+			return bytes.Join(lines, nil), edits
+		} else if at <= before {
+			break
+		}
+	}
+	return nil, nil
+}
+
+var (
+	// valueEnd finds where a line's last value ends, outside its strings and before any comment.
+	valueEnd       = lazyregexp.MustCompile(`^((?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^"'/])*?(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[\w\]}]))\s*(?://.*\s*)?$`)
+	blankOrComment = lazyregexp.MustCompile(`^\s*(?://.*\s*)?$`)
+)
 
 // returnLines makes a text parse, with the fewest lines of an earlier one that does.
 func returnLines(text, earlier []byte, under []string) ([]byte, []edit) {

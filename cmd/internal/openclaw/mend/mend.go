@@ -90,6 +90,7 @@ func (m Mender) Judge() (v Verdict, err error) {
 		return v, err
 	}
 	isMended, err := s.mendKeys(issues)
+	s.guardDuplicates()
 	if v.Guarded = s.guarded(); v.Guarded == "" && isMended {
 		v.Mend = s.result()
 	}
@@ -167,6 +168,10 @@ func (s *search) mendSyntax(v *Verdict) bool {
 		default:
 			continue
 		}
+		if mended, edits := addCommas(text); edits != nil {
+			s.change(file.Path, mended, edits...)
+			continue
+		}
 		if _, err := json5.Parse(earlier); err != nil {
 			return false
 		}
@@ -185,6 +190,23 @@ func (s *search) change(path string, text []byte, edits ...edit) {
 	for _, e := range edits {
 		e.path = path
 		s.edits = append(s.edits, e)
+	}
+}
+
+// guardDuplicates forbids a mend after which a key that stands twice would hide a safeguard in its first value.
+func (s *search) guardDuplicates() {
+	for _, file := range s.config().ConfigParts() {
+		top, _ := json5.Locate(s.texts[file.Path]) // one that was not edited has no keys
+		if top == nil {
+			continue
+		}
+		walk(top, file.Under, func(path []string, n *json5.Node) {
+			for _, child := range n.Children {
+				if hidden := guardedKey(with(path, child.Key), nil, child); isObject(n) && child != n.Child(child.Key) && hidden != nil {
+					s.edits = append(s.edits, edit{guarded: hidden})
+				}
+			}
+		})
 	}
 }
 

@@ -109,7 +109,7 @@ func TestOnlyTheFaultGoesBack(t *testing.T) {
 		"an unknown key":             {"  logging", "  retired: true,\n  logging", "line 10: took out retired"},
 		"a misspelt key":             {`model: "a/b.c"`, `modle: "x/y"`, "line 9: put back agents.defaults.model"},
 		"a misspelt section":         {"logging:", "loging:", "line 10: put back logging"},
-		"a lost comma":               {"18789,", "18789", "line 5: put back its punctuation"},
+		"a lost comma":               {"18789,", "18789", "line 5: added a comma"},
 		"a lost quote":               {`"pairing"`, `"pairing`, "line 15: put back its punctuation"},
 		"curly quotes":               {`"pairing"`, `“pairing”`, "line 15: put back its punctuation"},
 		"a lost bracket":             {"      ],\n", "", "line 18: put back its punctuation"},
@@ -123,7 +123,7 @@ func TestOnlyTheFaultGoesBack(t *testing.T) {
 		"a file that was cut short":  {wanted[strings.Index(wanted, "gram"):], "", "line 14: put back the rest of the file"},
 		"one cut at a line's end":    {wanted[strings.Index(wanted, "  sandbox"):], "", "line 21: put back the rest of the file"},
 		"one that ends in zeros":     {wanted[strings.Index(wanted, "allowFrom"):], "\x00\x00\x00", "the rest of the file"},
-		"two faults, of either kind": {"18789,\n    bind: \"loopback\",", "\"high\",\n    bind: \"loopback\"", "punctuation; openclaw.json, line 5"},
+		"two faults, of either kind": {"18789,\n    bind: \"loopback\",", "\"high\",\n    bind: \"loopback\"", "comma; openclaw.json, line 5"},
 		"two faults of syntax":       {"18789,\n    bind: \"loopback\",", "18789\n    bind: \"loopback,", "line 6"},
 	} {
 		for _, end := range []string{"\n", "\r\n"} {

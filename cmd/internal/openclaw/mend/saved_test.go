@@ -73,5 +73,17 @@ func TestAReturnedLineKeepsItsComment(t *testing.T) {
 	commented := edited(wanted, "18789,", "18789, // as the proxy expects")
 	wantMended(t, newMender(t, single(edited(commented, "18789,", "18789")), single(served)), commented)
 	const inText = "{\n  model: 'a',\n  file: 'b',\n}\n"
-	wantMended(t, newMender(t, single(edited(inText, "'a',", "'a // c'")), single(inText)), inText)
+	wantMended(t, newMender(t, single(edited(inText, "'a',", "'a // c'")), single(inText)), edited(inText, "'a',", "'a // c',"))
+}
+
+func TestALostCommaCostsNoEditAndNeedsNoCopy(t *testing.T) {
+	const added = "{\n  \"a\": [1], // one\n\n  // and\n  \"b\": {},\n  \"c\": \"http://d\"\n}\n"
+	wantMended(t, newMender(t, single(edited(added, "[1],", "[1]", "{},", "{}")), nil), added)
+}
+
+func TestAMendNeverLetsASecondSectionHideASafeguard(t *testing.T) {
+	const first = "{\n  agents: { defaults: { sandbox: { mode: 'all' } } }\n"
+	if v := judge(t, newMender(t, single(first+"  agents: {},\n}\n"), single(first+"}\n"))); v.Guarded == "" {
+		t.Errorf("got %q", v)
+	}
 }
