@@ -28,6 +28,9 @@ func (in *Installation) LastCrash(since time.Time) string {
 		}
 		text, err := osutil.ReadText(path, maxStabilityFile)
 		if err == nil && json.Unmarshal(text, &record) == nil && record.Error.Message+record.Error.Stack != "" {
+			if strings.Contains(record.Error.Stack, record.Error.Message) {
+				return record.Error.Stack
+			}
 			return record.Error.Message + "\n" + record.Error.Stack
 		}
 	}

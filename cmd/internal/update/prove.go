@@ -68,7 +68,7 @@ func (j *job) prove(ctx context.Context, version string) (*check.Report, error) 
 	}
 	if status := report.Status(); status != check.Pass {
 		worst := report.With(status)[0]
-		return &report, fmt.Errorf("the check %s is %s: %s", worst.Name, status, worst.Detail)
+		return &report, fmt.Errorf("check %s (%s): %s", worst.Name, status, worst.Detail)
 	}
 	j.done(began, "Proved %s", version)
 	return &report, nil

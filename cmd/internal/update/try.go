@@ -80,7 +80,7 @@ func (j *job) refuseRelease() {
 		d = cause.Named(cause.BadRelease, j.View.Install(j.u.To))
 	}
 	// The steps of a cause are for an installation that has it, and this one works.
-	d.Next = []string{"# Nothing needs doing. A later release will be tried."}
+	d.Next = []string{"# nothing. A later release will be tried."}
 	if d.Cause != cause.BadRelease {
 		d.Next = []string{"# Mend what the error names, or wait for a later release.", j.View.In.Command("update", "--check")}
 	}

@@ -3,6 +3,7 @@ package display
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -134,10 +135,14 @@ func (s *Screen) Changed(inc incident.Incident) {
 	var f Fields
 	handedOver := inc.State == incident.HandedOff || inc.State == incident.Unrepaired
 	if standing := inc.HealthSummary(); handedOver && inc.Report != nil {
-		if !strings.Contains(inc.Reason, standing) {
+		untold := slices.DeleteFunc(failing(inc), func(line string) bool {
+			_, detail, _ := strings.Cut(line, ": ")
+			return strings.Contains(inc.Reason, detail)
+		})
+		if !strings.Contains(inc.Reason, standing) && (len(untold) > 0 || len(failing(inc)) == 0) {
 			f.Add("Now", standing)
 		}
-		f.Add("Failing", failing(inc)...)
+		f.Add("Failing", untold...)
 	}
 	repairEnded := inc.State == incident.Repaired || inc.State == incident.Unrepaired
 	if last := inc.LastAttempt(); repairEnded && last != nil && last.ConfigDiff != "" && (last.Agent != "" || len(last.Advice) == 0) {

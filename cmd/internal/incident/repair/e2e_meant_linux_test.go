@@ -27,7 +27,9 @@ func TestACutConfigGetsNoTokenFromBeforeItsLastWrite(t *testing.T) {
 	t.Parallel()
 	const cut = "{\n  hoo"
 	w, _ := withDefaults(t)
-	e2etest.Write(w.Config()+".bak", "{\n  hooks: { token: '"+rand.Text()+"' },\n}\n")
+	w.AddToConfig("  hooks: { token: '" + rand.Text() + "' },\n")
+	w.Run("snapshot")
+	e2etest.Write(w.Config()+".bak", e2etest.Read(w.Config()))
 	e2etest.Write(w.Config(), cut)
 	backdate(w.Config())
 	e2etest.WantText(t, outage(w), "it ends too early")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/change/remedy"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
@@ -63,7 +64,7 @@ func (h *repairRun) judgeConfig(ctx context.Context, d *snapshot.Difference) rem
 	// With no copy of ours, the version before gets OpenClaw's own last config that it wrote.
 	previous := h.found.Installs.Previous
 	if live, err := os.ReadFile(in.ConfigPath); err == nil && !hasSnapshot && c.Carried.Drafts == nil && openclaw.IsBefore(previous, in.Config().WrittenBy()) {
-		for _, older := range h.copiesOf(in.ConfigPath, true) {
+		for _, older := range h.copiesOf(in.ConfigPath, time.Time{}) {
 			if !openclaw.IsBefore(previous, in.WithDrafts(map[string][]byte{in.ConfigPath: older}).Config().WrittenBy()) {
 				c.Carried.Drafts = []mend.Draft{{Path: in.ConfigPath, Over: live, Text: mend.Carry(older, live)}}
 				break
@@ -78,17 +79,20 @@ func (h *repairRun) ranDoctor() bool {
 }
 
 // copiesOf lists the earlier texts of one of the config's files, ours and OpenClaw's own, the latest first.
-func (h *repairRun) copiesOf(path string, withBak bool) (texts [][]byte) {
+// It leaves out those that were not made after since.
+func (h *repairRun) copiesOf(path string, since time.Time) (texts [][]byte) {
 	store := h.Snapshots()
 	all, _ := store.List() // one that cannot be read has no copy
 	for _, snap := range all {
-		texts = append(texts, store.ConfigText(snap, path))
+		if snap.Taken.After(since) {
+			texts = append(texts, store.ConfigText(snap, path))
+		}
 	}
 	for i, backup := range h.View.In.ConfigBackups() {
 		text, err := os.ReadFile(backup)
-		switch {
-		case err != nil, path != h.View.In.ConfigPath, i > 0 && !withBak:
-		case i == 0 && len(all) > 0 && osutil.ModTime(backup).After(all[0].Taken):
+		switch made := osutil.ModTime(backup); {
+		case err != nil, path != h.View.In.ConfigPath, !made.After(since):
+		case i == 0 && len(all) > 0 && made.After(all[0].Taken):
 			texts = slices.Insert(texts, 0, text)
 		default:
 			texts = append(texts, text)
@@ -100,15 +104,18 @@ func (h *repairRun) copiesOf(path string, withBak bool) (texts [][]byte) {
 	})
 }
 
-// earlierCopy is the one to mend from. OpenClaw's .bak lacks its last write, which may have been a new
-// token or a tightening, so it never stands in for text that is lost.
+// earlierCopy is the one to mend from. Text that is lost comes only from a copy made after OpenClaw's
+// last write of the config, which may have been a new token or a tightening. Its .bak dates that write.
 func (h *repairRun) earlierCopy(path string) []byte {
-	live, _ := os.ReadFile(path) // one that is gone is lost as a whole
-	return append(h.copiesOf(path, !mend.IsCut(live)), nil)[0]
+	var since time.Time
+	if live, _ := os.ReadFile(path); mend.IsCut(live) { // one that is gone is lost as a whole
+		since = osutil.ModTime(path + ".bak")
+	}
+	return append(h.copiesOf(path, since), nil)[0]
 }
 
 // lastOtherCopy passes over a copy that was made of the present text, which no Gateway may have started on.
 func (h *repairRun) lastOtherCopy(path string) []byte {
 	live, _ := os.ReadFile(path) // one that is gone differs from any
-	return append(slices.DeleteFunc(h.copiesOf(path, true), func(text []byte) bool { return bytes.Equal(text, live) }), nil)[0]
+	return append(slices.DeleteFunc(h.copiesOf(path, time.Time{}), func(text []byte) bool { return bytes.Equal(text, live) }), nil)[0]
 }

@@ -654,6 +654,8 @@ var table = []row{
 		},
 		unless: []string{"connect params"}, // a client and a Gateway of different versions
 		first: []special{
+			{"column", "{repair}  # mends only the lines at fault, and starts the Gateway"},
+			{"column", "# Or correct that line of the config yourself, and restart the Gateway."},
 			{"trustedproxies", "# List the address of your proxy in gateway.trustedProxies."},
 			{"without auth", "# Set gateway.auth.token, or set gateway.bind to loopback."},
 			{"meta.", "# A newer OpenClaw wrote this config. Run that version, or take the key out."},

@@ -202,7 +202,11 @@ func (s *search) guardDuplicates() {
 		}
 		walk(top, file.Under, func(path []string, n *json5.Node) {
 			for _, child := range n.Children {
-				if hidden := guardedKey(with(path, child.Key), nil, child); isObject(n) && child != n.Child(child.Key) && hidden != nil {
+				last := n.Child(child.Key)
+				if !isObject(n) || last == child {
+					continue
+				}
+				if hidden := guardedKey(with(path, child.Key), child, last); hidden != nil {
 					s.edits = append(s.edits, edit{guarded: hidden})
 				}
 			}

@@ -77,7 +77,7 @@ func TestAReturnedLineKeepsItsComment(t *testing.T) {
 }
 
 func TestALostCommaCostsNoEditAndNeedsNoCopy(t *testing.T) {
-	const added = "{\n  \"a\": [1], // one\n\n  // and\n  \"b\": {},\n  \"c\": \"http://d\"\n}\n"
+	const added = "{\n  \"allowFrom\": [1], // one\n\n  // and\n  \"logging\": {},\n  \"file\": \"http://d\"\n}\n"
 	wantMended(t, newMender(t, single(edited(added, "[1],", "[1]", "{},", "{}")), nil), added)
 }
 
