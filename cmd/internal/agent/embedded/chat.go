@@ -3,6 +3,10 @@ package embedded
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
@@ -20,10 +24,35 @@ type chatRequest struct {
 
 type chatMessage struct {
 	Role    role       `json:"role"`
-	Content string     `json:"content,omitempty"`
+	Content chatText   `json:"content,omitempty"`
 	Calls   []chatCall `json:"tool_calls,omitempty"`
 	Answers string     `json:"tool_call_id,omitempty"`
 	chatReasoning
+}
+
+// chatText is a string. Mistral's reasoning models give a list of chunks, of which those with text count.
+type chatText string
+
+func (t *chatText) UnmarshalJSON(data []byte) error {
+	var chunks []struct{ Text string }
+	if json.Unmarshal(data, &chunks) != nil {
+		return json.Unmarshal(data, (*string)(t))
+	}
+	for _, chunk := range chunks {
+		*t += chatText(chunk.Text)
+	}
+	return nil
+}
+
+// A chatError comes with status 200 from OpenRouter, once a model has begun its work.
+type chatError struct {
+	Code    json.RawMessage // the status that it would have had, or a word
+	Message string
+}
+
+func (e *chatError) failure() *providerError {
+	status, _ := strconv.Atoi(string(e.Code)) // a word leaves it to the message
+	return &providerError{status: status, err: fmt.Errorf("error %s: %s", e.Code, e.Message)}
 }
 
 // chatReasoning is what compatible servers want back: DeepSeek the text, and OpenRouter the details.
@@ -71,7 +100,7 @@ func (e endpoint) chat(ctx context.Context, system string, history []message) (a
 		req.ReasoningEffort = "none"
 	}
 	if system != "" {
-		req.Messages = append(req.Messages, chatMessage{Role: roleSystem, Content: system})
+		req.Messages = append(req.Messages, chatMessage{Role: roleSystem, Content: chatText(system)})
 	}
 	for _, m := range history {
 		req.Messages = append(req.Messages, e.chatMessage(m))
@@ -81,7 +110,9 @@ func (e endpoint) chat(ctx context.Context, system string, history []message) (a
 		Choices []struct {
 			Message      chatMessage
 			FinishReason string `json:"finish_reason"`
+			Error        *chatError
 		}
+		Error *chatError
 		Usage struct {
 			Prompt     int64        `json:"prompt_tokens"`
 			Completion int64        `json:"completion_tokens"`
@@ -91,15 +122,25 @@ func (e endpoint) chat(ctx context.Context, system string, history []message) (a
 	if err := e.post(ctx, "/chat/completions", req, &res); err != nil {
 		return answer{}, err
 	}
-	if len(res.Choices) == 0 {
-		return answer{}, &providerError{err: errNoMessage}
+	a := answer{usage: splitUsage(res.Usage.Prompt, res.Usage.Details.Cached, res.Usage.Completion)}
+	switch {
+	case res.Error != nil:
+		return a, res.Error.failure()
+	case len(res.Choices) == 0:
+		return a, &providerError{err: errNoMessage}
+	case res.Choices[0].Error != nil:
+		return a, res.Choices[0].Error.failure()
+	}
+	switch res.Choices[0].FinishReason {
+	case "length", "model_length":
+		a.cutOff = true
+	case "content_filter":
+		return a, &providerError{err: errRefused}
+	case "error":
+		return a, &providerError{status: http.StatusBadGateway, err: errors.New("the model failed while it answered")}
 	}
 	said := res.Choices[0].Message
-	a := answer{
-		message: message{Text: said.Content, reasoning: []json.RawMessage{encode(said.chatReasoning)}},
-		usage:   splitUsage(res.Usage.Prompt, res.Usage.Details.Cached, res.Usage.Completion),
-		cutOff:  res.Choices[0].FinishReason == "length",
-	}
+	a.message = message{Text: string(said.Content), reasoning: []json.RawMessage{encode(said.chatReasoning)}}
 	for _, c := range said.Calls {
 		made := newCall(c.ID, c.Function.Name, c.Function.Arguments)
 		made.signature = c.Extra
@@ -109,7 +150,7 @@ func (e endpoint) chat(ctx context.Context, system string, history []message) (a
 }
 
 func (e endpoint) chatMessage(m message) chatMessage {
-	out := chatMessage{Role: m.Role, Content: m.Text, Answers: m.Answers}
+	out := chatMessage{Role: m.Role, Content: chatText(m.Text), Answers: m.Answers}
 	for _, reasoning := range m.reasoningFor(e) {
 		_ = json.Unmarshal(reasoning, &out.chatReasoning) // chat encoded it
 	}

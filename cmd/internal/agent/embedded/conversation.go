@@ -139,6 +139,8 @@ func (c *conversation) add(m message) {
 	c.dropOldOutput()
 }
 
+// dropOldOutput also drops all reasoning so far when it drops anything: Claude refuses
+// a thinking block once something before it has changed.
 func (c *conversation) dropOldOutput() {
 	const dropped = "(This output was dropped to save room.)"
 	kept := 0
@@ -146,8 +148,11 @@ func (c *conversation) dropOldOutput() {
 		if m.Role != roleTool {
 			continue
 		}
-		if kept += len(m.Text); kept > maxKeptOutput {
+		if kept += len(m.Text); kept > maxKeptOutput && m.Text != dropped {
 			c.Messages[i].Text, c.saved[i].Text = dropped, dropped
+			for j := range c.Messages {
+				c.Messages[j].route = "" // it goes back as another model's message would
+			}
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net/http"
 	"net/url"
 	"strings"
 )
@@ -90,6 +91,8 @@ func (e endpoint) gemini(ctx context.Context, system string, history []message) 
 	switch a.cutOff = ending == "MAX_TOKENS"; {
 	case ending == "":
 		return a, &providerError{err: errNoMessage}
+	case ending == "MALFORMED_FUNCTION_CALL": // a slip of the model, which the next try seldom repeats
+		return a, &providerError{status: http.StatusBadGateway, err: errors.New("it gave no answer: " + ending)}
 	case ending != "STOP" && !a.cutOff:
 		return a, &providerError{err: errors.New("it gave no answer: " + ending)}
 	}

@@ -11,6 +11,7 @@ import (
 	"net/http"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 const (
@@ -38,11 +39,12 @@ func (e endpoint) post(ctx context.Context, path string, request, answer any) *p
 		head := &keeper.Head{Max: maxComplaint}                         // it drops a line that is cut, which may hold half a secret
 		_, _ = io.Copy(head, io.LimitReader(resp.Body, maxComplaint+1)) // the status alone says much
 		said, _ := head.Kept()
-		return &providerError{resp.StatusCode, fmt.Errorf("%s: %s", resp.Status, bytes.TrimSpace(said))}
+		err = fmt.Errorf("%s: %s", resp.Status, bytes.TrimSpace(said))
+		return &providerError{resp.StatusCode, err, osutil.RetryAfter(resp.Header)}
 	}
 	text, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer))
 	if err != nil {
-		return &providerError{http.StatusBadGateway, cmp.Or(ctx.Err(), err)}
+		return &providerError{status: http.StatusBadGateway, err: cmp.Or(ctx.Err(), err)}
 	}
 	if json.Unmarshal(text, answer) != nil {
 		return &providerError{err: errNoMessage}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -112,6 +113,46 @@ func TestProviderFailure(t *testing.T) {
 			t.Errorf("after %d requests: %+v", len(s.Requests()), r)
 		}
 	})
+}
+
+func TestALongTurnGoesOnAfterOldOutputIsDropped(t *testing.T) {
+	eachAPI(t, func(t *testing.T, a api) {
+		long := use(toolRead, map[string]any{"path": "long"})
+		s := modeltest.Start(t, append(slices.Repeat([]step{long}, maxKeptOutput/maxOutput+4), step{Text: "done"})...)
+		b := newBench(t, served{a, s})
+		put(b.state("long"), strings.Repeat("some words of a log\n", maxOutput/20))
+		b.want(agent.Replied)
+		wantText(t, lastBody(s), "dropped to save room")
+	})
+}
+
+func TestAnAnswerIsJudgedByHowItEnds(t *testing.T) {
+	t.Parallel()
+	const half = `{"content":[{"type":"text","text":"All is"}],"stop_reason":%q}`
+	for name, tc := range map[string]struct {
+		api   api
+		first step
+		want  string // "done" is the answer to a second request
+	}{
+		"refusal":           {apiMessages, step{Body: fmt.Sprintf(half, "refusal")}, "declined"},
+		"full context":      {apiMessages, step{Body: fmt.Sprintf(half, "model_context_window_exceeded")}, "cut off"},
+		"a wait":            {apiMessages, step{Status: 429, Wait: "1"}, "done"},
+		"too long a wait":   {apiMessages, step{Status: 429, Wait: "3600"}, "429"},
+		"an error with 200": {apiChat, step{Body: `{"error":{"code":402,"message":"Insufficient credits"}}`}, "Insufficient credits"},
+		"a passing one":     {apiChat, step{Body: `{"choices":[{"finish_reason":"error","error":{"code":502}}]}`}, "done"},
+		"a malformed call":  {apiGemini, step{Body: `{"candidates":[{"finishReason":"MALFORMED_FUNCTION_CALL"}]}`}, "done"},
+		"a list of chunks": {apiChat, step{Body: `{"choices":[{"message":{"content":[` +
+			`{"type":"thinking","thinking":[{"type":"text","text":"hm"}]},{"type":"text","text":"mended"}]}}]}`}, "mended"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newBench(t, served{tc.api, modeltest.Start(t, tc.first, step{Text: "done"})}).run(t.Context(), "mend it", "")
+			if isReply := tc.want == "done" || tc.want == "mended"; isReply != (r.Outcome == agent.Replied) {
+				t.Errorf("got %+v", r)
+			}
+			wantText(t, r.Reply+r.Summary(), tc.want)
+		})
+	}
 }
 
 func TestToolCallLimit(t *testing.T) {

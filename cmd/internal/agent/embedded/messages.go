@@ -69,7 +69,13 @@ func (e endpoint) messages(ctx context.Context, system string, history []message
 	if res.StopReason == "" && len(res.Content) == 0 {
 		return answer{}, &providerError{err: errNoMessage}
 	}
-	a := answer{cutOff: res.StopReason == "max_tokens", usage: agent.Usage(res.Usage)}
+	a := answer{usage: agent.Usage(res.Usage)}
+	switch res.StopReason {
+	case "max_tokens", "model_context_window_exceeded":
+		a.cutOff = true
+	case "refusal":
+		return a, &providerError{err: errRefused}
+	}
 	for _, raw := range res.Content {
 		var block messagesBlock
 		_ = json.Unmarshal(raw, &block) // a block of another shape is of a type that is not read

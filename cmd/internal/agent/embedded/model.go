@@ -15,18 +15,25 @@ import (
 // retryPauses come between the rounds of a request.
 var retryPauses = []time.Duration{time.Second, 5 * time.Second}
 
+// longestWait is the most that a provider may ask for. A route that asks for more is not asked again.
+const longestWait = time.Minute
+
 // An answer is a model's message and what it cost.
 type answer struct {
 	message
 	usage  agent.Usage
-	cutOff bool // it reached the limit on output tokens
+	cutOff bool // it reached the limit on output tokens, or filled the context window
 }
 
 // A providerError is a failed request. Its status is 0 if there was no response.
 type providerError struct {
 	status int
 	err    error
+	wait   time.Duration // as the provider asked
 }
+
+// errRefused is a model's refusal, which another route may not share.
+var errRefused = errors.New("the model declined to answer")
 
 func (e *providerError) Error() string { return e.err.Error() }
 
@@ -63,6 +70,7 @@ func (l *loop) ask(ctx context.Context) (message, *providerError) {
 	routes := slices.Clone(l.Endpoints)
 	for round := 0; ; round++ {
 		var again []endpoint
+		var wait time.Duration
 		for _, e := range routes {
 			a, err := e.call(ctx, l.System, l.talk.Messages)
 			if a.usage.CostUSD = e.Prices.cost(a.usage); a.usage.Tokens() > 0 {
@@ -73,14 +81,15 @@ func (l *loop) ask(ctx context.Context) (message, *providerError) {
 				l.Endpoints = slices.Insert(others, 0, e)
 				return a.message, nil
 			}
-			failure = &providerError{err.status, fmt.Errorf("%s: %w", e.Name, err.err)}
+			failure = &providerError{status: err.status, err: fmt.Errorf("%s: %w", e.Name, err.err)}
 			if ctx.Err() != nil {
 				return message{}, failure
 			}
 			class := err.class()
 			l.emit(agent.Event{Kind: agent.KindRetry, Class: class, Text: failure.Error()})
-			if class == agent.ClassRateLimited || class == agent.ClassUnhealthy || class == agent.ClassNetwork {
-				again = append(again, e)
+			mayPass := class == agent.ClassRateLimited || class == agent.ClassUnhealthy || class == agent.ClassNetwork
+			if mayPass && err.wait <= longestWait {
+				again, wait = append(again, e), max(wait, err.wait)
 			}
 		}
 		if routes = again; len(routes) == 0 || round == len(retryPauses) {
@@ -89,7 +98,7 @@ func (l *loop) ask(ctx context.Context) (message, *providerError) {
 		select {
 		case <-ctx.Done():
 			return message{}, failure
-		case <-time.After(retryPauses[round]):
+		case <-time.After(max(wait, retryPauses[round])):
 		}
 	}
 }
@@ -103,9 +112,9 @@ func (e endpoint) call(ctx context.Context, system string, history []message) (a
 	ctx, cancel := context.WithTimeout(ctx, e.Timeout)
 	defer cancel()
 	a, err := senders[e.API](e, ctx, system, history)
-	if err == nil && a.cutOff && (len(a.Calls) > 0 || a.Text == "") {
-		// Half a call could write half a file.
-		err = &providerError{err: errors.New("its answer was cut off at the limit on output tokens")}
+	if err == nil && a.cutOff {
+		// Half a call could write half a file, and half a reply would pass for the turn's end.
+		err = &providerError{err: errors.New("its answer was cut off at a limit on tokens")}
 	}
 	a.Role, a.route = roleAssistant, e.Name
 	return a, err

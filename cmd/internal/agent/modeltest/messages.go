@@ -1,8 +1,10 @@
 package modeltest
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"fmt"
 )
 
 // Anthropic Messages.
@@ -10,15 +12,39 @@ import (
 func checkMessages(raw []byte) error {
 	var req struct {
 		MaxTokens int `json:"max_tokens"`
+		Messages  []struct{ Content json.RawMessage }
 	}
 	if err := json.Unmarshal(raw, &req); err != nil || req.MaxTokens <= 0 {
 		return errors.New("max_tokens is required")
 	}
+	for i, m := range req.Messages {
+		var blocks []struct{ Type, Signature string }
+		_ = json.Unmarshal(m.Content, &blocks) // a string has none
+		for _, block := range blocks {
+			if block.Type == "thinking" && block.Signature != bindThinking(raw, i) {
+				return fmt.Errorf("the thinking block of message %d is bound to a different conversation", i)
+			}
+		}
+	}
 	return nil
+}
+
+// bindThinking signs the first n messages of a request, or all if n is negative.
+// Claude's signatures hold only while all that came before their block stays as it was.
+func bindThinking(raw []byte, n int) string {
+	var req struct{ Messages []json.RawMessage }
+	_ = json.Unmarshal(raw, &req) // the caller has parsed it
+	if n >= 0 {
+		req.Messages = req.Messages[:n]
+	}
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(encode(req.Messages))))
 }
 
 func wholeMessage(r reply) object {
 	content := []object{}
+	if r.thought != "" && r.call != nil {
+		content = append(content, object{"type": "thinking", "thinking": "", "signature": r.thought})
+	}
 	if r.text != "" {
 		content = append(content, textBlock(r.text))
 	}

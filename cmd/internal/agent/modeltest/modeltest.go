@@ -30,6 +30,8 @@ type Step struct {
 	Input  json.RawMessage // Tool's arguments; {} when nil
 	Empty  bool            // end the turn without a word
 	Status int             // fail with this HTTP status
+	Wait   string          // with Status: the header Retry-After
+	Body   string          // answer with this JSON, and status 200
 	Hang   bool            // send nothing until the client leaves or the test ends
 }
 
@@ -126,7 +128,8 @@ type reply struct {
 	model   string
 	text    string
 	call    *call
-	reasons bool // a call comes after a reasoning item
+	thought string // the signature of the thinking block that comes before a call
+	reasons bool   // a call comes after a reasoning item
 }
 
 func (r reply) id(prefix string) string { return fmt.Sprintf("%s_%06d", prefix, r.serial) }
@@ -185,11 +188,20 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, api API) {
 		case <-s.t.Context().Done():
 		}
 		return
+	case step.Body != "":
+		fmt.Fprint(w, step.Body)
+		return
 	case step.Status != 0:
+		if step.Wait != "" {
+			w.Header().Set("Retry-After", step.Wait)
+		}
 		writeError(w, step.Status)
 		return
 	}
 	out := reply{serial: serial, model: body.model, reasons: body.wantsReasoning && !body.stream}
+	if api == Messages && !body.stream {
+		out.thought = bindThinking(raw, -1)
+	}
 	if !step.Empty {
 		out.text = step.Text
 		if out.call, err = callFor(step, body.tools); err != nil {
