@@ -11,10 +11,10 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/redact"
 )
 
@@ -87,18 +87,15 @@ func (e endpoint) refused(resp *http.Response, body []byte) *refusal {
 		RetryAfter  float64 `json:"retry_after"` // Discord
 		Parameters  struct {
 			RetryAfter float64 `json:"retry_after"` // Telegram
+			MovedTo    int64   `json:"migrate_to_chat_id"`
 		} `json:"parameters"`
 	}
 	if len(body) == maxAnswer {
 		body = nil // it was cut, perhaps in the middle of a secret
 	}
 	_ = json.Unmarshal(body, &answer) // any other body is quoted as it is
-	status, header := resp.StatusCode, resp.Header.Get("Retry-After")
-	seconds, _ := strconv.ParseUint(header, 10, 64)
-	wait := max(float64(seconds), answer.RetryAfter, answer.Parameters.RetryAfter)
-	if date, err := http.ParseTime(header); err == nil {
-		wait = max(wait, time.Until(date).Seconds())
-	}
+	status := resp.StatusCode
+	wait := max(osutil.RetryAfter(resp.Header).Seconds(), answer.RetryAfter, answer.Parameters.RetryAfter)
 	detail := cmp.Or(answer.Description, answer.Message, strings.TrimSpace(string(body)), http.StatusText(status))
 	if status/100 == 3 {
 		detail = "a redirect, which is not followed; configure the final URL"
@@ -108,6 +105,7 @@ func (e endpoint) refused(resp *http.Response, body []byte) *refusal {
 		text:      e.hide(fmt.Sprintf("HTTP %d: %s", status, detail)),
 		permanent: status < 500 && !slices.Contains(temporary, status),
 		wait:      time.Duration(min(wait, maxWait.Seconds()) * float64(time.Second)),
+		movedTo:   answer.Parameters.MovedTo,
 	}
 }
 

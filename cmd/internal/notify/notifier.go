@@ -37,6 +37,7 @@ type refusal struct {
 	text      string
 	permanent bool
 	wait      time.Duration // as the service asked
+	movedTo   int64         // the supergroup that a Telegram group has become
 }
 
 func (r *refusal) Error() string { return r.text }

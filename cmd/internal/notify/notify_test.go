@@ -120,6 +120,20 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestMessagesFollowAGroupThatBecameASupergroup(t *testing.T) {
+	t.Parallel()
+	const supergroup = "-1004503599627370"
+	bot := notifytest.NewTelegram(t)
+	bot.Migrate("-100", supergroup)
+	h, in := scratch(t, fmt.Sprintf(`telegram: {chat: -100, token: %q, baseUrl: %q}`, bot.Token, bot.URL))
+	send := must(access{h, in}.telegram())
+	receipt := must(send(t.Context(), Message{Event: Event{Text: "down"}}))
+	must(send(t.Context(), Message{Event: Event{Text: "up"}, State: Sent, Receipt: receipt}))
+	if shown := bot.Showing("up"); shown.Chat != supergroup {
+		t.Errorf("the edited message is %+v", shown)
+	}
+}
+
 func TestAWebPageIsNoDelivery(t *testing.T) {
 	t.Parallel()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "\n<!DOCTYPE html>") }))

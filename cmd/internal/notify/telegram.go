@@ -1,9 +1,11 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"strconv"
 	"strings"
 	"unicode/utf16"
 
@@ -71,21 +73,37 @@ type button struct {
 func (a access) telegram() (sender, error) {
 	bot, err := a.telegramBot()
 	return func(ctx context.Context, m Message) (string, error) {
-		request := a.compose(bot, m)
 		if m.State == Sent {
-			request.ID, request.Topic, request.Silent = json.Number(m.Receipt), 0, false
-			err := bot.call(ctx, "editMessageText", request, nil)
-			if refused, ok := errors.AsType[*refusal](err); ok && strings.Contains(refused.text, "message is not modified") {
-				err = nil
-			}
-			return m.Receipt, err
+			return m.Receipt, bot.edit(ctx, a.compose(bot, m), m.Receipt)
 		}
-		var sent struct {
-			ID json.Number `json:"message_id"`
-		}
-		err := bot.call(ctx, "sendMessage", request, &sent)
-		return sent.ID.String(), err
+		return bot.send(ctx, a.compose(bot, m))
 	}, err
+}
+
+// send returns the message's id. Telegram refuses a group that has become a supergroup, and names that.
+// The message then goes there, and its receipt is "id@chat".
+func (b Bot) send(ctx context.Context, request telegramMessage) (receipt string, err error) {
+	var sent struct {
+		ID json.Number `json:"message_id"`
+	}
+	err = b.call(ctx, "sendMessage", request, &sent)
+	if refused, ok := errors.AsType[*refusal](err); ok && refused.movedTo != 0 {
+		request.Chat = config.ChatID(strconv.FormatInt(refused.movedTo, 10))
+		err = b.call(ctx, "sendMessage", request, &sent)
+		return sent.ID.String() + "@" + string(request.Chat), err
+	}
+	return sent.ID.String(), err
+}
+
+func (b Bot) edit(ctx context.Context, request telegramMessage, receipt string) error {
+	id, chat, _ := strings.Cut(receipt, "@")
+	request.ID, request.Chat = json.Number(id), cmp.Or(config.ChatID(chat), request.Chat)
+	request.Topic, request.Silent = 0, false
+	err := b.call(ctx, "editMessageText", request, nil)
+	if refused, ok := errors.AsType[*refusal](err); ok && strings.Contains(refused.text, "message is not modified") {
+		return nil
+	}
+	return err
 }
 
 // compose ends a message with its buttons, the commands that stand in for them, or the note that replaced them.

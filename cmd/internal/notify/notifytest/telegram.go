@@ -35,6 +35,7 @@ type Refusal struct {
 	Status      int
 	Description string
 	RetryAfter  int
+	movedTo     json.Number
 }
 
 // Telegram serves one bot's messages and presses, and records every call but its polls. It is safe for concurrent use.
@@ -43,6 +44,7 @@ type Telegram struct {
 
 	mu         sync.Mutex
 	offline    bool
+	moved      map[string]json.Number
 	refusals   []Refusal
 	calls      []Call
 	messages   []Message
@@ -68,6 +70,13 @@ func (f *Telegram) SetOffline(offline bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.offline = offline
+}
+
+// Migrate turns a group into a supergroup, which has another id.
+func (f *Telegram) Migrate(group, supergroup string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.moved = map[string]json.Number{group: json.Number(supergroup)}
 }
 
 // Refuse scripts the answers to the next calls.
@@ -121,6 +130,9 @@ func (f *Telegram) serve(w http.ResponseWriter, r *http.Request) {
 		answer = Refusal{Status: http.StatusNotFound, Description: "Not Found"}
 	case malformed || call.Chat == "" || call.Text == "":
 		answer = Refusal{Status: http.StatusBadRequest, Description: "Bad Request: chat_id or text is empty"}
+	case f.moved[call.Chat] != "":
+		answer = badRequest("group chat was upgraded to a supergroup chat")
+		answer.movedTo = f.moved[call.Chat]
 	case utf8.RuneCountInString(call.Text) > 4096:
 		answer = Refusal{Status: http.StatusBadRequest, Description: "Bad Request: message is too long"}
 	default:
@@ -138,6 +150,8 @@ func (f *Telegram) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	if answer.RetryAfter > 0 {
 		body["parameters"] = map[string]int{"retry_after": answer.RetryAfter}
+	} else if answer.movedTo != "" {
+		body["parameters"] = map[string]json.Number{"migrate_to_chat_id": answer.movedTo}
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(answer.Status)
