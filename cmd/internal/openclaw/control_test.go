@@ -3,11 +3,13 @@
 package openclaw
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -18,11 +20,12 @@ import (
 
 // strictLaunchctl follows launchctl(1). The file "job" holds the state of a loaded job. After bootout the
 // job stays for two more calls, during which bootstrap fails; with the file "slow", bootout says so.
+// Bootstrap also fails while the job is "disabled", and once with the file "clearing".
 const strictLaunchctl = `#!/bin/sh
 PATH=/usr/bin:/bin; cd "$HOME"
 domain=gui/$(id -u)
 if [ -s leaving ]; then read -r n <leaving; if [ "$n" = 0 ]; then rm job leaving; else echo $((n - 1)) >leaving; fi; fi
-[ "$1" = print ] || echo "$1" >>calls
+[ "${1%-disabled}" = print ] || echo "$1" >>calls
 fail() { echo "$2" >&2; exit "$1"; }
 case "$1 $2" in
 "print $domain/ai.openclaw.gateway")
@@ -32,8 +35,12 @@ case "$1 $2" in
 	[ -e job ] || fail 3 'Boot-out failed: 3: No such process'
 	echo 2 >leaving; rm -f serving
 	[ ! -e slow ] || fail 36 'Boot-out failed: 36: Operation now in progress' ;;
+"print-disabled $domain")
+	[ ! -e disabled ] || printf 'disabled services = {\n\t"ai.openclaw.gateway" => disabled\n}\n' ;;
+"enable $domain/ai.openclaw.gateway") rm -f disabled ;;
+"disable $domain/ai.openclaw.gateway") touch disabled ;;
 "bootstrap $domain")
-	[ -e "$3" ] && [ ! -e job ] || fail 5 'Bootstrap failed: 5: Input/output error'
+	[ -e "$3" ] && [ ! -e job ] && [ ! -e disabled ] && ! rm clearing 2>/dev/null || fail 5 'Bootstrap failed: 5: Input/output error'
 	echo running >job; touch serving ;;
 "kickstart $domain/ai.openclaw.gateway")
 	[ -e job ] && [ ! -e leaving ] || fail 113 'Could not find service'
@@ -101,6 +108,54 @@ func TestLaunchdStopsAndStartsTheGateway(t *testing.T) {
 			}
 			wantCalls(t, dir, "bootout bootstrap")
 		})
+	}
+}
+
+func TestAJobThatParkedItselfIsNotTakenForOneThatWasStopped(t *testing.T) {
+	const (
+		parked  = "[2027-01-01T00:00:00Z] openclaw service park done source=handoff interactive=0\n"
+		stopped = "[2027-01-01T00:01:00Z] openclaw gateway lifecycle source=cli action=stop mode=disable-bootout interactive=1\n"
+	)
+	for _, tc := range []struct {
+		name, record string
+		want         service.State
+		calls        string
+	}{
+		{"parked", stopped + parked, service.GivenUp, "bootout enable bootstrap bootstrap"},
+		{"stopped since", parked + stopped, service.Stopped, "bootout enable bootstrap bootstrap disable"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			t.Parallel()
+			c, dir := managed(t, "darwin", map[string]string{
+				"launchctl": strictLaunchctl, "disabled": "", "clearing": "",
+				"Library/LaunchAgents/ai.openclaw.gateway.plist": "<plist/>", ".openclaw/logs/gateway-restart.log": tc.record,
+			})
+			if state := c.CLI.ServiceState(t.Context()); state != tc.want {
+				t.Errorf("the service is %s, not %s", state, tc.want)
+			}
+			if err := errors.Join(c.Stop(t.Context()), c.Start(t.Context())); err != nil {
+				t.Fatal(err)
+			}
+			wantCalls(t, dir, tc.calls)
+		})
+	}
+}
+
+func TestAWindowsServiceIsReadInItsCodePageWithItsLauncherAndItsSwitch(t *testing.T) {
+	c, dir := managed(t, "windows", map[string]string{
+		".openclaw/gateway.cmd": "@chcp 850 >nul\r\n@rem openclaw-launcher-encoding=cp850\r\nset \"WHO=Jos\x82\"\r\nnode a.js gateway\r\n",
+		".openclaw/gateway.vbs": "",
+		"schtasks":              "#!/bin/sh\necho '<Task><Settings><Enabled>false</Enabled></Settings></Task>'\n",
+	})
+	s := c.CLI.In.Service()
+	if who := s.Env.Get("WHO"); who != "José" {
+		t.Errorf("the variable reads %q", who)
+	}
+	if launcher := filepath.Join(dir, ".openclaw", "gateway.vbs"); !slices.Contains(s.Companions(), launcher) || !s.Needs(launcher) {
+		t.Errorf("the service's files are %q", s.Companions())
+	}
+	if said := c.CLI.InspectService(t.Context()).NotAsked; !strings.Contains(said, "/ENABLE") {
+		t.Errorf("of a disabled task it says %q", said)
 	}
 }
 

@@ -114,7 +114,7 @@ bootout:*) rm "$F/loaded" && echo "$1" >>"$F/calls" ;;
 esac`)
 	var unit, plist setup.Result
 	w.Decode(&unit, "setup", "systemd", "--repair")
-	e2etest.WantText(t, e2etest.Read(unit.Where), `"watch" "--repair"`, "KillMode=mixed")
+	e2etest.WantText(t, e2etest.Read(unit.Where), `"watch" "--repair"`, "KillMode=process")
 	e2etest.WantText(t, w.Run("setup", "--repair"), "Already installed", "loginctl enable-linger")
 	w.Decode(&plist, "setup", "launchd")
 	e2etest.WantText(t, w.Run("setup", "launchd"), "Already installed")

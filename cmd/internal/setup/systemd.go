@@ -16,7 +16,7 @@ import (
 // systemd runs watch as a user service that is tied to no other unit.
 type systemd struct{ slot }
 
-// KillMode=mixed signals only the watcher, which then waits for its keeper.
+// KillMode=process spares a Gateway that gateway.start has started; the keeper ends all else.
 // OOMPolicy=continue keeps an agent's death from stopping both.
 const unitFormat = `# Written by clawtriage setup, which overwrites changes.
 [Unit]
@@ -27,7 +27,7 @@ StartLimitIntervalSec=0
 ExecStart=%s
 %sRestart=always
 RestartSec=30
-KillMode=mixed
+KillMode=process
 OOMPolicy=continue
 TimeoutStopSec=%.0f
 

@@ -9,8 +9,7 @@ import (
 // systemdTimer runs update from a timer and its service.
 type systemdTimer struct{ systemd }
 
-// A oneshot service has no time limit. KillMode=process spares a Gateway that gateway.start
-// has started; the keeper ends all else.
+// A oneshot service has no time limit. It ends as the watcher does.
 const updateUnitFormat = `# Written by clawtriage setup, which overwrites changes.
 [Unit]
 Description=clawtriage, updating OpenClaw

@@ -2,9 +2,11 @@ package service
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
@@ -28,6 +30,7 @@ type Definition struct {
 	files    []string // its drop-ins and environment files
 	wrappers []string
 	stderr   string // the file that takes its errors, if any
+	record   string // the log of its starts and stops that OpenClaw keeps, if it is read
 	lost     bool   // Path is gone
 }
 
@@ -49,6 +52,9 @@ func Read(o Owner) *Definition {
 		text, err := osutil.ReadText(d.Path, maxFile)
 		if err != nil {
 			continue
+		}
+		if codePageHeader.MatchString(string(text)) { // it is not UTF-8, and parse decodes it
+			text, _ = os.ReadFile(d.Path)
 		}
 		drivers[d.Manager].parse(&d, string(text), o.Home)
 		dropIns, _ := filepath.Glob(filepath.Join(osutil.EscapeGlob(d.Path)+".d", "*.conf"))
@@ -125,12 +131,12 @@ func (d *Definition) Runs() (cli, node string) {
 
 // Gone lists the Node and the script that the service runs, if they no longer exist.
 func (d *Definition) Gone() (node, script string) {
+	ifGone := func(path string) string {
+		if osutil.Exists(path) || !utf8.ValidString(path) { // one in a code page that Go lacks cannot be looked for
+			return ""
+		}
+		return path
+	}
 	script, node = d.Runs()
-	if osutil.Exists(node) {
-		node = ""
-	}
-	if osutil.Exists(script) {
-		script = ""
-	}
-	return node, script
+	return ifGone(node), ifGone(script)
 }

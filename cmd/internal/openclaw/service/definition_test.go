@@ -12,6 +12,8 @@ func jobPlist(node, variables string) string {
 		"</string><string>/old/node.js</string></array></dict></plist>"
 }
 
+const cp850 = "@chcp 850 >nul\r\n@rem openclaw-launcher-encoding=cp850\r\n"
+
 func TestReplacePathChangesOnlyTheCommand(t *testing.T) {
 	for _, tc := range []struct {
 		manager              Manager
@@ -28,6 +30,9 @@ func TestReplacePathChangesOnlyTheCommand(t *testing.T) {
 		{TaskScheduler, `C:\old\node.exe`, `C:\Program Files\node.exe`,
 			"@echo off\r\nC:\\old\\node.exe a.js gateway\r\n", "@echo off\r\n\"C:\\Program Files\\node.exe\" a.js gateway\r\n"},
 		{TaskScheduler, `C:\o ld\node.exe`, `C:\R&D%\node.exe`, `"C:\o ld\node.exe" a.js gateway`, `"C:\R&D%%\node.exe" a.js gateway`},
+		{TaskScheduler, `C:\José\node`, `C:\Zoë\node`, cp850 + "C:\\Jos\x82\\node gateway", cp850 + "C:\\Zo\x89\\node gateway"},
+		{TaskScheduler, `C:\José\node`, `C:\李\node`, cp850 + "C:\\Jos\x82\\node gateway", utf8Header + `C:\李\node gateway`},
+		{TaskScheduler, `C:\old\node`, `C:\Zoë\node`, `C:\old\node gateway`, utf8Header + `C:\Zoë\node gateway`},
 	} {
 		if got := tc.manager.ReplacePath(tc.text, tc.from, tc.to); got != tc.want {
 			t.Errorf("%s: got %q, want %q", tc.manager, got, tc.want)
@@ -54,6 +59,7 @@ func TestKeepVariablesTakesTheOlderCommandAndTheNewerVariables(t *testing.T) {
 		{Launchd, jobPlist("/old", dict("old")), "<plist><dict>", "TOKEN=old"},
 		{TaskScheduler, "@echo off\r\nset TOKEN=old\r\n/old gateway\r\n", "set \"TOKEN=new\"\r\n/new gateway\r\n", "TOKEN=new"},
 		{TaskScheduler, "@echo off\r\n/old gateway\r\n", "set TOKEN=new\r\n/new gateway\r\n", "TOKEN=new"},
+		{TaskScheduler, "@echo off\r\n/old gateway\r\n", cp850 + "set TOKEN=\x82\r\n/new gateway\r\n", "TOKEN=é"},
 	} {
 		merged := tc.manager.KeepVariables(tc.older, tc.newer)
 		if s := tc.manager.Parse(merged, ""); !slices.Contains(s.Args, "/old") || strings.Join(s.Env, " ") != tc.want {

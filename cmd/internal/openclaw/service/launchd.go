@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/xml"
+	"errors"
 	"fmt"
 	"html"
 	"os"
@@ -27,7 +28,8 @@ var (
 func (launchd) candidates(o Owner) []Definition {
 	label := cmp.Or(o.Env.Get("OPENCLAW_LAUNCHD_LABEL"), "ai.openclaw."+cmp.Or(o.Profile, "gateway"))
 	path := filepath.Join(o.Home, "Library", "LaunchAgents", label+".plist")
-	return []Definition{{Manager: Launchd, Name: label, Path: path}}
+	record := filepath.Join(o.StateDir, "logs", "gateway-restart.log")
+	return []Definition{{Manager: Launchd, Name: label, Path: path, record: record}}
 }
 
 // parse reads the program's arguments and variables from an XML property list.
@@ -84,7 +86,36 @@ func (launchd) keepVariables(older, newer string) string {
 
 func launchdDomain() string { return fmt.Sprintf("gui/%d", os.Getuid()) }
 
-func (launchd) state(ctx context.Context, query Query, d *Definition) State {
+func (l launchd) state(ctx context.Context, query Query, d *Definition) State {
+	state := l.jobState(ctx, query, d)
+	if state == Stopped && l.isParked(ctx, query, d) {
+		return GivenUp
+	}
+	return state
+}
+
+// isParked reports a job that the Gateway itself disabled and unloaded, because it needs Doctor or a newer release.
+// That is the last thing in OpenClaw's record, and the job has written nothing since.
+func (l launchd) isParked(ctx context.Context, query Query, d *Definition) bool {
+	tail, _, _ := osutil.ReadTail(d.record, 4096) // no record, no parking
+	lines := strings.Split(strings.TrimSpace(string(tail)), "\n")
+	if !strings.Contains(lines[len(lines)-1], " service park done ") {
+		return false
+	}
+	parked, err := os.Stat(d.record)
+	if output, outputErr := os.Stat(d.stderr); err != nil || (outputErr == nil && output.ModTime().After(parked.ModTime())) {
+		return false
+	}
+	return l.isDisabled(ctx, query, d)
+}
+
+func (launchd) isDisabled(ctx context.Context, query Query, d *Definition) bool {
+	out, _ := query(ctx, "launchctl", "print-disabled", launchdDomain()) // no answer lists none
+	entry := `"` + d.Name + `" => `
+	return strings.Contains(out.Stdout, entry+"disabled") || strings.Contains(out.Stdout, entry+"true")
+}
+
+func (launchd) jobState(ctx context.Context, query Query, d *Definition) State {
 	switch out, err := query(ctx, "launchctl", "print", launchdDomain()+"/"+d.Name); {
 	case err == nil && strings.Contains(out.Stderr, "Could not find service"): // stopping unloads the job
 		return Stopped
@@ -118,20 +149,35 @@ func (launchd) lastFailure(context.Context, Query, *Definition, time.Time) strin
 
 // stop unloads even a silent job whose file is gone, or launchd would refuse the restored file.
 // It waits, as bootout returns before the job is gone, and bootstrap fails until it is.
-func (launchd) stop(ctx context.Context, h Host, d *Definition) error {
+func (l launchd) stop(ctx context.Context, h Host, d *Definition) error {
 	err := h.Run(ctx, "launchctl", "bootout", launchdDomain()+"/"+d.Name)
 	if err != nil && !strings.Contains(err.Error(), "in progress") {
 		return err
 	}
-	if !osutil.Poll(ctx, StopLimit, func() bool { return !d.State(ctx, h.Query).IsWanted() }) {
+	if !osutil.Poll(ctx, StopLimit, func() bool { return !l.jobState(ctx, h.Query, d).IsWanted() }) {
 		return fmt.Errorf("launchd has not unloaded %s", d.Name)
 	}
 	return nil
 }
 
-func (launchd) start(ctx context.Context, h Host, d *Definition) error {
-	if d.State(ctx, h.Query).IsWanted() {
-		return h.Run(ctx, "launchctl", "kickstart", launchdDomain()+"/"+d.Name)
+// start enables a disabled job, which launchd would refuse to load. If the user disabled it, it is disabled again.
+func (l launchd) start(ctx context.Context, h Host, d *Definition) (err error) {
+	job := launchdDomain() + "/" + d.Name
+	if l.jobState(ctx, h.Query, d).IsWanted() {
+		return h.Run(ctx, "launchctl", "kickstart", job)
 	}
-	return h.Run(ctx, "launchctl", "bootstrap", launchdDomain(), d.Path)
+	if l.isDisabled(ctx, h.Query, d) {
+		if !l.isParked(ctx, h.Query, d) {
+			defer func() { err = errors.Join(err, h.Run(context.WithoutCancel(ctx), "launchctl", "disable", job)) }()
+		}
+		if err := h.Run(ctx, "launchctl", "enable", job); err != nil {
+			return err
+		}
+	}
+	// Error 5 is also launchd's answer while it still clears the last job away.
+	osutil.Poll(ctx, AskLimit, func() bool {
+		err = h.Run(ctx, "launchctl", "bootstrap", launchdDomain(), d.Path)
+		return err == nil || !strings.Contains(err.Error(), "failed: 5:")
+	})
+	return cmp.Or(err, ctx.Err())
 }
