@@ -77,6 +77,7 @@ func repairDuties(t *teller, alerts *alert.Alerter) []duty {
 		alerts.NoteRepairs(err)
 		if err != nil {
 			t.takeIn(ctx)
+			r.AnnounceRest()
 		}
 		return err
 	}

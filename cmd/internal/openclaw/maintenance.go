@@ -65,7 +65,7 @@ func (in *Installation) Busy(ctx context.Context, program Program, runs []stated
 	what := "a package manager"
 	found := findProcess(ctx, func(p *process.Process, line string) bool {
 		if installCommand.MatchString(line) {
-			return in.isOthersWork(ctx, p, !Within(in.Home, program.Root))
+			return in.isOthersWork(ctx, p, program.Root != "" && !Within(in.Home, program.Root))
 		}
 		if doctorCommand.MatchString(line) && in.isOthersWork(ctx, p, false) {
 			what = "OpenClaw's Doctor or plugin command"

@@ -41,8 +41,8 @@ func (u *unannounced) take(id incident.ID) (taken []incident.Incident) {
 	return taken
 }
 
-// announceRest tells of the incidents that no run came to.
-func (r *Runner) announceRest() {
+// AnnounceRest tells of the incidents that no run came to.
+func (r *Runner) AnnounceRest() {
 	for _, inc := range r.unannounced.take("") {
 		if stored, err := r.store().Get(string(inc.ID)); err == nil {
 			inc = stored

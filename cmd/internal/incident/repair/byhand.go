@@ -66,7 +66,7 @@ func (r *Runner) whenFinished(ctx context.Context, remove func(*snapshot.Store) 
 // open incident of the last day, or else makes one of the checks. If none fails, it returns only their report.
 // The report is nil if the checks did not get to run.
 func (r *Runner) RepairNow(ctx context.Context, id incident.ID) (inc incident.Incident, report *check.Report, err error) {
-	defer r.announceRest()
+	defer r.AnnounceRest()
 	w, err := r.Begin(ctx)
 	if err != nil {
 		return inc, report, err

@@ -71,7 +71,9 @@ func TestARecordThatSaysLittleFollowsTheInstallation(t *testing.T) {
 			if got.Diagnosis.Cause != want || len(got.Diagnosis.Evidence) == 0 || len(got.Diagnosis.Next) == 0 {
 				t.Fatalf("want %s with evidence and next steps, got %+v", want, got.Diagnosis)
 			}
-			e2etest.WantText(t, printed, "shows another cause\n  Cause     "+string(want)+": ")
+			if e2etest.WantText(t, printed, "  Cause     "+string(want)+": "); strings.Count(printed, "  Cause ") != 1 {
+				t.Errorf("more than one cause is told:\n%s", printed)
+			}
 			e2etest.WantText(t, e2etest.Read(got.PromptPath), "Likely cause: "+string(want))
 			w.WantChanges()
 		})
@@ -180,7 +182,7 @@ func TestCheckNamesWhatFails(t *testing.T) {
 			breakAndRestart(w, breakages[name].damage)
 			before := filesIn(w.Home())
 			c := runCheck(w, 1)
-			if c.OK || c.Diagnosis == nil || c.Diagnosis.Cause != causes[name] || !strings.HasPrefix(c.Diagnosis.Next[0], "clawtriage restore") {
+			if c.OK || c.Diagnosis == nil || c.Diagnosis.Cause != causes[name] || !strings.HasPrefix(c.Diagnosis.Next[0], "clawtriage repair --restore") {
 				t.Errorf("want %s and a restore, got %+v", causes[name], c.Diagnosis)
 			}
 			if !maps.Equal(before, filesIn(w.Home())) {

@@ -103,9 +103,8 @@ func TestRemedyComesBeforeAnAgent(t *testing.T) {
 	var detail display.Detail
 	w.Decode(&detail, "show", string(inc.ID))
 	attempt := detail.AttemptLog[0]
-	e2etest.WantText(t, out, attempt.ConfigCopy)
 	out += w.Run("show", string(inc.ID))
-	e2etest.WantText(t, out, "-"+fake.StaleKey, "hooks:")
+	e2etest.WantText(t, out, attempt.ConfigCopy, "-"+fake.StaleKey, "hooks:")
 	if strings.Contains(out+attempt.ConfigDiff, secret) {
 		t.Errorf("the diff leaks the token:\n%s", out)
 	}

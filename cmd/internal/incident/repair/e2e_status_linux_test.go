@@ -36,7 +36,7 @@ func TestAllProfilesCoversEachInstallation(t *testing.T) {
 		t.Errorf("got %+v", all)
 	}
 	w.Run("check", "--quick")
-	e2etest.WantText(t, w.Start("check", "--quick", "--all-profiles").Wait(1), "All is well", ".openclaw-work:", "invalid-config")
+	e2etest.WantText(t, w.Start("check", "--quick", "--all-profiles").Wait(1), "The quick checks pass", ".openclaw-work:", "invalid-config")
 	if lines := w.Run("setup", "cron", "--print", "--all-profiles"); strings.Count(lines, " # clawtriage-") != 2 {
 		t.Errorf("want two entries:\n%s", lines)
 	}

@@ -91,7 +91,7 @@ func (h *repairRun) explain(why reason) string {
 	case attemptSpent, declinedRepair, recordLost:
 		return fmt.Sprintf("%s: %s", why, h.View.In.Command("retry", string(h.inc.ID)))
 	case repairNotAsked:
-		return fmt.Sprintf("%s: %s", why, h.View.In.Command("repair"))
+		return fmt.Sprintf("%s: %s", why, h.View.In.Command("repair", "--restore"))
 	case looksUninstalled, serviceLooksRemoved, undoneByUser:
 		return fmt.Sprintf("%s: %s", why, h.View.In.Command("restore"))
 	case insideAgent:

@@ -48,7 +48,7 @@ type Runner struct {
 // Run takes in what is new and handles every incident that is due. It carries
 // on past an error and returns them all. Calls must not overlap.
 func (r *Runner) Run(ctx context.Context) error {
-	defer r.announceRest()
+	defer r.AnnounceRest()
 	// A dead owner's claim must be settled first, since intake reads when its attempt ended.
 	reclaimErr := errors.Join(r.Home.RetryReleases(ctx), r.reclaim(ctx))
 	view, intakeErr := r.look(ctx)
@@ -65,7 +65,7 @@ func (r *Runner) Run(ctx context.Context) error {
 	// The patrol follows the incidents, so that it can see which outages they already cover.
 	view, drainErr := r.drain(ctx, view)
 	view, patrolErr := r.patrol(ctx, view)
-	r.announceRest()
+	r.AnnounceRest()
 	return errors.Join(intakeErr, drainErr, patrolErr, r.keepSnapshot(ctx, view), ctx.Err())
 }
 
