@@ -249,7 +249,7 @@ func (r Restore) Advice(in *openclaw.Installation) (lines []string) {
 		lines = append(lines, "Stored data went back: a channel such as WhatsApp may need linking again, "+
 			"a queued message may be sent twice, and approvals may be pending again.")
 	}
-	if r.WentBack() {
+	if r.WentBack() && in.Reload().Config().Updates().Auto.Enabled {
 		lines = append(lines, fmt.Sprintf("To keep OpenClaw from installing %s again: %s",
 			r.Before.Version, in.Address().OpenClaw("config", "set", "update.auto.enabled", "false")))
 	}

@@ -138,7 +138,7 @@ func TestTheStateGoesBackOnlyWithConsentAndAnUndoStands(t *testing.T) {
 		t.Fatalf("the update is %q, and the notes %q", inc.Update, notes(w))
 	}
 	alerts := strings.Join(bot.Texts(), "\n") + advice(w, inc.ID)
-	e2etest.WantText(t, alerts, " --state", "set-aside", "restore --undo", "update.auto.enabled false")
+	e2etest.WantText(t, alerts, " --state", "set-aside", "restore --undo")
 	if told := said + alerts + e2etest.Read(inc.PromptPath) + w.Run("show", string(inc.ID)); strings.Contains(told, secret) {
 		t.Fatalf("a secret of the snapshot is in:\n%s", told)
 	}
@@ -170,6 +170,7 @@ func TestSuccessfulRepairsLockOutNoOther(t *testing.T) {
 	e2etest.SkipIfShort(t)
 	t.Parallel()
 	w := withSnapshot(t)
+	w.AddToConfig("  update: { auto: { enabled: true } },\n")
 	for range 4 {
 		failUpdate(w, installCrashing)
 		w.Run("once", "--restore")
