@@ -150,6 +150,10 @@ func TestSetupCheckAsksTheRealAgents(t *testing.T) {
 	var check struct {
 		Findings []struct{ Name, Status, Detail string }
 	}
+	h.write(".npm-global/bin/crontab", "#!/bin/sh\nif [ \"$1\" = -l ]; then cat ~/tab; else cat >~/tab; fi\n")
+	h.write("tab", "")
+	must(t, os.Chmod(h.path(".npm-global/bin/crontab"), 0o700))
+	h.clawtriage("setup", "cron", "--repair").ok() // only a repair needs an agent
 	h.clawtriage("setup", "check", "--json").decode(&check)
 	got := map[string]string{}
 	for _, f := range check.Findings {

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -27,6 +28,7 @@ func (h *home) busyLoops() (stop func()) {
 	ctx, stop := context.WithCancel(h.t.Context())
 	for range 5*runtime.NumCPU() - 1 {
 		loop := exec.CommandContext(ctx, "sh", "-c", "while :; do :; done")
+		loop.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // Linux may share the cores out by session
 		must(h.t, loop.Start())
 		go loop.Wait() //nolint:errcheck // it is killed
 	}
@@ -86,7 +88,10 @@ func TestAnsweringAgainUnderAWatcher(t *testing.T) {
 		h.startService()
 		pid := h.unitProperty("MainPID")
 		h.awaitReady()
-		t.Logf("the start took %.0f s, against %.0f s", time.Since(began).Seconds(), start.Seconds())
+		took := time.Since(began)
+		if t.Logf("the start took %.0f s, against %.0f s", took.Seconds(), start.Seconds()); *timed && took < 3*start {
+			t.Error("the loops did not slow it, so this shows nothing")
+		}
 		if h.unitProperty("MainPID") != pid || len(h.incidents()) != known {
 			t.Error(h.clawtriage("status"))
 		}
@@ -152,8 +157,9 @@ func TestAGatewayThatCannotAnswerIsReported(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			h, tg := newHome(t, modeltest.Step{Status: 401}), startTelegram(t)
 			if h.copyOpenClaw(c.release); c.name == "mute" {
-				name, text := mute(t, h.path(packageDir))
-				h.write(packageDir+"/"+name, text)
+				for name, text := range releaseFiles(t, h.path(packageDir), pinnedVersion, muteTurns) {
+					h.write(packageDir+"/"+name, text)
+				}
 			}
 			h.startGateway(tg.config(owner)...)
 			h.clawtriage("once").ok()

@@ -7,6 +7,7 @@ import (
 	"context"
 	"net/http"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -57,7 +58,8 @@ func TestTaskVerifiesIsGuardedAndSurvivesAKill(t *testing.T) {
 			_ = cmd.Wait() // it was killed
 			t.Log(&output)
 
-			for deadline := time.Now().Add(time.Minute); h.newestTask().State == "running" && time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
+			isLeft := func() bool { return slices.Contains([]string{"running", "queued"}, h.newestTask().State) }
+			for deadline := time.Now().Add(time.Minute); isLeft() && time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
 				if r := h.clawtriage("once").ok(); r.stdout != "" {
 					t.Log(r)
 				}

@@ -97,3 +97,6 @@ func (s *Site) restartSharers(ctx context.Context, step *snapshot.Restore) (err 
 	}
 	return err
 }
+
+// Overhear is [openclaw.Control.Overhear]. It passes no gate, as it starts only what the manager has been starting.
+func (s *Site) Overhear(ctx context.Context) string { return s.gate().Overhear(ctx) }

@@ -133,6 +133,19 @@ func (c Control) Start(ctx context.Context) error {
 	return c.CLI.AwaitReady(ctx, c.Patience)
 }
 
+// Overhear is the error that a service dies with where nothing keeps its output, redacted, or "". It costs one more start.
+func (c Control) Overhear(ctx context.Context) string {
+	in := c.CLI.In
+	if in.Service() == nil || in.Commands().IsSet() {
+		return ""
+	}
+	said := in.Service().Overhear(ctx, c.host(), c.CLI.Env().Get("XDG_RUNTIME_DIR"))
+	if said == "" {
+		return ""
+	}
+	return Output{Stderr: []byte(in.Redact(said))}.Complaint()
+}
+
 func (c Control) find(name string) (string, error) {
 	if filepath.IsAbs(name) {
 		return name, nil

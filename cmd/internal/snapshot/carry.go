@@ -7,14 +7,22 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/queue"
 )
 
 // carryLogins puts today's logins into the state that is about to go back. An older token may have been
 // rotated out, and using it would sign the user out. It runs with the Gateway stopped, before any move.
 func (s *Store) carryLogins(ctx context.Context, r *Restore) (err error) {
+	// Today's shared logins are the main agent's if the state database that comes back has no place for them.
+	losesShared := slices.ContainsFunc(r.Moves, func(m Move) bool {
+		isState := m.Database != "" && osutil.Resolve(m.Target) == osutil.Resolve(s.in.StatePath())
+		return isState && (m.Staged == "" || len(statedb.Database{Path: m.Staged}.ReadLogins(ctx)) == 0)
+	})
 	for _, m := range r.Moves {
 		if m.Staged == "" || (m.Database == "" && filepath.Base(m.Target) != statedb.LoginFile) {
 			continue
@@ -25,6 +33,10 @@ func (s *Store) carryLogins(ctx context.Context, r *Restore) (err error) {
 			own.Path = m.Target
 		}
 		logins := statedb.Carry{Own: own.ReadLogins(ctx), Shared: s.in.StateDatabase().ReadLogins(ctx)}
+		if losesShared && strings.HasSuffix(filepath.ToSlash(filepath.Dir(m.Target)), "/agents/main/agent") {
+			maps.Copy(logins.Shared, logins.Own)
+			logins.Own = logins.Shared
+		}
 		if m.Database != "" {
 			err = errors.Join(err, statedb.Database{Path: m.Staged}.CarryLogins(ctx, logins, own))
 		} else if text, readErr := os.ReadFile(m.Staged); readErr == nil {

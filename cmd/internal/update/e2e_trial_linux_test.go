@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -60,9 +61,23 @@ func TestAReleaseThatFailsItsTrialCostsNoDowntime(t *testing.T) {
 }
 
 func TestATrialThatNoVersionPassesConvictsNone(t *testing.T) {
+	t.Parallel()
+	for _, fault := range []string{"copies-fail", "doctors-fail"} {
+		t.Run(fault, func(t *testing.T) {
+			w := newWorld(t, good)
+			e2etest.Write(w.Fake(fault), "")
+			e2etest.WantText(t, w.Run("update", "--yes"),
+				"only the live proof can", "the secret is not valid", "Migrated with Doctor", "updated: ", "send it a message")
+		})
+	}
+}
+
+func TestALoginBehindASymlinkIsNotTakenForLost(t *testing.T) {
 	w := newWorld(t, good)
-	e2etest.Write(w.Fake("copies-fail"), "")
-	e2etest.WantText(t, w.Run("update", "--yes"), "only the live proof can", "the secret is not valid", "Migrated with Doctor", "updated: ")
+	e2etest.Write(w.Home("logins.json"), loginStore(rand.Text()))
+	e2etest.Must(0, os.MkdirAll(filepath.Dir(w.State(loginFile)), 0o700))
+	e2etest.Must(0, os.Symlink(w.Home("logins.json"), w.State(loginFile)))
+	e2etest.WantText(t, w.Run("update", "--yes"), "Migrated with Doctor", "updated: ")
 }
 
 func treeOf(dirs ...string) map[string]string {
@@ -81,7 +96,7 @@ func treeOf(dirs ...string) map[string]string {
 // Invariants 6 and 7.
 func TestATrialHasNoSecretAndNoWayBack(t *testing.T) {
 	w := newWorld(t, fake.Release{Version: next, Migrates: true})
-	secrets := make([]any, 10)
+	secrets := make([]any, 13)
 	for i := range secrets {
 		secrets[i] = "k" + strings.ToLower(rand.Text()) + "7"
 	}
@@ -95,6 +110,10 @@ func TestATrialHasNoSecretAndNoWayBack(t *testing.T) {
 	e2etest.Write(w.State("credentials/chat/creds.json"), fmt.Sprintf(`{"noise":%q}`, secrets[5]))
 	e2etest.Write(w.State("identity/device.json"), fmt.Sprintf(`{"pem":%q}`, secrets[6]))
 	w.Env = append(w.Env, fmt.Sprint("ACME_API_KEY=", secrets[7]))
+	e2etest.Write(w.State("gateway.systemd.env"), fmt.Sprint("OTHER_API_KEY=", secrets[10]))
+	e2etest.Write(w.State("chat.token"), fmt.Sprintln(secrets[11]))
+	w.AddToConfig(fmt.Sprintf("  acme: { tokenFile: %q },\n", w.State("chat.token")))
+	w.Env = append(w.Env, fmt.Sprint("NODE_AUTH_TOKEN=", secrets[12]))
 	openclawtest.WriteState(t, w.State(), "CREATE TABLE auth_profile_stores (store_json TEXT)", "CREATE TABLE secret_store_entries (value TEXT)",
 		"INSERT INTO auth_profile_stores VALUES ('"+loginStore(fmt.Sprint(secrets[8]))+"')",
 		fmt.Sprintf("INSERT INTO secret_store_entries VALUES ('%s')", secrets[9]),
@@ -123,7 +142,7 @@ func TestATrialHasNoSecretAndNoWayBack(t *testing.T) {
 
 func TestDoctorIsLeftOutOnlyIfItHadNothingToDo(t *testing.T) {
 	t.Parallel()
-	for file, runs := range map[string]bool{"notes.json": false, "identity/device.json": true} {
+	for file, runs := range map[string]bool{"notes.json": false, "identity/device.json": true, "sandbox/containers.json": true} {
 		t.Run(file, func(t *testing.T) {
 			w := newWorld(t, good)
 			e2etest.Write(w.State(file), "{}")
@@ -168,4 +187,12 @@ func TestAVeryOldReleaseIsUpdatedInTwoHops(t *testing.T) {
 	w.Service("active", "2026.6.1")
 	w.update(update.Updated)
 	w.wantAlerts("from 2026.6.1 to 2026.9.5", "from 2026.9.5 to "+next)
+}
+
+func TestAReleaseBetweenThatWasRolledBackIsNotInstalledAgain(t *testing.T) {
+	w := newWorld(t, fake.Release{Version: "2026.9.5", Crashes: true}, good)
+	w.Install("2026.6.1")
+	w.Service("active", "2026.6.1")
+	w.update(update.RolledBack)
+	e2etest.WantText(t, w.update(update.Current).Reason, "2026.6.1 stays", "2026.9.5")
 }

@@ -25,6 +25,9 @@ func (j *job) noteFault(ctx context.Context, err error, report *check.Report) {
 	texts := []string{in.LastCrash(j.u.Launched)}
 	if texts[0] == "" && j.u.State == Proving && j.u.Running && in.Gateway().Ready(ctx) != nil {
 		texts[0] = j.Installation().LastWords(ctx, j.u.Launched)
+		if texts[0] == "" {
+			texts[0] = j.Overhear(ctx)
+		}
 	}
 	if boot := j.View.LastBoot; boot != nil && boot.Started.After(j.u.Launched) {
 		texts = append(texts, boot.Fault)

@@ -83,6 +83,10 @@ func (j *job) look(ctx context.Context) (result, error) {
 			return j.refused(ctx, err)
 		}
 		j.u.To, j.u.Then = bridge, j.u.To
+		if j.u.Reason = j.whyCurrent(); j.u.Reason != "" { // it was rolled back before
+			j.u.Then = ""
+			return onNothingNew, nil
+		}
 	}
 	if err := cmp.Or(j.checkFolders(ctx), j.checkSchemas(ctx, target), j.checkWayBack(ctx)); err != nil {
 		return j.refused(ctx, err)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/change"
 	"github.com/clawtriage/clawtriage/cmd/internal/change/remedy"
+	"github.com/clawtriage/clawtriage/cmd/internal/change/trial"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 )
@@ -23,6 +24,9 @@ func (j *job) proveNew(ctx context.Context) (result, error) {
 		return "", err
 	case err == nil:
 		j.u.Reason = j.provenText(j.u.To)
+		if j.u.Trial.Verdict == trial.Unsure {
+			j.u.Reason += "; its trial showed nothing, so send it a message to see that it answers"
+		}
 		return onDone, nil
 	case ctx.Err() != nil && j.View.In.Gateway().Ready(context.WithoutCancel(ctx)) == nil:
 		return "", ctx.Err() // it serves, so the proof can wait

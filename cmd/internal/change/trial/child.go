@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
@@ -25,11 +26,12 @@ const cannotConfine = 125
 // An order is one program to run on the copy.
 type order struct {
 	Argv []string
-	Env  osutil.Env // beside the child's own
-	// ReadOnly are the user's folders, and Writable is the trial's, which may lie within one.
-	ReadOnly []string
-	Writable string
-	Online   bool
+	// Env is added to the child's environment. It may hold a token, so it is not part of the order, which any user can read.
+	Env osutil.Env `json:"-"`
+	// ReadOnly are the user's folders. Writable is the trial's and Cache is npm's, which may lie within one.
+	ReadOnly        []string
+	Writable, Cache string
+	Online          bool
 	// Turn, if set, says that the program is a Gateway.
 	Turn *turn
 }
@@ -137,13 +139,21 @@ func (c *complaints) take() string {
 	return text
 }
 
-// explain quotes the first line that names a kind of error, or else the last lines.
+// ownError fits an error in the program's own code. Node reports a failed request as a TypeError too.
+var ownError = lazyregexp.MustCompile(`\b(Type|Reference|Syntax|Range)Error: `)
+
+// explain quotes the first error in the program's own code, else the first of any kind, else the last lines.
+// In a closed network, errors that do no harm may come first.
 func (c *complaints) explain(how error) string {
 	lines := strings.FieldsFunc(c.take(), func(r rune) bool { return r == '\n' })
 	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.Trim(line, " │├╯◇┌└─") == "" })
 	said := lines[max(0, len(lines)-6):]
-	if i := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "Error: ") }); i >= 0 {
-		said = lines[i : i+1]
+	isAnyError := func(line string) bool { return strings.Contains(line, "Error: ") }
+	isOwnError := func(line string) bool { return ownError.MatchString(line) && !strings.Contains(line, "fetch failed") }
+	for _, fits := range []func(string) bool{isAnyError, isOwnError} {
+		if i := slices.IndexFunc(lines, fits); i >= 0 {
+			said = lines[i : i+1]
+		}
 	}
 	return fmt.Sprintf("%s (%v)", cmp.Or(strings.Join(said, "\n"), "it printed nothing"), how)
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
+	"github.com/clawtriage/clawtriage/redact"
 )
 
 // An object is a part of a config, whose keys differ from release to release.
@@ -143,7 +144,7 @@ func (c *copied) environment() (env osutil.Env) {
 		name, value, _ := strings.Cut(entry, "=")
 		switch upper := strings.ToUpper(name); {
 		case slices.ContainsFunc(hostVariables, func(start string) bool { return strings.HasPrefix(upper, start) }):
-		case strings.HasSuffix(upper, "PATH"), strings.HasPrefix(upper, "NODE_"), strings.HasSuffix(upper, "_PROXY"):
+		case strings.HasSuffix(upper, "PATH"), strings.HasPrefix(upper, "NODE_") && !redact.SecretKey(name):
 			env = env.With(name, value)
 		default:
 			env = env.With(name, c.text(name, value, false))

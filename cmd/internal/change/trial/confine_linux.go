@@ -27,12 +27,11 @@ func confinedCommand(o order) *exec.Cmd {
 }
 
 // confine leaves a network of only a loopback, and makes the user's folders read-only where the kernel can.
-// An online order has npm's cache to write to.
 func confine(o order) error {
-	if o.Online {
-		o.ReadOnly = o.ReadOnly[1:] // all but the home
-	} else if err := raiseLoopback(); err != nil {
-		return err
+	if !o.Online {
+		if err := raiseLoopback(); err != nil {
+			return err
+		}
 	}
 	if unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, "") != nil {
 		return nil
@@ -42,9 +41,11 @@ func confine(o order) error {
 			_ = remount(dir, unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}) // no path leads there in any case
 		}
 	}
-	if !osutil.Writable(o.Writable) {
-		if err := remount(o.Writable, unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY}); err != nil {
-			return err
+	for _, dir := range []string{o.Writable, o.Cache} {
+		if osutil.Exists(dir) && !osutil.Writable(dir) {
+			if err := remount(dir, unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY}); err != nil {
+				return err
+			}
 		}
 	}
 	return os.Chdir(os.Getenv("HOME")) // on its new mount

@@ -95,14 +95,19 @@ func (c *copied) copyState(ctx context.Context) error {
 		switch isVault := openclaw.IsCredential(rel); {
 		case top == "identity", top == "devices", isVault && filepath.Ext(rel) != ".json":
 			c.isWhole = c.isWhole && !isNested
+		case slices.Contains(strings.Split(filepath.Base(rel), ".")[1:], "env"): // its variables are in the copy's environment
 		case filepath.Ext(rel) == ".json":
 			err = c.copyFile(ctx, path, func(text []byte) []byte { return c.document("", text, isVault) })
 		default:
-			err = c.copyFile(ctx, path, nil)
+			err = c.copyFile(ctx, path, func(text []byte) []byte { return []byte(c.withoutSecrets(string(text))) })
 		}
 		if err != nil {
 			return err
 		}
+	}
+	// Doctor imports these, which are no state of today's releases.
+	for _, name := range []string{"containers.json", "browsers.json", "containers", "browsers"} {
+		c.isWhole = c.isWhole && !osutil.Present(filepath.Join(c.live.StateDir, "sandbox", name))
 	}
 	return nil
 }

@@ -82,6 +82,11 @@ func (d *disguise) text(key, value string, inVault bool) string {
 	if redact.SecretKey(key) || (inVault && (isVaultKey || (isOpaque && key != "provider"))) {
 		return d.dummy(value)
 	}
+	return d.withoutSecrets(value)
+}
+
+// withoutSecrets replaces those that are known.
+func (d *disguise) withoutSecrets(value string) string {
 	for _, secret := range d.secrets {
 		if strings.Contains(value, secret) {
 			value = strings.ReplaceAll(value, secret, d.dummy(secret))

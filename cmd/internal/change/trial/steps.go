@@ -35,7 +35,9 @@ func (c *copied) run(ctx context.Context, what string, o order) (result, error) 
 	self, err := os.Executable()
 	text, _ := json.Marshal(o) // it is plain data
 	if err = errors.Join(err, os.RemoveAll(o.resultPath())); err == nil {
-		err = c.site.RunProgram(ctx, c.cli(), what, []string{self, childArg, string(text)})
+		cli := c.cli()
+		cli.Extra = o.Env
+		err = c.site.RunProgram(ctx, cli, what, []string{self, childArg, string(text)})
 	}
 	var r result
 	if err == nil {
@@ -49,9 +51,11 @@ func (c *copied) run(ctx context.Context, what string, o order) (result, error) 
 	return r, err
 }
 
+const doctorFails = "its Doctor fails"
+
 func (c *copied) migrate(ctx context.Context) error {
 	c.site.Say("Migrating a copy of the state...")
-	_, err := c.run(ctx, "its Doctor fails", order{
+	_, err := c.run(ctx, doctorFails, order{
 		Argv: c.cli().Argv("doctor", "--fix", "--non-interactive"), Env: openclaw.UpdateDoctorEnv,
 	})
 	return err
@@ -68,7 +72,10 @@ func (c *copied) updatePlugins(ctx context.Context, moved []string) (err error) 
 	}
 	if len(c.in.Plugins()) > 0 && !change.IsUnproven(err) {
 		c.site.Say("Downloading the plugins...")
-		_, err = c.run(ctx, "plugins update", order{Argv: c.cli().Argv("plugins", "update", "--all"), Env: npmSettings(ctx, live), Online: true})
+		env := npmSettings(ctx, live)
+		_, err = c.run(ctx, "plugins update", order{
+			Argv: c.cli().Argv("plugins", "update", "--all"), Env: env, Cache: env.Get("npm_config_cache"), Online: true,
+		})
 	}
 	if change.IsUnproven(err) {
 		return err
@@ -76,10 +83,11 @@ func (c *copied) updatePlugins(ctx context.Context, moved []string) (err error) 
 	return ctx.Err()
 }
 
-// npmSettings lead npm to the user's registry and cache from another home.
+// npmSettings lead npm to the user's proxy, registry and cache from another home.
 func npmSettings(ctx context.Context, live openclaw.CLI) (env osutil.Env) {
 	for _, entry := range live.In.Env {
-		if strings.HasPrefix(strings.ToLower(entry), "npm_") {
+		name, _, _ := strings.Cut(strings.ToUpper(entry), "=")
+		if strings.HasPrefix(name, "NPM_") || strings.HasSuffix(name, "_PROXY") || name == "NODE_AUTH_TOKEN" {
 			env = append(env, entry)
 		}
 	}

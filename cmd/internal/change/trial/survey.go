@@ -3,6 +3,7 @@ package trial
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -39,6 +40,8 @@ func (c *copied) survey(ctx context.Context) survey {
 		for table, hash := range db.Digest(ctx) {
 			s.tables[db.Path+" "+table] = hash
 		}
+		logins, _ := json.Marshal(db.ReadLogins(ctx)) // they share a table with Doctor's bookkeeping
+		s.tables[db.Path+" logins"] = fmt.Sprintf("%x", sha256.Sum256(logins))
 	}
 	for _, dir := range c.workspaces {
 		notes, _ := filepath.Glob(filepath.Join(osutil.EscapeGlob(dir), "*.*"))

@@ -71,7 +71,7 @@ func Run(ctx context.Context, site *change.Site, target openclaw.Program, workin
 	if _, isFault := errors.AsType[*fault](err); isFault && !slices.ContainsFunc(hostWords, isNamed) && ctx.Err() == nil {
 		// Only a copy on which the installed version works can convict another.
 		site.Say("Trying the installed version in the same way...")
-		if err = tryInstalled(ctx, site, plugins); err == nil {
+		if err = tryInstalled(ctx, site, plugins, strings.HasPrefix(err.Error(), doctorFails)); err == nil {
 			report.Verdict = Failed
 		} else {
 			report.Fault += "; and the installed version fails on such a copy too: " + in.Excerpt(err.Error(), maxFault/3)
@@ -96,7 +96,7 @@ func tryTarget(ctx context.Context, site *change.Site, target openclaw.Program, 
 	if err := c.editConfig(func(config object) { config.disable(moved) }); err != nil {
 		return report, err
 	}
-	before := c.survey(ctx)
+	before, logins := c.survey(ctx), c.in.Logins(ctx)
 	if err := c.migrate(ctx); err != nil {
 		return report, err
 	}
@@ -112,28 +112,33 @@ func tryTarget(ctx context.Context, site *change.Site, target openclaw.Program, 
 	for _, id := range moved {
 		report.Changes = append(report.Changes, "plugin "+id+": no longer in the package, so it is downloaded, and was not tried")
 	}
-	report.Idle = c.isWhole && len(report.Changes) == 0
-	if lost := lostLogins(site.CLI.In.Logins(ctx), c.in.Logins(ctx)); len(lost) > 0 {
+	report.Idle = c.isWhole && len(report.Changes) == 0 && slices.Equal(logins, site.CLI.In.Logins(ctx))
+	if lost := lostLogins(logins, c.in.Logins(ctx)); len(lost) > 0 {
 		return report, faultf("its migration loses the model login %s", strings.Join(lost, ", "))
 	}
 	return report, c.serve(ctx, plugins)
 }
 
-func tryInstalled(ctx context.Context, site *change.Site, plugins []string) error {
+// tryInstalled repeats the step that the target failed.
+func tryInstalled(ctx context.Context, site *change.Site, plugins []string, inDoctor bool) error {
 	c, err := newCopy(ctx, site, site.CLI.Program)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
+	case inDoctor:
+		return c.migrate(ctx)
 	}
 	return c.serve(ctx, plugins)
 }
 
 // lostLogins goes by name. A migration may rename the provider, as from openai-codex to openai, so a new name makes up
-// for one that is lost.
+// for one that is lost. Doctor retires those that only mirror another program's login, such as anthropic:claude-cli.
 func lostLogins(before, after []string) []string {
 	without := func(all, known []string) []string {
 		return slices.DeleteFunc(slices.Clone(all), func(name string) bool { return slices.Contains(known, name) })
 	}
-	if lost := without(before, after); len(lost) > len(without(after, before)) {
+	lost := slices.DeleteFunc(without(before, after), func(name string) bool { return strings.HasSuffix(name, "-cli") })
+	if len(lost) > len(without(after, before)) {
 		return lost
 	}
 	return nil

@@ -22,7 +22,7 @@ const MuteError = "Cannot read properties of undefined (reading 'lane')"
 func inTrial() bool { return os.Getenv("OPENCLAW_STATE_DIR") == os.Getenv("HOME") }
 
 // playInTrial is the openclaw at script, on a copy. It leaves all that it can see in the file "trial-saw".
-// Its hold is "trial". With "copies-fail", no version starts on a copy.
+// Its hold is "trial". With "copies-fail", no version starts on a copy, and with "doctors-fail" none migrates one.
 func (s Stage) playInTrial(script string, args []string) {
 	var manifest struct{ Version string }
 	script = must(filepath.EvalSymlinks(script))
@@ -32,6 +32,9 @@ func (s Stage) playInTrial(script string, args []string) {
 	case command == "doctor --fix --non-interactive":
 		s.lookAround(root)
 		s.hold("trial")
+		if exists(s.Fake("doctors-fail")) {
+			exitWith("Error: the secret is not valid")
+		}
 		if r.Migrates {
 			setSchema(filepath.Join(root, "state", "openclaw.sqlite"), Schema+1)
 		}
@@ -102,6 +105,7 @@ func serveTrial(r Release, text string) {
 		case header.Get("Authorization") != "Bearer "+config.Gateway.Auth.Token:
 			status = 401
 		case r.Mute:
+			fmt.Println("[catalog] refresh failed: Error: getaddrinfo EAI_AGAIN catalog.invalid")
 			fmt.Println("[openai-compat] chat completion failed: TypeError: " + MuteError)
 			status, body = 500, `{"error":{"message":"internal error"}}`
 		default:

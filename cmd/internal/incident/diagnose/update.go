@@ -13,6 +13,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
 
@@ -59,15 +60,20 @@ func (i Installation) failedBefore(inc incident.Incident, at time.Time) bool {
 // symptom is the error of what fails, and whether that has worked since a time. One failed turn shows too little.
 func (i Installation) symptom(ctx context.Context, report check.Report, since time.Time) (said string, hasWorked bool) {
 	in := i.View.In
+	state, _ := in.ReadState(ctx) // a damaged database holds no evidence
+	// A package is unpacked while the old Gateway still serves, so only what followed the next start counts.
+	started := since
+	if n := slices.IndexFunc(state.Boots, func(b statedb.Boot) bool { return b.Started.Before(since) }); n > 0 {
+		started = state.Boots[n-1].Started
+	}
 	switch {
 	case report.IsUnanswered():
-		turns, _ := in.ReadTurns(ctx, since) // what cannot be read shows no answer
+		turns, _ := in.ReadTurns(ctx, started) // what cannot be read shows no answer
 		return report.Of(check.Turns).Detail, turns.HasAnswered() || turns.Failed+turns.Waiting < 2
 	case report.IsDegraded():
 		health := in.Unchecked(i.View.Program).AskHealth(ctx, i.Home.Config.Checks.Timeout.Duration())
-		return in.Redact(health.ChannelFaults()), i.View.ChannelsLastWorked().After(since)
+		return in.Redact(health.ChannelFaults()), i.View.ChannelsLastWorked().After(started)
 	case report.IsDown():
-		state, _ := in.ReadState(ctx) // a damaged database holds no evidence
 		served := i.View.Served(state)
 		return stacksOf(i.lastStart(ctx, slices.MaxFunc([]time.Time{since, served}, time.Time.Compare))), served.After(since)
 	}

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
@@ -65,16 +66,12 @@ func (c Carry) Into(store []byte) []byte {
 		return store
 	}
 	before, _ := json.Marshal(older) // it was JSON a moment ago
+	known := maps.Clone(older)
 	all := Logins{}
 	maps.Copy(all, c.Shared)
 	maps.Copy(all, c.Own)
 	for name, newer := range all {
-		login := older[name]
-		for _, other := range older {
-			if account := string(newer["accountId"]); login == nil && account != "" && account == string(other["accountId"]) {
-				login = other
-			}
-		}
+		login := known[known.formerName(name, all)]
 		if login == nil && c.Own[name] != nil {
 			older[name] = newer
 		}
@@ -89,6 +86,29 @@ func (c Carry) Into(store []byte) []byte {
 	}
 	text, _ := json.Marshal(document)
 	return text
+}
+
+// formerName is the name among these of one of today's logins, or "". Several people may share an account,
+// so a renamed one must also keep the end of its name or its e-mail address, or be the account's only one.
+func (l Logins) formerName(name string, today Logins) string {
+	if l[name] != nil {
+		return name
+	}
+	account, email := string(today[name]["accountId"]), string(today[name]["email"])
+	onlyIn := func(these, others Logins) []string {
+		return slices.DeleteFunc(slices.Sorted(maps.Keys(these)), func(name string) bool {
+			return account == "" || others[name] != nil || string(these[name]["accountId"]) != account
+		})
+	}
+	gone := onlyIn(l, today)
+	_, end, _ := strings.Cut(name, ":")
+	for _, former := range gone {
+		isOnlyOne := len(gone) == 1 && len(onlyIn(today, l)) == 1
+		if isOnlyOne || strings.HasSuffix(former, ":"+end) || (email != "" && email == string(l[former]["email"])) {
+			return former
+		}
+	}
+	return ""
 }
 
 // CarryLogins does [Carry.Into] on each store of a database that nothing uses, and takes the logins of MCP servers from newer.
