@@ -79,6 +79,10 @@ func fillHome(w *e2etest.World) {
 	e2etest.Write(w.State("logs/support/openclaw-update-failure-odd.json"), "[]")
 	breakConfig()
 	w.Run("once", "--repair")
+	w.Want(incident.Repaired, 1, "mended")
+	w.Configure(map[string]any{"repair.remedies": false}) // so that the rest takes an agent
+	breakConfig()
+	w.Run("once", "--repair")
 	w.Want(incident.Repaired, 1)
 
 	w.Run("auto", "budget", "2.5")

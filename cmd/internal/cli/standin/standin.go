@@ -28,7 +28,7 @@ const (
 	Bad  = "2026.9.7"
 )
 
-const crash = "throw new Error('the Gateway cannot start');\n"
+const crash = "const gateway = {};\ngateway.listen();\n"
 
 // An OpenClaw is the stand-in in one scratch home.
 type OpenClaw struct{ home string }
@@ -64,9 +64,12 @@ func Install(home string, l *net.TCPListener) (OpenClaw, osutil.Env, error) {
 	return o, osutil.Env{"HOME=" + home, "USERPROFILE=" + home, "OPENCLAW_GATEWAY_PORT=" + port, variable + "=" + home}, err
 }
 
-// Update installs the bad release, and leaves the record that OpenClaw's updater would.
+// Update installs the bad release, and leaves the records that OpenClaw and its updater would.
 func (o OpenClaw) Update() error {
 	return errors.Join(os.Remove(o.running()), o.unpack(Bad, crash),
+		writeJSON(filepath.Join(o.home, ".openclaw", "logs", "stability", "openclaw-stability-demo.json"), object{
+			"error": object{"stack": "TypeError: gateway.listen is not a function\n    at " + o.pkg("dist/entry.js") + ":1:1"},
+		}),
 		writeJSON(filepath.Join(o.home, ".openclaw", "logs", "support", "openclaw-update-failure-demo.json"), object{
 			"result": object{
 				"status": "error", "mode": "npm", "reason": "restart-unhealthy",
