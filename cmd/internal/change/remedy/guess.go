@@ -28,7 +28,7 @@ func guess(s Situation) []Plan {
 		}
 		// It may have been deleted for its keys, so it needs an error that misses one.
 		lostEnv := slices.DeleteFunc(d.Config(), func(c snapshot.Change) bool {
-			return c.Item.Kind != snapshot.EnvFile || !(s.isCausedBy(cause.SecretMissing) || s.Crash.Cause == cause.SecretMissing)
+			return c.Item.Kind != snapshot.EnvFile || (!s.isCausedBy(cause.SecretMissing) && s.Crash.Cause != cause.SecretMissing)
 		})
 		return slices.Concat(plans,
 			s.putBack(Plan{What: "put back changed files", Guess: snapshot.Outage}, s.suspects(d.PackageEdits())),

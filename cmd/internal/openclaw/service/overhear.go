@@ -21,7 +21,7 @@ func (d *Definition) Overhear(ctx context.Context, h Host, runtimeDir string) st
 	if os.MkdirAll(dir, 0o700) != nil || os.WriteFile(output, nil, 0o600) != nil {
 		return ""
 	}
-	defer os.Remove(output)
+	defer func() { _ = os.Remove(output) }()
 	_ = os.WriteFile(dropIn, []byte(setting), 0o600)
 	for _, args := range [][]string{{"daemon-reload"}, {"reset-failed", d.Name}, {"restart", d.Name}} {
 		_ = h.Run(ctx, append([]string{"systemctl", "--user"}, args...)...)
