@@ -121,6 +121,12 @@ func TestATrialTouchesNothing(t *testing.T) {
 	})
 	t.Run("no-migration", func(t *testing.T) {
 		h := &usedHome{h.in(t), h.tg, h.registry, h.word}
+		// Doctor finds work in a home that it has never seen.
+		h.stopService()
+		h.openclaw("doctor", "--fix", "--non-interactive").ok()
+		h.startService()
+		h.awaitReady()
+		h.chat("one more")
 		restart := downtimeOf(func() { h.stopService(); h.startService(); h.awaitReady() })
 		down := downtimeOf(func() { h.update("updated") })
 		t.Logf("down for %.1f s; a stop and a start take %.1f s", down.Seconds(), restart.Seconds())

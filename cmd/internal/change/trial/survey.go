@@ -40,8 +40,10 @@ func (c *copied) survey(ctx context.Context) survey {
 		for table, hash := range db.Digest(ctx) {
 			s.tables[db.Path+" "+table] = hash
 		}
-		logins, _ := json.Marshal(db.ReadLogins(ctx)) // they share a table with Doctor's bookkeeping
-		s.tables[db.Path+" logins"] = fmt.Sprintf("%x", sha256.Sum256(logins))
+		if logins := db.ReadLogins(ctx); len(logins) > 0 { // they share a table with Doctor's bookkeeping
+			text, _ := json.Marshal(logins)
+			s.tables[db.Path+" logins"] = fmt.Sprintf("%x", sha256.Sum256(text))
+		}
 	}
 	for _, dir := range c.workspaces {
 		notes, _ := filepath.Glob(filepath.Join(osutil.EscapeGlob(dir), "*.*"))
