@@ -118,6 +118,10 @@ func (d Database) Digest(ctx context.Context) map[string]string {
 					cells[i] = new(sql.RawBytes)
 				}
 				err := rows.Scan(cells...)
+				// Each start writes the jobs that the config declares. A copy has another identity, which shifts their times.
+				if i := slices.Index(names, "declaration_key"); i >= 0 && len(*cells[i].(*sql.RawBytes)) > 0 {
+					return struct{}{}, err
+				}
 				for _, cell := range cells {
 					sum.Write(append(*cell.(*sql.RawBytes), 0))
 				}
