@@ -81,8 +81,14 @@ func (in *Installation) Busy(ctx context.Context, program Program, runs []stated
 
 // isOthersWork leaves out what any clawtriage runs and, unless it may be any user's, what runs in another home.
 func (in *Installation) isOthersWork(ctx context.Context, p *process.Process, anyUser bool) bool {
-	env, _ := p.EnvironWithContext(ctx) // one that cannot be read may be ours
+	env, _ := p.EnvironWithContext(ctx)
 	home := osutil.Env(env).Get("HOME")
+	if home == "" { // another account's cannot be read, and one of our own may be in our home
+		ids, _ := p.UidsWithContext(ctx)
+		if isAlive, _ := p.IsRunningWithContext(ctx); !anyUser && (!isAlive || (len(ids) > 0 && int(ids[0]) != os.Getuid())) {
+			return false
+		}
+	}
 	started, _ := p.CreateTimeWithContext(ctx)
 	ourName, _ := (&process.Process{Pid: int32(os.Getpid())}).NameWithContext(ctx)
 	isOurs := func(above *process.Process) bool {
