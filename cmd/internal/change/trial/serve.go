@@ -38,7 +38,8 @@ func (o order) serve(gateway *exec.Cmd, out *complaints) (r result, err error) {
 	alive, died := context.WithCancelCause(context.Background())
 	go func() { died(errors.Join(errors.New("it ended"), gateway.Wait())) }()
 	// Its state is thrown away, so it needs no orderly stop.
-	defer func() { _ = gateway.Process.Kill(); <-alive.Done() }()
+	stop := func() { _ = gateway.Process.Kill(); <-alive.Done() }
+	defer stop()
 
 	for {
 		if _, err := o.Turn.ask(alive, http.MethodGet, "/readyz", ""); err == nil {
@@ -58,6 +59,7 @@ func (o order) serve(gateway *exec.Cmd, out *complaints) (r result, err error) {
 	}
 	if err != nil {
 		_, _ = o.Turn.ask(alive, http.MethodGet, "/readyz", "") // by then it has logged why
+		stop()                                                  // and by then we have read that
 		return result{Fault: "it cannot answer a turn: " + out.explain(err)}, nil
 	}
 	if o.Turn.Health != nil {
