@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"slices"
 
@@ -21,17 +20,11 @@ func (s *Site) guessPath() string { return s.Snapshots().Path("guessing") }
 func (s *Site) noteGuess() error { return queue.WriteFile(s.guessPath(), []byte(s.Lease.ID())) }
 
 // KeepGuesses says that the guesses which stand have been judged, and stay.
-func (s *Site) KeepGuesses() error {
-	if err := os.Remove(s.guessPath()); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
-}
+func (s *Site) KeepGuesses() error { return os.RemoveAll(s.guessPath()) }
 
 // Unfinished reports a step, a stage or a guess that has had no end yet. It is cheap.
 func (s *Site) Unfinished() bool {
-	_, err := os.Stat(s.guessPath())
-	return err == nil || s.Snapshots().Unfinished() || osutil.Present(s.stageDir()) || osutil.Present(s.TrialDir())
+	return s.Snapshots().Unfinished() || slices.ContainsFunc([]string{s.guessPath(), s.stageDir(), s.TrialDir()}, osutil.Present)
 }
 
 // Resume finishes the step of a run that was cut short, and undoes its guesses unless

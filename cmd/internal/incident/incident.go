@@ -6,7 +6,7 @@ package incident
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/hex"
+	"fmt"
 	"slices"
 	"time"
 
@@ -24,8 +24,7 @@ type ID string
 // NewID derives an id from what identifies the failure, so that every process
 // that sees a copy of it arrives at the same incident.
 func NewID(installation, key string) ID {
-	sum := sha256.Sum256([]byte(installation + "\x00" + key))
-	return ID(hex.EncodeToString(sum[:6]))
+	return ID(fmt.Sprintf("%.6x", sha256.Sum256([]byte(installation+"\x00"+key))))
 }
 
 // maxHistory bounds the timeline. The first entry always stays.

@@ -1,8 +1,6 @@
 package incident
 
 import (
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -27,12 +25,7 @@ func Pause(h *home.Home, in *openclaw.Installation, until time.Time) error {
 }
 
 // Resume ends a pause, if there is one.
-func Resume(h *home.Home, in *openclaw.Installation) error {
-	if err := os.Remove(pausePath(h, in)); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
-}
+func Resume(h *home.Home, in *openclaw.Installation) error { return os.RemoveAll(pausePath(h, in)) }
 
 // PausedUntil is when the pause ends, or zero if there is none. A damaged record counts as none.
 func PausedUntil(h *home.Home, in *openclaw.Installation) (until time.Time) {

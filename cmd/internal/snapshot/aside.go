@@ -18,7 +18,7 @@ func (s *Store) SetAside() (folders []string, bytes int64) {
 	history, _ := s.History() // a damaged record is reported by status
 	for _, r := range history {
 		for _, dir := range r.Folders {
-			if strings.HasPrefix(filepath.Base(dir), ".clawtriage-") && present(dir) && !slices.Contains(folders, dir) {
+			if strings.HasPrefix(filepath.Base(dir), ".clawtriage-") && osutil.Present(dir) && !slices.Contains(folders, dir) {
 				folders = append(folders, dir)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // Borrow makes a snapshot of OpenClaw's own copies, for an installation that has none of ours:
@@ -46,7 +47,7 @@ func (s *Store) Borrow(ctx context.Context, program openclaw.Program, isWhole fu
 // addLostLauncher stores the symlink that npm would make, if the launcher is gone.
 func (t *taker) addLostLauncher(ctx context.Context, program openclaw.Program) error {
 	path, link := program.NPMLauncher()
-	if path == "" || present(path) {
+	if path == "" || osutil.Present(path) {
 		return nil
 	}
 	item := newItem(Launcher, path)

@@ -55,7 +55,7 @@ func (m Move) swapRecords(ctx context.Context) error {
 		err = json.Unmarshal(text, &staged)
 	}
 	db := statedb.Database{Path: m.Target}
-	if err == nil && !present(m.Aside) {
+	if err == nil && !osutil.Present(m.Aside) {
 		replaced := db.ReadInstallRecords(ctx)
 		maps.DeleteFunc(replaced, func(id string, _ json.RawMessage) bool { return staged[id] == nil })
 		text, _ = json.Marshal(replaced) // it was JSON a moment ago

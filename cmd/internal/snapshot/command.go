@@ -12,6 +12,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/queue"
 )
 
@@ -33,7 +34,7 @@ func (s *Store) PlanCommand(command string, program openclaw.Program) *Restore {
 	}
 	for kind, paths := range map[Kind][]string{ConfigFile: s.in.ConfigFiles(), EnvFile: s.in.EnvFiles()} {
 		for _, path := range paths {
-			if item := newItem(kind, path); present(item.Real) {
+			if item := newItem(kind, path); osutil.Present(item.Real) {
 				r.Moves = append(r.Moves, Move{Kind: kind, Target: item.Real, Whole: true, Kept: true})
 			}
 		}
@@ -142,7 +143,7 @@ func (s *Store) endCommand(ctx context.Context, r *Restore, gateway Gateway) err
 // dropCopyIfSame reports that there is nothing to undo.
 func (m Move) dropCopyIfSame() bool {
 	if m.Made {
-		return !present(m.Target)
+		return !osutil.Present(m.Target)
 	}
 	before, err := os.ReadFile(m.Aside)
 	after, _ := os.ReadFile(m.Target) // one that is gone has changed

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
@@ -75,10 +76,7 @@ func isOtherBuild(snap Snapshot, program openclaw.Program) bool {
 	return version != snap.Version || program.Root != snap.Program.Root || (commit != "" && commit != snap.Commit)
 }
 
-func isNewer(version, than string) bool {
-	order, ok := openclaw.CompareVersions(version, than)
-	return ok && order > 0
-}
+func isNewer(version, than string) bool { return openclaw.IsBefore(than, version) }
 
 // leaveUnwritableCode treats code that we may no longer put back like code that was never copied.
 func (c comparer) leaveUnwritableCode() {
@@ -120,7 +118,7 @@ func (c comparer) changesOf(ctx context.Context, item Item) (_ []Change, err err
 	switch {
 	case item.Kind == Database:
 		change.Fault = c.databaseFault(ctx, item, change.root)
-	case item.Kind == Imported && !present(item.Path) && c.OtherBuild:
+	case item.Kind == Imported && !osutil.Present(item.Path) && c.OtherBuild:
 		change.Fault = Missing
 	case item.Kind == Imported:
 	case item.Kind == Plugin && c.successor(item) != "":
@@ -164,7 +162,7 @@ func (c comparer) compareFiles(ctx context.Context, change Change) ([]Change, er
 		return nil, err
 	}
 	switch change.paths = paths; {
-	case !present(change.root):
+	case !osutil.Present(change.root):
 		change.Fault = Missing
 	case item.Kind == Package:
 		return splitDamage(t, change), nil
@@ -177,16 +175,29 @@ func (c comparer) compareFiles(ctx context.Context, change Change) ([]Change, er
 	}
 	if item.Kind == StateFiles {
 		c.renamed = change
-		c.renamed.paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !wasRenamed(filepath.Join(change.root, path)) })
+		c.renamed.paths = renamedAmong(change.root, paths)
 		return []Change{change}, nil
 	}
 	return []Change{change.dated()}, nil
 }
 
-// wasRenamed reports a file that is gone, and lies there under a longer name. Doctor does that to one that it has imported.
-func wasRenamed(path string) bool {
-	longer, _ := filepath.Glob(osutil.EscapeGlob(path) + ".*")
-	return !present(path) && len(longer) > 0
+// renamedAmong keeps the paths that are gone from root, and lie there with a further ending.
+// Doctor does that to a file that it has imported. Each folder is listed once.
+func renamedAmong(root string, paths []string) []string {
+	isListed, hasLonger := map[string]bool{}, map[string]bool{}
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		if dir := filepath.Dir(path); !isListed[dir] {
+			isListed[dir] = true
+			entries, _ := os.ReadDir(filepath.Join(root, dir)) // one that is gone holds none
+			for _, e := range entries {
+				for name := e.Name(); filepath.Ext(name) != ""; {
+					name = strings.TrimSuffix(name, filepath.Ext(name))
+					hasLonger[filepath.Join(dir, name)] = true
+				}
+			}
+		}
+		return !hasLonger[path] || osutil.Present(filepath.Join(root, path))
+	})
 }
 
 // successor is the folder into which an update has installed a plugin anew, or "".
@@ -240,7 +251,7 @@ func splitDamage(t *tree.Tree, change Change) (changes []Change) {
 // keepsStateFile reports a file whose newer copy stays: a credential, or a transcript, which only grows.
 func (c comparer) keepsStateFile(path string) bool {
 	live := filepath.Join(c.in.StateDir, path)
-	return c.in.InWorkspace(live) || (present(live) && (openclaw.IsCredential(path) || filepath.Ext(path) == ".jsonl"))
+	return c.in.InWorkspace(live) || (osutil.Present(live) && (openclaw.IsCredential(path) || filepath.Ext(path) == ".jsonl"))
 }
 
 func (c comparer) databaseFault(ctx context.Context, item Item, path string) Fault {
@@ -250,7 +261,7 @@ func (c comparer) databaseFault(ctx context.Context, item Item, path string) Fau
 		err = db.Verify(ctx)
 	}
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && item.Database == statedb.AgentDatabase && !present(filepath.Dir(path)):
+	case errors.Is(err, fs.ErrNotExist) && item.Database == statedb.AgentDatabase && !osutil.Present(filepath.Dir(path)):
 		return "" // the agent was deleted
 	case errors.Is(err, fs.ErrNotExist):
 		return Missing
@@ -293,14 +304,19 @@ func (c comparer) findNewPlugins() {
 // WhoElseBreaks names a profile that shares the package, and whose state or config a version would refuse.
 func (s *Store) WhoElseBreaks(ctx context.Context, version string, reads statedb.Schemas, roots ...string) string {
 	for _, other := range s.in.OtherProfiles(ctx, roots...) {
-		tooNew := isNewer(other.Config().WrittenBy(), version)
-		for _, db := range other.CoreDatabases() {
-			schema, err := db.Schema(ctx)
-			known, declared := reads[db.Kind]
-			tooNew = tooNew || err != nil || !declared || schema > known
-		}
-		if tooNew {
+		if isNewer(other.Config().WrittenBy(), version) || MayNotRead(ctx, other, reads) != "" {
 			return fmt.Sprintf("%s shares the package, and a newer version has written there", other.StateDir)
+		}
+	}
+	return ""
+}
+
+// MayNotRead names a database that is not known to have one of these schemas or an older one, or returns "".
+func MayNotRead(ctx context.Context, in *openclaw.Installation, reads statedb.Schemas) string {
+	for _, db := range in.CoreDatabases() {
+		schema, err := db.Schema(ctx)
+		if newest, declared := reads[db.Kind]; err != nil || !declared || schema > newest {
+			return db.Path
 		}
 	}
 	return ""

@@ -9,6 +9,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // pnpm keeps each version of a dependency in a folder of its own, so those simply come back.
@@ -57,7 +58,7 @@ func (c comparer) compareNested(ctx context.Context, t *tree.Tree, nested []open
 	reader := t.NewReader()
 	for _, n := range nested {
 		dir := filepath.Join(c.Snapshot.Program.Root, n.To)
-		if !present(dir) {
+		if !osutil.Present(dir) {
 			continue
 		}
 		if inside++; versionIn(dir) != "" && versionIn(dir) != storedVersion(t, reader, n.From) {

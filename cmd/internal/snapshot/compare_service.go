@@ -25,13 +25,13 @@ func (c comparer) compareDefinition(ctx context.Context, change *Change) error {
 	was, current := c.Snapshot.Service, c.in.Service()
 	live, err := os.ReadFile(change.root)
 	text := was.Manager.KeepVariables(string(stored), string(live))
-	if !exists(was.Node) && was.Node != "" && c.node != "" {
+	if !osutil.Exists(was.Node) && was.Node != "" && c.node != "" {
 		text = was.Manager.ReplacePath(text, was.Node, c.node)
 	}
 	switch {
 	case osutil.Resolve(change.root) == os.DevNull: // the user has masked it
-	case !present(change.root) && current != nil: // it was installed again under another name
-	case !present(change.root):
+	case !osutil.Present(change.root) && current != nil: // it was installed again under another name
+	case !osutil.Present(change.root):
 		change.Fault = Missing
 	case err != nil || current == nil || (len(current.Args) == 0 && len(current.DropIns) == 0):
 		change.Fault = Damaged
@@ -52,7 +52,7 @@ func (c comparer) compareDefinition(ctx context.Context, change *Change) error {
 // serviceFileFault never asks for a file to be replaced, since a newer one holds newer variables.
 // One that is gone comes back if the definition needs it, or is gone too.
 func (c comparer) serviceFileFault(item Item, path string) Fault {
-	if service := c.in.Service(); !present(path) && (service == nil || service.Needs(item.Path)) {
+	if service := c.in.Service(); !osutil.Present(path) && (service == nil || service.Needs(item.Path)) {
 		return Missing
 	}
 	return ""
@@ -87,7 +87,7 @@ func (c comparer) findStaleService() {
 	}
 	text, was := string(live), c.Snapshot.Service
 	replace := func(gone string, candidates ...string) {
-		if i := slices.IndexFunc(candidates, exists); gone != "" && i >= 0 {
+		if i := slices.IndexFunc(candidates, osutil.Exists); gone != "" && i >= 0 {
 			text = service.Manager.ReplacePath(text, gone, candidates[i])
 		}
 	}
@@ -101,9 +101,4 @@ func (c comparer) findStaleService() {
 		c.Changes = slices.DeleteFunc(c.Changes, func(other Change) bool { return other.Item.Kind == Definition })
 		c.Changes = append(c.Changes, Change{Item: item, Fault: Stale, root: item.Real, paths: []string{tree.Whole}, text: []byte(text)})
 	}
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

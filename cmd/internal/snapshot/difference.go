@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -300,11 +301,7 @@ func (s Snapshot) CodeCommand() string {
 	case s.Has(Package) || s.Version == "" || s.Thinned:
 		return ""
 	case p.Manager() == openclaw.Git:
-		revision := s.Commit
-		if revision == "" {
-			revision = "v" + s.Version
-		}
-		sh := shell.Native
+		sh, revision := shell.Native, cmp.Or(s.Commit, "v"+s.Version)
 		return sh.Chain(sh.Line("cd", p.Root), sh.Line("git", "checkout", revision), "pnpm install", "pnpm build")
 	case p.Reinstall(s.Version) != nil:
 		return shell.Native.Line(p.Reinstall(s.Version)...) + "  # as the package's owner, or redeploy the image"

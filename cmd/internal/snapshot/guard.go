@@ -70,18 +70,14 @@ func (r *Restore) checkBuild() error {
 }
 
 func awaitClosed(ctx context.Context, path string) error {
-	for deadline := time.Now().Add(closeTime); ; {
-		pid, open := osutil.OpenedBy(path)
-		switch {
-		case !open:
-			return nil
-		case time.Now().After(deadline):
-			return fmt.Errorf("pid %d has %s open, so nothing was restored; stop that process and try again", pid, path)
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(closeTime / 30):
-		}
+	var pid int
+	isClosed := func() bool {
+		var open bool
+		pid, open = osutil.OpenedBy(path)
+		return !open
 	}
+	if !osutil.Poll(ctx, closeTime, isClosed) {
+		return fmt.Errorf("pid %d has %s open, so nothing was restored; stop that process and try again", pid, path)
+	}
+	return nil
 }

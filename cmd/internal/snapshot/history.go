@@ -1,19 +1,19 @@
 package snapshot
 
 import (
-	"errors"
 	"os"
 	"slices"
 	"time"
 
 	"github.com/clawtriage/clawtriage/boot/crashpoint"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 func (s *Store) journalPath() string { return s.Path("restoring.json") }
 
 // Unfinished reports a restore that was begun and has not ended. It is cheap.
-func (s *Store) Unfinished() bool { return present(s.journalPath()) }
+func (s *Store) Unfinished() bool { return osutil.Present(s.journalPath()) }
 
 func saveRestore(path string, r *Restore) error {
 	record, err := home.Load(path, formatVersion, new(Restore))
@@ -37,15 +37,10 @@ func (s *Store) removeJournal(r *Restore) error {
 
 // History lists the restores that changed the installation, newest first.
 func (s *Store) History() ([]Restore, error) {
-	names, err := s.names("restores")
-	var all []Restore
-	for _, name := range names {
-		var r Restore
-		_, loadErr := home.Load(s.Path("restores", name+".json"), formatVersion, &r)
-		if err = errors.Join(err, loadErr); loadErr == nil {
-			all = append(all, r)
-		}
-	}
+	all, err := loadAll(s, "restores", func(name string) (r Restore, err error) {
+		_, err = home.Load(s.Path("restores", name+".json"), formatVersion, &r)
+		return r, err
+	})
 	slices.SortFunc(all, func(a, b Restore) int { return b.Started.Compare(a.Started) })
 	return all, err
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/mend"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 func buildOf(p openclaw.Program) Build {
@@ -22,7 +23,7 @@ func (s *Store) PlanInstall(installed, staged openclaw.Program, drafts ...mend.D
 	r.Before, r.After, r.What = buildOf(installed), buildOf(staged), append(r.What, "the package")
 	r.After.Root = installed.Root
 	r.Moves = append(r.Moves, Move{Kind: Package, Target: installed.Root, Whole: true, From: staged.Root})
-	if path, link := installed.NPMLauncher(); path != "" && !present(path) {
+	if path, link := installed.NPMLauncher(); path != "" && !osutil.Present(path) {
 		r.Moves = append(r.Moves, Move{Kind: Launcher, Target: path, Whole: true, Link: link})
 	}
 	return r, nil

@@ -2,7 +2,6 @@ package snapshot
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,12 +10,6 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
-
-// present is true of a dangling symlink too.
-func present(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
 
 // folders lists where a part's files may lie. They come from the installation, never from a snapshot.
 // For the code they hold only the plugins.

@@ -64,7 +64,7 @@ func (s *Store) Plan(d *Difference, changes []Change, drafts ...mend.Draft) (*Re
 		}
 		// OpenClaw takes a config that has shrunk for a clobbered one and turns to its backup, which is the later
 		// one. That would undo the restore or, if a newer version wrote it, keep the Gateway from starting.
-		if backup := s.in.ConfigPath + ".bak"; c.Item.Path == s.in.ConfigPath && snap.ID != "" && present(backup) {
+		if backup := s.in.ConfigPath + ".bak"; c.Item.Path == s.in.ConfigPath && snap.ID != "" && osutil.Present(backup) {
 			add(Move{Kind: ConfigFile, Target: backup, Whole: true})
 		}
 		if !slices.Contains(r.What, c.Name()) {
@@ -158,7 +158,7 @@ func (r *Restore) reachableFolder(dir string) (string, error) {
 }
 
 func existingParent(path string) string {
-	for path = filepath.Dir(path); !present(path) && path != filepath.Dir(path); {
+	for path = filepath.Dir(path); !osutil.Present(path) && path != filepath.Dir(path); {
 		path = filepath.Dir(path)
 	}
 	return path

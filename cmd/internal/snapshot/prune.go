@@ -10,6 +10,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/boot/crashpoint"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot/tree"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // keptPackages is how many replaced packages stay. Nothing else that was set aside is ever pruned.
@@ -90,7 +91,7 @@ func (s *Store) pruneHistory() {
 			_ = os.Remove(s.historyPath(&r))
 		}
 		for _, m := range r.Moves {
-			if m.Kind != Package || !m.Whole || !present(m.Aside) {
+			if m.Kind != Package || !m.Whole || !osutil.Present(m.Aside) {
 				continue
 			}
 			if kept++; kept > keptPackages {

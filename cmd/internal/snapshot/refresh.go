@@ -6,8 +6,6 @@ import (
 	"maps"
 	"slices"
 	"time"
-
-	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // RefreshState stores a snapshot with the code, config and service of snap, and the state as it is now.
@@ -16,8 +14,7 @@ func (s *Store) RefreshState(ctx context.Context, snap Snapshot) (fresh Snapshot
 	t := &taker{Store: s, snap: snap, earlier: snap.Items}
 	t.snap.Number, t.snap.Taken, t.snap.Reads = s.nextNumber(), time.Now().UTC(), maps.Clone(snap.Reads)
 	t.snap.Items = slices.DeleteFunc(slices.Clone(snap.Items), func(item Item) bool { return item.Kind.Part() == State })
-	osutil.AtLowPriority(func() { err = t.takeState(ctx) })
-	switch {
+	switch err = t.takeState(ctx); { // at full priority, as the Gateway may be down for it
 	case err != nil:
 		return fresh, err
 	case !maps.Equal(t.snap.Reads, snap.Reads), snap.Program.Package().Version != snap.Version:

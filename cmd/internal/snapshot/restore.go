@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // maxRuns bounds the runs that may die in a restore before it has changed anything.
@@ -57,7 +59,7 @@ func (s *Store) Resume(ctx context.Context, gateway Gateway) (*Restore, error) {
 	case r.isCommand():
 		r.Runs++
 		return r, s.endCommand(ctx, r, gateway)
-	case untouched && !r.ByHand && gateway.Ready(ctx) == nil && s.changedSince(r):
+	case untouched && !r.ByHand && gateway.Ready(ctx) == nil && r.isOvertaken():
 		return r, s.abandon(r) // someone has mended it meanwhile
 	case untouched && r.Runs >= maxRuns:
 		err := fmt.Errorf("restore %s was interrupted %d times, and is given up", r.ID, r.Runs)
@@ -66,14 +68,12 @@ func (s *Store) Resume(ctx context.Context, gateway Gateway) (*Restore, error) {
 	return r, s.run(ctx, r, gateway)
 }
 
-// changedSince reports whether anything that a restore would replace was written after it began.
-func (s *Store) changedSince(r *Restore) bool {
-	for _, m := range r.Moves {
-		if info, err := os.Lstat(m.Target); err == nil && info.ModTime().After(r.Started) {
-			return true
-		}
-	}
-	return false
+// isOvertaken reports whether anything that a restore would replace was written after it began.
+func (r *Restore) isOvertaken() bool {
+	return slices.ContainsFunc(r.Moves, func(m Move) bool {
+		info, err := os.Lstat(m.Target)
+		return err == nil && info.ModTime().After(r.Started)
+	})
 }
 
 // advance records a step before the work of the next begins.
@@ -156,7 +156,7 @@ func (s *Store) swap(ctx context.Context, r *Restore, gateway Gateway) error {
 		}
 	}
 	for i, m := range r.Moves {
-		r.Moves[i].Kept = present(m.Aside)
+		r.Moves[i].Kept = osutil.Present(m.Aside)
 	}
 	r.copyPlaced()
 	return nil
@@ -166,7 +166,7 @@ func (s *Store) swap(ctx context.Context, r *Restore, gateway Gateway) error {
 // and that no text replaces an edit which it does not hold.
 func (r *Restore) checkStaged() error {
 	for _, m := range r.Moves {
-		if m.Staged != "" && !present(m.Staged) {
+		if m.Staged != "" && !osutil.Present(m.Staged) {
 			return fmt.Errorf("%s has gone, so nothing was restored", m.Staged)
 		}
 		if m.Over == "" {
@@ -206,7 +206,9 @@ func (s *Store) finish(r *Restore, startErr error) error {
 		return errors.Join(startErr, err)
 	}
 	r.removeEmptyFolders()
-	s.pruneHistory()
+	if !r.InUpdate { // deleting a package takes seconds, and the Gateway is down
+		s.pruneHistory()
+	}
 	return errors.Join(startErr, s.removeJournal(r))
 }
 

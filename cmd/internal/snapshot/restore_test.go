@@ -14,6 +14,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/e2etest/fake"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 func withState(d *Difference) []Change { return slices.Concat(d.UnreadableState(), d.Version()) }
@@ -66,8 +67,8 @@ func TestAReleaseWithNoDatabaseComesBack(t *testing.T) {
 	f.restore(func(d *Difference) []Change { return append(d.UnreadableState(), d.Version()...) })
 	f.want("the version", f.program().Package().Version, "2026.5.7")
 	f.want("the job", read(f.State("cron/jobs.json")), "a job")
-	f.want("the other database", present(f.State("tasks/runs.sqlite")), true)
-	f.want("the new database", present(f.State(stateDB)), false)
+	f.want("the other database", osutil.Present(f.State("tasks/runs.sqlite")), true)
+	f.want("the new database", osutil.Present(f.State(stateDB)), false)
 }
 
 func TestOpenClawsBackupOfALaterConfigIsSetAside(t *testing.T) {
@@ -76,7 +77,7 @@ func TestOpenClawsBackupOfALaterConfigIsSetAside(t *testing.T) {
 	write(f.Config(), "{later: true}")
 	write(f.Config()+".bak", "also later")
 	f.restore(everything)
-	f.want("the backup's presence", present(f.Config()+".bak"), false)
+	f.want("the backup's presence", osutil.Present(f.Config()+".bak"), false)
 	f.undo()
 	f.want("the backup", read(f.Config()+".bak"), "also later")
 }
@@ -105,7 +106,7 @@ func TestAnUndoAcrossAMigrationSetsAsideTheDatabasesMadeSince(t *testing.T) {
 	store(f.State(agentDB), "INSERT INTO notes VALUES ('by the older version')")
 
 	undo := f.undo()
-	f.want("the later database's presence", present(f.State(agentDB)), false)
+	f.want("the later database's presence", osutil.Present(f.State(agentDB)), false)
 	f.want("what was set aside", f.notes(undo.Moves[len(undo.Moves)-1].Aside), "by the older version")
 	f.want("the earlier database", f.notes(untouched), "from before")
 	f.want("the one that the broken config hid", f.notes(hidden), "from before")

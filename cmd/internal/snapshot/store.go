@@ -107,16 +107,21 @@ func (s *Store) names(folder string) (names []string, err error) {
 	return names, err
 }
 
-// List returns the snapshots that can be read, newest first, and an error for each that cannot.
-func (s *Store) List() ([]Snapshot, error) {
-	ids, err := s.names("manifests")
-	var all []Snapshot
-	for _, id := range ids {
-		snap, loadErr := s.load(ID(id))
+// loadAll returns the records of a folder that can be read, and an error for each that cannot.
+func loadAll[T any](s *Store, folder string, load func(name string) (T, error)) (all []T, err error) {
+	names, err := s.names(folder)
+	for _, name := range names {
+		record, loadErr := load(name)
 		if err = errors.Join(err, loadErr); loadErr == nil {
-			all = append(all, snap)
+			all = append(all, record)
 		}
 	}
+	return all, err
+}
+
+// List returns the snapshots that can be read, newest first, and an error for each that cannot.
+func (s *Store) List() ([]Snapshot, error) {
+	all, err := loadAll(s, "manifests", func(id string) (Snapshot, error) { return s.load(ID(id)) })
 	slices.SortFunc(all, func(a, b Snapshot) int { return cmp.Or(b.Number-a.Number, b.Taken.Compare(a.Taken)) })
 	return all, err
 }

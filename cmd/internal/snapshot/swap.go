@@ -23,9 +23,9 @@ var (
 // isDone tells from the files alone whether a move was made, so that a killed swap can go on.
 func (m Move) isDone() bool {
 	if m.Staged == "" {
-		return present(m.Aside) || !present(m.Target)
+		return osutil.Present(m.Aside) || !osutil.Present(m.Target)
 	}
-	return !present(m.Staged)
+	return !osutil.Present(m.Staged)
 }
 
 // pending lists the moves that have yet to be made. They are made in order, so none
@@ -42,7 +42,7 @@ func (r *Restore) pending() []Move {
 
 // keptJournal reports that a journal was set aside, which may be all that was left of a database.
 func (m Move) keptJournal() bool {
-	return m.Kind == Database && slices.ContainsFunc(journals, func(journal string) bool { return present(m.Aside + journal) })
+	return m.Kind == Database && slices.ContainsFunc(journals, func(journal string) bool { return osutil.Present(m.Aside + journal) })
 }
 
 // do makes a move. It never deletes or overwrites what is at the target.
@@ -59,7 +59,7 @@ func (m Move) do(ctx context.Context) error {
 	}
 	// After a kill, something may have made the target anew. That is set aside too.
 	aside := m.Aside
-	for n := 2; present(aside); n++ {
+	for n := 2; osutil.Present(aside); n++ {
 		aside = fmt.Sprintf("%s.%d", m.Aside, n)
 	}
 	if err := m.rename(m.Target, aside); err != nil || m.Staged == "" {
@@ -74,7 +74,7 @@ func (m Move) do(ctx context.Context) error {
 // between would discard a journal whose database is gone. So the journals are copied first.
 // Side files that lie at from with no database go along too: none may meet another database.
 func (m Move) rename(from, to string) error {
-	isThere := present(from)
+	isThere := osutil.Present(from)
 	if m.Kind == Database && isThere {
 		for _, journal := range journals {
 			if err := copyJournal(from+journal, to+journal); err != nil {
@@ -88,7 +88,7 @@ func (m Move) rename(from, to string) error {
 		}
 	}
 	for _, side := range sideFiles {
-		if m.Kind != Database || !present(from+side) {
+		if m.Kind != Database || !osutil.Present(from+side) {
 			continue
 		}
 		if !slices.Contains(journals, side) {
@@ -104,7 +104,7 @@ func (m Move) rename(from, to string) error {
 
 // copyJournal makes to a durable copy of from, or removes it if there is no from.
 func copyJournal(from, to string) error {
-	if err := os.Remove(to); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := os.RemoveAll(to); err != nil {
 		return err
 	}
 	source, err := os.Open(from)

@@ -58,6 +58,7 @@ func (s *Store) Take(ctx context.Context, program openclaw.Program, byHand bool)
 	if err != nil {
 		return snap, errors.Join(err, s.removeUnusedTrees())
 	}
+	s.pruneHistory()
 	return snap, s.Prune(snap)
 }
 
@@ -166,7 +167,7 @@ func (t *taker) servedCopy(item Item, entries []tree.Entry) tree.ID {
 // addFiles stores those of paths that exist.
 func (t *taker) addFiles(ctx context.Context, kind Kind, paths ...string) error {
 	for _, path := range paths {
-		if item := newItem(kind, path); present(item.Real) {
+		if item := newItem(kind, path); osutil.Present(item.Real) {
 			if err := t.add(ctx, item, item.Real, tree.Whole); err != nil {
 				return err
 			}

@@ -26,7 +26,7 @@ func (s *Store) Latest() ([]Restore, error) {
 func (s *Store) PlanUndo(restores ...Restore) (*Restore, error) {
 	for _, r := range restores {
 		for _, m := range r.Moves {
-			if m.Kept && !present(m.Aside) {
+			if m.Kept && !osutil.Present(m.Aside) {
 				return nil, fmt.Errorf("restore %s cannot be undone: %s has been removed", r.ID, m.Aside)
 			}
 		}
@@ -89,10 +89,10 @@ func inverse(restores []Restore) *Restore {
 		undo.Undoes, undo.What = append(undo.Undoes, r.ID), append(undo.What, r.What...)
 		for _, m := range slices.Backward(r.Moves) {
 			back := Move{Kind: m.Kind, Database: m.Database, Target: m.Target, Whole: m.Whole}
-			if present(m.Aside) {
+			if osutil.Present(m.Aside) {
 				back.Staged = m.Aside
 			}
-			wasPlaced := m.Made || (m.Staged != "" && !present(m.Staged))
+			wasPlaced := m.Made || (m.Staged != "" && !osutil.Present(m.Staged))
 			if wasPlaced && len(r.Undoes) > 0 {
 				back.Aside = m.Staged // where the next undo will look for it
 			}

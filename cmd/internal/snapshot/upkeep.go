@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // A Delay says why no snapshot of the installation as it is now has been taken.
@@ -61,4 +62,4 @@ func (s *Store) Upkeep() (u Upkeep, record *home.Record, err error) {
 func (s *Store) UpkeepPath() string { return s.Path("upkeep.json") }
 
 // Exists reports whether a snapshot is stored. It is cheap.
-func (s *Store) Exists(id ID) bool { return id != "" && present(s.manifestPath(id)) }
+func (s *Store) Exists(id ID) bool { return id != "" && osutil.Present(s.manifestPath(id)) }

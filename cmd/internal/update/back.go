@@ -1,6 +1,7 @@
 package update
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -91,12 +92,9 @@ func (j *job) restore(ctx context.Context, choose func(*snapshot.Difference) []r
 // failed says what is where.
 func (j *job) failed(ctx context.Context, what string, err error) (result, error) {
 	j.Refresh(ctx)
-	installed, gateway := j.View.Program.Package().Version, "down"
+	installed, gateway := cmp.Or(j.View.Program.Package().Version, "No whole package"), "down"
 	if j.View.In.Gateway().Ready(ctx) == nil {
 		gateway = "up"
-	}
-	if installed == "" {
-		installed = "No whole package"
 	}
 	j.u.Reason = fmt.Sprintf("the update to %s failed, and %s: %s. %s is installed, the Gateway is %s, and snapshot %s holds %s",
 		j.u.To, what, j.View.In.Excerpt(err.Error(), maxReason), installed, gateway, j.u.Snapshot, j.u.From)

@@ -83,7 +83,8 @@ func (j *job) look(ctx context.Context) (result, error) {
 			return j.refused(ctx, err)
 		}
 		j.u.To, j.u.Then = bridge, j.u.To
-		if j.u.Reason = j.whyCurrent(); j.u.Reason != "" { // it was rolled back before
+		j.u.Reason = j.whyCurrent()
+		if j.u.Reason != "" { // it was rolled back before
 			j.u.Then = ""
 			return onNothingNew, nil
 		}
@@ -212,12 +213,9 @@ func (j *job) checkSchemas(ctx context.Context, target openclaw.Package) error {
 	if order, _ := openclaw.CompareVersions(target.Version, j.u.From); order >= 0 {
 		return nil
 	}
-	for _, db := range j.View.In.CoreDatabases() {
-		schema, err := db.Schema(ctx)
-		if reads, declared := target.OpenClaw.Schemas[db.Kind]; err != nil || !declared || schema > reads {
-			return refuse(cause.SchemaNewer, "nothing shows that %s can read %s; go back with: %s",
-				target.Version, db.Path, j.View.In.Command("restore", "ID", "--state"))
-		}
+	if db := snapshot.MayNotRead(ctx, j.View.In, target.OpenClaw.Schemas); db != "" {
+		return refuse(cause.SchemaNewer, "nothing shows that %s can read %s; go back with: %s",
+			target.Version, db, j.View.In.Command("restore", "ID", "--state"))
 	}
 	return nil
 }

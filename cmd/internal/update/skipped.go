@@ -31,7 +31,7 @@ func Skips(h *home.Home, in *openclaw.Installation, installed string) (skips []S
 	}
 	slices.Sort(versions)
 	for _, version := range slices.Compact(versions) {
-		if order, _ := openclaw.CompareVersions(version, installed); order > 0 {
+		if openclaw.IsBefore(installed, version) {
 			skips = append(skips, Skip{version, fmt.Sprintf(
 				"%s is skipped: it was rolled back%s. To try it again: %s",
 				version, whyRolledBack(h, in, version), in.Command("update", "--to", version))})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
@@ -43,12 +44,9 @@ func (j *job) runUpdater(ctx context.Context) error {
 		}
 	}
 	watching, stop := context.WithCancel(ctx)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		j.keepStateFresh(watching)
-	}()
-	defer func() { stop(); <-done }()
+	var copier sync.WaitGroup
+	copier.Go(func() { j.keepStateFresh(watching) })
+	defer func() { stop(); copier.Wait() }()
 	j.say("Running openclaw update. Its first minutes may print nothing...")
 	defer j.done(time.Now(), "Ran openclaw update")
 	return j.RunProgram(ctx, j.CLI, "openclaw update", j.CLI.Argv(args...))

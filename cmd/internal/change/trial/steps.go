@@ -51,13 +51,14 @@ func (c *copied) run(ctx context.Context, what string, o order) (result, error) 
 	return r, err
 }
 
-const doctorFails = "its Doctor fails"
-
 func (c *copied) migrate(ctx context.Context) error {
 	c.site.Say("Migrating a copy of the state...")
-	_, err := c.run(ctx, doctorFails, order{
+	_, err := c.run(ctx, "its Doctor fails", order{
 		Argv: c.cli().Argv("doctor", "--fix", "--non-interactive"), Env: openclaw.UpdateDoctorEnv,
 	})
+	if f, isFault := errors.AsType[*fault](err); isFault {
+		f.inDoctor = true
+	}
 	return err
 }
 

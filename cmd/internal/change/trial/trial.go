@@ -43,11 +43,14 @@ type Report struct {
 const maxFault = 1500
 
 // A fault is something that the release did wrong, as far as one run can tell.
-type fault struct{ text string }
+type fault struct {
+	text     string
+	inDoctor bool // it came from the run of Doctor itself
+}
 
 func (f *fault) Error() string { return f.text }
 
-func faultf(format string, args ...any) error { return &fault{fmt.Sprintf(format, args...)} }
+func faultf(format string, args ...any) error { return &fault{text: fmt.Sprintf(format, args...)} }
 
 // hostWords mark an error of the machine, or of the trial's own confinement.
 var hostWords = []string{
@@ -68,10 +71,10 @@ func Run(ctx context.Context, site *change.Site, target openclaw.Program, workin
 	in := site.CLI.In
 	report.Verdict, report.Fault, report.Idle = Unsure, in.Excerpt(err.Error(), maxFault), false
 	isNamed := func(word string) bool { return strings.Contains(err.Error(), word) }
-	if _, isFault := errors.AsType[*fault](err); isFault && !slices.ContainsFunc(hostWords, isNamed) && ctx.Err() == nil {
+	if f, isFault := errors.AsType[*fault](err); isFault && !slices.ContainsFunc(hostWords, isNamed) && ctx.Err() == nil {
 		// Only a copy on which the installed version works can convict another.
 		site.Say("Trying the installed version in the same way...")
-		if err = tryInstalled(ctx, site, plugins, strings.HasPrefix(err.Error(), doctorFails)); err == nil {
+		if err = tryInstalled(ctx, site, plugins, f.inDoctor); err == nil {
 			report.Verdict = Failed
 		} else {
 			report.Fault += "; and the installed version fails on such a copy too: " + in.Excerpt(err.Error(), maxFault/3)

@@ -46,10 +46,8 @@ func (i Installation) NewerHasServed(ctx context.Context, d *snapshot.Difference
 	if slices.ContainsFunc(upkeep.ServedBoots, func(id string) bool { return !state.DiedEarly(id) }) {
 		return true
 	}
-	order, ok := openclaw.CompareVersions(d.Installed, d.Snapshot.Version)
-	installed := d.InstalledAt
-	if !ok || order <= 0 || !installed.After(d.Snapshot.Taken) {
+	if !openclaw.IsBefore(d.Snapshot.Version, d.Installed) || !d.InstalledAt.After(d.Snapshot.Taken) {
 		return false
 	}
-	return state.LastServed().After(installed) || i.View.In.Gateway().HasServed(ctx, d.Installed)
+	return state.LastServed().After(d.InstalledAt) || i.View.In.Gateway().HasServed(ctx, d.Installed)
 }

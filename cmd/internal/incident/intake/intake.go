@@ -23,6 +23,9 @@ type Intake struct {
 	Quiet     bool // nobody reads Tell, so new incidents are marked untold
 }
 
+// Quietly is the intake of a command that is about something else. The next once or watch prints its diagnoses.
+func Quietly(h *home.Home) Intake { return Intake{Home: h, Tell: func(event.Item) {}, Quiet: true} }
+
 // A pass is one look at every source, made under the journal's lock.
 type pass struct {
 	Intake

@@ -33,11 +33,31 @@ type merger struct {
 	order  []incident.ID // oldest first
 }
 
+func (p *pass) newMerger() *merger {
+	slices.SortStableFunc(p.sightings, func(a, b sighting) int { return a.time.Compare(b.time) })
+	return &merger{pass: p, view: p.view(), groups: map[incident.ID][]sighting{}}
+}
+
+// group places the sightings, and finds the newest failure. That is none which is closed, or which is dated
+// ahead of a clock that was set back: it would supersede all that follows.
+func (m *merger) group() {
+	for _, s := range m.sightings {
+		m.place(s)
+	}
+	m.sightings = nil
+	if newest := m.journal.Newest; newest.Time.After(m.now) || !m.isOpen(newest.ID) {
+		m.journal.Newest = Newest{}
+	}
+	for _, id := range m.order {
+		m.raiseNewest(id)
+	}
+}
+
 func (p *pass) merge(ctx context.Context) error {
 	if len(p.sightings) == 0 {
 		return nil
 	}
-	m := merger{pass: p, view: p.view(), groups: map[incident.ID][]sighting{}}
+	m := p.newMerger()
 	m.prompt = incident.Prompt{In: p.in, Program: m.view.Program, NoRestart: p.NoRestart, Stopped: m.view.Gateway(ctx).Stopped}
 	var err error
 	if m.stored, err = p.store.IDs(); err != nil {
@@ -46,23 +66,11 @@ func (p *pass) merge(ctx context.Context) error {
 	if err := p.journal.loadPruned(); err != nil {
 		return err
 	}
-	slices.SortStableFunc(p.sightings, func(a, b sighting) int { return a.time.Compare(b.time) })
 	// A damaged claim store must not cost the diagnosis. The handoff reports it, and launches nothing.
 	m.claims, _ = p.Home.Claims.List(ctx, p.sightings[0].time.Add(-24*time.Hour))
-	for _, s := range p.sightings {
-		m.place(s)
-	}
-	p.sightings = nil
-
-	if p.journal.Newest.Time.After(p.now) {
-		p.journal.Newest = Newest{} // the clock was set back, and it would supersede all that follows
-	}
-	if !m.isOpen(p.journal.Newest.ID) {
-		p.journal.Newest = Newest{} // whatever its date, a failure seen from now on is news
-	}
+	m.group()
 	var fresh []incident.ID
 	for _, id := range m.order {
-		m.raiseNewest(id)
 		if !m.isStored(id) {
 			fresh = append(fresh, id)
 		} else if err := m.extend(id); err != nil {
@@ -202,7 +210,7 @@ func (m *merger) causedByAttempt(s sighting, host incident.ID) bool {
 
 // upgradedTo returns the version that a run ended on, if that is later than the one it began on.
 func upgradedTo(r openclaw.Result) string {
-	if order, ok := openclaw.CompareVersions(r.After.Version, r.Before.Version); ok && order > 0 {
+	if openclaw.IsBefore(r.Before.Version, r.After.Version) {
 		return r.After.Version
 	}
 	return ""

@@ -68,9 +68,6 @@ func (m *merger) forgetSurplus(ids []incident.ID) (rest []incident.ID, forgotten
 	if surplus <= 0 || m.Home.ConfigFault != nil {
 		return ids, 0, nil
 	}
-	if err := m.journal.loadPruned(); err != nil {
-		return nil, 0, err
-	}
 	for _, id := range ids {
 		inc := bare(id)
 		if forgotten == surplus || !m.journal.Newest.Supersedes(inc) {

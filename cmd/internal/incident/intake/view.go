@@ -53,22 +53,19 @@ func (n Newest) Supersedes(inc incident.Incident) bool {
 // Reason is why an incident was superseded.
 func (n Newest) Reason() string { return "replaced by the newer failure " + string(n.ID) }
 
-// Look returns the view as of the last intake. It writes nothing.
+// Look returns the view as of the last intake. Beside an error, that is a blank one. It writes nothing.
 func Look(h *home.Home, in *openclaw.Installation) (*View, error) {
 	_, m, err := readMemory(h.InstallationDir(in), nil)
 	if err != nil {
-		return nil, err
+		m = memory{Unreadable: true}
 	}
 	m.locate(in)
-	return newView(h, in, m), nil
+	return newView(h, in, m), err
 }
 
 // Now is Look with the state database read afresh, and does without a journal that cannot be read. It writes nothing.
 func Now(ctx context.Context, h *home.Home, in *openclaw.Installation) *View {
-	v, err := Look(h, in)
-	if err != nil {
-		v = Blank(h, in)
-	}
+	v, _ := Look(h, in)
 	state, err := in.ReadState(ctx)
 	if v.unreadable = err != nil && !errors.Is(err, fs.ErrNotExist); !v.unreadable {
 		v.Runs, v.LastBoot = redactedHistory(in, state)

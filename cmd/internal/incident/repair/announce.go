@@ -28,22 +28,22 @@ func (u *unannounced) hold(tell event.Tell) event.Tell {
 	}
 }
 
-// take removes and returns an incident, or with no id all of them.
-func (u *unannounced) take(id incident.ID) (taken []incident.Incident) {
+// take removes an incident, and reports whether it was there.
+func (u *unannounced) take(id incident.ID) bool {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	u.all = slices.DeleteFunc(u.all, func(inc incident.Incident) bool {
-		if id == "" || inc.ID == id {
-			taken = append(taken, inc)
-		}
-		return id == "" || inc.ID == id
-	})
-	return taken
+	before := len(u.all)
+	u.all = slices.DeleteFunc(u.all, func(inc incident.Incident) bool { return inc.ID == id })
+	return len(u.all) < before
 }
 
 // AnnounceRest tells of the incidents that no run came to.
 func (r *Runner) AnnounceRest() {
-	for _, inc := range r.unannounced.take("") {
+	r.unannounced.mu.Lock()
+	rest := r.unannounced.all
+	r.unannounced.all = nil
+	r.unannounced.mu.Unlock()
+	for _, inc := range rest {
 		if stored, err := r.store().Get(string(inc.ID)); err == nil {
 			inc = stored
 		}
@@ -54,7 +54,7 @@ func (r *Runner) AnnounceRest() {
 // announce tells the diagnosis, if that is new or has changed. repairing says that an attempt follows.
 func (h *repairRun) announce(repairing bool) (err error) {
 	kind := event.Diagnosed
-	switch isNew := len(h.runner.unannounced.take(h.inc.ID)) > 0; {
+	switch isNew := h.runner.unannounced.take(h.inc.ID); {
 	case h.inc.Untold:
 		err = h.change(func(inc *incident.Incident) error { inc.Untold = false; return nil })
 	case isNew:

@@ -18,7 +18,9 @@ func (r *Runner) Begin(ctx context.Context) (*Worker, error) {
 	if err := r.reclaim(ctx); err != nil {
 		return nil, err
 	}
-	view, err := r.lookQuietly(ctx)
+	quiet := intake.Quietly(r.Home)
+	quiet.NoRestart = r.Options.NoRestart
+	view, err := quiet.Run(ctx, r.In.Reload())
 	if view == nil {
 		return nil, err
 	}

@@ -46,10 +46,7 @@ type RestoreResult struct {
 
 // PreviewRestore says what Restore would do. It writes nothing.
 func (r *Runner) PreviewRestore(ctx context.Context, req RestoreRequest) (Preview, error) {
-	view, err := intake.Look(r.Home, r.In)
-	if err != nil {
-		view = intake.Blank(r.Home, r.In)
-	}
+	view, _ := intake.Look(r.Home, r.In) // a restore needs no journal
 	return NewWorker(r.Home, view, r.Tell).preview(ctx, req)
 }
 

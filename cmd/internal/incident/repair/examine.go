@@ -46,13 +46,14 @@ func Examine(
 		}
 		e.Report = e.Report.Merge(slow.Report)
 	}
+	site := w.Installation()
 	switch _, isBroken := view.DiagnoseReport(e.Report); {
 	case !isBroken:
 	case quickOnly:
-		e.Diagnosis = new(w.Installation().Diagnose(ctx, incident.Incident{}, e.Report, w.Installation().GlanceAtFiles(ctx)))
+		e.Diagnosis = new(site.Diagnose(ctx, incident.Incident{}, e.Report, site.GlanceAtFiles(ctx)))
 	default:
 		tell.Say(event.Progress, "Looking for the cause...")
-		e.Diagnosis = new(w.Installation().Diagnose(ctx, incident.Incident{}, e.Report, w.Installation().ReadFiles(ctx, nil, true)))
+		e.Diagnosis = new(site.Diagnose(ctx, incident.Incident{}, e.Report, site.ReadFiles(ctx, nil, true)))
 	}
 	return e, context.Cause(ctx)
 }

@@ -113,14 +113,12 @@ func (h *repairRun) explain(why reason) string {
 		return fmt.Sprintf("%s; %s. %s", h.found.Config.Fault, why, h.nextStep(why))
 	case turnsFail:
 		return fmt.Sprintf("%s; %s", h.inc.Report.Of(check.Turns).Detail, why)
-	case databaseNotKept:
+	case databaseNotKept, codeNotKept:
 		return fmt.Sprintf("%s. %s", why, h.nextStep(why))
 	case machineAtFault:
 		return fmt.Sprintf("the machine shows %s, %s", h.situation().HostFault(), why)
 	case packageShared:
 		return fmt.Sprintf("%s: %s", why, h.found.Diff.Shared)
-	case codeNotKept:
-		return fmt.Sprintf("%s. %s", why, h.nextStep(why))
 	case copiesUnreadable:
 		return string(why) + prefixed(": ", h.copyError)
 	case stateStays:

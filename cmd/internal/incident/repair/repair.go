@@ -87,13 +87,6 @@ func (r *Runner) look(ctx context.Context) (*intake.View, error) {
 	return r.intake().Run(ctx, r.In.Reload())
 }
 
-// lookQuietly is look for a command that is about something else. The next once or watch prints the diagnoses.
-func (r *Runner) lookQuietly(ctx context.Context) (*intake.View, error) {
-	quiet := r.intake()
-	quiet.Tell, quiet.Quiet = func(event.Item) {}, true
-	return quiet.Run(ctx, r.In.Reload())
-}
-
 func (r *Runner) reclaim(ctx context.Context) error {
 	changed, err := r.Home.Claims.Reclaim(ctx)
 	for _, c := range changed {

@@ -100,10 +100,8 @@ func (r *Runner) awaitSettled(ctx context.Context, view *intake.View, u *snapsho
 		return snapshot.NotReady, "the Gateway is not ready" + prefixed(": ", expected.Why)
 	}
 	boot := cmp.Or(view.LastBoot, &statedb.Boot{})
-	if order, ok := openclaw.CompareVersions(gateway.Version(ctx), u.Version); ok && order > 0 {
-		if !slices.Contains(u.ServedBoots, boot.ID) {
-			u.ServedBoots = append(u.ServedBoots[max(0, len(u.ServedBoots)-maxServedBoots):], boot.ID)
-		}
+	if openclaw.IsBefore(u.Version, gateway.Version(ctx)) && !slices.Contains(u.ServedBoots, boot.ID) {
+		u.ServedBoots = append(u.ServedBoots[max(0, len(u.ServedBoots)-maxServedBoots):], boot.ID)
 	}
 	if u.ReadySince.IsZero() || u.ReadySince.After(now) || boot.Started.After(u.ReadySince) {
 		u.ReadySince = now

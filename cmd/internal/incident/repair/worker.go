@@ -42,8 +42,7 @@ func (w *Worker) See(view *intake.View) {
 
 // Refresh takes in what has happened since the view was taken. The next once or watch prints any diagnosis.
 func (w *Worker) Refresh(ctx context.Context) {
-	quiet := intake.Intake{Home: w.Home, Tell: func(event.Item) {}, Quiet: true}
-	view, _ := quiet.Run(ctx, w.View.In.Reload()) // a fault of one source is for once and watch to report
+	view, _ := intake.Quietly(w.Home).Run(ctx, w.View.In.Reload()) // a fault of one source is for once and watch to report
 	if view == nil {
 		view = new(*w.View)
 		view.In = w.View.In.Reload()
@@ -124,7 +123,7 @@ func (w *Worker) RecheckRequest(ctx context.Context, inc incident.Incident, bega
 	req := w.CheckRequest(ctx, inc)
 	// Going back to the version before the update is fair. Going further is not.
 	req.Floor = cmp.Or(inc.Baseline, began)
-	if order, ok := openclaw.CompareVersions(began, req.Floor); ok && order < 0 {
+	if openclaw.IsBefore(began, req.Floor) {
 		req.Floor = began
 	}
 	if back := inc.WentBack(); back != nil {

@@ -30,10 +30,9 @@ type bundleRequest struct {
 
 // A collection is what was collected.
 type collection struct {
-	Report check.Report
-	CLI    openclaw.CLI
-	Zip    []byte
-	Err    error // why there is no zip, though one was asked for
+	check.Survey
+	Zip []byte
+	Err error // why there is no zip, though one was asked for
 }
 
 // A part is one file of the zip, or why it is missing.
@@ -48,8 +47,7 @@ type part struct {
 func collectBundle(ctx context.Context, req bundleRequest) collection {
 	if !req.Export {
 		req.Progress("Running Doctor and the checks")
-		survey := check.Run(ctx, req.Check)
-		return collection{Report: survey.Report, CLI: survey.CLI}
+		return collection{Survey: check.Run(ctx, req.Check)}
 	}
 
 	req.Progress("Running Doctor and the checks, and reading the config and logs")
@@ -64,7 +62,7 @@ func collectBundle(ctx context.Context, req bundleRequest) collection {
 	survey := check.Run(ctx, req.Check)
 	wg.Wait()
 
-	c := collection{Report: survey.Report, CLI: survey.CLI}
+	c := collection{Survey: survey}
 	if ctx.Err() != nil {
 		c.Err = fmt.Errorf("collection was interrupted: %w", context.Cause(ctx))
 		return c

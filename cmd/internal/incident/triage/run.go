@@ -63,7 +63,7 @@ func (c *Case) run(ctx context.Context) error {
 		return err
 	}
 	w := c.worker
-	if view, _ := intake.Look(w.Home, w.View.In.Reload()); view != nil {
+	if view, err := intake.Look(w.Home, w.View.In.Reload()); err == nil {
 		w.See(view)
 	}
 	after, err := w.Prove(ctx, c.pending(w.RecheckRequest(ctx, c.inc, before.Version)), w.WorkedBefore())

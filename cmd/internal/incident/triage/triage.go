@@ -51,7 +51,7 @@ func Open(ctx context.Context, h *home.Home, in *openclaw.Installation, options 
 	stamp := fmt.Sprintf("%s-%d", time.Now().UTC().Format("2006-01-02T15-04-05Z"), os.Getpid())
 	c := &Case{options: options, stamp: stamp, inc: incident.Incident{Time: time.Now()}}
 	// Triage is for when things are broken, so a fault of our own home stops nothing.
-	view, err := intake.Intake{Home: h, Quiet: true, Tell: func(event.Item) {}}.Run(ctx, in)
+	view, err := intake.Quietly(h).Run(ctx, in)
 	if err != nil {
 		tell.Say(event.Warning, in.Excerpt(err.Error(), 600))
 	}
