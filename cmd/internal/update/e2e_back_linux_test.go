@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -82,6 +83,28 @@ func TestGoingBackAcrossAMigrationBringsBackEverything(t *testing.T) {
 	}
 }
 
+func TestALoginAddedSinceComesAlongToAStateThatSharesNone(t *testing.T) {
+	w := newWorld(t, fake.Release{Version: next, Migrates: true})
+	e2etest.Write(w.State(loginFile), loginStore("first"))
+	before := w.update(update.Updated).Snapshot
+	e2etest.Must(0, os.Remove(w.State(loginFile)))
+	added := strings.Replace(loginStore("second"), "acme:default", "other:default", 1)
+	openclawtest.WriteState(t, w.State(), machineState, "INSERT INTO config_machine_state VALUES ('authProfiles.store', '"+added+"')")
+	w.Run("restore", string(before), "--state", "--yes")
+	e2etest.WantText(t, e2etest.Read(w.State(loginFile)), "acme:default", "other:default", "second")
+}
+
+func TestOnlyTheLatestReplacedPackagesStay(t *testing.T) {
+	w := newWorld(t)
+	for _, version := range []string{next, later, "2026.9.9"} {
+		w.Publish(fake.Release{Version: version})
+		w.update(update.Updated)
+	}
+	if kept := e2etest.Must(filepath.Glob(w.Own("set-aside/*/*/code/*"))); len(kept) != 2 {
+		t.Errorf("it keeps %q", kept)
+	}
+}
+
 func TestAFileThatDoctorRenamedComesBack(t *testing.T) {
 	w := newWorld(t, good)
 	jobs := w.State("cron/jobs.json")
@@ -124,6 +147,12 @@ func TestAnUpdateIsWatchedForADay(t *testing.T) {
 			}
 		}
 	}
+	onlyOldAnswered := func(w world) {
+		answered := time.Now()
+		openclawtest.WriteChat(w.t, w.State(), openclawtest.Chat{Key: "agent:main:a", SessionID: "a", Peer: "1", Status: "done", Ended: answered})
+		openclawtest.WriteBoot(w.t, w.State(), openclawtest.Boot{Time: answered.Add(time.Millisecond)})
+		failTurns("the lane is wedged", false)(w)
+	}
 	failChannel := func(fault string) func(world) {
 		return func(w world) {
 			e2etest.Write(w.Fake("failing"), "telegram")
@@ -136,14 +165,15 @@ func TestAnUpdateIsWatchedForADay(t *testing.T) {
 		goesBack bool
 		says     string
 	}{
-		"its own code":        {failTurns(fake.MuteError, true), false, true, "went back from " + next},
-		"never answered":      {failTurns("the lane is wedged", false), false, true, "went back from " + next},
-		"has answered":        {failTurns("the lane is wedged", true), false, false, "turns-failing"},
-		"a provider":          {failTurns("429 rate limit reached", false), false, false, "provider"},
-		"a login":             {failTurns("401 authentication_error: invalid x-api-key", false), false, false, "model-auth"},
-		"stored data must":    {failTurns(fake.MuteError, false), true, false, "--state"},
-		"a channel":           {failChannel("unknown transport"), false, true, ""},
-		"a channel's network": {failChannel("fetch failed"), false, false, "telegram"},
+		"its own code":         {failTurns(fake.MuteError, true), false, true, "went back from " + next},
+		"never answered":       {failTurns("the lane is wedged", false), false, true, "went back from " + next},
+		"only the old one did": {onlyOldAnswered, false, true, "went back from " + next},
+		"has answered":         {failTurns("the lane is wedged", true), false, false, "turns-failing"},
+		"a provider":           {failTurns("429 rate limit reached", false), false, false, "provider"},
+		"a login":              {failTurns("401 authentication_error: invalid x-api-key", false), false, false, "model-auth"},
+		"stored data must":     {failTurns(fake.MuteError, false), true, false, "--state"},
+		"a channel":            {failChannel("unknown transport"), false, true, ""},
+		"a channel's network":  {failChannel("fetch failed"), false, false, "telegram"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, fake.Release{Version: next, Migrates: tc.migrates})

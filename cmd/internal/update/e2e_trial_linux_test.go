@@ -129,6 +129,10 @@ func TestATrialHasNoSecretAndNoWayBack(t *testing.T) {
 			t.Errorf("the copy has %d, %s", i, private)
 		}
 	}
+	token, arguments := e2etest.Read(w.Fake("npm-token")), e2etest.Read(w.Fake("trial-arguments"))
+	if token != secrets[12] || arguments == "" || strings.Contains(arguments, token) {
+		t.Errorf("npm must get its token, %q, but not on a command line: %q", token, arguments)
+	}
 	canConfine := exec.CommandContext(t.Context(), "unshare", "--user", "--map-root-user", "--net", "true").Run() == nil
 	if canConfine && strings.Contains(saw, "the network is open") {
 		t.Error("the network is open")

@@ -42,6 +42,8 @@ func (s Stage) playInTrial(script string, args []string) {
 			must(0, os.Remove(filepath.Join(root, "agents/main/agent/auth-profiles.json")))
 		}
 	case command == "plugins update --all":
+		write(s.Fake("npm-token"), os.Getenv("NODE_AUTH_TOKEN"))
+		write(s.Fake("trial-arguments"), read(fmt.Sprintf("/proc/%d/cmdline", os.Getppid())))
 	case strings.HasPrefix(command, "health --json"):
 		if r.Late {
 			r.Breaks = ""
