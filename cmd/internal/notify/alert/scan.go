@@ -22,6 +22,8 @@ import (
 const (
 	// firstChecks is how long a diagnosis waits to share a message with the checks' verdict.
 	firstChecks = 30 * time.Second
+	// restartWait takes its place for an outage like one that a restart has ended.
+	restartWait = 3 * time.Minute
 	longWait    = 30 * time.Minute
 	// history is how long before notifications were turned on something may have happened and still be told.
 	history = 24 * time.Hour
@@ -172,13 +174,8 @@ func (s *scan) changes(inc incident.Incident) {
 		return
 	}
 	fresh := !known && !inc.History[0].Time.Before(cursor)
-	// A queued incident has a reason once it has to wait.
-	checking := len(inc.Attempts) == 0 && (inc.State == incident.Working || (inc.State == incident.Queued && inc.Reason == ""))
-	patience, obstacle := firstChecks, s.obstacle(inc)
-	if fresh && checking && s.inSeries(inc) {
-		patience = longWait // only the verdict can be news
-	}
-	if fresh && checking && obstacle == "" && s.now.Sub(inc.History[0].Time).Abs() < patience {
+	obstacle := s.obstacle(inc)
+	if fresh && obstacle == "" && s.now.Sub(inc.History[0].Time).Abs() < s.patience(inc) {
 		s.mayFallDue = true
 		return
 	}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/change/remedy"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
@@ -15,6 +16,9 @@ import (
 
 // countEvery is the longest that a like failure goes untold. A series that has been quiet for as long is over.
 const countEvery = 24 * time.Hour
+
+// singleOutages is how many outages of a series are told one by one.
+const singleOutages = 3
 
 // A series is a run of like failures, which share their alerts for as long as they stand alike.
 type series struct {
@@ -40,7 +44,7 @@ type notice struct {
 	detail    string // what it tells, besides where the incident stands
 }
 
-// likeness is the same for failed updates that differ only in when they ran.
+// likeness is the same for failures that differ only in when they ran.
 func likeness(inc incident.Incident) string {
 	what := []string{string(inc.Diagnosis.Cause), inc.Target, inc.Failure.Result.Reason}
 	if inc.Diagnosis.Cause == cause.Unknown {
@@ -49,9 +53,19 @@ func likeness(inc incident.Incident) string {
 	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q %q", inc.Failure.Kind, what)))
 }
 
-// shareable leaves out an incident that was attempted or that the user took up: all about it is told.
+// shareable reports a failed update that had no attempt, or an outage that a restart alone has ended.
+// Of any other incident, and of one that the user took up, all is told.
 func shareable(inc incident.Incident) bool {
-	return inc.Failure.Kind == openclaw.UpdateFailure && len(inc.Attempts) == 0 && inc.Reopened.IsZero()
+	switch last := inc.LastAttempt(); {
+	case !inc.Reopened.IsZero():
+		return false
+	case last == nil:
+		return inc.Failure.Kind == openclaw.UpdateFailure
+	default:
+		onlyRestarted := slices.Equal(last.Remedies, []incident.Remedy{{Command: remedy.Restart.What}}) &&
+			len(last.Restores) == 0 && last.Agent == ""
+		return inc.Failure.Kind == openclaw.Outage && inc.State == incident.Repaired && onlyRestarted
+	}
 }
 
 func (s *scan) standing(inc incident.Incident) string {
@@ -66,12 +80,21 @@ func (s *scan) standing(inc incident.Incident) string {
 	return fmt.Sprint(inc.State, " ", inc.Report.Status())
 }
 
-// inSeries reports whether a like failure has been told of.
-func (s *scan) inSeries(inc incident.Incident) bool {
-	_, found := s.before.Series[likeness(inc)]
-	return shareable(inc) && (found || slices.ContainsFunc(s.notices, func(n notice) bool {
-		return likeness(n.inc) == likeness(inc)
-	}))
+// patience is how long a new incident may wait to be told together with its verdict.
+func (s *scan) patience(inc incident.Incident) time.Duration {
+	// A queued incident has a reason once it has to wait.
+	inWork := inc.State == incident.Working || (inc.State == incident.Queued && inc.Reason == "")
+	_, inSeries := s.before.Series[likeness(inc)]
+	isLike := func(n notice) bool { return likeness(n.inc) == likeness(inc) }
+	switch {
+	case inWork && inSeries && inc.Failure.Kind == openclaw.Outage:
+		return restartWait
+	case !inWork || len(inc.Attempts) > 0:
+		return 0
+	case shareable(inc) && (inSeries || slices.ContainsFunc(s.notices, isLike)):
+		return longWait // only the verdict can be news
+	}
+	return firstChecks
 }
 
 // countDue reports whether the untold failures are worth an alert: at the tenth, the hundredth, and daily.
@@ -100,7 +123,9 @@ func (r *series) admit(n notice, standing string) (isNews bool) {
 	}
 	if standing != r.Standing {
 		r.Standing, r.Details = standing, nil
-	} else if n.isFirst || slices.Contains(r.Details, n.detail) {
+	} else if n.isFirst {
+		return n.inc.Failure.Kind == openclaw.Outage && r.Count <= singleOutages
+	} else if slices.Contains(r.Details, n.detail) {
 		return false
 	}
 	r.Details = append(slices.Clip(r.Details), n.detail)
@@ -159,7 +184,8 @@ func (s *scan) share(incidents []incident.Incident) {
 func (s *scan) newSeries(key string, incidents []incident.Incident) (r series) {
 	for _, inc := range incidents {
 		told, known := s.before.Cursors[inc.ID]
-		current := inc.State.Open() || (inc.State == incident.Resolved && !told.Equal(inc.Changed()))
+		endedWell := inc.State == incident.Resolved || inc.State == incident.Repaired
+		current := inc.State.Open() || (endedWell && !told.Equal(inc.Changed()))
 		if known && current && shareable(inc) && likeness(inc) == key {
 			r.count(inc)
 		}
@@ -173,13 +199,16 @@ func (s *scan) countNotice(key string, r series, incidents []incident.Incident) 
 	if i < 0 || incidents[i].State == incident.Dismissed {
 		return nil
 	}
-	inc := incidents[i]
+	inc, kind := incidents[i], diagnosed
+	if inc.State == incident.Repaired {
+		kind = string(inc.State)
+	}
 	var latest []incident.Entry
 	if !busy(inc.State) {
 		latest = []incident.Entry{{State: inc.State, Text: inc.Reason}}
 	}
 	return []notice{{
-		inc: inc, key: fmt.Sprint("count ", key, " ", inc.ID), kind: diagnosed, when: s.now,
+		inc: inc, key: fmt.Sprint("count ", key, " ", inc.ID), kind: kind, when: s.now,
 		text: incidentText(inc, latest, s.obstacle(inc)),
 	}}
 }
