@@ -13,7 +13,7 @@ import (
 // Script says what the agents' runs do, from the first. A run with no script only replies.
 func (w *World) Script(turns ...fake.Turn) {
 	for i, script := range turns {
-		Write(w.TurnFile(i+1, "script"), string(Must(json.Marshal(script))))
+		fake.WriteJSON(w.TurnFile(i+1, "script"), script)
 	}
 }
 
@@ -31,19 +31,13 @@ func (w *World) Release(n int) { Write(w.TurnFile(n, "release"), "") }
 // WantLaunches requires the number of agent runs so far.
 func (w *World) WantLaunches(want int) {
 	w.T.Helper()
-	got := 0
-	for Exists(w.TurnFile(got+1, "taken")) {
-		got++
-	}
-	if got != want {
+	if got := w.Launches(); got != want {
 		w.T.Fatalf("agents were launched %d times, want %d\n%s", got, want, w.Run("status"))
 	}
 }
 
 // ScriptOthers says what an agent's run does if it has no script of its own.
-func (w *World) ScriptOthers(script fake.Turn) {
-	Write(w.Fake("other-turns"), string(Must(json.Marshal(script))))
-}
+func (w *World) ScriptOthers(script fake.Turn) { fake.WriteJSON(w.Fake("other-turns"), script) }
 
 // Launches counts the agent runs so far.
 func (w *World) Launches() int { return len(Must(filepath.Glob(w.Fake("turn-*.taken")))) }

@@ -3,8 +3,8 @@
 package e2etest
 
 import (
-	"os"
-	"path/filepath"
+	"github.com/clawtriage/clawtriage/cmd/internal/e2etest/fake"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // Must returns v, or panics. Must(0, err) checks a lone error.
@@ -15,20 +15,9 @@ func Must[T any](v T, err error) T {
 	return v
 }
 
-// Read returns a file's text, or "" if it is missing.
-func Read(path string) string {
-	data, _ := os.ReadFile(path)
-	return string(data)
-}
-
-// Write replaces a file at once, since other processes are watching.
-func Write(path, text string) {
-	Must(0, os.MkdirAll(filepath.Dir(path), 0o700))
-	Must(0, os.WriteFile(path+".tmp", []byte(text), 0o700))
-	Must(0, os.Rename(path+".tmp", path))
-}
-
-func Exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
+// Tests handle files as the fakes do.
+var (
+	Read   = fake.Read
+	Write  = fake.Write
+	Exists = osutil.Exists
+)

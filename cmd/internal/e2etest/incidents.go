@@ -30,7 +30,7 @@ func (w *World) Fail(f openclaw.Failure) { w.FailAt(f, time.Now()) }
 
 func (w *World) FailAt(f openclaw.Failure, when time.Time) {
 	draft := w.Fake("artifact")
-	Write(draft, string(Must(json.Marshal(f))))
+	fake.WriteJSON(draft, f)
 	Must(0, os.Chtimes(draft, when, when))
 	Must(0, os.MkdirAll(w.State("logs/support"), 0o700))
 	Must(0, os.Rename(draft, w.State("logs/support", "openclaw-update-failure-"+rand.Text()+".json")))

@@ -4,7 +4,6 @@ package e2etest
 
 import (
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
@@ -117,7 +116,7 @@ func (w *World) Configure(settings map[string]any) {
 		}
 		sections[section].(map[string]any)[name] = value
 	}
-	Write(w.Home(".clawtriage/config.json5"), string(Must(json.Marshal(sections))))
+	fake.WriteJSON(w.Home(".clawtriage/config.json5"), sections)
 }
 
 // AddToConfig adds a line to OpenClaw's config.

@@ -174,3 +174,11 @@ func (o Output) Version() string { return string(versionPattern.Find(o.Stdout)) 
 
 // LookPath finds a program on the PATH of Env, or returns "".
 func (c CLI) LookPath(name string) string { return lookPath(name, c.Env().PathDirs()) }
+
+// find is LookPath for a name that may be an absolute path already.
+func (c CLI) find(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return c.LookPath(name)
+}

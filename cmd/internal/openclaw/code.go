@@ -1,7 +1,6 @@
 package openclaw
 
 import (
-	"encoding/json"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -19,9 +18,8 @@ type BuildInfo struct {
 
 // BuildInfo reads the package's record of its build.
 func (p Program) BuildInfo() (info BuildInfo) {
-	if text, err := osutil.ReadText(filepath.Join(p.Root, "dist", "build-info.json"), maxConfigFile); err == nil {
-		_ = json.Unmarshal(text, &info) // a damaged file names no build
-	}
+	// A damaged file names no build.
+	_ = osutil.ReadJSON(filepath.Join(p.Root, "dist", "build-info.json"), maxConfigFile, &info)
 	return info
 }
 

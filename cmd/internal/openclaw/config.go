@@ -30,6 +30,7 @@ type Config struct {
 	// Err is why the file or one of its includes could not be read.
 	Err error
 
+	known    knownSettings
 	includes []ConfigFile
 	drafts   map[string][]byte // stand in for files
 	tree     any               // includes merged, variables expanded
@@ -104,6 +105,7 @@ func (in *Installation) readConfig() *Config {
 	}
 
 	c.tree = c.expand(c.tree)
+	c.Decode(&c.known)
 	return c
 }
 

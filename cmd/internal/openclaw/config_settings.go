@@ -1,6 +1,7 @@
 package openclaw
 
 import (
+	"encoding/json"
 	"slices"
 	"time"
 
@@ -11,6 +12,43 @@ import (
 )
 
 const maxDiff = 8 << 10
+
+// knownSettings are the parts of the config that this package reads.
+type knownSettings struct {
+	Agents struct {
+		Defaults agentEntry
+		Entries  map[string]agentEntry
+		List     []agentEntry
+	}
+	Channels map[string]*struct{ Enabled *bool }
+	Commands struct{ OwnerAllowFrom []json.RawMessage }
+	Gateway  struct {
+		Mode, Bind, CustomBindHost string
+		Port                       int
+		TLS                        struct{ Enabled bool }
+	}
+	Logging struct{ File string }
+	Meta    struct{ LastTouchedVersion string }
+	Models  struct {
+		Providers map[string]struct{ APIKey any }
+	}
+	Plugins struct {
+		Enabled     *bool
+		Allow, Deny []string
+		Entries     map[string]struct{ Enabled *bool }
+		Load        struct{ Paths []string }
+	}
+	Secrets struct {
+		Providers map[string]struct{ Path string }
+	}
+	Session struct{ Store string }
+	Update  UpdateSettings
+}
+
+type agentEntry struct {
+	Workspace, AgentDir string
+	Model               any // a name, or an object with a primary one
+}
 
 // ConfigDiff is what changed in the config since a copy was made, redacted. It is "" if the copy cannot be read.
 func (in *Installation) ConfigDiff(copyPath string) string {
@@ -26,13 +64,7 @@ func (in *Installation) ConfigDiff(copyPath string) string {
 }
 
 // WrittenBy is the version that last wrote the config, or "". An older one refuses to run as a service on it.
-func (c *Config) WrittenBy() string {
-	var config struct {
-		Meta struct{ LastTouchedVersion string }
-	}
-	c.Decode(&config)
-	return config.Meta.LastTouchedVersion
-}
+func (c *Config) WrittenBy() string { return c.known.Meta.LastTouchedVersion }
 
 // Settings lists the keys that have a value, such as gateway.auth.token, without OpenClaw's own bookkeeping.
 func (c *Config) Settings() []string {

@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -22,7 +21,10 @@ import (
 // exitLimit is how long a Gateway may go on answering once its manager says that it has stopped.
 const exitLimit = 30 * time.Second
 
-var errUnmanaged = errors.New("it has no service manager; stop and start it yourself, or set gateway.stop and gateway.start")
+var (
+	errUnmanaged = errors.New("it has no service manager; stop and start it yourself, or set gateway.stop and gateway.start")
+	errNotOnPath = errors.New("it was not found on PATH")
+)
 
 // A CommandError means that the service manager, or the user's command, did not do as it was told.
 type CommandError struct {
@@ -51,18 +53,12 @@ type Control struct {
 	Patience time.Duration
 }
 
-// fresh reads the config and the service anew, as a restore replaces them.
-func (c Control) fresh() Control {
-	c.CLI.In = c.CLI.In.Reload()
-	return c
-}
-
 // Ready returns nil if the Gateway is ready now.
 func (c Control) Ready(ctx context.Context) error { return c.CLI.In.Reload().Gateway().Ready(ctx) }
 
 // Stop returns once the Gateway no longer answers. One that is not running needs no manager.
 func (c Control) Stop(ctx context.Context) error {
-	c = c.fresh()
+	c.CLI.In = c.CLI.In.Reload() // a restore replaces the config and the service
 	gateway := c.CLI.In.Gateway()
 	if gateway.Remote {
 		return nil
@@ -115,7 +111,7 @@ func (c Control) stopByCLI(ctx context.Context) error {
 
 // Start starts the Gateway, and returns an error unless it becomes ready.
 func (c Control) Start(ctx context.Context) error {
-	c = c.fresh()
+	c.CLI.In = c.CLI.In.Reload() // a restore replaces the config and the service
 	if c.CLI.In.Commands().IsSet() {
 		return c.startByCommand(ctx, "gateway.start", c.CLI.In.Commands().Start)
 	}
@@ -146,20 +142,10 @@ func (c Control) Overhear(ctx context.Context) string {
 	return Output{Stderr: []byte(in.Redact(said))}.Complaint()
 }
 
-func (c Control) find(name string) (string, error) {
-	if filepath.IsAbs(name) {
-		return name, nil
-	}
-	if path := c.CLI.LookPath(name); path != "" {
-		return path, nil
-	}
-	return "", &CommandError{name, errors.New("it was not found on PATH")}
-}
-
 func (c Control) run(ctx context.Context, argv ...string) error {
-	path, err := c.find(argv[0])
-	if err != nil {
-		return err
+	path := c.CLI.find(argv[0])
+	if path == "" {
+		return &CommandError{argv[0], errNotOnPath}
 	}
 	out, err := c.CLI.Exec(ctx, c.Lease, service.StopLimit, time.Second, append([]string{path}, argv[1:]...))
 	if err == nil && (out.ExitCode != 0 || out.Signal != "") {
@@ -173,9 +159,9 @@ func (c Control) run(ctx context.Context, argv ...string) error {
 
 // startByCommand runs a command outside the keeper, which would end what it leaves running.
 func (c Control) startByCommand(ctx context.Context, name string, argv []string) error {
-	path, err := c.find(argv[0])
-	if err != nil {
-		return err
+	path := c.CLI.find(argv[0])
+	if path == "" {
+		return &CommandError{argv[0], errNotOnPath}
 	}
 	// A pipe would break when we exit.
 	output, err := os.CreateTemp("", "clawtriage-start-")

@@ -2,7 +2,6 @@ package openclaw
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -26,8 +25,7 @@ func (in *Installation) LastCrash(since time.Time) string {
 		var record struct {
 			Error struct{ Message, Stack string }
 		}
-		text, err := osutil.ReadText(path, maxStabilityFile)
-		if err == nil && json.Unmarshal(text, &record) == nil && record.Error.Message+record.Error.Stack != "" {
+		if osutil.ReadJSON(path, maxStabilityFile, &record) == nil && record.Error.Message+record.Error.Stack != "" {
 			if strings.Contains(record.Error.Stack, record.Error.Message) {
 				return record.Error.Stack
 			}
@@ -59,20 +57,21 @@ func (f Failure) Blames(plugin string) bool {
 
 // HasServed reports that the Gateway is ready on a version, and has been for minutes.
 func (g Gateway) HasServed(ctx context.Context, version string) bool {
-	uptime, err := g.uptime(ctx)
-	return err == nil && uptime >= statedb.StableAfter && g.Version(ctx) == version
+	s := g.Readiness(ctx)
+	return s.Down == nil && s.Uptime >= statedb.StableAfter && g.Version(ctx) == version
 }
 
 // StaysReady watches a ready Gateway until it has been up for life, and fails if it goes down or starts anew.
 func (g Gateway) StaysReady(ctx context.Context, life time.Duration) (err error) {
 	var last time.Duration
 	osutil.Poll(ctx, life, func() bool {
-		var uptime time.Duration
-		if uptime, err = g.uptime(ctx); err == nil && uptime < last {
+		s := g.Readiness(ctx)
+		err = s.Down
+		if err == nil && s.Uptime < last {
 			err = errors.New("it has started anew")
 		}
-		last = uptime
-		return err != nil || uptime >= life
+		last = s.Uptime
+		return err != nil || s.Uptime >= life
 	})
 	if err != nil {
 		return fmt.Errorf("the Gateway did not stay up: %w", err)

@@ -16,9 +16,8 @@ func (in *Installation) CoreDatabases() (all []statedb.Database) {
 	if osutil.Exists(in.StatePath()) {
 		all = append(all, in.StateDatabase())
 	}
-	dirs, _ := filepath.Glob(filepath.Join(osutil.EscapeGlob(in.StateDir), "agents", "*", "agent"))
 	var paths []string
-	for _, dir := range append(dirs, in.AgentDirs()...) {
+	for _, dir := range append(osutil.Glob(in.StateDir, "agents/*/agent"), in.AgentDirs()...) {
 		paths = append(paths, filepath.Join(dir, "openclaw-agent.sqlite"))
 	}
 	// Agents that share a custom store each get a database, with their id in its name.
@@ -28,8 +27,7 @@ func (in *Installation) CoreDatabases() (all []statedb.Database) {
 			stem = "openclaw-agent"
 		}
 		name := strings.ReplaceAll(osutil.EscapeGlob(stem), "{agentId}", "*") + "*.sqlite"
-		found, _ := filepath.Glob(filepath.Join(osutil.EscapeGlob(filepath.Dir(store)), name))
-		paths = append(paths, slices.DeleteFunc(found, isTransient)...)
+		paths = append(paths, slices.DeleteFunc(osutil.Glob(filepath.Dir(store), name), isTransient)...)
 	}
 	for _, path := range paths {
 		if db := (statedb.Database{Path: path, Kind: statedb.AgentDatabase}); osutil.Exists(path) && !slices.Contains(all, db) {

@@ -33,16 +33,7 @@ type Gateway struct {
 
 // Gateway works out the Gateway's address.
 func (in *Installation) Gateway() Gateway {
-	var config struct {
-		Gateway struct {
-			Mode, Bind, CustomBindHost string
-			Port                       int
-			TLS                        struct{ Enabled bool }
-		}
-		Channels map[string]json.RawMessage
-		Plugins  struct{ Entries map[string]json.RawMessage }
-	}
-	in.Config().Decode(&config)
+	config := in.Config().known
 	c := config.Gateway
 	g := Gateway{Host: "127.0.0.1", Remote: c.Mode == "remote", tls: c.TLS.Enabled, seen: in.seen}
 	g.channels = slices.AppendSeq(slices.Collect(maps.Keys(config.Channels)), maps.Keys(config.Plugins.Entries))
@@ -94,21 +85,12 @@ var ErrNotReady = errors.New("not ready")
 var ErrForeign = errors.New("not a Gateway")
 
 // Ready returns nil if the Gateway serves. One of which only channels fail is degraded, and serves all else.
-func (g Gateway) Ready(ctx context.Context) error {
-	_, err := g.uptime(ctx)
-	return err
-}
+func (g Gateway) Ready(ctx context.Context) error { return g.Readiness(ctx).Down }
 
 // Answers reports whether a Gateway is there, ready or not.
 func (g Gateway) Answers(ctx context.Context) bool {
 	err := g.Ready(ctx)
 	return err == nil || errors.Is(err, ErrNotReady)
-}
-
-// uptime is Ready, with how long the Gateway says that it has been up.
-func (g Gateway) uptime(ctx context.Context) (time.Duration, error) {
-	s := g.Readiness(ctx)
-	return s.Uptime, s.Down
 }
 
 // A GatewayStatus is what the Gateway says of itself now. Its text is not yet redacted.

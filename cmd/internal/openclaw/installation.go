@@ -97,7 +97,7 @@ func Select(sel Selector, env osutil.Env) (*Installation, error) {
 		Home:     userHome,
 		StateDir: osutil.Resolve(state),
 		// The file's own name stays: includes and backups are relative to it.
-		ConfigPath: filepath.Join(osutil.Resolve(filepath.Dir(config)), filepath.Base(config)),
+		ConfigPath: resolveParent(config),
 		Workspace:  osutil.Resolve(workspace),
 		Profile:    profile,
 		Env:        env,

@@ -34,18 +34,8 @@ func isTransient(name string) bool {
 // credentialNames mark the files and folders whose older copy may hold a key that no longer works.
 var credentialNames = []string{"credentials", "identity", "devices", "secrets", "auth", "oauth"}
 
-type agentEntry struct{ Workspace, AgentDir string }
-
 func (in *Installation) agentEntries() []agentEntry {
-	var config struct {
-		Agents struct {
-			Defaults agentEntry
-			Entries  map[string]agentEntry
-			List     []agentEntry
-		}
-	}
-	in.Config().Decode(&config)
-	a := config.Agents
+	a := in.Config().known.Agents
 	return slices.Concat([]agentEntry{a.Defaults}, slices.Collect(maps.Values(a.Entries)), a.List)
 }
 
@@ -64,11 +54,10 @@ func (in *Installation) AgentDirs() (dirs []string) {
 
 // sessionStores are the paths that session.store gives, one for each agent. A database is named after them.
 func (in *Installation) sessionStores() (paths []string) {
-	var config struct{ Session struct{ Store string } }
-	if in.Config().Decode(&config); config.Session.Store == "" {
+	store := osutil.Absolute(in.Config().known.Session.Store, in.Home)
+	if store == "" {
 		return nil
 	}
-	store := osutil.Absolute(config.Session.Store, in.Home)
 	dirs, _ := filepath.Glob(strings.ReplaceAll(osutil.EscapeGlob(filepath.Dir(store)), "{agentId}", "*"))
 	for _, dir := range dirs {
 		paths = append(paths, filepath.Join(dir, filepath.Base(store)))
@@ -80,8 +69,8 @@ func (in *Installation) sessionStores() (paths []string) {
 func (in *Installation) OutsideFiles() (paths []string) {
 	for _, dir := range in.AgentDirs() {
 		for _, pattern := range []string{"auth*.json", "sessions.json", "*.jsonl"} {
-			if found, _ := filepath.Glob(filepath.Join(osutil.EscapeGlob(dir), pattern)); !Within(in.StateDir, dir) {
-				paths = append(paths, found...)
+			if !Within(in.StateDir, dir) {
+				paths = append(paths, osutil.Glob(dir, pattern)...)
 			}
 		}
 	}
@@ -91,8 +80,8 @@ func (in *Installation) OutsideFiles() (paths []string) {
 
 // Workspaces lists the agents' workspaces, but for one that holds the state folder.
 func (in *Installation) Workspaces() []string {
-	dirs, _ := filepath.Glob(filepath.Join(osutil.EscapeGlob(in.StateDir), "workspace-*"))
-	dirs = slices.DeleteFunc(append(dirs, in.workspaces()...), func(dir string) bool { return filepath.Base(dir) == "workspace-attestations" })
+	dirs := append(osutil.Glob(in.StateDir, "workspace-*"), in.workspaces()...)
+	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return filepath.Base(dir) == "workspace-attestations" })
 	slices.Sort(dirs)
 	return slices.Compact(dirs)
 }
@@ -106,8 +95,7 @@ func (in *Installation) WorkspaceFiles(ctx context.Context) (paths []string) {
 	}
 	for _, dir := range in.Workspaces() {
 		for _, pattern := range patterns {
-			found, _ := filepath.Glob(filepath.Join(osutil.EscapeGlob(dir), pattern))
-			paths = append(paths, found...)
+			paths = append(paths, osutil.Glob(dir, pattern)...)
 		}
 	}
 	return paths
@@ -237,9 +225,8 @@ func (in *Installation) Siblings() (others []*Installation) {
 		env = env.With("OPENCLAW_"+name, "")
 	}
 	home := osutil.Absolute(cmp.Or(env.Get("OPENCLAW_HOME"), in.Home), in.Home)
-	dirs, _ := filepath.Glob(filepath.Join(osutil.EscapeGlob(home), ".openclaw-*"))
 	seen := []string{in.StateDir}
-	for _, dir := range slices.Insert(dirs, 0, filepath.Join(home, ".openclaw")) {
+	for _, dir := range slices.Insert(osutil.Glob(home, ".openclaw-*"), 0, filepath.Join(home, ".openclaw")) {
 		other, err := Select(Selector{StateDir: dir}, env)
 		if err == nil && !slices.Contains(seen, other.StateDir) && osutil.Exists(other.ConfigPath) {
 			others, seen = append(others, other), append(seen, other.StateDir)

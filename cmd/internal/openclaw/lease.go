@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,11 +26,12 @@ var SharedTemp = "/tmp/openclaw"
 
 // tempDirs lists where OpenClaw may keep its lease and logs, its first choice first.
 func tempDirs() []string {
-	fallback := filepath.Join(os.TempDir(), "openclaw")
+	dirs := []string{filepath.Join(os.TempDir(), "openclaw")}
 	if uid := os.Getuid(); uid >= 0 {
-		return []string{SharedTemp, fmt.Sprintf("%s-%d", fallback, uid)}
+		dirs = []string{SharedTemp, fmt.Sprintf("%s-%d", dirs[0], uid)}
 	}
-	return []string{fallback}
+	// OpenClaw does not use a folder that others can write.
+	return slices.DeleteFunc(dirs, func(dir string) bool { return !osutil.Private(dir) })
 }
 
 // Busy reports whether OpenClaw's updater or triage holds the installation, by
@@ -44,9 +46,14 @@ func (p Program) Busy(ctx context.Context, runs []statedb.Run, now time.Time) *B
 			busy = &Busy{Reason: fmt.Sprintf("cannot verify that OpenClaw's own %s has ended: %s", what, why)}
 		}
 	}
-	leases, err := readLeases(ctx)
-	if err != nil {
-		consider("update", 0, boot.Unknown, err.Error())
+	var leases []statedb.Lease
+	for _, dir := range tempDirs() {
+		found, err := statedb.ReadLeases(ctx, dir)
+		if err != nil {
+			consider("update", 0, boot.Unknown, err.Error())
+			break
+		}
+		leases = append(leases, found...)
 	}
 	for _, l := range leases {
 		// Without a root, any lease might be ours.
@@ -72,19 +79,4 @@ func (p Program) Busy(ctx context.Context, runs []statedb.Run, now time.Time) *B
 		consider("update", run.Driver.PID, liveness, why)
 	}
 	return busy
-}
-
-func readLeases(ctx context.Context) ([]statedb.Lease, error) {
-	var all []statedb.Lease
-	for _, dir := range tempDirs() {
-		if !osutil.Private(dir) {
-			continue // OpenClaw does not use a folder that others can write
-		}
-		found, err := statedb.ReadLeases(ctx, dir)
-		if err != nil {
-			return all, err
-		}
-		all = append(all, found...)
-	}
-	return all, nil
 }

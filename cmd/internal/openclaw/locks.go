@@ -1,8 +1,6 @@
 package openclaw
 
 import (
-	"encoding/json"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
@@ -20,20 +18,13 @@ type lock struct {
 }
 
 func readLock(path string) (l lock) {
-	if text, err := osutil.ReadText(path, MaxArtifact); err == nil {
-		_ = json.Unmarshal(text, &l) // a damaged one names no holder
-	}
+	_ = osutil.ReadJSON(path, MaxArtifact, &l) // a damaged one names no holder
 	return l
-}
-
-func (in *Installation) lockFiles(pattern string) []string {
-	paths, _ := filepath.Glob(filepath.Join(osutil.EscapeGlob(in.StateDir), filepath.FromSlash(pattern)))
-	return paths
 }
 
 // gatewayLock is that of the last Gateway to start. It is empty after a clean stop.
 func (in *Installation) gatewayLock() lock {
-	if paths := in.lockFiles("tmp/openclaw*/gateway.state.lock"); len(paths) > 0 {
+	if paths := osutil.Glob(in.StateDir, "tmp/openclaw*/gateway.state.lock"); len(paths) > 0 {
 		return readLock(paths[0])
 	}
 	return lock{}
@@ -67,8 +58,8 @@ func (in *Installation) lockHolder() int {
 // DeadLocks lists the lock files whose holders are proven dead. Under the user's own
 // commands the Gateway may be in a container, where its pid means another process.
 func (in *Installation) DeadLocks() []string {
-	paths := slices.Concat(in.lockFiles("tmp/openclaw*/*.lock"), in.lockFiles("agents/*/sessions/*.lock"), []string{in.ConfigPath + ".lock"})
-	return slices.DeleteFunc(paths, func(path string) bool {
+	paths := append(osutil.Glob(in.StateDir, "tmp/openclaw*/*.lock"), osutil.Glob(in.StateDir, "agents/*/sessions/*.lock")...)
+	return slices.DeleteFunc(append(paths, in.ConfigPath+".lock"), func(path string) bool {
 		l := readLock(path)
 		return in.Commands().IsSet() || l.PID <= 0 || l.holder() != boot.Dead
 	})

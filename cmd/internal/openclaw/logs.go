@@ -14,15 +14,12 @@ import (
 
 // LogFiles lists the logs that exist: OpenClaw's own, oldest first, then the restart log.
 func (in *Installation) LogFiles() []string {
-	var config struct{ Logging struct{ File string } }
-	in.Config().Decode(&config)
 	var paths []string
-	if file := config.Logging.File; file != "" {
+	if file := in.Config().known.Logging.File; file != "" {
 		paths = []string{osutil.Absolute(file, in.Home)}
 	} else {
-		for _, dir := range slices.DeleteFunc(tempDirs(), func(dir string) bool { return !osutil.Private(dir) }) {
-			pattern := "openclaw" + suffix(logName(in.Profile)) + "-????-??-??.log"
-			dated, _ := filepath.Glob(filepath.Join(osutil.EscapeGlob(dir), pattern))
+		for _, dir := range tempDirs() {
+			dated := osutil.Glob(dir, "openclaw"+suffix(logName(in.Profile))+"-????-??-??.log")
 			// A day's log lives for 24 hours, so only the last two are current.
 			paths = append(paths, dated[max(0, len(dated)-2):]...)
 		}
@@ -51,9 +48,7 @@ func logName(profile string) string {
 
 // StabilityFiles lists the Gateway's stability records, oldest first.
 func (in *Installation) StabilityFiles() []string {
-	dir := filepath.Join(in.StateDir, "logs", "stability")
-	paths, _ := filepath.Glob(filepath.Join(osutil.EscapeGlob(dir), "openclaw-stability-*.json"))
-	return paths
+	return osutil.Glob(in.StateDir, "logs/stability/openclaw-stability-*.json")
 }
 
 // A LogLine is one line of a log. Any of its text may quote a chat or a secret.

@@ -65,11 +65,7 @@ func (p Plugin) IsRecordedIn(record json.RawMessage) bool {
 
 // LinkedPlugins lists the folders of the plugins that the config loads from where the user keeps them.
 func (in *Installation) LinkedPlugins() (dirs []string) {
-	var config struct {
-		Plugins struct{ Load struct{ Paths []string } }
-	}
-	in.Config().Decode(&config)
-	for _, path := range config.Plugins.Load.Paths {
+	for _, path := range in.Config().known.Plugins.Load.Paths {
 		if path = osutil.Absolute(path, in.Home); IsPluginCode(filepath.Base(path)) && filepath.Dir(path) != in.Home {
 			path = filepath.Dir(path)
 		}
@@ -100,8 +96,8 @@ func readPlugin(dir string) Plugin {
 	}
 	for _, place := range places {
 		var manifest struct{ ID string }
-		text, err := osutil.ReadText(filepath.Join(place, "openclaw.plugin.json"), maxConfigFile)
-		if err == nil && json.Unmarshal(text, &manifest) == nil && manifest.ID != "" {
+		err := osutil.ReadJSON(filepath.Join(place, "openclaw.plugin.json"), maxConfigFile, &manifest)
+		if err == nil && manifest.ID != "" {
 			pkg := Program{Root: place}.Package()
 			return Plugin{ID: manifest.ID, Dir: dir, Package: pkg.Name, Version: pkg.Version}
 		}
@@ -123,15 +119,7 @@ func IsPluginCode(rel string) bool {
 
 // PluginDisabled reports whether the config turns a plugin off.
 func (c *Config) PluginDisabled(id string) bool {
-	var config struct {
-		Plugins struct {
-			Enabled *bool
-			Deny    []string
-			Entries map[string]struct{ Enabled *bool }
-		}
-	}
-	c.Decode(&config)
-	p := config.Plugins
+	p := c.known.Plugins
 	return isFalse(p.Enabled) || isFalse(p.Entries[id].Enabled) || slices.Contains(p.Deny, id)
 }
 
@@ -139,14 +127,7 @@ func isFalse(b *bool) bool { return b != nil && !*b }
 
 // Wants reports whether the config still asks for a plugin or channel, named as by [Answer.Working].
 func (in *Installation) Wants(name string) bool {
-	var config struct {
-		Channels map[string]*struct{ Enabled *bool }
-		Plugins  struct {
-			Allow   []string
-			Entries map[string]json.RawMessage
-		}
-	}
-	in.Config().Decode(&config)
+	config := in.Config().known
 	kind, id, _ := strings.Cut(name, " ")
 	if in.Config().PluginDisabled(id) {
 		return false
@@ -154,7 +135,12 @@ func (in *Installation) Wants(name string) bool {
 	if channel := config.Channels[id]; kind == "channel" || channel != nil {
 		return channel != nil && !isFalse(channel.Enabled)
 	}
-	isInstalled := slices.ContainsFunc(in.Plugins(), func(p Plugin) bool { return p.ID == id })
 	isAllowed := len(config.Plugins.Allow) == 0 || slices.Contains(config.Plugins.Allow, id)
-	return isAllowed && (isInstalled || config.Plugins.Entries[id] != nil)
+	return isAllowed && in.Config().isUsersPlugin(id, in.Plugins())
+}
+
+// isUsersPlugin reports a plugin that the config names, or that is among those installed.
+func (c *Config) isUsersPlugin(id string, installed []Plugin) bool {
+	_, isNamed := c.known.Plugins.Entries[id]
+	return isNamed || slices.ContainsFunc(installed, func(p Plugin) bool { return p.ID == id })
 }

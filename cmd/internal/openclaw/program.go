@@ -2,7 +2,6 @@ package openclaw
 
 import (
 	"cmp"
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -122,18 +121,15 @@ func shimScript(shim string) string {
 		return ""
 	}
 	text, err := osutil.ReadText(shim, 16<<10)
-	if err != nil {
-		return ""
-	}
-	m := shimTarget.FindSubmatch(text)
-	if m == nil {
+	m := shimTarget.FindStringSubmatch(string(text))
+	if err != nil || m == nil {
 		return ""
 	}
 	dir := filepath.Dir(shim)
-	if relative := string(m[2]); relative != "" {
+	if relative := m[2]; relative != "" {
 		return filepath.Join(osutil.Resolve(dir), relative)
 	}
-	target := strings.NewReplacer("$basedir", dir, "%dp0%", dir, "%~dp0", dir+"/", `\`, "/").Replace(string(m[1]))
+	target := strings.NewReplacer("$basedir", dir, "%dp0%", dir, "%~dp0", dir+"/", `\`, "/").Replace(m[1])
 	if !filepath.IsAbs(target) {
 		return ""
 	}
@@ -176,10 +172,9 @@ type Package struct {
 }
 
 // Package reads the program's package.json. It is empty if that cannot be read.
-func (p Program) Package() Package {
-	var pkg Package
-	if text, err := osutil.ReadText(filepath.Join(p.Root, "package.json"), maxConfigFile); err == nil && p.Root != "" {
-		_ = json.Unmarshal(text, &pkg) // a damaged file names no version
+func (p Program) Package() (pkg Package) {
+	if p.Root != "" {
+		_ = osutil.ReadJSON(filepath.Join(p.Root, "package.json"), maxConfigFile, &pkg) // a damaged file names no version
 	}
 	return pkg
 }

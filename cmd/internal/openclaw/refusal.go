@@ -3,7 +3,6 @@ package openclaw
 import (
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 )
@@ -16,25 +15,23 @@ type refusal struct {
 	text  *lazyregexp.Regexp
 }
 
-var refusals = sync.OnceValue(func() []refusal {
-	return []refusal{
-		{what: "the update was cancelled",
-			codes: []string{"cancelled", "managed-service-handoff-cancelled", "requester-revoked"}},
-		{what: "the updater refused on grounds of ownership", codes: []string{
-			"service-revalidation-failed", "managed-service-preflight", "global-install-foreign-destination", "rollback-checkout-dirty"}},
-		// A bad config also yields database-schema-preflight, so that code alone is no refusal.
-		{what: "the updater refused on grounds of the state's schema", codes: []string{"state-migrated-no-rollback"},
-			text: lazyregexp.MustCompile(`(?i)newer schema|` +
-				`schema (version )?\d+ .{0,60}(supports|newer)|written by (a )?(newer|later)`)},
-		{what: "the update needs the owner's consent",
-			codes: []string{"downgrade-confirmation-required", "PLUGIN_CAPABILITY_CONSENT_REQUIRED"},
-			text:  lazyregexp.MustCompile(`(?i)capability.consent|--accept-capabilities`)},
-		{what: "another Gateway holds the lock",
-			text: lazyregexp.MustCompile(`(?i)GatewayLockError|gateway (is )?already running|` +
-				`another gateway instance|failed to acquire gateway lock`)},
-		{what: "an external supervisor manages this installation", codes: []string{"external-supervisor-update-required"}},
-	}
-})
+var refusals = []refusal{
+	{what: "the update was cancelled",
+		codes: []string{"cancelled", "managed-service-handoff-cancelled", "requester-revoked"}},
+	{what: "the updater refused on grounds of ownership", codes: []string{
+		"service-revalidation-failed", "managed-service-preflight", "global-install-foreign-destination", "rollback-checkout-dirty"}},
+	// A bad config also yields database-schema-preflight, so that code alone is no refusal.
+	{what: "the updater refused on grounds of the state's schema", codes: []string{"state-migrated-no-rollback"},
+		text: lazyregexp.MustCompile(`(?i)newer schema|` +
+			`schema (version )?\d+ .{0,60}(supports|newer)|written by (a )?(newer|later)`)},
+	{what: "the update needs the owner's consent",
+		codes: []string{"downgrade-confirmation-required", "PLUGIN_CAPABILITY_CONSENT_REQUIRED"},
+		text:  lazyregexp.MustCompile(`(?i)capability.consent|--accept-capabilities`)},
+	{what: "another Gateway holds the lock",
+		text: lazyregexp.MustCompile(`(?i)GatewayLockError|gateway (is )?already running|` +
+			`another gateway instance|failed to acquire gateway lock`)},
+	{what: "an external supervisor manages this installation", codes: []string{"external-supervisor-update-required"}},
+}
 
 // Refusal says why the failure rules out an unattended repair, or returns "".
 func (f Failure) Refusal() string {
@@ -55,7 +52,7 @@ func (f Failure) Refusal() string {
 		}
 	}
 	text := f.Text()
-	for _, r := range refusals() {
+	for _, r := range refusals {
 		byCode := slices.ContainsFunc(r.codes, func(code string) bool { return slices.Contains(codes, code) })
 		if byCode || (r.text != nil && r.text.MatchString(text)) {
 			return r.what

@@ -38,11 +38,7 @@ type UpdateSettings struct {
 }
 
 // Updates reads the config's update section.
-func (c *Config) Updates() UpdateSettings {
-	var config struct{ Update UpdateSettings }
-	c.Decode(&config)
-	return config.Update
-}
+func (c *Config) Updates() UpdateSettings { return c.known.Update }
 
 // ExtendedStable is the channel, and the tag, of the releases whose last number is 33 or more.
 const ExtendedStable = "extended-stable"
@@ -74,10 +70,7 @@ func (c CLI) ManagerArgv(argv ...string) []string {
 	if len(argv) == 0 {
 		return nil
 	}
-	path := argv[0]
-	if !filepath.IsAbs(path) {
-		path = c.LookPath(path)
-	}
+	path := c.find(argv[0])
 	switch {
 	case path == "":
 		return nil
@@ -159,13 +152,9 @@ func (a Answer) Working(in *Installation) (names []string) {
 		Channels map[string]struct{ Running, Connected *bool }
 	}
 	_ = json.Unmarshal(a.JSON, &health) // a mistyped detail costs only that detail
-	var config struct {
-		Plugins struct{ Entries map[string]json.RawMessage }
-	}
-	in.Config().Decode(&config)
 	installed, failing := in.Plugins(), append(health.Plugins.Errors, health.Plugins.Unavailable...)
 	for _, id := range health.Plugins.Loaded {
-		isUsers := config.Plugins.Entries[id] != nil || slices.ContainsFunc(installed, func(p Plugin) bool { return p.ID == id })
+		isUsers := in.Config().isUsersPlugin(id, installed)
 		if isUsers && !slices.ContainsFunc(failing, func(p pluginState) bool { return p.ID == id }) {
 			names = append(names, "plugin "+id)
 		}

@@ -29,23 +29,13 @@ func (in *Installation) SecretFiles() []string {
 			eachAssignment(text, func(key, value string) { add(key, value) })
 		}
 	}
-	for _, p := range c.secretProviders() {
+	for _, p := range c.known.Secrets.Providers {
 		if p.Path != "" {
 			paths = append(paths, osutil.Absolute(p.Path, in.Home))
 		}
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)
-}
-
-func (c *Config) secretProviders() map[string]struct{ Path string } {
-	var config struct {
-		Secrets struct {
-			Providers map[string]struct{ Path string }
-		}
-	}
-	c.Decode(&config)
-	return config.Secrets.Providers
 }
 
 // fileSecrets reads the secret files. One that is a JSON object gives the values

@@ -52,11 +52,8 @@ func (c CLI) SendTurn(ctx context.Context, limit time.Duration, sessionKey, runI
 // IsOwner reports whether commands.ownerAllowFrom names a channel's sender, as
 // channel:id or as a bare id. As in OpenClaw, a wildcard makes nobody the owner.
 func (c *Config) IsOwner(channel, sender string) bool {
-	var config struct {
-		Commands struct{ OwnerAllowFrom []json.RawMessage }
-	}
-	c.Decode(&config)
-	return sender != "" && sender != "*" && slices.ContainsFunc(config.Commands.OwnerAllowFrom, func(raw json.RawMessage) bool {
+	owners := c.known.Commands.OwnerAllowFrom
+	return sender != "" && sender != "*" && slices.ContainsFunc(owners, func(raw json.RawMessage) bool {
 		entry := string(raw) // an id may be a number
 		_ = json.Unmarshal(raw, &entry)
 		entry = strings.TrimSpace(entry)

@@ -208,7 +208,7 @@ func TestBusy(t *testing.T) {
 			if !strings.HasPrefix(got, tt.want) {
 				t.Errorf("got %q, want %q", got, tt.want)
 			}
-			must(t, os.Chmod(tempDirs()[1], 0o777))
+			must(t, os.Chmod(tempDirs()[len(tempDirs())-1], 0o777))
 			equal(t, "a folder that others can write", p.Busy(t.Context(), nil, time.Now()), nil)
 		})
 	}

@@ -87,8 +87,7 @@ func (in *Installation) ReadTurns(ctx context.Context, started time.Time) (t Tur
 
 // agentStores names each agent's database, also where an older release keeps files in its place.
 func (in *Installation) agentStores() (all []statedb.Database) {
-	dirs, _ := filepath.Glob(filepath.Join(osutil.EscapeGlob(in.StateDir), "agents", "*"))
-	for _, dir := range dirs {
+	for _, dir := range osutil.Glob(in.StateDir, "agents/*") {
 		all = append(all, in.AgentDatabase("agent:"+filepath.Base(dir)+":"))
 	}
 	for _, db := range in.CoreDatabases() {
@@ -150,13 +149,7 @@ func (in *Installation) Logins(ctx context.Context) (names []string) {
 
 // LacksLogin names the default model's provider if no key or login for it can be found, or returns "".
 func (in *Installation) LacksLogin(ctx context.Context) string {
-	var config struct {
-		Agents struct{ Defaults struct{ Model any } }
-		Models struct {
-			Providers map[string]struct{ APIKey any }
-		}
-	}
-	in.Config().Decode(&config)
+	config := in.Config().known
 	model, _ := config.Agents.Defaults.Model.(string)
 	choice, _ := config.Agents.Defaults.Model.(map[string]any)
 	primary, _ := choice["primary"].(string)

@@ -58,7 +58,7 @@ func (s Stage) TurnFile(n int, kind string) string { return s.Fake(fmt.Sprintf("
 func fakeAgent(name string) {
 	s := currentStage()
 	if slices.Contains(os.Args, "--help") {
-		fmt.Println(cmp.Or(read(s.Fake("help")), "  --safe-mode  Start without customizations"))
+		fmt.Println(cmp.Or(Read(s.Fake("help")), "  --safe-mode  Start without customizations"))
 		return
 	}
 	if slices.Contains(os.Args, "app-server") {
@@ -68,7 +68,7 @@ func fakeAgent(name string) {
 	s.witness()
 	n := s.takeTurn()
 	var script Turn
-	must(0, json.Unmarshal([]byte(cmp.Or(read(s.TurnFile(n, "script")), read(s.Fake("other-turns")), "{}")), &script))
+	must(0, json.Unmarshal([]byte(cmp.Or(Read(s.TurnFile(n, "script")), Read(s.Fake("other-turns")), "{}")), &script))
 	if script.Stubborn {
 		signal.Ignore(os.Interrupt, syscall.SIGTERM)
 	}
@@ -89,7 +89,7 @@ func fakeAgent(name string) {
 	if script.Children {
 		l.Tree = append(l.Tree, detach(), detach("fork"))
 	}
-	write(s.TurnFile(n, "launch"), string(must(json.Marshal(l))))
+	WriteJSON(s.TurnFile(n, "launch"), l)
 	if script.Suspend {
 		must(0, syscall.Kill(os.Getpid(), syscall.SIGTSTP))
 	}
@@ -101,7 +101,7 @@ func fakeAgent(name string) {
 	}
 	if script.Flood > 0 {
 		flood(script.Flood)
-		write(s.TurnFile(n, "flooded"), "")
+		Write(s.TurnFile(n, "flooded"), "")
 		s.idle(s.TurnFile(n, "drained"))
 	}
 	if script.Fix {
@@ -109,7 +109,7 @@ func fakeAgent(name string) {
 		s.DropFromConfig(BadKey)
 	}
 	for path, text := range script.Write {
-		write(path, text)
+		Write(path, text)
 	}
 	for _, argv := range script.Run {
 		must(exec.Command(argv[0], argv[1:]...).Output())
@@ -145,14 +145,11 @@ func fakeRollout(name, start string) (record func(item string)) {
 	home := cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(os.Getenv("HOME"), ".codex"))
 	path := filepath.Join(home, "sessions/2026/01/02/rollout-2026-01-02T03-04-05-"+started.Thread+".jsonl")
 	return func(item string) {
-		requests := strings.Count(read(path), "token_usage_record") + 1
+		requests := strings.Count(Read(path), "token_usage_record") + 1
 		total := object{"input_tokens": 1000 * requests, "cached_input_tokens": 0, "output_tokens": 50 * requests}
 		must(0, os.MkdirAll(filepath.Dir(path), 0o700))
-		file := must(os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600))
-		lines := json.NewEncoder(file)
-		must(0, lines.Encode(object{"type": "response_item", "payload": object{"type": item}}))
-		must(0, lines.Encode(object{"type": "token_usage_record", "payload": object{"thread_token_usage": total}}))
-		must(0, file.Close())
+		appendJSON(path, object{"type": "response_item", "payload": object{"type": item}})
+		appendJSON(path, object{"type": "token_usage_record", "payload": object{"thread_token_usage": total}})
 	}
 }
 
@@ -160,7 +157,7 @@ const capturedResult = `(?m)^.*"type": ?"tool_result".*\n`
 
 type object = map[string]any
 
-func printJSON(v object) { must(0, json.NewEncoder(os.Stdout).Encode(v)) }
+func printJSON(v any) { must(0, json.NewEncoder(os.Stdout).Encode(v)) }
 
 func hookInput(id, command string) object {
 	return object{"tool_use_id": id, "tool_name": "Bash", "tool_input": object{"command": command}, "cwd": must(os.Getwd())}
@@ -273,16 +270,15 @@ func (s Stage) takeTurn() int {
 // witness notes in "overlaps" that an earlier tree still has a process. A tree
 // holds the lock for as long as any of its processes lives, since all inherit it.
 func (s Stage) witness() {
-	fd := must(syscall.Open(s.Fake("tree"), syscall.O_CREAT|syscall.O_RDWR, 0o600))
-	if syscall.Flock(fd, syscall.LOCK_EX|syscall.LOCK_NB) != nil {
-		write(filepath.Join(s.Fake("overlaps"), fmt.Sprint(os.Getpid())), "")
+	if !lockForLife(s.Fake("tree")) {
+		Write(filepath.Join(s.Fake("overlaps"), fmt.Sprint(os.Getpid())), "")
 	}
 }
 
 // idle waits for a file. It exits once the test is over, so that none of its processes outlives it.
 func (s Stage) idle(until string) {
-	for deadline := time.Now().Add(5 * time.Minute); !exists(until); time.Sleep(20 * time.Millisecond) {
-		if !exists(s.Dir) || time.Now().After(deadline) {
+	for deadline := time.Now().Add(5 * time.Minute); !osutil.Exists(until); time.Sleep(20 * time.Millisecond) {
+		if !osutil.Exists(s.Dir) || time.Now().After(deadline) {
 			os.Exit(1)
 		}
 	}
@@ -301,10 +297,10 @@ func detach(args ...string) (stays boot.Instance) {
 // linger is a daemon that an agent left behind. Given an argument, it forks once more.
 func linger() {
 	if len(os.Args) > 1 {
-		must(0, json.NewEncoder(os.Stdout).Encode(detach()))
+		printJSON(detach())
 		return
 	}
-	must(0, json.NewEncoder(os.Stdout).Encode(must(boot.Self())))
+	printJSON(must(boot.Self()))
 	s := currentStage()
 	s.idle(s.Fake("children-exit"))
 }

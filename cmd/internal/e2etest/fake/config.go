@@ -4,7 +4,6 @@ package fake
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -13,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/json5"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // Lines for the config.
@@ -42,8 +42,8 @@ type issue struct {
 
 // issues are what validation finds in a config file.
 func (s Stage) issues(path string) (found []issue) {
-	tree, err := json5.Parse([]byte(read(path)))
-	if err != nil && exists(path) {
+	tree, err := json5.Parse([]byte(Read(path)))
+	if err != nil && osutil.Exists(path) {
 		return []issue{{"", "JSON5 parse failed"}}
 	}
 	unknown := []string{"staleOption", "badOption", "worseOption", "levl", "dmPolcy"}
@@ -75,7 +75,7 @@ func (s Stage) ConfigInvalid() bool { return len(s.issues(s.Config())) > 0 }
 
 func (s Stage) validateConfig() {
 	found := s.issues(os.Getenv("OPENCLAW_CONFIG_PATH"))
-	must(0, json.NewEncoder(os.Stdout).Encode(map[string]any{"valid": len(found) == 0, "issues": found}))
+	printJSON(map[string]any{"valid": len(found) == 0, "issues": found})
 	if len(found) > 0 {
 		os.Exit(1)
 	}
@@ -86,11 +86,11 @@ func (s Stage) doctor() {
 	s.migrate()
 	s.DropFromConfig(StaleKey)
 	s.DropFromConfig(RetiredKey)
-	if lastGood := read(s.Config() + ".last-good"); s.ConfigInvalid() && lastGood != "" {
-		write(s.Config(), lastGood)
+	if lastGood := Read(s.Config() + ".last-good"); s.ConfigInvalid() && lastGood != "" {
+		Write(s.Config(), lastGood)
 	}
-	if exists(s.Fake("doctor-empties")) {
-		write(s.Config(), "{\n}\n")
+	if osutil.Exists(s.Fake("doctor-empties")) {
+		Write(s.Config(), "{\n}\n")
 	}
 	if s.ConfigInvalid() {
 		exitWith("the config is still invalid")
@@ -98,5 +98,5 @@ func (s Stage) doctor() {
 }
 
 func (s Stage) DropFromConfig(line string) {
-	write(s.Config(), strings.ReplaceAll(read(s.Config()), line, ""))
+	Write(s.Config(), strings.ReplaceAll(Read(s.Config()), line, ""))
 }

@@ -60,21 +60,12 @@ func (s Stage) Fake(name string) string { return filepath.Join(s.Dir, "fake", na
 
 func (s Stage) version() string {
 	var manifest struct{ Version string }
-	_ = json.Unmarshal([]byte(read(s.Pkg("package.json"))), &manifest) // a broken package has no version
+	_ = json.Unmarshal([]byte(Read(s.Pkg("package.json"))), &manifest) // a broken package has no version
 	return manifest.Version
 }
 
 // Install writes a whole package.
-func (s Stage) Install(version string) { installAt(s.Pkg(), version) }
-
-func installAt(root, version string) {
-	write(filepath.Join(root, "package.json"), fmt.Sprintf(`{"name":"openclaw","version":%q,"bin":{"openclaw":"openclaw.mjs"},`+
-		`"engines":{"node":">=22"},"openclaw":{"schemaVersions":{"state":%d,"agent":23}}}`, version, Schema))
-	write(filepath.Join(root, "openclaw.mjs"), "#!/usr/bin/env node\n")
-	write(filepath.Join(root, "dist/postinstall-inventory.json"), fmt.Sprintf("[%q,%q]", CoreChunk, GatewayChunk))
-	write(filepath.Join(root, CoreChunk), chunkText)
-	write(filepath.Join(root, GatewayChunk), chunkText)
-}
+func (s Stage) Install(version string) { Release{Version: version}.installAt(s.Pkg()) }
 
 func (s Stage) Replay(name string) string {
 	return strings.ReplaceAll(string(must(os.ReadFile(filepath.Join(s.Captures, "openclaw", name)))), Installed, s.version())
@@ -91,18 +82,11 @@ func (s Stage) logChange(program string, args []string) {
 	if os.Getenv("CLAWTRIAGE_CLAIM") == "" {
 		panic("a change outside any claim")
 	}
-	s.log("changes", Change{program + " " + strings.Join(args, " "), os.Environ()})
-}
-
-// log appends one line of JSON to a file of the fakes.
-func (s Stage) log(name string, entry any) {
-	f := must(os.OpenFile(s.Fake(name), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600))
-	defer f.Close()
-	must(0, json.NewEncoder(f).Encode(entry))
+	appendJSON(s.Fake("changes"), Change{program + " " + strings.Join(args, " "), os.Environ()})
 }
 
 // Lints counts the runs of doctor --lint so far.
-func (s Stage) Lints() int { return strings.Count(read(s.Fake("lints")), "\n") }
+func (s Stage) Lints() int { return strings.Count(Read(s.Fake("lints")), "\n") }
 
 func exitWith(complaint string) {
 	fmt.Fprintln(os.Stderr, complaint)
@@ -124,12 +108,12 @@ func fakeNode() {
 func fakeOpenClaw(s Stage, args []string) {
 	is := func(prefix string) bool { return strings.HasPrefix(strings.Join(args, " "), prefix) }
 	if is("doctor --lint") {
-		s.log("lints", "lint")
+		appendJSON(s.Fake("lints"), "lint")
 	}
-	switch hang := read(s.Fake("hang")); {
+	switch hang := Read(s.Fake("hang")); {
 	case hang != "" && is(hang):
 		signal.Ignore(os.Interrupt, syscall.SIGTERM)
-		write(s.Fake("hung"), string(must(json.Marshal(must(boot.Self())))))
+		WriteJSON(s.Fake("hung"), must(boot.Self()))
 		s.idle(s.Fake("never"))
 	case is("--version"):
 		fmt.Print(s.Replay("version.txt"))
@@ -141,12 +125,12 @@ func fakeOpenClaw(s Stage, args []string) {
 		s.validateConfig()
 	case s.isOld() && is("gateway status"):
 		fmt.Println(`{"rpc":{"ok":true,"kind":"connect"}}`)
-	case is("doctor --lint") && exists(s.Fake("lint-cannot-run")):
+	case is("doctor --lint") && osutil.Exists(s.Fake("lint-cannot-run")):
 		os.Exit(2)
 	case is("doctor --lint") && s.ConfigInvalid():
 		fmt.Print(s.Replay("lint-invalid-config.json"))
 		os.Exit(1)
-	case is("doctor --lint") && exists(s.Fake("lint-minds")):
+	case is("doctor --lint") && osutil.Exists(s.Fake("lint-minds")):
 		fmt.Println(`{"findings":[{"checkId":"core/doctor/skills","severity":"error","message":"a skill lacks its tool"}]}`)
 		os.Exit(1)
 	case is("doctor --lint"):
@@ -166,7 +150,7 @@ func fakeOpenClaw(s Stage, args []string) {
 		s.logChange("openclaw", args)
 	case is("gateway install --force"):
 		s.logChange("openclaw", args)
-		write(s.Home(UnitFile), "[Service]\nExecStart="+s.Home(".npm-global/bin/node")+" "+s.Pkg("openclaw.mjs")+" gateway\n")
+		Write(s.Home(UnitFile), "[Service]\nExecStart="+s.Home(".npm-global/bin/node")+" "+s.Pkg("openclaw.mjs")+" gateway\n")
 		s.StartGateway()
 	case is("gateway restart"):
 		s.logChange("openclaw", args)
@@ -178,7 +162,7 @@ func fakeOpenClaw(s Stage, args []string) {
 		s.logChange("openclaw", args)
 		s.DropFromConfig(Disabled(args[3]))
 		if args[1] == "disable" {
-			write(s.Config(), strings.Replace(read(s.Config()), "{\n", "{\n"+Disabled(args[3]), 1))
+			Write(s.Config(), strings.Replace(Read(s.Config()), "{\n", "{\n"+Disabled(args[3]), 1))
 		}
 	default:
 		exitWith(fmt.Sprintf("the fake openclaw does not know %q", args))
@@ -191,15 +175,15 @@ func fakeNPM() {
 		fmt.Println(s.Home(".npm", os.Args[3]))
 		return
 	}
-	if exists(s.Fake("registry")) || os.Args[1] == "view" {
+	if osutil.Exists(s.Fake("registry")) || os.Args[1] == "view" {
 		s.npmWithRegistry(os.Args[1:])
 		return
 	}
-	if slices.Contains(os.Args, "--offline") && !exists(s.Fake("npm-cache")) {
+	if slices.Contains(os.Args, "--offline") && !osutil.Exists(s.Fake("npm-cache")) {
 		exitWith("npm error code ENOTCACHED")
 	}
 	s.logChange("npm", os.Args[1:])
-	installAt(rootOf(os.Args), strings.TrimPrefix(os.Args[len(os.Args)-1], "openclaw@"))
+	Release{Version: strings.TrimPrefix(os.Args[len(os.Args)-1], "openclaw@")}.installAt(rootOf(os.Args))
 }
 
 // rootOf is where npm installs the package, given its arguments.
@@ -212,10 +196,10 @@ func rootOf(args []string) string {
 
 // failing is what /readyz lists: the text of the file "failing", or the channel of a config with BadRoot.
 func (s Stage) failing() string {
-	if strings.Contains(read(s.Config()), BadRoot) {
+	if strings.Contains(Read(s.Config()), BadRoot) {
 		return "telegram"
 	}
-	return read(s.Fake("failing"))
+	return Read(s.Fake("failing"))
 }
 
 // isOld reports a release from before /startupz and doctor --lint.
@@ -224,14 +208,14 @@ func (s Stage) isOld() bool { return s.version() == Old }
 // Probe is the Gateway's answer to a GET. The status is 0 if it is down.
 func (s Stage) Probe(path string) (status int, body string) {
 	const ok, unavailable = 200, 503
-	switch version := read(s.Fake("gateway")); {
+	switch version := Read(s.Fake("gateway")); {
 	case version == "":
 		return 0, ""
 	case path == "/readyz" && s.release(version).Restarts:
 		return ok, fmt.Sprintf(`{"ready":true,"failing":[],"uptimeMs":%d}`, time.Now().UnixMilli()%restartEvery)
-	case path == "/readyz" && exists(s.Fake("uptime")):
-		return ok, `{"ready":true,"failing":[],"uptimeMs":` + read(s.Fake("uptime")) + `}`
-	case path == "/readyz" && s.failing() != "" && !exists(s.Fake("in-grace")):
+	case path == "/readyz" && osutil.Exists(s.Fake("uptime")):
+		return ok, `{"ready":true,"failing":[],"uptimeMs":` + Read(s.Fake("uptime")) + `}`
+	case path == "/readyz" && s.failing() != "" && !osutil.Exists(s.Fake("in-grace")):
 		return unavailable, fmt.Sprintf(`{"ready":false,"failing":[%q],"uptimeMs":300000}`, s.failing())
 	case path == "/readyz":
 		return ok, fmt.Sprintf(`{"ready":true,"failing":[],"uptimeMs":%d}`, time.Since(osutil.ModTime(s.Fake("gateway"))).Milliseconds())

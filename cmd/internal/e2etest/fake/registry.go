@@ -3,6 +3,7 @@
 package fake
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -10,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // ReleaseError is what the Gateway of a release that crashes says.
@@ -38,13 +41,13 @@ type Release struct {
 
 // Publish replaces the registry's releases. The last is the latest. Until then the registry is unreachable.
 func (s Stage) Publish(releases ...Release) {
-	write(s.Fake("registry"), string(must(json.Marshal(releases))))
+	WriteJSON(s.Fake("registry"), releases)
 }
 
 // release finds a version or tag. It has no version if there is none.
 func (s Stage) release(name string) Release {
 	var all []Release
-	_ = json.Unmarshal([]byte(read(s.Fake("registry"))), &all) // no registry has none
+	_ = json.Unmarshal([]byte(Read(s.Fake("registry"))), &all) // no registry has none
 	for i, r := range all {
 		if r.Version == name || (r.Tag == name && name != "") || (name == "latest" && i == len(all)-1) {
 			return r
@@ -54,33 +57,33 @@ func (s Stage) release(name string) Release {
 }
 
 func (r Release) manifest() string {
-	schema, node := Schema, ">=22"
+	schema := Schema
 	if r.Migrates {
 		schema++
 	}
-	if r.Node != "" {
-		node = r.Node
-	}
 	return fmt.Sprintf(`{"name":"openclaw","version":%q,"bin":{"openclaw":"openclaw.mjs"},`+
-		`"engines":{"node":%q},"openclaw":{"schemaVersions":{"state":%d,"agent":23}}}`, r.Version, node, schema)
+		`"engines":{"node":%q},"openclaw":{"schemaVersions":{"state":%d,"agent":23}}}`, r.Version, cmp.Or(r.Node, ">=22"), schema)
 }
 
 // unpack replaces the package. It is half there at the hold "swapping".
 func (s Stage) unpack(r Release) {
-	if read(s.Fake("gateway")) != "" {
+	if Read(s.Fake("gateway")) != "" {
 		panic("an install under a running Gateway")
 	}
 	must(0, os.RemoveAll(s.Pkg()))
-	write(s.Pkg("package.json"), r.manifest())
+	Write(s.Pkg("package.json"), r.manifest())
 	s.hold("swapping")
-	r.write(s.Pkg())
+	r.installAt(s.Pkg())
 }
 
-func (r Release) write(root string) {
-	installAt(root, r.Version)
-	write(filepath.Join(root, "package.json"), r.manifest())
+func (r Release) installAt(root string) {
+	Write(filepath.Join(root, "package.json"), r.manifest())
+	Write(filepath.Join(root, "openclaw.mjs"), "#!/usr/bin/env node\n")
+	Write(filepath.Join(root, "dist/postinstall-inventory.json"), fmt.Sprintf("[%q,%q]", CoreChunk, GatewayChunk))
+	Write(filepath.Join(root, CoreChunk), chunkText)
+	Write(filepath.Join(root, GatewayChunk), chunkText)
 	if r.Crashes {
-		write(filepath.Join(root, GatewayChunk), Crash)
+		Write(filepath.Join(root, GatewayChunk), Crash)
 	}
 }
 
@@ -98,7 +101,7 @@ func (s Stage) npmWithRegistry(args []string) {
 	spec := args[i]
 	r := s.release(strings.TrimPrefix(spec, "openclaw@"))
 	switch command := strings.Join(args, " "); {
-	case !exists(s.Fake("registry")):
+	case !osutil.Exists(s.Fake("registry")):
 		exitWith("npm error code ECONNREFUSED\nnpm error FetchError: request to http://registry.invalid/openclaw failed, " +
 			"reason: connect ECONNREFUSED")
 	case r.Version == "":
@@ -115,19 +118,15 @@ func (s Stage) npmWithRegistry(args []string) {
 		s.beOnlyUpdater()
 		s.unpack(r)
 	case strings.HasPrefix(command, "install --global --prefix "):
-		r.write(rootOf(args))
+		r.installAt(rootOf(args))
 		s.hold("staging")
 	default:
 		exitWith(fmt.Sprintf("the fake npm does not know %q", args))
 	}
 }
 
-// recordReleaseCrash leaves the record that the real Gateway does as it dies.
-func (s Stage) recordReleaseCrash() {
-	if !s.release(s.version()).Crashes {
-		return
-	}
-	stack := "TypeError: " + ReleaseError + "\n    at startGateway (file://" + s.Pkg(GatewayChunk) + ":1:7)"
+// recordCrash leaves the record that the real Gateway does as it dies.
+func (s Stage) recordCrash(message, stack string) {
 	name := fmt.Sprintf("openclaw-stability-%d-uncaught_exception.json", time.Now().UnixNano())
-	write(s.State("logs/stability", name), fmt.Sprintf(`{"version":1,"error":{"message":%q,"stack":%q}}`, ReleaseError, stack))
+	Write(s.State("logs/stability", name), fmt.Sprintf(`{"version":1,"error":{"message":%q,"stack":%q}}`, message, stack))
 }

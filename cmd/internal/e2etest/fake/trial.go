@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // MuteError is what the Gateway of a mute release logs of each turn.
@@ -26,13 +28,13 @@ func inTrial() bool { return os.Getenv("OPENCLAW_STATE_DIR") == os.Getenv("HOME"
 func (s Stage) playInTrial(script string, args []string) {
 	var manifest struct{ Version string }
 	script = must(filepath.EvalSymlinks(script))
-	must(0, json.Unmarshal([]byte(read(filepath.Join(filepath.Dir(script), "package.json"))), &manifest))
+	must(0, json.Unmarshal([]byte(Read(filepath.Join(filepath.Dir(script), "package.json"))), &manifest))
 	r, root := s.release(manifest.Version), os.Getenv("HOME")
 	switch command := strings.Join(args, " "); {
 	case command == "doctor --fix --non-interactive":
 		s.lookAround(root)
 		s.hold("trial")
-		if exists(s.Fake("doctors-fail")) {
+		if osutil.Exists(s.Fake("doctors-fail")) {
 			exitWith("Error: the secret is not valid")
 		}
 		if r.Migrates {
@@ -42,17 +44,17 @@ func (s Stage) playInTrial(script string, args []string) {
 			must(0, os.Remove(filepath.Join(root, "agents/main/agent/auth-profiles.json")))
 		}
 	case command == "plugins update --all":
-		write(s.Fake("npm-token"), os.Getenv("NODE_AUTH_TOKEN"))
-		write(s.Fake("trial-arguments"), read(fmt.Sprintf("/proc/%d/cmdline", os.Getppid())))
+		Write(s.Fake("npm-token"), os.Getenv("NODE_AUTH_TOKEN"))
+		Write(s.Fake("trial-arguments"), Read(fmt.Sprintf("/proc/%d/cmdline", os.Getppid())))
 	case strings.HasPrefix(command, "health --json"):
 		if r.Late {
 			r.Breaks = ""
 		}
 		s.reportHealth(root, r.Breaks)
-	case exists(s.Fake("copies-fail")):
+	case osutil.Exists(s.Fake("copies-fail")):
 		exitWith("Error: the secret is not valid")
 	case command == "gateway run --update-canary":
-		serveTrial(r, read(os.Getenv("OPENCLAW_CONFIG_PATH")))
+		serveTrial(r, Read(os.Getenv("OPENCLAW_CONFIG_PATH")))
 	default:
 		exitWith(fmt.Sprintf("the fake openclaw does not know %q in a trial", args))
 	}
@@ -61,14 +63,14 @@ func (s Stage) playInTrial(script string, args []string) {
 func (s Stage) lookAround(root string) {
 	saw := strings.Join(os.Environ(), "\n")
 	must(0, filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
-		saw += "\n" + path + "\n" + read(path)
+		saw += "\n" + path + "\n" + Read(path)
 		return err
 	}))
 	if conn, err := net.Dial("tcp", os.Getenv("FAKE_ADDRESS")); err == nil {
 		saw += "\nthe network is open"
 		must(0, conn.Close())
 	}
-	write(s.Fake("trial-saw"), saw)
+	Write(s.Fake("trial-saw"), saw)
 }
 
 // setSchema writes user_version into a database's header.

@@ -10,9 +10,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"github.com/clawtriage/clawtriage/boot"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // A StateChange is what a fake asks its test to write to the state database, as it has no SQLite of its own.
@@ -36,17 +36,16 @@ func changeState(c StateChange) {
 
 // hold waits at a step that the file "hold" names, until there is a file "go on". It says so in "held".
 func (s Stage) hold(step string) {
-	if read(s.Fake("hold")) == step {
-		write(s.Fake("held"), string(must(json.Marshal(must(boot.Self())))))
+	if Read(s.Fake("hold")) == step {
+		WriteJSON(s.Fake("held"), must(boot.Self()))
 		s.idle(s.Fake("go on"))
 	}
 }
 
 // beOnlyUpdater keeps a lock until the process ends, and leaves the file "overlap" if another has it.
 func (s Stage) beOnlyUpdater() {
-	fd := must(syscall.Open(s.Fake("updater"), syscall.O_CREAT|syscall.O_RDWR, 0o600))
-	if syscall.Flock(fd, syscall.LOCK_EX|syscall.LOCK_NB) != nil {
-		write(s.Fake("overlap"), "two updaters")
+	if !lockForLife(s.Fake("updater")) {
+		Write(s.Fake("overlap"), "two updaters")
 		exitWith("Another update executor owns this installation")
 	}
 }
@@ -74,7 +73,7 @@ func (s Stage) fakeUpdater(args []string) {
 	fail := func(reason, step, complaint string) {
 		run.Status, run.Reason = "failed", reason
 		changeState(run)
-		write(s.State("logs/support", "openclaw-update-failure-"+run.Run+".json"), fmt.Sprintf(
+		Write(s.State("logs/support", "openclaw-update-failure-"+run.Run+".json"), fmt.Sprintf(
 			`{"result":{"runId":%q,"status":"error","mode":"npm","reason":%q,"steps":[{"name":%q,"exitCode":1,"stderrTail":%q}]}}`,
 			run.Run, reason, step, complaint))
 		exitWith(complaint)
@@ -86,8 +85,8 @@ func (s Stage) fakeUpdater(args []string) {
 	}
 	s.hold("staged")
 	if restarts {
-		write(s.Fake("gateway"), "")
-		write(s.Fake("service"), "inactive")
+		Write(s.Fake("gateway"), "")
+		Write(s.Fake("service"), "inactive")
 	}
 	fmt.Println("Activating", r.Version)
 	s.hold("stopped")
@@ -95,7 +94,7 @@ func (s Stage) fakeUpdater(args []string) {
 	s.migrate()
 	s.hold("migrated")
 	if restarts {
-		if s.StartGateway(); read(s.Fake("gateway")) == "" {
+		if s.StartGateway(); Read(s.Fake("gateway")) == "" {
 			fail("restart-unhealthy", "restart", "The Gateway did not become healthy.")
 		}
 	}
@@ -105,13 +104,13 @@ func (s Stage) fakeUpdater(args []string) {
 
 // printHealth reports the installed plugins, and the channel that the file "channel" names.
 func (s Stage) printHealth() {
-	serving := read(s.Fake("gateway"))
+	serving := Read(s.Fake("gateway"))
 	if serving == "" {
 		exitWith("gateway closed (1006)")
 	}
 	broken := s.release(serving).Breaks
-	if s.release(serving).Late && !exists(s.Fake("asked")) {
-		write(s.Fake("asked"), "")
+	if s.release(serving).Late && !osutil.Exists(s.Fake("asked")) {
+		Write(s.Fake("asked"), "")
 		broken = ""
 	}
 	s.reportHealth(s.State(), broken)
@@ -119,7 +118,7 @@ func (s Stage) printHealth() {
 
 // reportHealth gives the channel the error in the file "channel-error".
 func (s Stage) reportHealth(state, broken string) {
-	channel := read(s.Fake("channel"))
+	channel := Read(s.Fake("channel"))
 	loaded, failing := []string{}, []map[string]string{}
 	for _, dir := range must(filepath.Glob(filepath.Join(state, "extensions/*"))) {
 		if id := filepath.Base(dir); id == broken {
@@ -128,10 +127,10 @@ func (s Stage) reportHealth(state, broken string) {
 			loaded = append(loaded, id)
 		}
 	}
-	must(0, json.NewEncoder(os.Stdout).Encode(map[string]any{
+	printJSON(map[string]any{
 		"ok": true, "plugins": map[string]any{"loaded": loaded, "errors": failing},
 		"channels": map[string]any{channel: map[string]any{
-			"running": channel != broken, "connected": channel != s.failing(), "lastError": read(s.Fake("channel-error")),
+			"running": channel != broken, "connected": channel != s.failing(), "lastError": Read(s.Fake("channel-error")),
 		}},
-	}))
+	})
 }

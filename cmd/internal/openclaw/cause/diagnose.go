@@ -8,6 +8,7 @@ import (
 )
 
 // A Source is one account of a failure, already redacted: a record, or else free text.
+// Of a log, a stack trace or terminal output, the last failure counts.
 type Source struct {
 	Failure *openclaw.Failure
 	Text    string
@@ -18,11 +19,8 @@ func Diagnose(f openclaw.Failure, in Install) Diagnosis {
 	return Explain([]Source{{Failure: &f}}, in)
 }
 
-// DiagnoseText names the cause of the last failure in a log, a stack trace, terminal output or any other
-// text, which must already be redacted. The cause is Unknown if the text shows none.
-func DiagnoseText(text string, in Install) Diagnosis { return Explain([]Source{{Text: text}}, in) }
-
 // Explain names the cause from the source that is surest of it. Among equals that is the last.
+// The cause is Unknown if none shows one.
 func Explain(sources []Source, in Install) Diagnosis {
 	best := finding{row: Unknown.row()}
 	for _, s := range sources {

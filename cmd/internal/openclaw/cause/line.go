@@ -1,6 +1,7 @@
 package cause
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -74,15 +75,8 @@ func (l line) continues(first line) bool {
 	case l.indented && !first.indented:
 		return true
 	}
-	for _, start := range []string{"npm err", "npm ERR", "gyp ", "[openclaw]"} {
-		if strings.HasPrefix(l.text, start) && strings.HasPrefix(first.text, start) {
-			return true
-		}
-	}
-	for _, start := range continuations {
-		if strings.HasPrefix(l.text, start) {
-			return true
-		}
-	}
-	return false
+	begins := func(start string) bool { return strings.HasPrefix(l.text, start) }
+	bothBegin := func(start string) bool { return begins(start) && strings.HasPrefix(first.text, start) }
+	return slices.ContainsFunc([]string{"npm err", "npm ERR", "gyp ", "[openclaw]"}, bothBegin) ||
+		slices.ContainsFunc(continuations, begins)
 }

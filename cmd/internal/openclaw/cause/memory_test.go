@@ -14,7 +14,7 @@ func TestManyShortLinesTakeLittleMemory(t *testing.T) {
 	text := strings.Repeat("no way\n", 5000)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	DiagnoseText(text, Install{})
+	Explain([]Source{{Text: text}}, Install{})
 	if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 16<<20 {
 		t.Errorf("took %d MiB", (after.TotalAlloc-before.TotalAlloc)>>20)
 	}

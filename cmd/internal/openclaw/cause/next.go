@@ -102,19 +102,18 @@ func (a advice) goBack() string {
 	return a.install(a.Previous) + "  # goes back a version, unless the state has been migrated since"
 }
 
-// expand is like Install.expand, for the names that depend on the failure too. "" leaves the step out.
+// expand returns what {name} stands for: the start of a command line, or a
+// "# sentence" if too little is known to write one. "" leaves the step out.
 func (a advice) expand(name string) string {
 	switch name {
 	case "restore":
 		if a.Snapshot {
 			return a.Address().Command("restore")
 		}
-		return ""
 	case "restore state":
 		if a.Snapshot {
 			return a.Address().Command("restore", "--state")
 		}
-		return ""
 	case "larger heap":
 		if !a.update {
 			return a.withHeap("8192") + a.Address().OpenClaw("gateway", "run")
@@ -131,54 +130,44 @@ func (a advice) expand(name string) string {
 		if version := firstVersion(subject("writer", a.text)); version != "" && a.Manager != openclaw.Git {
 			return a.install(version)
 		}
-		return ""
 	case "accept capabilities":
 		if plugin := subject("plugin", a.text); plugin != "" && strings.Contains(a.text, "consent") {
 			return a.Address().OpenClaw("plugins", "enable", plugin, "--accept-capabilities") +
 				"  # only if you trust it with them"
 		}
-		return ""
-	}
-	return a.Install.expand(name)
-}
-
-// expand returns what {name} stands for: the start of a command line, or a
-// "# sentence" if too little is known to write one.
-func (in Install) expand(name string) string {
-	switch name {
 	case "openclaw":
-		return in.Address().OpenClaw()
+		return a.Address().OpenClaw()
 	case "repair":
-		return in.Address().Command("repair", "--restore")
+		return a.Address().Command("repair", "--restore")
 	case "check":
-		return in.Address().Command("check")
+		return a.Address().Command("check")
 	case "retry":
-		if in.Manager == openclaw.Git {
-			return in.Address().OpenClaw("update") // no snapshot can hold a checkout
+		if a.Manager == openclaw.Git {
+			return a.Address().OpenClaw("update") // no snapshot can hold a checkout
 		}
-		return in.Address().Command("update")
+		return a.Address().Command("update")
 	case "retry slowly":
-		if in.Manager == openclaw.Git {
-			return in.Address().OpenClaw("update", "--timeout", "3600")
+		if a.Manager == openclaw.Git {
+			return a.Address().OpenClaw("update", "--timeout", "3600")
 		}
-		return in.expand("retry") + "  # it waits for as long as there is progress"
+		return a.expand("retry") + "  # it waits for as long as there is progress"
 	case "reinstall":
-		if in.Version == "" && in.Manager != openclaw.Git {
+		if a.Version == "" && a.Manager != openclaw.Git {
 			return "# If the file is really gone, reinstall the same version with the package manager that installed it."
 		}
-		return in.install(in.Version)
+		return a.install(a.Version)
 	case "install without optional":
-		switch in.Manager {
+		switch a.Manager {
 		case openclaw.Git:
-			return in.expand("pnpm") + " install --frozen-lockfile --no-optional"
+			return a.expand("pnpm") + " install --frozen-lockfile --no-optional"
 		case openclaw.PNPM:
-			return in.install(cmp.Or(in.Target, "latest")) + " --no-optional"
+			return a.install(cmp.Or(a.Target, "latest")) + " --no-optional"
 		}
-		return in.install(cmp.Or(in.Target, "latest")) + " --omit=optional"
+		return a.install(cmp.Or(a.Target, "latest")) + " --omit=optional"
 	case "ask source":
-		switch in.Manager {
+		switch a.Manager {
 		case openclaw.Git:
-			return in.expand("git") + " ls-remote origin HEAD"
+			return a.expand("git") + " ls-remote origin HEAD"
 		case openclaw.PNPM:
 			return "pnpm view openclaw dist-tags"
 		case openclaw.Bun:
@@ -186,20 +175,21 @@ func (in Install) expand(name string) string {
 		}
 		return "npm view openclaw dist-tags"
 	case "git":
-		return in.inRoot("git", "-C")
+		return a.inRoot("git", "-C")
 	case "pnpm":
-		return in.inRoot("pnpm", "--dir")
+		return a.inRoot("pnpm", "--dir")
 	case "list leftovers":
-		return in.either("ls -A ", "Get-ChildItem -Force -LiteralPath ") + in.packages()
+		return a.either("ls -A ", "Get-ChildItem -Force -LiteralPath ") + a.packages()
 	case "list owners":
-		return in.either("ls -ld ", "Get-Acl -LiteralPath ") + in.packages()
+		return a.either("ls -ld ", "Get-Acl -LiteralPath ") + a.packages()
 	case "root or nothing":
-		if in.Root != "" {
-			return in.Shell.Word(in.Root)
+		if a.Root != "" {
+			return a.Shell.Word(a.Root)
 		}
-		return ""
+	default:
+		panic("cause: the table names an unknown step {" + name + "}")
 	}
-	panic("cause: the table names an unknown step {" + name + "}")
+	return ""
 }
 
 func (in Install) either(posix, powerShell string) string {
@@ -247,7 +237,8 @@ func (in Install) install(version string) string {
 	spec := "openclaw@" + version
 	switch in.Manager {
 	case openclaw.Git:
-		return in.Shell.Chain(in.expand("pnpm")+" install --frozen-lockfile", in.expand("pnpm")+" build")
+		pnpm := in.inRoot("pnpm", "--dir")
+		return in.Shell.Chain(pnpm+" install --frozen-lockfile", pnpm+" build")
 	case openclaw.PNPM:
 		return "pnpm add -g --force --allow-build=openclaw " + spec
 	case openclaw.Bun:

@@ -100,24 +100,20 @@ func failedCommands(text string) (failed []string) {
 // matchText is like record.match, but it takes the last event first, and a warning only as a last resort.
 func matchText(events []event, update bool) finding {
 	best := finding{row: Unknown.row()}
-	offer := func(f finding, ok bool) bool {
-		if ok && f.rank() > best.rank() {
-			best = f
-		}
-		return best.row.id.IsSpecific()
-	}
 	for _, b := range []basis{onPhrase, onCode, onHint, onPhase, onAside} {
-		weights := []weight{fatal, ordinary}
-		if b == onAside {
+		weights, match := []weight{fatal, ordinary}, bestRow
+		switch b {
+		case onAside:
 			weights = []weight{aside}
+		case onCode, onPhase:
+			match = labelledRow
 		}
 		for _, e := range slices.Backward(events) {
 			for _, w := range weights {
-				match := bestRow
-				if b == onCode || b == onPhase {
-					match = labelledRow
+				if f, ok := match(b, update, e[w]...); ok && f.rank() > best.rank() {
+					best = f
 				}
-				if offer(match(b, update, e[w]...)) {
+				if best.row.id.IsSpecific() {
 					return best
 				}
 			}

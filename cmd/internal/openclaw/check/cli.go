@@ -92,18 +92,17 @@ func (c *checker) launchWith(ctx context.Context, node string) launch {
 }
 
 func judgeStart(cli openclaw.CLI, out openclaw.Output, err error) Check {
-	result := func(status Status, detail string) Check { return Check{Name: CLI, Status: status, Detail: detail} }
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.ENOEXEC):
-		return result(Fail, "openclaw cannot be started: "+err.Error())
+		return Check{CLI, Fail, "openclaw cannot be started: " + err.Error()}
 	case err != nil:
-		return result(Unknown, "openclaw --version: "+err.Error())
+		return Check{CLI, Unknown, "openclaw --version: " + err.Error()}
 	case out.ExitCode == exitCommandNotFound && cli.Node == "":
-		return result(Unknown, "Node was not found; name it with openclaw.node in the config: "+out.Complaint())
+		return Check{CLI, Unknown, "Node was not found; name it with openclaw.node in the config: " + out.Complaint()}
 	case out.ExitCode != 0 || out.Signal != "":
-		return result(Fail, out.Complaint())
+		return Check{CLI, Fail, out.Complaint()}
 	}
-	return result(Pass, cmp.Or(strings.TrimSpace(string(out.Stdout)), "it starts"))
+	return Check{CLI, Pass, cmp.Or(strings.TrimSpace(string(out.Stdout)), "it starts")}
 }
 
 // checkCLI runs the CLI and Doctor checks together, because --version succeeds

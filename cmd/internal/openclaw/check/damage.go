@@ -14,6 +14,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // contentInventory is the package's own list of the hashes of what it ships in dist.
@@ -34,9 +35,7 @@ func InspectDamage(ctx context.Context, in *openclaw.Installation, p openclaw.Pr
 		if within, err := filepath.Rel(p.Root, path); err == nil && filepath.IsLocal(within) {
 			path = within
 		}
-		if len(*list) < maxListed {
-			*list = append(*list, in.Excerpt(path, maxText))
-		}
+		*list = listed(in, *list, path)
 	}
 	for _, root := range append([]string{p.Root}, p.Dependencies()...) {
 		_ = filepath.WalkDir(root, func(path string, e fs.DirEntry, err error) error {
@@ -50,7 +49,7 @@ func InspectDamage(ctx context.Context, in *openclaw.Installation, p openclaw.Pr
 		return d
 	}
 	var shipped []struct{ Path, SHA256 string }
-	_ = readJSON(filepath.Join(p.Root, contentInventory), &shipped) // older releases have none
+	_ = osutil.ReadJSON(filepath.Join(p.Root, contentInventory), maxManifest, &shipped) // older releases have none
 	for _, file := range shipped {
 		if path := filepath.Join(p.Root, file.Path); ctx.Err() == nil && filepath.IsLocal(file.Path) && isLoaded(path) {
 			if sum, ok := hashOf(path); ok && sum != file.SHA256 {

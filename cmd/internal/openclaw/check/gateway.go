@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -146,9 +147,7 @@ func (c *checker) checkGateway(ctx context.Context) {
 			rpc = &Check{Status: Fail, Detail: "the Gateway does not answer RPC: " + status.Error}
 		default:
 			rpc = answers
-			if serving == "" {
-				serving = status.Server.Version
-			}
+			serving = cmp.Or(serving, status.Server.Version)
 		}
 	}
 	switch installed := c.report.Version; {

@@ -47,7 +47,10 @@ func InspectHost(ctx context.Context, in *openclaw.Installation, p openclaw.Prog
 		Package: p.Root,
 	}
 	if p.Prefix() != "" {
-		dirs[NPMCache], dirs[Launcher] = npm.cache, launcherDir(p.Prefix())
+		dirs[NPMCache], dirs[Launcher] = npm.cache, p.Prefix()
+	}
+	if launcher, _ := p.NPMLauncher(); launcher != "" {
+		dirs[Launcher] = filepath.Dir(launcher)
 	}
 	if dirs[Package] == dirs[Prefix] {
 		delete(dirs, Package)

@@ -3,11 +3,15 @@ package check
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"os"
+	"syscall"
 
 	"github.com/shirou/gopsutil/v3/disk"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // A disk is full below the first pair of limits and has room for an update
@@ -39,27 +43,19 @@ func inspectDisks(ctx context.Context, in *openclaw.Installation, p openclaw.Pro
 		Prefix: cmp.Or(packagesDir(p), p.Root),
 	}
 	for _, role := range []Role{State, Temp, Prefix} {
-		if disk, ok := inspectDisk(ctx, in, role, dirs[role]); ok {
-			disks = append(disks, disk)
+		dir := dirs[role]
+		usage, err := disk.UsageWithContext(ctx, dir)
+		// A read-only image has no free space and is not full.
+		if dir == "" || err != nil || usage.Total == 0 || errors.Is(osutil.Unwritable(dir), syscall.EROFS) {
+			continue
 		}
+		d := Disk{Role: role, Path: in.Excerpt(dir, maxText), FreeBytes: usage.Free}
+		if usage.InodesTotal > 0 {
+			d.FreeInodes = &usage.InodesFree
+		}
+		disks = append(disks, d)
 	}
 	return disks
-}
-
-func inspectDisk(ctx context.Context, in *openclaw.Installation, role Role, dir string) (Disk, bool) {
-	if dir == "" {
-		return Disk{}, false
-	}
-	usage, err := disk.UsageWithContext(ctx, dir)
-	// A read-only image has no free space and is not full.
-	if err != nil || usage.Total == 0 || readOnlyMount(dir) {
-		return Disk{}, false
-	}
-	d := Disk{Role: role, Path: in.Excerpt(dir, maxText), FreeBytes: usage.Free}
-	if usage.InodesTotal > 0 {
-		d.FreeInodes = &usage.InodesFree
-	}
-	return d, true
 }
 
 // A Folder is one that an update must be able to write.
@@ -76,6 +72,14 @@ func inspectFolder(in *openclaw.Installation, role Role, dir string) (Folder, bo
 	if err != nil || !info.IsDir() {
 		return Folder{}, false
 	}
-	owner, writable, ok := access(dir, info)
-	return Folder{Role: role, Path: in.Excerpt(dir, maxText), Owner: owner, Mode: info.Mode().String(), Writable: writable}, ok
+	uid, known := osutil.Owner(info) // not on Windows, where a mode says nothing about an ACL, and only a write would
+	owner := fmt.Sprintf("uid %d", uid)
+	switch uid {
+	case os.Getuid():
+		owner = "you"
+	case 0:
+		owner = "root"
+	}
+	writable := osutil.Unwritable(dir) == nil
+	return Folder{Role: role, Path: in.Excerpt(dir, maxText), Owner: owner, Mode: info.Mode().String(), Writable: writable}, known
 }

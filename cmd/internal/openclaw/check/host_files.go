@@ -57,17 +57,14 @@ func inspectFiles(ctx context.Context, in *openclaw.Installation, p openclaw.Pro
 	files := &Files{}
 	note := func(name string, missing bool) {
 		files.Checked++
-		if !missing {
-			return
-		}
-		files.MissingCount++
-		if len(files.Missing) < maxListed {
-			files.Missing = append(files.Missing, in.Excerpt(name, maxText))
+		if missing {
+			files.MissingCount++
+			files.Missing = listed(in, files.Missing, name)
 		}
 	}
 
 	var m manifest
-	if err := readJSON(filepath.Join(p.Root, "package.json"), &m); errors.Is(err, fs.ErrNotExist) {
+	if err := osutil.ReadJSON(filepath.Join(p.Root, "package.json"), maxManifest, &m); errors.Is(err, fs.ErrNotExist) {
 		note("package.json", true)
 		return files
 	} else if err != nil {
@@ -92,7 +89,7 @@ func inspectFiles(ctx context.Context, in *openclaw.Installation, p openclaw.Pro
 func (m manifest) scripts(p openclaw.Program) []string {
 	var shipped []string
 	if p.Manager() != openclaw.Git { // a rebuild leaves the inventory stale
-		_ = readJSON(filepath.Join(p.Root, inventory), &shipped) // older releases have none
+		_ = osutil.ReadJSON(filepath.Join(p.Root, inventory), maxManifest, &shipped) // older releases have none
 	}
 	var bin string
 	var bins map[string]string
@@ -101,7 +98,7 @@ func (m manifest) scripts(p openclaw.Program) []string {
 	}
 	var names []string
 	for _, name := range slices.Concat(slices.Collect(maps.Values(bins)), []string{bin, m.Main}, shipped) {
-		if ext := filepath.Ext(name); filepath.IsLocal(name) && (ext == ".js" || ext == ".mjs" || ext == ".cjs") {
+		if filepath.IsLocal(name) && osutil.IsScript(name) {
 			names = append(names, strings.TrimPrefix(name, "./"))
 		}
 	}
@@ -127,12 +124,12 @@ func gone(path string) bool {
 	return errors.Is(err, fs.ErrNotExist)
 }
 
-func readJSON(path string, into any) error {
-	text, err := osutil.ReadText(path, maxManifest)
-	if err != nil {
-		return err
+// listed adds a name to a list, unless that is full.
+func listed(in *openclaw.Installation, list []string, name string) []string {
+	if len(list) >= maxListed {
+		return list
 	}
-	return json.Unmarshal(text, into)
+	return append(list, in.Excerpt(name, maxText))
 }
 
 // Leftovers are the folders that updates left beside the package.
@@ -154,12 +151,10 @@ func inspectLeftovers(in *openclaw.Installation, p openclaw.Program) *Leftovers 
 		if !ok || !entry.IsDir() {
 			continue
 		}
-		list := &l.Harmless
 		if len(rest) == len("-12345678") && rest[0] == '-' {
-			list = &l.Blocking
-		}
-		if len(*list) < maxListed {
-			*list = append(*list, in.Excerpt(entry.Name(), maxText))
+			l.Blocking = listed(in, l.Blocking, entry.Name())
+		} else {
+			l.Harmless = listed(in, l.Harmless, entry.Name())
 		}
 	}
 	return l

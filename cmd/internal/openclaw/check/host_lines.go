@@ -143,11 +143,9 @@ func (f Files) line() HostLine {
 }
 
 func (l Leftovers) line() HostLine {
-	var parts []string
+	parts := []string{"no folder is in npm's way"}
 	if len(l.Blocking) > 0 {
-		parts = append(parts, "in npm's way: "+strings.Join(l.Blocking, ", "))
-	} else {
-		parts = append(parts, "no folder is in npm's way")
+		parts[0] = "in npm's way: " + strings.Join(l.Blocking, ", ")
 	}
 	if len(l.Harmless) > 0 {
 		parts = append(parts, "left by the updater: "+strings.Join(l.Harmless, ", "))

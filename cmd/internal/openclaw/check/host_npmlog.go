@@ -93,7 +93,7 @@ func inspectNPMLog(in *openclaw.Installation, dir string, since time.Time) *NPML
 	var best *NPMLog
 	for _, info := range logs[:min(len(logs), maxLogs)] {
 		path := filepath.Join(dir, info.Name())
-		lines, failed := readNPMLog(path, info.Size())
+		lines, failed := readNPMLog(path)
 		if len(lines) == 0 || (best != nil && !failed) {
 			continue
 		}
@@ -107,29 +107,23 @@ func inspectNPMLog(in *openclaw.Installation, dir string, since time.Time) *NPML
 
 // readNPMLog returns the error lines at the end of a log, or all of its last
 // lines if there are none. It returns nothing unless npm was asked for OpenClaw.
-func readNPMLog(path string, size int64) (lines []string, failed bool) {
+func readNPMLog(path string) (lines []string, failed bool) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, false
 	}
 	defer f.Close()
-	section := func(from, length int64) []string {
-		text, _ := io.ReadAll(io.NewSectionReader(f, from, length)) // what was read is still worth showing
-		return strings.Split(string(text), "\n")
-	}
-	if !slices.ContainsFunc(section(0, logHead), func(line string) bool {
+	head, _ := io.ReadAll(io.LimitReader(f, logHead)) // what was read is still worth showing
+	if !slices.ContainsFunc(strings.Split(string(head), "\n"), func(line string) bool {
 		isCommandLine := strings.Contains(line, " verbose argv ") || strings.Contains(line, " verbose title ")
 		return isCommandLine && strings.Contains(line, "openclaw")
 	}) {
 		return nil, false
 	}
 
-	tail := section(max(0, size-logTail), logTail)
-	if size > logTail {
-		tail = tail[1:] // it may begin inside a secret
-	}
+	tail, _, _ := osutil.ReadTail(path, logTail) // whole lines, as a cut one may begin inside a secret
 	var errs []string
-	for _, line := range tail {
+	for line := range strings.Lines(string(tail)) {
 		// A line is "NUMBER LEVEL TEXT".
 		_, line, _ = strings.Cut(strings.TrimSpace(line), " ")
 		if text, ok := strings.CutPrefix(line, "error "); ok {

@@ -68,7 +68,7 @@ func inspectPort(ctx context.Context, in *openclaw.Installation, p openclaw.Prog
 	// A proxy or a container runtime may be listening for a Gateway.
 	ctx, cancel := context.WithTimeout(ctx, portTimeout)
 	defer cancel()
-	if err := g.Ready(ctx); err == nil || errors.Is(err, openclaw.ErrNotReady) {
+	if g.Answers(ctx) {
 		port.Holder = HeldByGateway
 	}
 	return port

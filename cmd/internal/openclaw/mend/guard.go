@@ -93,7 +93,7 @@ func guardedKey(path []string, now, was *json5.Node) []string {
 		return path
 	}
 	for _, key := range keys {
-		if found := guardedKey(with(path, key), child(now, key), child(was, key)); found != nil {
+		if found := guardedKey(with(path, key), now.Child(key), was.Child(key)); found != nil {
 			if !isObject(now) && !isObject(was) && isGuarded(path) {
 				return path // a list is named as a whole
 			}
@@ -101,11 +101,4 @@ func guardedKey(path []string, now, was *json5.Node) []string {
 		}
 	}
 	return nil
-}
-
-func child(n *json5.Node, key string) *json5.Node {
-	if n == nil {
-		return nil
-	}
-	return n.Child(key)
 }

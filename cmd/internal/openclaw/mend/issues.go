@@ -59,17 +59,22 @@ func (i issue) shared(path []string) (parts int, whole bool) {
 // describe gives the file and line of the key that an issue names, or of the nearest one above it.
 func (s *search) describe(i issue) string {
 	where, depth := filepath.Base(s.In.ConfigPath), -1
+	s.walkFiles(func(file string, text []byte, path []string, n *json5.Node) {
+		if parts, _ := i.shared(path); parts == len(path) && parts >= depth {
+			where, depth = fmt.Sprintf("%s, line %d", filepath.Base(file), lineAt(text, n.Start)), parts
+		}
+	})
+	return strings.ReplaceAll(fmt.Sprintf("%s: %s: %s", where, harmless.Key(strings.Split(i.key, ".")), i.why), ": : ", ": ")
+}
+
+// walkFiles visits each value in each file of the config that parses.
+func (s *search) walkFiles(visit func(file string, text []byte, path []string, n *json5.Node)) {
 	for _, file := range s.config().ConfigParts() {
 		text, _ := s.text(file.Path) // it has been read before
 		if top, err := json5.Locate(text); err == nil {
-			walk(top, file.Under, func(path []string, n *json5.Node) {
-				if parts, _ := i.shared(path); parts == len(path) && parts >= depth {
-					where, depth = fmt.Sprintf("%s, line %d", filepath.Base(file.Path), lineAt(text, n.Start)), parts
-				}
-			})
+			walk(top, file.Under, func(path []string, n *json5.Node) { visit(file.Path, text, path, n) })
 		}
 	}
-	return strings.ReplaceAll(fmt.Sprintf("%s: %s: %s", where, harmless.Key(strings.Split(i.key, ".")), i.why), ": : ", ": ")
 }
 
 func walk(n *json5.Node, path []string, visit func([]string, *json5.Node)) {
@@ -138,17 +143,12 @@ func (s *search) suspects(i issue, issueCount int) []difference {
 
 // named is the removal of the key that an issue names.
 func (s *search) named(i issue) (d difference, found bool) {
-	for _, file := range s.config().ConfigParts() {
-		text, _ := s.text(file.Path) // it has been read before
-		if top, err := json5.Locate(text); err == nil {
-			walk(top, file.Under, func(path []string, parent *json5.Node) {
-				for _, n := range parent.Children {
-					if key := with(path, n.Key); strings.Join(key, ".") == i.key {
-						d, found = difference{file: file.Path, path: key, parent: parent, now: n}, true
-					}
-				}
-			})
+	s.walkFiles(func(file string, _ []byte, path []string, parent *json5.Node) {
+		for _, n := range parent.Children {
+			if key := with(path, n.Key); strings.Join(key, ".") == i.key {
+				d, found = difference{file: file, path: key, parent: parent, now: n}, true
+			}
 		}
-	}
+	})
 	return d, found
 }

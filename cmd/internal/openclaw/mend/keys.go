@@ -2,6 +2,7 @@ package mend
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -98,11 +99,7 @@ func (d difference) key() []string {
 func (s *search) reverse(d difference) {
 	text, _ := s.text(d.file) // the difference was found in it
 	e := edit{what: "put back " + harmless.Key(d.key()), guarded: guardedKey(d.path, d.now, d.was)}
-	if d.now == nil {
-		e.line = lineAt(text, d.parent.Start)
-	} else {
-		e.line = lineAt(text, d.now.Start)
-	}
+	e.line = lineAt(text, cmp.Or(d.now, d.parent).Start)
 	if d.was == nil {
 		e.what = "took out " + harmless.Key(d.path)
 	}

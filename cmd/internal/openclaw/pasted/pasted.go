@@ -11,7 +11,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 	"github.com/clawtriage/clawtriage/redact"
@@ -75,17 +74,13 @@ func readText(r io.Reader, redactor *redact.Redactor) ([]cause.Source, error) {
 		sources = append(sources, cause.Source{Text: rest})
 	}
 	if u.record != nil {
-		sources = append(sources, recordSource(u.record, redactor))
+		u.record.Rewrite(func(text string) string { return redactor.Text(redact.Plain(text)) })
+		sources = append(sources, cause.Source{Failure: u.record})
 	}
 	if len(sources) == 0 {
 		return nil, ErrEmpty
 	}
 	return sources, nil
-}
-
-func recordSource(f *openclaw.Failure, redactor *redact.Redactor) cause.Source {
-	f.Rewrite(func(text string) string { return redactor.Text(redact.Plain(text)) })
-	return cause.Source{Failure: f}
 }
 
 // isBinary reports more control characters than a terminal leaves. A run of NULs counts once, as a crash leaves them in logs.

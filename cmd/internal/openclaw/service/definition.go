@@ -57,8 +57,7 @@ func Read(o Owner) *Definition {
 			text, _ = os.ReadFile(d.Path)
 		}
 		drivers[d.Manager].parse(&d, string(text), o.Home)
-		dropIns, _ := filepath.Glob(filepath.Join(osutil.EscapeGlob(d.Path)+".d", "*.conf"))
-		for _, path := range dropIns {
+		for _, path := range osutil.Glob(d.Path+".d", "*.conf") {
 			if text, err := osutil.ReadText(path, maxFile); err == nil {
 				drivers[d.Manager].parse(&d, string(text), o.Home)
 				d.files, d.DropIns = append(d.files, path), append(d.DropIns, path)

@@ -29,18 +29,14 @@ const (
 // ReadFinishes lists the runs that ended at or after since, oldest first. Rows
 // can lag by seconds. The error matches fs.ErrNotExist if there is no database.
 func (d Database) ReadFinishes(ctx context.Context, since time.Time) ([]Finish, error) {
-	var all []Finish
-	err := readDatabase(ctx, d.Path, func(db *sql.DB) (err error) {
-		all, err = selectRows(ctx, db, func(rows *sql.Rows) (f Finish, err error) {
-			var millis int64
-			err = rows.Scan(&f.Sequence, &millis, &f.RunID, &f.SessionKey, &f.SessionID, &f.Status)
-			f.Time = time.UnixMilli(millis)
-			return f, err
-		}, `SELECT sequence, occurred_at, run_id, session_key, coalesce(session_id, ''), status FROM audit_events
-			WHERE occurred_at >= ? AND action = 'agent.run.finished' AND run_id NOT NULL AND session_key NOT NULL
-			ORDER BY sequence`, since.UnixMilli())
-		return err
-	})
+	all, err := readRows(ctx, d.Path, func(rows *sql.Rows) (f Finish, err error) {
+		var millis int64
+		err = rows.Scan(&f.Sequence, &millis, &f.RunID, &f.SessionKey, &f.SessionID, &f.Status)
+		f.Time = time.UnixMilli(millis)
+		return f, err
+	}, `SELECT sequence, occurred_at, run_id, session_key, coalesce(session_id, ''), status FROM audit_events
+		WHERE occurred_at >= ? AND action = 'agent.run.finished' AND run_id NOT NULL AND session_key NOT NULL
+		ORDER BY sequence`, since.UnixMilli())
 	if err != nil {
 		return nil, fmt.Errorf("cannot read OpenClaw's state database %s: %w", d.Path, err)
 	}

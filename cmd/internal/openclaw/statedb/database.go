@@ -65,13 +65,11 @@ func (d Database) VerifyPages(ctx context.Context) error {
 }
 
 func (d Database) verify(ctx context.Context, query string) error {
-	return d.read(ctx, func(db *sql.DB) error {
-		verdicts, err := selectRows(ctx, db, scanText, query)
-		if err != nil || len(verdicts) == 0 || verdicts[0] == "ok" {
-			return err
-		}
-		return ErrCorrupt // a verdict may quote a row
-	})
+	verdicts, err := readRows(ctx, d.Path, scanText, query)
+	if err == nil && len(verdicts) > 0 && verdicts[0] != "ok" {
+		err = ErrCorrupt // a verdict may quote a row
+	}
+	return d.readError(err)
 }
 
 // CopyTo writes the database as of one moment, with what its WAL holds, to a file that needs no WAL.
@@ -97,8 +95,12 @@ func (d Database) CopyTo(ctx context.Context, path string) error {
 }
 
 func (d Database) read(ctx context.Context, read func(*sql.DB) error) error {
+	return d.readError(readDatabase(ctx, d.Path, read))
+}
+
+// readError names the database in an error, if there is one, and makes damage match ErrCorrupt.
+func (d Database) readError(err error) error {
 	const corrupt, notADatabase = 11, 26 // SQLite's primary result codes
-	err := readDatabase(ctx, d.Path, read)
 	if e, ok := errors.AsType[*sqlite.Error](err); ok && slices.Contains([]int{corrupt, notADatabase}, e.Code()&0xff) {
 		err = ErrCorrupt
 	}

@@ -23,15 +23,12 @@ type Lease struct {
 }
 
 // ReadLeases reads the leases that OpenClaw keeps in a temporary folder.
-func ReadLeases(ctx context.Context, dir string) (leases []Lease, err error) {
+func ReadLeases(ctx context.Context, dir string) ([]Lease, error) {
 	path := filepath.Join(dir, "managed-update-handoffs.sqlite")
-	err = readDatabase(ctx, path, func(db *sql.DB) (err error) {
-		leases, err = selectRows(ctx, db, func(rows *sql.Rows) (l Lease, err error) {
-			err = rows.Scan(&l.Root, jsonColumn{&l})
-			return l, err
-		}, `SELECT install_root, payload_json FROM managed_update_handoffs`)
-		return err
-	})
+	leases, err := readRows(ctx, path, func(rows *sql.Rows) (l Lease, err error) {
+		err = rows.Scan(&l.Root, jsonColumn{&l})
+		return l, err
+	}, `SELECT install_root, payload_json FROM managed_update_handoffs`)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("cannot read %s: %w", path, err)
 	}

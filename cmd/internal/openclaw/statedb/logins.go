@@ -113,15 +113,10 @@ func (l Logins) formerName(name string, today Logins) string {
 
 // CarryLogins does [Carry.Into] on each store of a database that nothing uses, and takes the logins of MCP servers from newer.
 func (d Database) CarryLogins(ctx context.Context, c Carry, newer Database) error {
-	var mcp [][2]string
-	_ = newer.read(ctx, func(db *sql.DB) (err error) { // one that cannot be read has none
-		mcp, err = selectRows(ctx, db, func(rows *sql.Rows) (row [2]string, err error) {
-			err = rows.Scan(&row[0], &row[1])
-			return row, err
-		},
-			`SELECT store_key, store_json FROM mcp_oauth_stores`)
-		return err
-	})
+	mcp, _ := readRows(ctx, newer.Path, func(rows *sql.Rows) (row [2]string, err error) { // one that cannot be read has none
+		err = rows.Scan(&row[0], &row[1])
+		return row, err
+	}, `SELECT store_key, store_json FROM mcp_oauth_stores`)
 	if _, err := d.Schema(ctx); err != nil || len(c.Own)+len(c.Shared)+len(mcp) == 0 {
 		return nil //nolint:nilerr // an undo may bring back one that is damaged
 	}

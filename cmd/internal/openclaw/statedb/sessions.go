@@ -64,26 +64,22 @@ func (d Database) SessionsStamp() string {
 }
 
 // ReadSessions lists an agent's recent conversations, from its database or else from its files.
-func (d Database) ReadSessions(ctx context.Context) (all []Session, err error) {
-	err = d.read(ctx, func(db *sql.DB) (err error) {
-		all, err = selectRows(ctx, db, func(rows *sql.Rows) (Session, error) {
-			var key string
-			var entry []byte
-			err := rows.Scan(&key, &entry)
-			return parseSession(key, entry), err
-		}, `SELECT session_key, entry_json FROM session_nodes ORDER BY updated_at DESC LIMIT ?`, maxSessions)
-		return err
-	})
+func (d Database) ReadSessions(ctx context.Context) ([]Session, error) {
+	all, err := readRows(ctx, d.Path, func(rows *sql.Rows) (Session, error) {
+		var key string
+		var entry []byte
+		err := rows.Scan(&key, &entry)
+		return parseSession(key, entry), err
+	}, `SELECT session_key, entry_json FROM session_nodes ORDER BY updated_at DESC LIMIT ?`, maxSessions)
 	if len(all) > 0 || (err != nil && !errors.Is(err, fs.ErrNotExist)) {
-		return all, err
+		return all, d.readError(err)
 	}
 	return d.readSessionFile(), nil
 }
 
 func (d Database) readSessionFile() (all []Session) {
 	var entries map[string]json.RawMessage
-	text, _ := osutil.ReadText(d.sessionFile("sessions.json"), maxSessionFile)
-	_ = json.Unmarshal(text, &entries) // later releases have no such file
+	_ = osutil.ReadJSON(d.sessionFile("sessions.json"), maxSessionFile, &entries) // later releases have no such file
 	for key, entry := range entries {
 		all = append(all, parseSession(key, entry))
 	}
@@ -138,17 +134,14 @@ type Waiting struct {
 }
 
 // ReadWaiting lists those that came since a time, oldest first.
-func (d Database) ReadWaiting(ctx context.Context, since time.Time) (all []Waiting, err error) {
-	err = d.read(ctx, func(db *sql.DB) (err error) {
-		all, err = selectRows(ctx, db, func(rows *sql.Rows) (w Waiting, err error) {
-			var millis int64
-			err = rows.Scan(&millis, &w.Error)
-			w.Received = time.UnixMilli(millis)
-			return w, err
-		}, `SELECT received_at, coalesce(last_error, '') FROM channel_ingress_events
-			WHERE received_at >= ? AND (status IN ('pending', 'claimed') OR (status = 'failed' AND last_error NOT NULL))
-			ORDER BY received_at LIMIT 1000`, since.UnixMilli())
-		return err
-	})
-	return all, err
+func (d Database) ReadWaiting(ctx context.Context, since time.Time) ([]Waiting, error) {
+	all, err := readRows(ctx, d.Path, func(rows *sql.Rows) (w Waiting, err error) {
+		var millis int64
+		err = rows.Scan(&millis, &w.Error)
+		w.Received = time.UnixMilli(millis)
+		return w, err
+	}, `SELECT received_at, coalesce(last_error, '') FROM channel_ingress_events
+		WHERE received_at >= ? AND (status IN ('pending', 'claimed') OR (status = 'failed' AND last_error NOT NULL))
+		ORDER BY received_at LIMIT 1000`, since.UnixMilli())
+	return all, d.readError(err)
 }

@@ -143,6 +143,15 @@ func selectRows[T any](ctx context.Context, db *sql.DB, scan func(*sql.Rows) (T,
 	return all, rows.Err()
 }
 
+// readRows is readDatabase for one selectRows.
+func readRows[T any](ctx context.Context, path string, scan func(*sql.Rows) (T, error), query string, args ...any) (all []T, err error) {
+	err = readDatabase(ctx, path, func(db *sql.DB) (err error) {
+		all, err = selectRows(ctx, db, scan, query, args...)
+		return err
+	})
+	return all, err
+}
+
 // Locked reports an error that came from another process using the database, and so may pass.
 func Locked(err error) bool {
 	const busy, locked, recovering = 5, 6, 15 // SQLite's primary result codes

@@ -1,5 +1,7 @@
 package json5
 
+import "slices"
+
 // A Node is a value, with its place in the text as byte offsets.
 type Node struct {
 	Key   string // an item of a list has its index
@@ -19,11 +21,13 @@ func Locate(text []byte) (*Node, error) {
 	return top.Children[0], nil
 }
 
-// Child returns the entry with a key, or nil. Of two with the same key, the later counts.
+// Child returns the entry with a key, or nil. Of two with the same key, the later counts. A nil node has none.
 func (n *Node) Child(key string) *Node {
-	for i := len(n.Children) - 1; i >= 0; i-- {
-		if n.Children[i].Key == key {
-			return n.Children[i]
+	if n != nil {
+		for _, child := range slices.Backward(n.Children) {
+			if child.Key == key {
+				return child
+			}
 		}
 	}
 	return nil

@@ -25,6 +25,9 @@ func Writable(dir string) bool {
 	return err == nil && os.Remove(probe) == nil
 }
 
+// Unwritable knows nothing: only a write would test a Windows ACL.
+func Unwritable(string) error { return nil }
+
 // OpenedBy reports whether another process has path open. It cannot name it.
 func OpenedBy(path string) (pid int, open bool) {
 	name, err := windows.UTF16PtrFromString(path)

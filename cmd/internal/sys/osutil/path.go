@@ -3,6 +3,7 @@ package osutil
 import (
 	"cmp"
 	"errors"
+	"io/fs"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -65,6 +66,12 @@ func EscapeGlob(path string) string {
 	return strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(path)
 }
 
+// Glob lists what matches a pattern under dir, whose own name is no pattern.
+func Glob(dir, pattern string) []string {
+	paths, _ := filepath.Glob(filepath.Join(EscapeGlob(dir), pattern)) // a malformed pattern matches nothing
+	return paths
+}
+
 // IsScript reports a file that Node runs.
 func IsScript(path string) bool {
 	return slices.Contains([]string{".js", ".mjs", ".cjs"}, filepath.Ext(path))
@@ -74,4 +81,15 @@ func IsScript(path string) bool {
 func IsDir(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
+}
+
+// Private reports whether path is the user's own, is no link, and cannot be written by anyone else.
+// Windows, which lists no owner, gives each user their own temp folder.
+func Private(path string) bool {
+	info, err := os.Lstat(path)
+	if err != nil || info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0 {
+		return false
+	}
+	uid, known := Owner(info)
+	return !known || (uid == os.Geteuid() && info.Mode()&0o022 == 0)
 }

@@ -2,6 +2,7 @@ package osutil
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -58,6 +59,15 @@ func ReadText(path string, limit int64) ([]byte, error) {
 		return nil, &fs.PathError{Op: "read", Path: path, Err: tooLarge}
 	}
 	return text, err
+}
+
+// ReadJSON stores in v the JSON that ReadText finds at path.
+func ReadJSON(path string, limit int64, v any) error {
+	text, err := ReadText(path, limit)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, v)
 }
 
 // ReadTail returns the whole lines in the last limit bytes of a file, and the file's size.
