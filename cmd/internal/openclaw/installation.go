@@ -155,7 +155,7 @@ func findConfig(dirs ...string) string {
 func (in *Installation) Reload() *Installation {
 	fresh := *in
 	fresh.config = sync.OnceValue(fresh.readConfig)
-	fresh.service = sync.OnceValue(fresh.readService)
+	fresh.service = sync.OnceValue(func() *service.Definition { return service.Read(fresh.owner()) })
 	fresh.redactor = sync.OnceValue(fresh.newRedactor)
 	fresh.workspaces = sync.OnceValue(fresh.readWorkspaces)
 	return &fresh
@@ -238,4 +238,13 @@ func (in *Installation) Missing() string {
 		return ""
 	}
 	return in.StateDir + " does not exist: select OpenClaw's state folder with --state-dir or --profile"
+}
+
+// Moved returns the state folder that the same selection leads to now, if that is another: a symlink was changed.
+func (in *Installation) Moved() (stateDir string, moved bool) {
+	now, err := Select(in.selector, in.Env)
+	if err != nil {
+		return "", false
+	}
+	return now.StateDir, now.StateDir != in.StateDir
 }

@@ -12,8 +12,6 @@ import (
 // Service returns the Gateway's service definition, or nil if it has none.
 func (in *Installation) Service() *service.Definition { return in.service() }
 
-func (in *Installation) readService() *service.Definition { return service.Read(in.owner()) }
-
 func (in *Installation) owner() service.Owner {
 	return service.Owner{
 		System: in.system, Home: in.Home, StateDir: in.StateDir, Profile: in.Profile,

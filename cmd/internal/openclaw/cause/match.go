@@ -21,14 +21,7 @@ func lower(text string) []byte {
 }
 
 // find returns where in text the first of the phrases that it holds begins, or -1.
-func find(text string, phrases []string) int {
-	for _, phrase := range phrases {
-		if at := index(text, phrase); at >= 0 {
-			return at
-		}
-	}
-	return -1
-}
+func find(text string, phrases []string) int { return sieve(nil).find(text, phrases) }
 
 // minCut is the least that must be left of a phrase whose start was cut off.
 const minCut = 20
@@ -74,10 +67,11 @@ func hash(s string) uint32 {
 	return (uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24) * 2654435761 >> 18
 }
 
-// find is like the function find, for the text that s was made from.
+// find is like the function find, for the text that s was made from. A nil sieve rules out nothing.
 func (s sieve) find(text string, phrases []string) int {
 	for _, phrase := range phrases {
-		if head, _, _ := strings.Cut(phrase, "*"); len(head) >= 4 && (!s.mayHold(head) || !s.mayHold(head[len(head)-4:])) {
+		head, _, _ := strings.Cut(phrase, "*")
+		if s != nil && len(head) >= 4 && (!s.mayHold(head) || !s.mayHold(head[len(head)-4:])) {
 			continue
 		}
 		if at := index(text, phrase); at >= 0 {

@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestDiagnoseText(t *testing.T) {
+func TestExplainText(t *testing.T) {
 	const journal = "Mar 03 10:00:00 host node[7]: "
 	for _, c := range []struct {
 		name        string
@@ -35,7 +35,8 @@ func TestDiagnoseText(t *testing.T) {
 		{"progress and prose", Unknown, "", "· Running doctor to migrate settings\nThe state migration went well."},
 		{"nothing", Unknown, "", "All is well."},
 	} {
-		if got := Explain([]Source{{Text: c.text}}, Install{}); got.Cause != c.want || !strings.Contains(strings.Join(got.Evidence, "\n"), c.quote) {
+		got := Explain([]Source{{Text: c.text}}, Install{})
+		if got.Cause != c.want || !strings.Contains(strings.Join(got.Evidence, "\n"), c.quote) {
 			t.Errorf("%s: got %s %q, want %s quoting %q", c.name, got.Cause, got.Evidence, c.want, c.quote)
 		}
 	}
@@ -61,7 +62,8 @@ func TestAdviceFitsTheText(t *testing.T) {
 		{Install{Snapshot: true, Profile: "work"}, crash, "clawtriage restore --profile work  #", "openclaw@2026.1.1"},
 		{Install{}, "It broke.", "clawtriage check", "openclaw"},
 	} {
-		if next := strings.Join(Explain([]Source{{Text: c.text}}, c.in).Next, "\n"); !strings.Contains(next, c.want) || strings.Contains(next, c.not) {
+		next := strings.Join(Explain([]Source{{Text: c.text}}, c.in).Next, "\n")
+		if !strings.Contains(next, c.want) || strings.Contains(next, c.not) {
 			t.Errorf("%q: want %q and no %q in:\n%s", c.text, c.want, c.not, next)
 		}
 	}

@@ -144,8 +144,9 @@ func selectRows[T any](ctx context.Context, db *sql.DB, scan func(*sql.Rows) (T,
 }
 
 // readRows is readDatabase for one selectRows.
-func readRows[T any](ctx context.Context, path string, scan func(*sql.Rows) (T, error), query string, args ...any) (all []T, err error) {
-	err = readDatabase(ctx, path, func(db *sql.DB) (err error) {
+func readRows[T any](ctx context.Context, path string, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
+	var all []T
+	err := readDatabase(ctx, path, func(db *sql.DB) (err error) {
 		all, err = selectRows(ctx, db, scan, query, args...)
 		return err
 	})
