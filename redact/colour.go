@@ -1,15 +1,9 @@
 package redact
 
-import (
-	"sort"
-	"strings"
-)
-
-// A code is where a terminal's colour code stands in a text.
-type code struct{ start, end int }
+import "strings"
 
 // colourCodes finds the codes that set a colour or erase a line's rest, however their ESC is spelled.
-func colourCodes(s string) (codes []code) {
+func colourCodes(s string) (codes []span) {
 	for i := 0; ; i++ {
 		n := strings.IndexByte(s[i:], '[')
 		if n < 0 {
@@ -26,7 +20,7 @@ func colourCodes(s string) (codes []code) {
 		if before := escStart(s, start-2); hasAt(s, start-2, "(B") && before < start-2 { // tput's reset
 			start = before
 		}
-		codes = append(codes, code{start, end + 1})
+		codes = append(codes, span{start: start, end: end + 1})
 	}
 }
 
@@ -44,26 +38,14 @@ func escStart(s string, i int) int {
 }
 
 // findBehind finds the spans of s as it reads with gap in the place of each code.
-func (r *Redactor) findBehind(s string, codes []code, gap string) []span {
-	var b strings.Builder
-	b.Grow(len(s))
-	ends, copied := make([]int, len(codes)), 0 // of the gaps in b
-	for n, c := range codes {
-		b.WriteString(s[copied:c.start])
-		b.WriteString(gap)
-		ends[n], copied = b.Len(), c.end
+func (r *Redactor) findBehind(s string, codes []span, gap string) []span {
+	for n := range codes {
+		codes[n].with = gap
 	}
-	b.WriteString(s[copied:])
-	written := func(i int) int {
-		if n := sort.SearchInts(ends, i+1) - 1; n >= 0 {
-			return codes[n].end + i - ends[n]
-		}
-		return i
-	}
-	spans := r.findUncoloured(b.String())
+	spans, written := r.findUncoloured(splice(s, 0, len(s), codes)), unsplice(0, codes)
 	for n, sp := range spans {
 		end := written(sp.end)
-		if last := sort.SearchInts(ends, sp.end); gap == "" || last == len(ends) || ends[last] != sp.end {
+		if gap == "" {
 			end = written(sp.end-1) + 1 // a code after the span stays
 		}
 		spans[n] = span{written(sp.from), written(sp.start), end, sp.with}

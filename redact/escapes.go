@@ -1,16 +1,11 @@
 package redact
 
 import (
-	"sort"
 	"strconv"
 	"strings"
 )
 
 // An escape is another spelling of an ASCII character, such as \u003d, \x3d, %3D or &#61;.
-type escape struct {
-	start, end int
-	char       byte
-}
 
 // noteEscape records the escape that begins at i, if one does. It may be escaped again to any depth.
 func (sc *scanner) noteEscape(i int) {
@@ -18,7 +13,7 @@ func (sc *scanner) noteEscape(i int) {
 	if n := len(sc.escapes); n > 0 && i < sc.escapes[n-1].end {
 		return
 	}
-	note := func(char byte, end int) { sc.escapes = append(sc.escapes, escape{i, end, char}) }
+	note := func(char byte, end int) { sc.escapes = append(sc.escapes, span{i, i, end, string([]byte{char})}) }
 	number := func(start, end, base, next int) {
 		if end > len(s) || !is(s, start, digit) || !is(s, end-1, alnum) {
 			return
@@ -84,24 +79,13 @@ func (sc *scanner) behindEscapes() {
 }
 
 // decoded scans the text from start to end with its escapes decoded, and hides what it finds where it is written.
-func (sc *scanner) decoded(start, end int, escapes []escape) {
-	var b strings.Builder
-	b.Grow(end - start)
-	places, copied := make([]int, len(escapes)), start // of the escapes in b
-	for n, e := range escapes {
-		b.WriteString(sc.s[copied:e.start])
-		places[n], copied = b.Len(), e.end
-		b.WriteByte(e.char)
-	}
-	b.WriteString(sc.s[copied:end])
-	written := func(i int) int {
-		if n := sort.SearchInts(places, i) - 1; n >= 0 {
-			return escapes[n].end + i - places[n] - 1
-		}
-		return start + i
-	}
-	inner := scanner{s: b.String()}
+func (sc *scanner) decoded(start, end int, escapes []span) {
+	inner := scanner{s: splice(sc.s, start, end, escapes)}
 	inner.scan()
+	if len(inner.spans) == 0 {
+		return
+	}
+	written := unsplice(start, escapes)
 	for _, sp := range inner.spans {
 		sc.hide(written(sp.from), written(sp.start), written(sp.end))
 	}

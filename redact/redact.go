@@ -11,6 +11,7 @@ package redact
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"strings"
 	"sync"
 )
@@ -117,20 +118,40 @@ func merge(spans []span) []span {
 func (r *Redactor) rewrite(s string, spans []span) string {
 	const rounds = 8
 	for round := 1; len(spans) > 0; round++ {
-		var b strings.Builder
-		b.Grow(len(s))
-		at := 0
-		for _, sp := range spans {
-			b.WriteString(s[at:sp.start])
-			b.WriteString(sp.with)
-			at = sp.end
+		next := splice(s, 0, len(s), spans)
+		if next == s || round == rounds {
+			return next
 		}
-		b.WriteString(s[at:])
-		if b.String() == s || round == rounds {
-			return b.String()
-		}
-		s = b.String()
+		s = next
 		spans = r.find(s)
 	}
 	return s
+}
+
+// splice returns s[start:end] with each of the spans replaced.
+func splice(s string, start, end int, spans []span) string {
+	var b strings.Builder
+	b.Grow(end - start)
+	for _, sp := range spans {
+		b.WriteString(s[start:sp.start])
+		b.WriteString(sp.with)
+		start = sp.end
+	}
+	b.WriteString(s[start:end])
+	return b.String()
+}
+
+// unsplice returns the way back from a place in the result of splice to where it is written.
+func unsplice(start int, spans []span) func(int) int {
+	ends, shift := make([]int, len(spans)), start // of each replacement in the result
+	for n, sp := range spans {
+		shift += sp.end - sp.start - len(sp.with)
+		ends[n] = sp.end - shift
+	}
+	return func(i int) int {
+		if n := sort.SearchInts(ends, i+1) - 1; n >= 0 {
+			return spans[n].end + i - ends[n]
+		}
+		return start + i
+	}
 }

@@ -8,7 +8,7 @@ import "strings"
 type scanner struct {
 	s       string
 	spans   []span
-	escapes []escape
+	escapes []span // each with its character
 
 	tokenEnd    int // of the last token
 	valueEnd    int // of the last labelled value

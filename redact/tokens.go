@@ -21,13 +21,8 @@ const (
 	webhook                  // the prefix is an address, which stays
 )
 
-// shapeRows lists the shapes. Prefixes are separated by spaces.
-var shapeRows = []struct {
-	prefixes string
-	body     class
-	min      int
-	kind     shapeKind
-}{
+// shapeRows lists the shapes. A row stands for one with each of its prefixes, which spaces separate.
+var shapeRows = []shape{
 	// Model providers. The second row is what is left of a key whose start was cut.
 	{"sk-ant- sk-proj- sk-svcacct- sk-admin- sk-or-v1-", word, 4, sure},
 	{"api03- oat01- ort01- admin01-", word, 20, likely},
@@ -74,7 +69,7 @@ func (x *shapeIndex) at(s string, i int) []shape { return x[shapeSlot(s, i)] }
 var shapesByStart = sync.OnceValue(func() *shapeIndex {
 	x := new(shapeIndex)
 	for _, row := range shapeRows {
-		for prefix := range strings.FieldsSeq(row.prefixes) {
+		for prefix := range strings.FieldsSeq(row.prefix) {
 			slot := shapeSlot(prefix, 0)
 			x[slot] = append(x[slot], shape{prefix, row.body, row.min, row.kind})
 		}
