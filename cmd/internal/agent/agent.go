@@ -7,6 +7,7 @@ package agent
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/clawtriage/clawtriage/claims"
@@ -51,61 +52,39 @@ func (a Agent) Args(args ...string) []string {
 	return append([]string{a.Script}, args...)
 }
 
-// A profile holds the facts that do not depend on a turn.
-type profile struct {
-	title     string
-	stdinArgs []string // make it read a prompt on stdin
-	markers   []string // variables it sets for the commands it runs
-	needsFlag string   // if set, its --help must list this flag
-	// hiddenTools says that its stream reports a tool call only once it has ended.
-	hiddenTools bool
-}
-
-// SafeMode keeps the user's and the folder's hooks, plugins and MCP servers out
-// of an unattended run of Claude Code.
-const SafeMode = "--safe-mode"
-
-var profiles = map[Name]profile{
-	Claude: {title: "Claude Code", stdinArgs: []string{"-p"}, markers: []string{"CLAUDECODE"}, needsFlag: SafeMode},
-	Codex: {
-		title:     "Codex",
-		stdinArgs: []string{"exec", "--skip-git-repo-check", "-"},
-		markers:   []string{"CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_CI"},
-	},
-	OpenCode: {title: "OpenCode", stdinArgs: []string{"run"}, markers: []string{"OPENCODE", "OPENCODE_PID"}, hiddenTools: true},
-	Pi:       {title: "Pi", stdinArgs: []string{"--print"}, markers: []string{"PI_CODING_AGENT", "PI_SESSION_ID"}},
-	Embedded: {title: "Embedded agent"},
-}
-
 // Names lists the supported agents in order of preference.
 func Names() []Name { return []Name{Claude, Codex, OpenCode, Pi} }
 
 // Parse reads an agent's name as a user typed it.
 func Parse(s string) (Name, error) {
 	name := Name(strings.ToLower(strings.TrimSpace(s)))
-	if _, ok := profiles[name]; !ok {
-		return "", unknown(name)
+	if !slices.Contains(supervised(), name) {
+		return "", unknown(string(name), supervised())
 	}
 	return name, nil
 }
 
-func unknown(n Name) error {
-	return fmt.Errorf("unknown agent %q: choose one of %s", string(n), list(append(Names(), Embedded)))
+func unknown(typed string, known []Name) error {
+	return fmt.Errorf("unknown agent %q: choose one of %s", typed, list(known))
 }
 
-func (n Name) profile() profile {
-	if p, ok := profiles[n]; ok {
-		return p
+// supervised lists the agents whose output can be read.
+func supervised() []Name { return append(Names(), Embedded) }
+
+// Title is the agent's product name, if it is a supported one.
+func (n Name) Title() string {
+	switch {
+	case n == Embedded:
+		return "Embedded agent"
+	case slices.Contains(Names(), n):
+		return n.profile().title
 	}
-	return profile{title: string(n)}
+	return string(n)
 }
-
-// Title is the agent's product name.
-func (n Name) Title() string { return n.profile().title }
 
 // StdinCommand is the command a person runs to give the agent a prompt on stdin.
 func (n Name) StdinCommand() []string {
-	return append([]string{string(n)}, n.profile().stdinArgs...)
+	return append([]string{string(n)}, n.profile().manual...)
 }
 
 // Inside reports whether this process was started by a repair, by OpenClaw's

@@ -2,7 +2,7 @@ package agent
 
 import (
 	"io"
-	"os"
+	"syscall"
 )
 
 // This file is what a driver implements. Each driver is a package below this one.
@@ -15,41 +15,33 @@ type Driver interface {
 }
 
 // A ProtocolDriver holds a conversation with its agent, which reports and asks about each tool call.
-// So no guard has to load. Its decoder is a Client.
+// So no guard has to load.
 type ProtocolDriver interface {
 	Driver
 	// Greeting returns a driver that only greets the agent, and ends the turn with no reply.
 	Greeting() Driver
 }
 
-// A Launch is one turn in an agent's own terms.
+// A Launch is one turn in an agent's own terms. The text of its events is not yet redacted.
 type Launch struct {
-	Args    []string
-	Env     []string // added to the turn's environment
-	Stdin   io.Reader
-	Stop    os.Signal
-	Decoder Decoder
-}
-
-// A Decoder turns one turn's output into events. Its text is not yet redacted.
-type Decoder interface {
+	Args  []string
+	Env   []string // added to the turn's environment
+	Stdin io.Reader
+	Stop  syscall.Signal // SIGTERM by default
 	// Decode is given each line of stdout that is a JSON object. It must not
 	// keep line, and its own state must stay bounded.
-	Decode(line []byte) []Event
+	Decode func(line []byte) []Event
+
+	// DecodeStderr is set for an agent that reports some events only on stderr.
+	DecodeStderr func(line []byte) []Event
+	// Meter is set for an agent that records its usage apart from its output. It reports
+	// what was spent since the last such event, and may be called during Decode.
+	Meter func(isOver bool) []Event
+	// Client is set by a ProtocolDriver.
+	Client Client
 }
 
-// A StderrDecoder belongs to an agent that reports some events only on stderr.
-type StderrDecoder interface {
-	DecodeStderr(line []byte) []Event
-}
-
-// A MeteredDecoder belongs to an agent that records its usage apart from its output.
-type MeteredDecoder interface {
-	// Meter reports what was spent since the last such event. It may be called during decode.
-	Meter(isOver bool) []Event
-}
-
-// A Client is a decoder that also writes to its agent, and emits events by itself.
+// A Client writes to its agent, and emits events by itself.
 type Client interface {
 	// Begin is called just before the agent starts.
 	Begin(out *Stream)

@@ -50,8 +50,8 @@ type Event struct {
 	Usage        Usage     `json:"usage,omitzero"`
 
 	// These pass from a decoder to the judge, and no further.
-	OutOfToolCalls bool `json:"-"` // the failure is the end of the agent's allowance of tool calls
-	GoesOn         bool `json:"-"` // the usage is of a request that is not the turn's last
+	OutOfToolCalls bool `json:"outOfToolCalls,omitempty"` // the failure is the end of the agent's allowance of tool calls
+	GoesOn         bool `json:"-"`                        // the usage is of a request that is not the turn's last
 }
 
 // Progress reports whether the event shows work. Retries and heartbeats do not.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // ErrNotFound means that none of the wanted agents is on PATH.
@@ -47,6 +48,14 @@ func Locate(program string, env []string) string {
 		}
 	}
 	return ""
+}
+
+// inherit returns env, or this process's environment if env is nil.
+func inherit(env []string) osutil.Env {
+	if env == nil {
+		return os.Environ()
+	}
+	return env
 }
 
 // At returns the agent installed at path, if it can be run safely.

@@ -57,12 +57,9 @@ func FuzzStream(f *testing.F) {
 
 // streamOf returns the stream of a turn that has its prompt.
 func streamOf(turn Turn) *Stream {
-	if turn.Agent.Name == Embedded {
-		return newStream(turn, turn.Agent.Driver.(Decoder))
-	}
 	spec, out, err := turn.prepare()
 	must(0, err)
-	if client, ok := out.decoder.(Client); ok {
+	if client := out.launch.Client; client != nil {
 		client.Begin(out)
 		requests := json.NewDecoder(spec.Stdin)
 		var request struct{ ID json.RawMessage }

@@ -29,7 +29,6 @@ const VetoPrefix = "Refused by clawtriage's guard: "
 type Gate struct {
 	Starting context.Context // ends any work done before the launch
 	Turn     Turn
-	Dir      string
 	Out      *Stream // set before the agent starts
 
 	Input *wire.Feed // the agent's stdin, where the prompt waits for the guard
@@ -39,7 +38,7 @@ type Gate struct {
 	PromptFirst bool
 
 	loaded  atomic.Bool
-	failure atomic.Pointer[stop]
+	failure atomic.Pointer[string]
 	cleanup []func()
 }
 
@@ -66,10 +65,10 @@ func (g *Gate) Decide(id string, c guard.Call) Decision {
 	}
 	c.Agent = string(g.Turn.Agent.Name)
 	if !filepath.IsAbs(c.Cwd) {
-		c.Cwd = filepath.Join(g.Dir, c.Cwd)
+		c.Cwd = filepath.Join(g.Turn.Dir, c.Cwd)
 	}
 	policy := *g.Turn.Guard
-	policy.Getenv = func(name string) string { return g.Turn.Env.Get(name) }
+	policy.Getenv = g.Turn.Env.Get
 	d := policy.Decide(c, g.Turn.Redactor)
 	if d.Allow {
 		return Decision{Allow: true}
@@ -98,7 +97,7 @@ func (g *Gate) HoldPrompt() io.Reader {
 
 // Fail stops the turn as unguarded.
 func (g *Gate) Fail(why string) {
-	g.failure.CompareAndSwap(nil, &stop{SystemAborted, why})
+	g.failure.CompareAndSwap(nil, &why)
 	g.Out.abort(&stop{SystemAborted, ErrUnguarded.Error() + ": " + why})
 }
 
@@ -115,23 +114,24 @@ func (g *Gate) open(out *Stream) {
 	g.Out = out
 	limit := g.LoadTimeout()
 	timer := time.AfterFunc(limit, func() {
-		if !g.loaded.Load() {
+		if !g.Loaded() {
 			g.Fail("it gave no sign of the guard within " + limit.String())
 		}
 	})
-	g.cleanup = append(g.cleanup, func() { timer.Stop() })
+	g.OnClose(func() { timer.Stop() })
 }
 
 func (g *Gate) observe(e Event) {
-	if g != nil && e.Progress() && !g.loaded.Load() {
+	if g != nil && e.Progress() && !g.Loaded() {
 		g.Fail("it began to work without the guard")
 	}
 }
 
-// OnClose has f called when the turn is over, with whether the guard had loaded.
-func (g *Gate) OnClose(f func(loaded bool)) {
-	g.cleanup = append(g.cleanup, func() { f(g.loaded.Load()) })
-}
+// OnClose has f called when the turn is over.
+func (g *Gate) OnClose(f func()) { g.cleanup = append(g.cleanup, f) }
+
+// Loaded reports whether the agent has shown that the guard is in place.
+func (g *Gate) Loaded() bool { return g.loaded.Load() }
 
 // close returns once no decision is under way. It may be called again.
 func (g *Gate) close() {
@@ -153,8 +153,8 @@ func (g *Gate) unguardedError(r Result) error {
 	// An agent also leaves early when it does not know the conversation.
 	left := r.Outcome == SystemAborted && r.ExitCode >= 0 && g.Turn.Resume == "" && !g.PromptFirst
 	if failure := g.failure.Load(); failure != nil {
-		return g.Unguarded(failure.reason)
-	} else if !g.loaded.Load() && (left || r.Outcome == NoReply || r.Outcome == Replied) {
+		return g.Unguarded(*failure)
+	} else if !g.Loaded() && (left || r.Outcome == NoReply || r.Outcome == Replied) {
 		return g.Unguarded(r.Summary())
 	}
 	return nil
@@ -169,7 +169,7 @@ func (g *Gate) Unguarded(why string) error {
 func (g *Gate) Scope() (dirs []string) {
 	for _, path := range append([]string{g.Turn.Guard.Dir}, g.Turn.Guard.Scope...) {
 		if !filepath.IsAbs(path) {
-			path = filepath.Join(g.Dir, path)
+			path = filepath.Join(g.Turn.Dir, path)
 		}
 		// The guard keeps to the path itself, where that is a file or yet to be made.
 		for !osutil.IsDir(path) && path != filepath.Dir(path) {

@@ -38,8 +38,15 @@ func ToolKind(tool string) guard.Kind {
 	return guard.Other
 }
 
-// PatchedFile matches the lines of an apply_patch patch that name a file.
-var PatchedFile = lazyregexp.MustCompile(`(?m)^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.*)$`)
+var patchedFile = lazyregexp.MustCompile(`(?m)^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.*)$`)
+
+// PatchedFiles lists the files that an apply_patch patch names.
+func PatchedFiles(patch string) (paths []string) {
+	for _, m := range patchedFile.FindAllStringSubmatch(patch, -1) {
+		paths = append(paths, strings.TrimSpace(m[1]))
+	}
+	return paths
+}
 
 // DecideUse is Decide for a call as a hook describes it.
 func (g *Gate) DecideUse(u ToolUse) Decision {
@@ -55,9 +62,7 @@ func (g *Gate) DecideUse(u ToolUse) Decision {
 		c.Cwd = filepath.Join(u.Cwd, in.Workdir)
 	}
 	if u.Tool == "apply_patch" {
-		for _, m := range PatchedFile.FindAllStringSubmatch(cmp.Or(in.Patch, in.Command), -1) {
-			c.Paths = append(c.Paths, strings.TrimSpace(m[1]))
-		}
+		c.Paths = PatchedFiles(cmp.Or(in.Patch, in.Command))
 		return g.Decide(u.ID, c)
 	}
 	c.Command = in.Command

@@ -54,7 +54,7 @@ func (g *Gate) Listen() (env string, err error) {
 			})
 		}
 	})
-	g.cleanup = append(g.cleanup, func() {
+	g.OnClose(func() {
 		shut()
 		_ = listener.Close()
 		serving.Wait()
@@ -127,7 +127,7 @@ func (g *Gate) Script(source string) (path, env string, err error) {
 	if err != nil {
 		return "", "", g.Unguarded(err.Error())
 	}
-	g.cleanup = append(g.cleanup, func() { _ = os.RemoveAll(dir) })
+	g.OnClose(func() { _ = os.RemoveAll(dir) })
 	path = filepath.Join(dir, "guard.mjs")
 	if err := os.WriteFile(path, []byte(askScript+source), 0o600); err != nil {
 		return "", "", g.Unguarded(err.Error())

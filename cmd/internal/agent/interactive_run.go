@@ -64,5 +64,5 @@ func (s Session) args() []string {
 	if len(prompt) > limit && s.PromptPath != "" {
 		prompt = pointTo(s.PromptPath)
 	}
-	return append(slices.Clone(interactiveOf(s.Agent.Name).session), prompt)
+	return append(slices.Clone(s.Agent.Name.profile().session), prompt)
 }

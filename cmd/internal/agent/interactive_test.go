@@ -35,7 +35,7 @@ func TestManualCommandsRunInSh(t *testing.T) {
 		"kimi": "--prompt|" + pointTo(path) + "|", "qwen": text,
 	} {
 		cmd := exec.CommandContext(t.Context(), "sh", "-c", ManualCommand(name, []string{"STATE=" + path}, path).POSIX())
-		cmd.Env = []string{installScripts(t, `printf '%s|' "$STATE" "$@"; cat`, interactiveProgram(name))[0] + ":/usr/bin:/bin"}
+		cmd.Env = []string{installScripts(t, `printf '%s|' "$STATE" "$@"; cat`, name.program())[0] + ":/usr/bin:/bin"}
 		if got, err := cmd.CombinedOutput(); err != nil || string(got) != path+"|"+want {
 			t.Errorf("%s: got %q, %v", name, got, err)
 		}

@@ -103,7 +103,7 @@ func (j *judge) result(d exitInfo) Result {
 	}
 
 	var reason string
-	r.Outcome, r.Class, reason = j.Decide(d, r.Replied)
+	r.Outcome, r.Class, reason = j.decide(d, r.Replied)
 	r.CostCapped = r.Outcome == SystemAborted && (j.ending.CostCapped || reason == costCap.reason)
 	r.OutOfToolCalls = d.stop == nil && j.ending.OutOfToolCalls
 	r.Evidence = []string{AsEvidence(reason)}
@@ -126,9 +126,9 @@ func (j *judge) result(d exitInfo) Result {
 	return r
 }
 
-// Decide ranks what is known: a stop, then a failure in the stream, then an
+// decide ranks what is known: a stop, then a failure in the stream, then an
 // early end, and only then what the agent did.
-func (j *judge) Decide(d exitInfo, replied bool) (Outcome, Class, string) {
+func (j *judge) decide(d exitInfo, replied bool) (Outcome, Class, string) {
 	ended := j.ending.Kind == KindEnd
 	switch {
 	case d.stop != nil && (d.exit.Stopped || !ended):

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"fmt"
 )
 
@@ -19,19 +20,14 @@ func (a Agent) Priced(p Price) Agent {
 	return a
 }
 
-// fill gives u a cost if it has tokens and none. A nil price changes nothing.
-func (p *Price) fill(u Usage) Usage {
+// Fill gives u a cost if it has tokens and none. A nil price changes nothing.
+func (p *Price) Fill(u Usage) Usage {
 	if p == nil || u.CostUSD != nil || u.Tokens() == 0 {
 		return u
 	}
-	cached := func(tokens int64, price *float64) float64 {
-		if price == nil {
-			price = &p.Input
-		}
-		return float64(tokens) * *price
-	}
+	read, write := cmp.Or(p.CacheRead, &p.Input), cmp.Or(p.CacheWrite, &p.Input)
 	u.CostUSD = new((float64(u.InputTokens)*p.Input + float64(u.OutputTokens)*p.Output +
-		cached(u.CacheReadTokens, p.CacheRead) + cached(u.CacheWriteTokens, p.CacheWrite)) / 1e6)
+		float64(u.CacheReadTokens)*(*read) + float64(u.CacheWriteTokens)*(*write)) / 1e6)
 	return u
 }
 

@@ -35,13 +35,13 @@ var ConversationID = lazyregexp.MustCompile(`^\w[\w.-]{0,127}$`)
 // the judge, the log and the caller.
 type Stream struct {
 	turn                Turn
-	decoder             Decoder
+	launch              Launch
 	outLines, errLines  wire.Lines
 	strayTail, errsTail keeper.Tail
 	abort               func(error) // ends the turn, with a *stop
 
-	metering sync.Mutex     // guards metered, and is taken before mu
-	metered  MeteredDecoder // nil if there is none, or the turn is over
+	metering sync.Mutex // guards isOver, and is taken before mu
+	isOver   bool
 
 	mu       sync.Mutex // orders the events of stdout and stderr; guards what follows
 	judge    judge
@@ -49,10 +49,9 @@ type Stream struct {
 	watchdog *watchdog
 }
 
-func newStream(t Turn, d Decoder) *Stream {
-	s := &Stream{turn: t, decoder: d, strayTail: keeper.Tail{Max: MaxTail}, errsTail: keeper.Tail{Max: MaxTail}, log: eventLog{w: t.Log}}
-	s.watchdog, s.abort = newWatchdog(t, time.Now()), func(error) {}
-	s.metered, _ = d.(MeteredDecoder)
+func newStream(t Turn, l Launch) *Stream {
+	s := &Stream{turn: t, launch: l, log: eventLog{w: t.Log}, watchdog: newWatchdog(t, time.Now()), abort: func(error) {}}
+	s.strayTail.Max, s.errsTail.Max = MaxTail, MaxTail
 	s.outLines = wire.Lines{Max: wire.MaxLine, Each: s.outLine}
 	s.errLines = wire.Lines{Max: MaxTail, Each: s.errLine}
 	return s
@@ -64,15 +63,15 @@ func (s *Stream) stderr() io.Writer { return io.MultiWriter(&s.errsTail, &s.errL
 func (s *Stream) outLine(line []byte) {
 	object := bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
 	if bytes.HasPrefix(object, []byte("{")) && json.Valid(object) {
-		s.Emit(s.decoder.Decode(object))
+		s.Emit(s.launch.Decode(object))
 		return
 	}
 	_, _ = s.strayTail.Write(line) // cannot fail
 }
 
 func (s *Stream) errLine(line []byte) {
-	if d, ok := s.decoder.(StderrDecoder); ok {
-		s.Emit(d.DecodeStderr(line))
+	if s.launch.DecodeStderr != nil {
+		s.Emit(s.launch.DecodeStderr(line))
 	}
 }
 
@@ -88,10 +87,11 @@ func (s *Stream) Emit(events []Event) {
 	defer s.mu.Unlock()
 	for _, e := range events {
 		e = s.sanitize(e)
-		e.Usage = s.turn.Agent.price.fill(e.Usage)
+		e.Usage = s.turn.Agent.price.Fill(e.Usage)
 		if !s.judge.observe(e) {
 			continue
 		}
+		e.OutOfToolCalls = false // it was for the judge alone
 		s.watchdog.observe(e)
 		s.turn.gate.observe(e)
 		if s.judge.overCap(e, s.turn.MaxCostUSD) {
@@ -108,12 +108,11 @@ func (s *Stream) Emit(events []Event) {
 func (s *Stream) meter(isOver bool) (isSpent bool) {
 	s.metering.Lock()
 	defer s.metering.Unlock()
-	if s.metered == nil {
+	if s.launch.Meter == nil || s.isOver {
 		return false
 	}
-	if s.Emit(s.metered.Meter(isOver)); isOver {
-		s.metered = nil
-	}
+	s.isOver = isOver
+	s.Emit(s.launch.Meter(isOver))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.judge.hasSpent(s.turn.MaxCostUSD)
@@ -121,27 +120,25 @@ func (s *Stream) meter(isOver bool) (isSpent bool) {
 
 // watch aborts the turn if it stalls, or goes on past its cap. It returns when ctx ends.
 func (s *Stream) watch(ctx context.Context, pid int) {
-	ticker := time.NewTicker(s.watchdog.interval())
-	defer ticker.Stop()
-	var meterTicks <-chan time.Time
-	if _, isMetered := s.decoder.(MeteredDecoder); isMetered && s.turn.MaxCostUSD > 0 {
-		meterTicks = time.Tick(meterInterval)
+	looks := time.Tick(s.watchdog.interval())
+	var readings <-chan time.Time
+	if s.launch.Meter != nil && s.turn.MaxCostUSD > 0 {
+		readings = time.Tick(meterInterval)
 	}
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-meterTicks:
+		case <-readings:
 			s.meter(false)
-			continue
-		case <-ticker.C:
-		}
-		s.mu.Lock()
-		stalled := s.watchdog.look(time.Now(), func() treeSample { return sampleTree(ctx, pid) })
-		s.mu.Unlock()
-		if stalled != nil {
-			s.abort(stalled)
-			return
+		case <-looks:
+			s.mu.Lock()
+			stalled := s.watchdog.look(time.Now(), func() treeSample { return sampleTree(ctx, pid) })
+			s.mu.Unlock()
+			if stalled != nil {
+				s.abort(stalled)
+				return
+			}
 		}
 	}
 }
@@ -177,7 +174,7 @@ func (s *Stream) finish(exit keeper.Result, stopped *stop) Result {
 	s.outLines.Flush()
 	s.errLines.Flush()
 	s.meter(true)
-	if client, ok := s.decoder.(Client); ok { // give it the exit that a one-shot command would have had
+	if client := s.launch.Client; client != nil { // give it the exit that a one-shot command would have had
 		if stopped == hangUp {
 			exit, stopped = keeper.Result{Leftovers: exit.Leftovers}, nil
 		}

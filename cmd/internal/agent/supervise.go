@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -11,8 +10,8 @@ import (
 )
 
 const (
-	maxProbes      = 3
-	defaultBackoff = 5 * time.Second
+	maxProbes    = 3
+	firstBackoff = 5 * time.Second // before the second probe; it then doubles
 )
 
 // Supervised is a turn and its post-mortems.
@@ -82,7 +81,7 @@ func Supervise(ctx context.Context, lease *claims.Lease, t Turn) (Supervised, er
 
 func supervise(ctx context.Context, t Turn, run func(Turn) (Result, error)) (Supervised, error) {
 	s := Supervised{Conversation: t.Resume, Prior: t.Prior}
-	next, backoff := t, cmp.Or(t.Backoff, defaultBackoff)
+	next, backoff := t, firstBackoff
 	next.Timeout = 0 // ctx has it
 	briefed := false // the conversation is known to hold the prompt
 	for {

@@ -6,14 +6,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
+	"testing/synctest"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
 )
 
 // scripted supervises replayed captures, of which the last repeats, and returns what each run was given.
 func scripted(ctx context.Context, t Turn, scenarios ...string) (s Supervised, given []Turn) {
-	t.Prompt, t.Backoff = "Repair it.", time.Nanosecond
+	t.Prompt = "Repair it."
 	s = must(supervise(ctx, t, func(next Turn) (Result, error) {
 		scenario := scenarios[min(len(given), len(scenarios)-1)]
 		given = append(given, next)
@@ -41,7 +41,9 @@ func TestWhatArmsAPostMortem(t *testing.T) {
 }
 
 func TestProbesResumeOrRestate(t *testing.T) {
-	s, given := scripted(t.Context(), turnOf(Codex), "empty", "crash", "http-500")
+	var s Supervised
+	var given []Turn
+	synctest.Test(t, func(t *testing.T) { s, given = scripted(t.Context(), turnOf(Codex), "empty", "crash", "http-500") })
 	if len(given) != 1+maxProbes || s.Last.Outcome != ProviderError {
 		t.Fatalf("got %+v", s)
 	}
@@ -93,15 +95,15 @@ func TestProbesShareTheCostCap(t *testing.T) {
 func TestTheCostCapStopsOnlyATurnThatGoesOn(t *testing.T) {
 	t.Parallel()
 	for _, name := range []Name{Pi, OpenCode} {
-		Stream := capture(name, "tool")
-		turn, _ := fake{Stdout: Stream, Hang: true}.turn(t, name)
+		stream := capture(name, "tool")
+		turn, _ := fake{Stdout: stream, Hang: true}.turn(t, name)
 		turn.MaxCostUSD = 0.001
 		if r, err := Run(t.Context(), nil, turn); err != nil || r.Outcome != SystemAborted || !r.CostCapped {
 			t.Errorf("%s: got %+v, %v", name, r, err)
 		}
-		turn.MaxCostUSD = *replay(turn, Stream, "", keeper.Result{}).Usage.CostUSD
+		turn.MaxCostUSD = *replay(turn, stream, "", keeper.Result{}).Usage.CostUSD
 		_, out, _ := turn.prepare()
 		out.abort = func(err error) { t.Errorf("%s: the last request reached the cap: %v", name, err) }
-		must(out.stdout().Write([]byte(Stream)))
+		must(out.stdout().Write([]byte(stream)))
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/clawtriage/clawtriage/claims"
@@ -19,7 +20,7 @@ import (
 type Turn struct {
 	Agent  Agent
 	Prompt string
-	// Dir is the agent's working folder; empty means ours.
+	// Dir is the agent's working folder; empty means ours. A driver gets it absolute.
 	Dir string
 	// Env is the agent's environment; nil means ours.
 	Env osutil.Env
@@ -54,8 +55,6 @@ type Turn struct {
 	Veto func(Result) bool
 	// OnTurn is called after the turn and after each probe.
 	OnTurn func(Supervised)
-	// Backoff is the wait before the second probe, and then doubles; 5 s by default.
-	Backoff time.Duration
 
 	gate *Gate // Run's way to the Guard, or nil
 }
@@ -82,32 +81,31 @@ func (t Turn) limit(ctx context.Context) (context.Context, context.CancelFunc) {
 func Run(ctx context.Context, lease *claims.Lease, t Turn) (Result, error) {
 	ctx, cancel := t.limit(ctx)
 	defer cancel()
+	noExit := keeper.Result{ExitCode: -1}
 	t.gate = newGate(ctx, t)
 	defer t.gate.close()
 	spec, out, err := t.prepare()
 	if stoppedBeforeLaunch(ctx, err) {
-		return newStream(t, nil).finish(keeper.Result{ExitCode: -1}, stopOf(ctx)), nil
+		return newStream(t, Launch{}).finish(noExit, stopOf(ctx)), nil
 	} else if err != nil {
-		return Result{}, fmt.Errorf("cannot launch %s: %w", t.Agent.Name.Title(), err)
+		return Result{}, t.launchError(err)
 	}
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	out.abort = abort
 	t.gate.open(out)
-	if client, ok := out.decoder.(Client); ok {
+	if client := out.launch.Client; client != nil {
 		client.Begin(out)
 		defer client.End()
 	}
 	tree, err := keeper.Start(ctx, lease, spec)
-	if err != nil {
-		if stoppedBeforeLaunch(ctx, err) {
-			return out.finish(keeper.Result{ExitCode: -1}, stopOf(ctx)), nil
-		}
-		err = fmt.Errorf("cannot launch %s: %w", t.Agent.Name.Title(), err)
-		if errors.Is(err, keeper.ErrUnproven) {
-			return out.finish(keeper.Result{ExitCode: -1}, stopOf(ctx)), err
-		}
-		return Result{}, err
+	switch {
+	case stoppedBeforeLaunch(ctx, err):
+		return out.finish(noExit, stopOf(ctx)), nil
+	case errors.Is(err, keeper.ErrUnproven):
+		return out.finish(noExit, stopOf(ctx)), t.launchError(err)
+	case err != nil:
+		return Result{}, t.launchError(err)
 	}
 	go out.watch(ctx, tree.PID())
 	exit, err := tree.Wait()
@@ -116,9 +114,13 @@ func Run(ctx context.Context, lease *claims.Lease, t Turn) (Result, error) {
 	return result, errors.Join(err, t.gate.unguardedError(result))
 }
 
+func (t Turn) launchError(err error) error {
+	return fmt.Errorf("cannot launch %s: %w", t.Agent.Name.Title(), err)
+}
+
 func (t Turn) prepare() (keeper.Spec, *Stream, error) {
 	if t.Agent.Driver == nil {
-		return keeper.Spec{}, nil, unknown(t.Agent.Name)
+		return keeper.Spec{}, nil, unknown(string(t.Agent.Name), supervised())
 	}
 	if t.Resume != "" && !ConversationID.MatchString(t.Resume) {
 		return keeper.Spec{}, nil, fmt.Errorf("%q is not a conversation id", t.Resume)
@@ -127,17 +129,18 @@ func (t Turn) prepare() (keeper.Spec, *Stream, error) {
 	if err != nil {
 		return keeper.Spec{}, nil, err
 	}
-	t.Env = withEnv(inherit(t.Env), "PWD="+dir) // OpenCode believes PWD over its real folder
+	// OpenCode believes PWD over its real folder. Of the entries for one name, the last counts.
+	t.Dir, t.Env = dir, slices.Concat(inherit(t.Env), []string{"PWD=" + dir})
 	if t.gate != nil {
-		t.gate.Turn, t.gate.Dir = t, dir
+		t.gate.Turn = t
 	}
 	l, err := t.Agent.Driver.Launch(t)
 	if err != nil {
 		return keeper.Spec{}, nil, err
 	}
-	out := newStream(t, l.Decoder)
+	out := newStream(t, l)
 	return keeper.Spec{
-		Path: t.Agent.Path, Args: t.Agent.Args(l.Args...), Env: withEnv(t.Env, l.Env...), Dir: dir,
+		Path: t.Agent.Path, Args: t.Agent.Args(l.Args...), Env: slices.Concat(t.Env, l.Env), Dir: dir,
 		Stdin: l.Stdin, Stdout: out.stdout(), Stderr: out.stderr(),
 		StopSignal: l.Stop, Grace: t.Grace,
 	}, out, nil

@@ -117,15 +117,15 @@ type activity struct {
 func (c treeSample) since(before treeSample) (a activity) {
 	var lasting, fresh bool
 	for pid, m := range c {
-		earlier, Known := before[pid]
+		earlier, known := before[pid]
 		var used time.Duration
-		if Known {
+		if known {
 			used = max(0, m.cpu-earlier.cpu)
 		}
 		a.cpu += used
 		if m.command {
 			a.commandCPU += used
-			lasting, fresh = lasting || Known, fresh || !Known
+			lasting, fresh = lasting || known, fresh || !known
 		}
 	}
 	a.running, a.spawning = lasting || fresh, lasting && fresh

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -47,32 +46,23 @@ func (d *driver) Launch(t agent.Turn) (agent.Launch, error) {
 	if t.Grant != nil {
 		return agent.Launch{}, errors.New("a grant cannot be expressed over ACP")
 	}
-	dir, err := filepath.Abs(t.Dir)
-	if err != nil {
-		return agent.Launch{}, err
-	}
-	c := &client{
-		driver: d, turn: t, dir: dir,
-		toAgent: wire.NewFeed(), fromAgent: wire.NewFeed(), tools: map[string]*toolCall{},
-	}
-	l := agent.Launch{Args: d.args, Stdin: c.toAgent, Stop: syscall.SIGTERM, Decoder: c}
+	c := &client{driver: d, turn: t, toAgent: wire.NewFeed(), fromAgent: wire.NewFeed(), tools: map[string]*toolCall{}}
+	l := agent.Launch{Args: d.args, Stdin: c.toAgent, Decode: c.decode, Client: c}
 	if d.openCode && t.Gate() != nil {
-		env, err := opencode.AlwaysAsk(t.Env)
-		if err != nil {
+		var err error
+		if l.Env, err = opencode.AlwaysAsk(t.Env); err != nil {
 			return agent.Launch{}, t.Gate().Unguarded(err.Error())
 		}
-		l.Env = env
 	}
 	return l, nil
 }
 
-// An client holds one turn's conversation. The SDK carries requests and
+// A client holds one turn's conversation. The SDK carries requests and
 // responses. Updates are decoded as they are read, like any agent's stream,
 // because the SDK drops the connection when they come faster than it can queue.
 type client struct {
 	*driver
 	turn               agent.Turn
-	dir                string
 	toAgent, fromAgent *wire.Feed
 	out                *agent.Stream
 	talking            sync.WaitGroup
@@ -140,12 +130,12 @@ func (c *client) converse(conn *sdk.Connection) ([]agent.Event, error) {
 	}
 	id, resuming := sdk.SessionId(c.turn.Resume), c.turn.Resume != "" && resume != ""
 	if resuming {
-		request := sdk.LoadSessionRequest{SessionId: id, Cwd: c.dir, McpServers: []sdk.McpServer{}}
+		request := sdk.LoadSessionRequest{SessionId: id, Cwd: c.turn.Dir, McpServers: []sdk.McpServer{}}
 		_, err = sdk.SendRequest[json.RawMessage](conn, ctx, resume, request)
 		c.refused = err != nil
 	} else {
 		var created sdk.NewSessionResponse
-		request := sdk.NewSessionRequest{Cwd: c.dir, McpServers: []sdk.McpServer{}}
+		request := sdk.NewSessionRequest{Cwd: c.turn.Dir, McpServers: []sdk.McpServer{}}
 		created, err = sdk.SendRequest[sdk.NewSessionResponse](conn, ctx, sdk.AgentMethodSessionNew, request)
 		id = created.SessionId
 	}

@@ -18,7 +18,7 @@ import (
 // askWithin is how long a started tool has to ask, since agents announce it first.
 const askWithin = time.Second
 
-// An toolCall is a tool call, as far as it has been described.
+// A toolCall is a tool call, as far as it has been described.
 type toolCall struct {
 	call           guard.Call
 	title          string
@@ -66,9 +66,7 @@ func (c *client) describe(u sessionUpdate) (t *toolCall, output string) {
 	for _, f := range in.Files {
 		paths = append(paths, f.FilePath, f.MovePath)
 	}
-	for _, m := range agent.PatchedFile.FindAllStringSubmatch(in.PatchText, -1) {
-		paths = append(paths, strings.TrimSpace(m[1]))
-	}
+	paths = append(paths, agent.PatchedFiles(in.PatchText)...)
 	for _, l := range u.Locations {
 		paths = append(paths, l.Path)
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/wire"
 )
 
-// An sessionUpdate holds what is read of every kind of session update.
+// A sessionUpdate holds what is read of every kind of session update.
 type sessionUpdate struct {
 	SessionUpdate, MessageID string
 	ToolCallID, Title        string
@@ -22,7 +22,7 @@ type sessionUpdate struct {
 	Cost                     *sdk.Cost
 }
 
-func (c *client) Decode(line []byte) []agent.Event {
+func (c *client) decode(line []byte) []agent.Event {
 	var m struct {
 		Method string
 		ID     json.RawMessage

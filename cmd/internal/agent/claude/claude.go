@@ -5,10 +5,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/wire"
@@ -28,9 +28,9 @@ func (Driver) Launch(t agent.Turn) (agent.Launch, error) {
 			// A backgrounded command keeps the process alive after its reply.
 			"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1",
 		},
-		Stdin:   strings.NewReader(t.Prompt),
-		Stop:    os.Interrupt, // the only signal after which it reports its cost
-		Decoder: &decoder{resumed: t.Resume != ""},
+		Stdin:  strings.NewReader(t.Prompt),
+		Stop:   syscall.SIGINT, // the only signal after which it reports its cost
+		Decode: (&decoder{resumed: t.Resume != ""}).decode,
 	}
 	if t.Resume != "" {
 		l.Args = append(l.Args, "--resume", t.Resume)
@@ -48,22 +48,17 @@ func (Driver) Launch(t agent.Turn) (agent.Launch, error) {
 	if err != nil {
 		return agent.Launch{}, err
 	}
-	// The rules go in as JSON because --allowedTools splits its values at commas and spaces.
-	var settings struct {
-		Permissions struct {
-			Allow []string `json:"allow"`
-		} `json:"permissions"`
-	}
-	settings.Permissions.Allow = []string{"Bash(openclaw *)"}
+	rules := []string{"Bash(openclaw *)"}
 	for _, dir := range dirs {
 		if strings.Contains(dir, "?") {
 			return agent.Launch{}, fmt.Errorf("cannot grant %q to Claude Code, whose rules have no literal ?: "+
 				"choose another agent with --agent", dir)
 		}
-		settings.Permissions.Allow = append(settings.Permissions.Allow, editRule(dir))
+		rules = append(rules, editRule(dir))
 	}
-	text, err := json.Marshal(settings)
-	l.Args = append(l.Args, "--permission-mode", "dontAsk", "--settings", string(text))
+	// The rules go in as JSON because --allowedTools splits its values at commas and spaces.
+	allowed, err := json.Marshal(rules)
+	l.Args = append(l.Args, "--permission-mode", "dontAsk", "--settings", `{"permissions":{"allow":`+string(allowed)+`}}`)
 	return l, err
 }
 
@@ -136,7 +131,7 @@ type decoder struct {
 	counted  float64 // the part of total_cost_usd already reported
 }
 
-func (d *decoder) Decode(line []byte) []agent.Event {
+func (d *decoder) decode(line []byte) []agent.Event {
 	var l record
 	wire.Parse(line, &l)
 	switch l.Type {

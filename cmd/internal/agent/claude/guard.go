@@ -11,7 +11,7 @@ import (
 // control guards Claude Code over its control channel, since --safe-mode
 // turns off every other kind of hook.
 type control struct {
-	agent.Decoder
+	next    func(line []byte) []agent.Event // the decoder of an unguarded turn
 	gate    *agent.Gate
 	allowed map[string]bool // the calls that may run and have not ended
 }
@@ -27,11 +27,11 @@ func addGuard(l *agent.Launch, g *agent.Gate) {
 			l.Args = append(l.Args, "--add-dir="+dir)
 		}
 	}
-	c := &control{Decoder: l.Decoder, gate: g, allowed: map[string]bool{}}
+	c := &control{next: l.Decode, gate: g, allowed: map[string]bool{}}
 	c.send(`{"type":"control_request","request_id":%s,`+
 		`"request":{"subtype":"initialize","hooks":{"PreToolUse":[{"hookCallbackIds":["guard"]}]}}}`, initID)
 	g.OnLoad = func() { c.send(`{"type":"user","message":{"role":"user","content":%s}}`, g.Turn.Prompt) }
-	l.Stdin, l.Decoder = g.Input, c
+	l.Stdin, l.Decode = g.Input, c.decode
 }
 
 // send writes a line, with each value as JSON in the place of a %s.
@@ -50,7 +50,7 @@ type request struct {
 	Input   json.RawMessage // a ToolUse for the hook, the tool's own for a permission
 }
 
-func (c *control) Decode(line []byte) []agent.Event {
+func (c *control) decode(line []byte) []agent.Event {
 	var l struct {
 		Type     string
 		ID       string `json:"request_id"`
@@ -71,7 +71,7 @@ func (c *control) Decode(line []byte) []agent.Event {
 	case l.Type == "result":
 		c.gate.Input.Close()
 	}
-	events := c.Decoder.Decode(line)
+	events := c.next(line)
 	for _, e := range events {
 		if e.Kind == agent.KindToolEnd {
 			if !e.Failed && !c.allowed[e.Call] {

@@ -7,7 +7,6 @@ import (
 	"os"
 	"strings"
 	"sync"
-	"syscall"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/wire"
@@ -41,20 +40,21 @@ func (Driver) Launch(t agent.Turn) (agent.Launch, error) {
 			}
 		}
 	}
-	var env []string
+	d := &decoder{rollout: newRollout(t)}
+	l := agent.Launch{Stdin: strings.NewReader(t.Prompt), Decode: d.decode, DecodeStderr: decodeStderr, Meter: d.meter}
 	if t.Gate() != nil {
-		guarded, guardEnv, err := guardOptions(t.Gate())
+		guarded, env, err := guardOptions(t.Gate())
 		if err != nil {
 			return agent.Launch{}, err
 		}
-		args, env = append(args, guarded...), guardEnv
+		args, l.Env = append(args, guarded...), env
 	}
-	d := &decoder{rollout: newRollout(t)}
 	if t.Resume != "" {
 		args = append(args, "resume", t.Resume)
 		d.counted = t.Prior
 	}
-	return agent.Launch{Args: append(args, "-"), Env: env, Stdin: strings.NewReader(t.Prompt), Stop: syscall.SIGTERM, Decoder: d}, nil
+	l.Args = append(args, "-")
+	return l, nil
 }
 
 type record struct {
@@ -90,8 +90,8 @@ func (d *decoder) count(total runningTotal) agent.Event {
 	return agent.Event{Kind: agent.KindUsage, Usage: spent}
 }
 
-// Meter holds back the cost of a request that may be the turn's last, so that no cap cuts a reply that is paid for.
-func (d *decoder) Meter(isOver bool) []agent.Event {
+// meter holds back the cost of a request that may be the turn's last, so that no cap cuts a reply that is paid for.
+func (d *decoder) meter(isOver bool) []agent.Event {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.rollout.read(d.thread)
@@ -106,7 +106,7 @@ func (d *decoder) Meter(isOver bool) []agent.Event {
 	return []agent.Event{e}
 }
 
-func (d *decoder) Decode(line []byte) []agent.Event {
+func (d *decoder) decode(line []byte) []agent.Event {
 	var l record
 	wire.Parse(line, &l)
 	d.mu.Lock()
@@ -190,7 +190,7 @@ func (item streamItem) denied() bool {
 var routerRefusal = lazyregexp.MustCompile(
 	`^\S+ +ERROR codex_core::tools::router: error=((?:[\w ]+ blocked by PreToolUse hook|patch rejected).*)`)
 
-func (d *decoder) DecodeStderr(line []byte) []agent.Event {
+func decodeStderr(line []byte) []agent.Event {
 	// The gate has reported its own vetoes.
 	if m := routerRefusal.FindSubmatch(line); m != nil && !bytes.Contains(line, []byte(agent.VetoPrefix)) {
 		return []agent.Event{{Kind: agent.KindDenied, Text: string(m[1])}}

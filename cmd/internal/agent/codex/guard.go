@@ -91,8 +91,8 @@ var trusts sync.Map
 func trustSetting(g *agent.Gate) (string, error) {
 	t := g.Turn
 	key := [...]string{t.Agent.Path, osutil.Stamp(t.Agent.Path, t.Agent.Script), t.Env.Get("HOME"), t.Env.Get("CODEX_HOME")}
-	g.OnClose(func(loaded bool) {
-		if !loaded {
+	g.OnClose(func() {
+		if !g.Loaded() {
 			trusts.Delete(key)
 		}
 	})
@@ -154,7 +154,7 @@ func listHooks(g *agent.Gate, args ...string) ([]listedHook, error) {
 	}}
 	t := g.Turn
 	_, err := keeper.Run(ctx, nil, keeper.Spec{
-		Path: t.Agent.Path, Args: t.Agent.Args(slices.Concat([]string{"app-server"}, hookArgs, args)...), Env: t.Env, Dir: g.Dir,
+		Path: t.Agent.Path, Args: t.Agent.Args(slices.Concat([]string{"app-server"}, hookArgs, args)...), Env: t.Env, Dir: t.Dir,
 		Stdin: input, Stdout: &stdout, Stderr: &stderr, Grace: time.Second,
 	})
 	switch {

@@ -67,7 +67,7 @@ type model struct {
 	ContextTokens    int
 	Params           modelParams
 	Headers          map[string]secret
-	Cost             *prices
+	Cost             prices
 	Compat           struct {
 		SupportsTools  *bool
 		MaxTokensField string

@@ -6,11 +6,11 @@
 package embedded
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,7 +38,7 @@ type Options struct {
 	KeepServices bool
 }
 
-// A setup is all that the loop is told, keys included.
+// A setup is all that the loop is told. It goes on stdin, the only way that keys travel.
 type setup struct {
 	Options
 	Endpoints []endpoint
@@ -46,7 +46,11 @@ type setup struct {
 	// The installation, from which the loop builds its redactor.
 	StateDir, ConfigPath, Profile string
 	Env                           osutil.Env
-	Secrets                       []string // clawtriage's own
+	// Secrets are clawtriage's own, and the routes' keys, which may come from a variable of any name.
+	Secrets []string
+
+	Prompt, Resume string
+	Guarded        bool // ask the guard before each tool call
 }
 
 // Prepare returns the agent for agent.Run. It fails if the config's policy
@@ -63,12 +67,14 @@ func Prepare(in *openclaw.Installation, o Options) (agent.Agent, error) {
 	}
 	s := setup{
 		Options: o, Stores: c.stores(),
-		StateDir: in.StateDir, ConfigPath: in.ConfigPath, Profile: in.Profile, Env: in.Env, Secrets: in.SelectorSecrets(),
+		StateDir: in.StateDir, ConfigPath: in.ConfigPath, Profile: in.Profile, Env: in.Env,
+		Secrets: slices.Clone(in.SelectorSecrets()),
 	}
 	var skipped []string
 	for _, route := range c.routes() {
 		if route.Skipped == "" {
 			s.Endpoints = append(s.Endpoints, *route.endpoint)
+			s.Secrets = append(s.Secrets, route.endpoint.Key)
 		} else {
 			skipped = append(skipped, route.Name+": "+route.Skipped)
 		}
@@ -83,8 +89,7 @@ func Prepare(in *openclaw.Installation, o Options) (agent.Agent, error) {
 	if err != nil {
 		return agent.Agent{}, fmt.Errorf("the embedded agent cannot find its own program: %w", err)
 	}
-	data, err := json.Marshal(s)
-	return agent.Agent{Name: agent.Embedded, Path: self, Driver: &Driver{setup: data}}, err
+	return agent.Agent{Name: agent.Embedded, Path: self, Driver: &Driver{s}}, nil
 }
 
 // ForRepair returns the options for repairing an installation.

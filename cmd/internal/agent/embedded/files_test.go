@@ -14,7 +14,7 @@ import (
 )
 
 func filesOf(in *openclaw.Installation) files {
-	return files{roots: ForRepair(in, openclaw.Program{}, "").Roots, stores: readConfig(in).stores(), redactor: newRedactor(in, nil)}
+	return files{roots: ForRepair(in, openclaw.Program{}, "").Roots, stores: readConfig(in).stores(), redactor: newRedactor(in)}
 }
 
 func TestFileToolsStayInside(t *testing.T) {

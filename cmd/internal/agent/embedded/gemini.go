@@ -120,10 +120,11 @@ func (e endpoint) geminiContents(history []message) (contents []geminiContent) {
 			next.Parts = append(next.Parts, encode(geminiPart{Text: m.Text}))
 		}
 		for _, c := range m.Calls {
-			if made[c.ID] = (geminiFunction{Name: string(c.Tool)}); isOwn {
+			if isOwn {
 				made[c.ID] = geminiFunction{ID: c.givenID, Name: string(c.Tool)}
 				continue
 			}
+			made[c.ID] = geminiFunction{Name: string(c.Tool)}
 			call := geminiFunction{Name: string(c.Tool), Args: c.Input}
 			next.Parts = append(next.Parts, encode(geminiPart{Call: &call, Signature: foreignSignature}))
 		}

@@ -30,12 +30,12 @@ func Main() {
 	if err == nil {
 		os.Exit(0)
 	}
-	failure := childEvent{Event: agent.Event{Kind: agent.KindFailure, Text: err.Error()}}
+	failure := agent.Event{Kind: agent.KindFailure, Text: err.Error()}
 	_, failure.OutOfToolCalls = errors.AsType[toolLimitError](err)
 	if provider, ok := errors.AsType[*providerError](err); ok {
 		failure.Class = provider.class()
 	}
-	l.write(failure)
+	l.emit(failure)
 	os.Exit(1)
 }
 
@@ -46,31 +46,22 @@ type loop struct {
 	redactor redactor
 	talk     *conversation
 	calls    int
-	guarded  bool
 }
 
-func (l *loop) emit(e agent.Event) { l.write(childEvent{Event: e}) }
-
-// write drops an event that cannot be written: the keeper ends a turn whose supervisor is gone.
-func (l *loop) write(e childEvent) {
+// emit drops an event that cannot be written: the keeper ends a turn whose supervisor is gone.
+func (l *loop) emit(e agent.Event) {
 	e.Text = l.redactor.text(e.Text)
 	_ = l.events.Encode(e)
 }
 
 func (l *loop) begin(stdin io.Reader) error {
-	var input childInput
-	err := json.NewDecoder(stdin).Decode(&input)
-	if err == nil {
-		err = json.Unmarshal(input.Setup, &l.setup)
-	}
-	if err != nil {
+	if err := json.NewDecoder(stdin).Decode(&l.setup); err != nil {
 		return fmt.Errorf("cannot read its setup: %w", err)
 	}
-	if len(l.Endpoints) == 0 || strings.TrimSpace(input.Prompt) == "" {
+	if len(l.Endpoints) == 0 || strings.TrimSpace(l.Prompt) == "" {
 		return errors.New("it needs a model route and a prompt")
 	}
-	l.guarded = input.Guarded
-	if l.guarded && !agent.Ask(agent.ToolUse{}).Allow {
+	if l.Guarded && !agent.Ask(agent.ToolUse{}).Allow {
 		return agent.ErrUnguarded
 	}
 	secrets := func(*openclaw.Installation) []string { return l.Secrets }
@@ -78,12 +69,12 @@ func (l *loop) begin(stdin io.Reader) error {
 	if err != nil {
 		return err
 	}
-	l.redactor = newRedactor(in.WithConfig(l.ConfigPath), l.Endpoints)
-	if l.talk, err = openConversation(l.Sessions, input.Resume, l.redactor); err != nil {
+	l.redactor = newRedactor(in.WithConfig(l.ConfigPath))
+	if l.talk, err = openConversation(l.Sessions, l.Resume, l.redactor); err != nil {
 		return err
 	}
 	// An id is given out only once it can be resumed.
-	if err := l.talk.record(message{Role: roleUser, Text: input.Prompt}); err != nil {
+	if err := l.talk.record(message{Role: roleUser, Text: l.Prompt}); err != nil {
 		return err
 	}
 	l.emit(agent.Event{Kind: agent.KindStart, Conversation: l.talk.id})

@@ -50,16 +50,13 @@ func (e *providerError) class() agent.Class {
 // prices are in US dollars per million tokens.
 type prices struct{ Input, Output, CacheRead, CacheWrite float64 }
 
-// known is false for a zero, which OpenClaw writes for a price that it does not know.
-func (p *prices) known() bool { return p != nil && p.Input > 0 && p.Output > 0 }
-
-// cost is nil without prices; cached tokens default to the input price.
-func (p *prices) cost(u agent.Usage) *float64 {
-	if !p.known() || u.Tokens() == 0 {
+// price is nil unless it is known: OpenClaw writes a zero for one that it does not know.
+func (p prices) price() *agent.Price {
+	if p.Input <= 0 || p.Output <= 0 {
 		return nil
 	}
-	return new((float64(u.InputTokens)*p.Input + float64(u.OutputTokens)*p.Output +
-		float64(u.CacheReadTokens)*cmp.Or(p.CacheRead, p.Input) + float64(u.CacheWriteTokens)*cmp.Or(p.CacheWrite, p.Input)) / 1e6)
+	read, write := cmp.Or(p.CacheRead, p.Input), cmp.Or(p.CacheWrite, p.Input)
+	return &agent.Price{Input: p.Input, Output: p.Output, CacheRead: &read, CacheWrite: &write}
 }
 
 // ask gets the next message from the first route that gives one, and that route
@@ -73,8 +70,8 @@ func (l *loop) ask(ctx context.Context) (message, *providerError) {
 		var wait time.Duration
 		for _, e := range routes {
 			a, err := e.call(ctx, l.System, l.talk.Messages)
-			if a.usage.CostUSD = e.Prices.cost(a.usage); a.usage.Tokens() > 0 {
-				l.emit(agent.Event{Kind: agent.KindUsage, Usage: a.usage})
+			if a.usage.Tokens() > 0 {
+				l.emit(agent.Event{Kind: agent.KindUsage, Usage: e.Price.Fill(a.usage)})
 			}
 			if err == nil {
 				others := slices.DeleteFunc(l.Endpoints, func(other endpoint) bool { return other.Name == e.Name })

@@ -19,25 +19,18 @@ type toolPolicy struct {
 
 type execPolicy struct{ Mode, Security, Ask, Host setting }
 
-// A policyTool is one of OpenClaw's tools, with the other names that mean it.
-type policyTool struct {
-	name    string
-	aliases []string
-}
+// neededTools are those of OpenClaw whose powers the embedded agent has.
+var neededTools = []string{"exec", "read", "write", "edit", "apply_patch"}
 
-// neededTools are those whose powers the embedded agent has.
-var neededTools = []policyTool{
-	{"exec", []string{"bash", "group:runtime"}},
-	{"read", []string{"group:fs"}},
-	{"write", []string{"group:fs"}},
-	{"edit", []string{"group:fs"}},
-	{"apply_patch", []string{"group:fs"}},
-}
-
-func (t policyTool) in(list words) bool {
-	return slices.ContainsFunc(list, func(pattern string) bool {
-		matched, _ := path.Match(fold(pattern), t.name) // a malformed pattern matches nothing
-		return matched || slices.Contains(t.aliases, fold(pattern))
+// hasTool reports whether a list takes in one of neededTools: by name, pattern, alias or group.
+func (w words) hasTool(tool string) bool {
+	aliases := []string{"group:fs"}
+	if tool == "exec" {
+		aliases = []string{"bash", "group:runtime"}
+	}
+	return slices.ContainsFunc(w, func(pattern string) bool {
+		matched, _ := path.Match(fold(pattern), tool) // a malformed pattern matches nothing
+		return matched || slices.Contains(aliases, fold(pattern))
 	})
 }
 
@@ -96,18 +89,16 @@ func blockedTool(global, own toolPolicy) string {
 		also = global.AlsoAllow
 	}
 	for _, tool := range neededTools {
-		granted := func(list words) bool {
-			return tool.in(list) || tool.name == "apply_patch" && policyTool{name: "write"}.in(list)
-		}
+		granted := func(list words) bool { return list.hasTool(tool) || tool == "apply_patch" && list.hasTool("write") }
 		if profile != "full" && profile != "coding" && !granted(also) {
-			return deniedByPolicy + fmt.Sprintf("the tool profile %q leaves out %s", profile, tool.name)
+			return deniedByPolicy + fmt.Sprintf("the tool profile %q leaves out %s", profile, tool)
 		}
 		for _, p := range []toolPolicy{global, own} {
-			if tool.in(p.Deny) {
-				return deniedByPolicy + "a deny list has " + tool.name
+			if p.Deny.hasTool(tool) {
+				return deniedByPolicy + "a deny list has " + tool
 			}
 			if len(p.Allow) > 0 && !granted(p.Allow) && !granted(p.AlsoAllow) {
-				return deniedByPolicy + "an allow list leaves out " + tool.name
+				return deniedByPolicy + "an allow list leaves out " + tool
 			}
 		}
 	}

@@ -11,26 +11,19 @@ import (
 // placeholder is what a redactor leaves in a secret's place.
 const placeholder = "[redacted]"
 
-// A redactor knows the installation's secrets as they were when the turn began,
-// and the routes' keys, which may come from a variable of any name.
+// A redactor knows the installation's secrets as they were when the turn began.
 type redactor struct {
-	installation, keys *redact.Redactor
+	secrets *redact.Redactor
 	// paths undoes the shortening of the state folder and the home.
 	paths *strings.Replacer
 }
 
-func newRedactor(in *openclaw.Installation, endpoints []endpoint) redactor {
-	var keys []string
-	for _, e := range endpoints {
-		keys = append(keys, e.Key)
-	}
-	return redactor{
-		installation: in.Redactor(), keys: redact.New(redact.Options{Secrets: keys}),
-		paths: strings.NewReplacer("$OPENCLAW_STATE_DIR", in.StateDir, "~/", in.Home+"/", `~\`, in.Home+`\`),
-	}
+func newRedactor(in *openclaw.Installation) redactor {
+	paths := strings.NewReplacer("$OPENCLAW_STATE_DIR", in.StateDir, "~/", in.Home+"/", `~\`, in.Home+`\`)
+	return redactor{in.Redactor(), paths}
 }
 
-func (r redactor) text(s string) string { return r.keys.Text(r.installation.Text(redact.Plain(s))) }
+func (r redactor) text(s string) string { return r.secrets.Text(redact.Plain(s)) }
 
 // expand undoes the shortening of a path.
 func (r redactor) expand(path string) string {
@@ -44,11 +37,8 @@ func (r redactor) expand(path string) string {
 func (r redactor) hides(s string) bool { return r.text(s) != redact.Plain(s) }
 
 func (r redactor) object(data json.RawMessage) json.RawMessage {
-	for _, pass := range []*redact.Redactor{r.installation, r.keys} {
-		var err error
-		if data, err = pass.JSON(data); err != nil {
-			return json.RawMessage("{}")
-		}
+	if redacted, err := r.secrets.JSON(data); err == nil {
+		return redacted
 	}
-	return data
+	return json.RawMessage("{}")
 }

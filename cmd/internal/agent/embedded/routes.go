@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 )
@@ -24,7 +25,7 @@ type Route struct {
 }
 
 // Priced reports whether the route is usable and its cost can be worked out.
-func (r Route) Priced() bool { return r.endpoint != nil && r.endpoint.Prices.known() }
+func (r Route) Priced() bool { return r.endpoint != nil && r.endpoint.Price != nil }
 
 // An api is a wire format, under its name in OpenClaw's config.
 type api string
@@ -54,7 +55,7 @@ type endpoint struct {
 	CompletionTokens      bool // the chat limit is called max_completion_tokens
 	ContextTokens         int  // for Ollama; 0 if the config gives none
 	Timeout               time.Duration
-	Prices                *prices
+	Price                 *agent.Price // nil if it is not known
 }
 
 // builtIn are the providers that need no entry in the config.
@@ -156,7 +157,7 @@ func (c *config) endpoint(providerID, modelID string) (*endpoint, error) {
 	}
 	m, known := p.model(modelID), builtIn[fold(providerID)]
 	e := &endpoint{
-		Name: providerID + "/" + modelID, Model: modelID, Prices: m.Cost, Headers: map[string]string{},
+		Name: providerID + "/" + modelID, Model: modelID, Price: m.Cost.price(), Headers: map[string]string{},
 		API:       cmp.Or(api(m.API), api(p.API), known.api, apiChat),
 		URL:       strings.TrimRight(strings.TrimSpace(cmp.Or(m.BaseURL, p.BaseURL, known.url)), "/"),
 		Bearer:    p.AuthHeader || p.Auth == "token",

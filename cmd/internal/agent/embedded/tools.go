@@ -109,7 +109,7 @@ func (l *loop) answer(ctx context.Context, c call) message {
 
 // permit asks the turn's guard, which reports a veto itself.
 func (l *loop) permit(c call, args arguments) error {
-	if !l.guarded {
+	if !l.Guarded {
 		return nil
 	}
 	subject := map[string]string{"path": l.redactor.expand(args.Path)}

@@ -194,10 +194,9 @@ func located(names []string) string {
 func (w *walk) subshell(sh *shell, args []string, in string) string {
 	args = slices.Clone(args)
 	for i, arg := range args {
-		if !strings.HasPrefix(arg, "+") || strings.Contains(arg, " ") {
-			continue
+		if strings.HasPrefix(arg, "+") && !strings.Contains(arg, " ") {
+			args[i] = "-" + arg[1:] // +e and +o read like -e and -o
 		}
-		args[i] = "-" + arg[1:] // +e and +o read like -e and -o
 	}
 	o := parseOptions(args, "-o -O --rcfile --init-file", true)
 	switch {

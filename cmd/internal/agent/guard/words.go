@@ -28,11 +28,10 @@ var shown = strings.NewReplacer(stored, "…", unknown, "…", fetched, "", name
 
 // opaque is what some program makes of these texts.
 func opaque(texts ...string) string {
-	if slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, fetched) }) {
-		return unknown + fetched
-	}
-	if slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, named) }) {
-		return unknown + named
+	for _, mark := range []string{fetched, named} {
+		if slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, mark) }) {
+			return unknown + mark
+		}
 	}
 	return unknown
 }

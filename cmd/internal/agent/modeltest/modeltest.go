@@ -178,8 +178,8 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, api API) {
 		return
 	}
 	step, serial := s.take(Request{
-		API: api, Model: body.model, Stream: body.stream,
-		Tools: names(body.tools), Header: r.Header.Clone(), Body: raw,
+		API: api, Model: body.Model, Stream: body.Stream,
+		Tools: names(body.Tools), Header: r.Header.Clone(), Body: raw,
 	})
 	switch {
 	case step.Hang:
@@ -198,18 +198,19 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, api API) {
 		writeError(w, step.Status)
 		return
 	}
-	out := reply{serial: serial, model: body.model, reasons: body.wantsReasoning && !body.stream}
-	if api == Messages && !body.stream {
+	out := reply{serial: serial, model: body.Model}
+	out.reasons = slices.Contains(body.Include, "reasoning.encrypted_content") && !body.Stream
+	if api == Messages && !body.Stream {
 		out.thought = bindThinking(raw, -1)
 	}
 	if !step.Empty {
 		out.text = step.Text
-		if out.call, err = callFor(step, body.tools); err != nil {
+		if out.call, err = callFor(step, body.Tools); err != nil {
 			s.refuse(w, err)
 			return
 		}
 	}
-	if !body.stream {
+	if !body.Stream {
 		writeJSON(w, http.StatusOK, dialects[api].whole(out))
 		return
 	}

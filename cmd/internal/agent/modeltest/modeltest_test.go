@@ -104,7 +104,7 @@ func TestShellPicksTheOfferedTool(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := shellCall("ls", body.tools); err != nil || got.name != tc.name || !strings.Contains(got.input, tc.input) {
+		if got, err := shellCall("ls", body.Tools); err != nil || got.name != tc.name || !strings.Contains(got.input, tc.input) {
 			t.Errorf("%s: got %+v, %v; want %s with %s", tc.client, got, err, tc.name, tc.input)
 		}
 	}

@@ -16,32 +16,22 @@ type tool struct {
 }
 
 type requestBody struct {
-	model          string
-	stream         bool
-	tools          []tool
-	wantsReasoning bool
+	Model   string
+	Stream  bool
+	Tools   []tool          // all that are offered, flattened
+	Input   json.RawMessage // a string or a list of items
+	Include []string
 }
 
-func parseBody(raw []byte) (requestBody, error) {
-	var body struct {
-		Model   string          `json:"model"`
-		Stream  bool            `json:"stream"`
-		Tools   []tool          `json:"tools"`
-		Input   json.RawMessage `json:"input"` // a string or a list of items
-		Include []string        `json:"include"`
+func parseBody(raw []byte) (body requestBody, err error) {
+	err = json.Unmarshal(raw, &body)
+	var items []struct{ Tools []tool }
+	_ = json.Unmarshal(body.Input, &items) // a string has none
+	for _, item := range items {
+		body.Tools = append(body.Tools, item.Tools...)
 	}
-	if err := json.Unmarshal(raw, &body); err != nil {
-		return requestBody{}, err
-	}
-	var items []struct {
-		Tools []tool `json:"tools"`
-	}
-	if json.Unmarshal(body.Input, &items) == nil {
-		for _, item := range items {
-			body.Tools = append(body.Tools, item.Tools...)
-		}
-	}
-	return requestBody{body.Model, body.Stream, flatten(body.Tools), slices.Contains(body.Include, "reasoning.encrypted_content")}, nil
+	body.Tools = flatten(body.Tools)
+	return body, err
 }
 
 func flatten(tools []tool) []tool {

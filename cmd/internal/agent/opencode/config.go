@@ -20,6 +20,13 @@ var guardScript string
 
 const configEnv = "OPENCODE_CONFIG_CONTENT"
 
+var errBadConfig = errors.New("make " + configEnv + " a JSON object without comments, or unset it")
+
+func inlineConfig(text string) (config json.RawMessage, isObject bool) {
+	config = json.RawMessage(cmp.Or(strings.TrimSpace(text), "{}"))
+	return config, json.Valid(config) && config[0] == '{'
+}
+
 // withGrant adds the grant to the user's inline config. The last matching
 // rule wins in OpenCode, so the user's keys keep their order and ours follow.
 func withGrant(existing string, grant *agent.Grant) (string, error) {
@@ -27,8 +34,8 @@ func withGrant(existing string, grant *agent.Grant) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	config := json.RawMessage(cmp.Or(strings.TrimSpace(existing), "{}"))
-	if !json.Valid(config) || config[0] != '{' {
+	config, ok := inlineConfig(existing)
+	if !ok {
 		return "", fmt.Errorf("cannot add the grant to %s: make it a JSON object without comments, or unset it", configEnv)
 	}
 	for _, dir := range dirs {
@@ -49,10 +56,10 @@ func guardEnv(g *agent.Gate, existing string) ([]string, error) {
 	if pure := strings.ToLower(g.Turn.Env.Get("OPENCODE_PURE")); pure == "1" || pure == "true" {
 		return nil, g.Unguarded("OPENCODE_PURE turns plugins off: unset it")
 	}
-	config := json.RawMessage(cmp.Or(strings.TrimSpace(existing), "{}"))
+	config, ok := inlineConfig(existing)
 	var own struct{ Plugin []any }
-	if json.Unmarshal(config, &own) != nil || config[0] != '{' {
-		return nil, g.Unguarded("make " + configEnv + " a JSON object without comments, or unset it")
+	if !ok || json.Unmarshal(config, &own) != nil {
+		return nil, g.Unguarded(errBadConfig.Error())
 	}
 	path, address, err := g.Script(guardScript)
 	if err != nil {
@@ -116,9 +123,9 @@ func setAt(value, to json.RawMessage, path ...string) (json.RawMessage, error) {
 
 // AlwaysAsk returns the variables that make OpenCode ask before every tool, and go on after a refusal.
 func AlwaysAsk(env osutil.Env) ([]string, error) {
-	config := json.RawMessage(cmp.Or(strings.TrimSpace(env.Get(configEnv)), "{}"))
-	if !json.Valid(config) || config[0] != '{' {
-		return nil, errors.New("make " + configEnv + " a JSON object without comments, or unset it")
+	config, ok := inlineConfig(env.Get(configEnv))
+	if !ok {
+		return nil, errBadConfig
 	}
 	for _, setting := range [][]string{
 		{`"ask"`, "permission", "*"},

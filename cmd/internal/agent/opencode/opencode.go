@@ -4,7 +4,6 @@ package opencode
 import (
 	"cmp"
 	"strings"
-	"syscall"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/wire"
@@ -16,10 +15,9 @@ type Driver struct{}
 
 func (Driver) Launch(t agent.Turn) (agent.Launch, error) {
 	l := agent.Launch{
-		Args:    []string{"run", "--format", "json", "--thinking"},
-		Stdin:   strings.NewReader(t.Prompt),
-		Stop:    syscall.SIGTERM,
-		Decoder: &decoder{},
+		Args:   []string{"run", "--format", "json", "--thinking"},
+		Stdin:  strings.NewReader(t.Prompt),
+		Decode: new(decoder).decode,
 	}
 	if t.Resume != "" {
 		l.Args = append(l.Args, "--session", t.Resume)
@@ -74,7 +72,7 @@ type decoder struct {
 	reply   string // this step's latest text, unless a tool call followed it
 }
 
-func (d *decoder) Decode(line []byte) (events []agent.Event) {
+func (d *decoder) decode(line []byte) (events []agent.Event) {
 	var l record
 	wire.Parse(line, &l)
 	if !d.started && l.SessionID != "" {

@@ -6,7 +6,6 @@ import (
 	_ "embed"
 	"encoding/json"
 	"strings"
-	"syscall"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/wire"
@@ -25,7 +24,7 @@ func (Driver) Launch(t agent.Turn) (agent.Launch, error) {
 	if t.Resume != "" {
 		args = append(args, "--session", t.Resume)
 	}
-	l := agent.Launch{Args: args, Stdin: strings.NewReader(t.Prompt), Stop: syscall.SIGTERM, Decoder: &decoder{}}
+	l := agent.Launch{Args: args, Stdin: strings.NewReader(t.Prompt), Decode: new(decoder).decode}
 	if t.Gate() == nil {
 		return l, nil
 	}
@@ -60,7 +59,7 @@ type decoder struct {
 	ending agent.Event
 }
 
-func (d *decoder) Decode(line []byte) []agent.Event {
+func (d *decoder) decode(line []byte) []agent.Event {
 	var l record
 	wire.Parse(line, &l)
 	switch l.Type {

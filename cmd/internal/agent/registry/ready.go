@@ -93,10 +93,10 @@ func (r *Registry) vet(ctx context.Context, name agent.Name, path string) (agent
 
 // command is the program and arguments that start name over b.
 func (r *Registry) command(name agent.Name, b Backend) ([]string, error) {
-	c, configured := r.acp[name]
 	if b != ACP {
 		return []string{string(name)}, nil
 	}
+	c, configured := r.acp[name]
 	if !configured {
 		return []string{string(name), "acp"}, nil
 	}

@@ -10,8 +10,8 @@ import (
 // the streams reuse names across events and change between releases.
 func Parse(data []byte, v any) bool {
 	err := json.Unmarshal(data, v)
-	var mismatch *json.UnmarshalTypeError
-	return err == nil || errors.As(err, &mismatch)
+	_, mismatch := errors.AsType[*json.UnmarshalTypeError](err)
+	return err == nil || mismatch
 }
 
 // ContentText reads content that is either a string or a list of blocks.

@@ -46,7 +46,7 @@ type Spec struct {
 	Stdout, Stderr io.Writer
 	// StopSignal asks the program to stop; SIGTERM by default. On Windows it
 	// is always Ctrl-Break.
-	StopSignal os.Signal
+	StopSignal syscall.Signal
 	// Grace is how long the tree then has before it is killed; 30 s by default.
 	Grace time.Duration
 	// Foreground keeps the caller's terminal, for an interactive program.
@@ -124,13 +124,12 @@ func start(ctx context.Context, lease *claims.Lease, spec Spec) (*Tree, error) {
 	if err != nil {
 		return nil, fmt.Errorf("run the keeper: %w", err)
 	}
-	exited := make(chan struct{})
-	go k.stopOnCancel(ctx, o.Grace, exited)
+	go k.stopOnCancel(ctx, o.Grace)
 
 	pid, err := k.handshake(ctx, lease, o)
 	t := &Tree{pid: pid, done: make(chan struct{})}
 	finish := func() {
-		t.result, t.err = k.finish(ctx, exited)
+		t.result, t.err = k.finish(ctx)
 		close(t.done)
 	}
 	if err != nil {
@@ -157,13 +156,8 @@ func newOrder(lease *claims.Lease, spec Spec) (order, error) {
 	cmd.Env, cmd.Dir = spec.Env, spec.Dir
 	o := order{
 		Path: cmd.Path, Args: append(cmd.Args, spec.Args...), Env: cmd.Environ(), Dir: spec.Dir,
-		StopSignal: syscall.SIGTERM, Grace: cmp.Or(spec.Grace, defaultGrace), Foreground: spec.Foreground,
-	}
-	if spec.StopSignal != nil {
-		var ok bool
-		if o.StopSignal, ok = spec.StopSignal.(syscall.Signal); !ok {
-			return order{}, fmt.Errorf("%v is not a signal of this system", spec.StopSignal)
-		}
+		StopSignal: cmp.Or(spec.StopSignal, syscall.SIGTERM), Grace: cmp.Or(spec.Grace, defaultGrace),
+		Foreground: spec.Foreground,
 	}
 	if lease != nil {
 		launch, err := lease.NewLaunch()
@@ -182,6 +176,7 @@ type child struct {
 	control, reports *os.File
 	decoder          *gob.Decoder
 	streams          streams
+	exited           chan struct{}
 	begun            bool          // the keeper may have been told to go
 	lease            *claims.Lease // set once the launch is committed
 }
@@ -191,7 +186,7 @@ func spawn(spec Spec) (_ *child, err error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &child{cmd: &exec.Cmd{Path: self, Args: []string{os.Args[0], keeperArg}}}
+	k := &child{cmd: &exec.Cmd{Path: self, Args: []string{os.Args[0], keeperArg}}, exited: make(chan struct{})}
 	k.cmd.Env = append(os.Environ(), "GOMAXPROCS=1") // it only waits, and starts a fifth sooner; the program gets spec.Env
 	defer func() {
 		closeAll(k.streams.theirs)
@@ -215,15 +210,15 @@ func spawn(spec Spec) (_ *child, err error) {
 
 // stopOnCancel closes the control pipe, just as the owner's death would. A
 // keeper that still runs after all its own time limits is stuck, and is killed.
-func (k *child) stopOnCancel(ctx context.Context, grace time.Duration, exited <-chan struct{}) {
+func (k *child) stopOnCancel(ctx context.Context, grace time.Duration) {
 	select {
-	case <-exited:
+	case <-k.exited:
 		return
 	case <-ctx.Done():
 		_ = k.control.Close()
 	}
 	select {
-	case <-exited:
+	case <-k.exited:
 	case <-time.After(grace + 2*killLimit):
 		_ = k.cmd.Process.Kill()
 	}
@@ -272,10 +267,10 @@ func (k *child) receive() (report, error) {
 }
 
 // finish waits for the keeper and settles the launch.
-func (k *child) finish(ctx context.Context, exited chan<- struct{}) (Result, error) {
+func (k *child) finish(ctx context.Context) (Result, error) {
 	last, unproven := k.receive()
 	_ = k.cmd.Wait() // the report and the receipt say all that matters
-	close(exited)
+	close(k.exited)
 	if last.Expired {
 		<-ctx.Done() // it is due, but after a suspension its timer may run later than we do
 	}

@@ -108,7 +108,7 @@ func TestStopSignal(t *testing.T) {
 		_, lease := newLease(t)
 		ctx, cancel := context.WithCancel(ctx)
 		spec := sh(`trap 'exit 9' INT; sleep 60 & echo $! $$; wait`)
-		spec.StopSignal = os.Interrupt
+		spec.StopSignal = syscall.SIGINT
 		tree, processes := startReady(ctx, t, lease, spec)
 		if how == "cancel" {
 			cancel()

@@ -2,6 +2,7 @@ package keeper
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -29,7 +30,7 @@ func newTree(o order) (*tree, error) {
 	}
 	// PIDs read from another namespace's /proc would name the wrong processes.
 	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
-		return nil, fmt.Errorf("/proc does not show this PID namespace; mount one that does")
+		return nil, errors.New("/proc does not show this PID namespace; mount one that does")
 	}
 	_ = os.WriteFile("/proc/self/comm", []byte("clawtriage-keep"), 0) // ps would say "exe"
 	return &tree{newParent(o), map[int]bool{}}, nil
