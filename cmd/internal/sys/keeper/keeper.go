@@ -15,6 +15,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"sync"
 	"syscall"
 	"time"
 
@@ -74,10 +75,8 @@ func (r Result) Status() int {
 
 // A Tree is a running program and all its descendants.
 type Tree struct {
-	pid    int
-	done   chan struct{} // closed when result and err are set
-	result Result
-	err    error
+	pid  int
+	wait func() (Result, error)
 }
 
 // PID returns the program's process ID.
@@ -85,10 +84,7 @@ func (t *Tree) PID() int { return t.pid }
 
 // Wait returns when the tree is gone and its output has been copied. A non-zero
 // exit or a stop is not an error: see the Result. Wait may be called again.
-func (t *Tree) Wait() (Result, error) {
-	<-t.done
-	return t.result, t.err
-}
+func (t *Tree) Wait() (Result, error) { return t.wait() }
 
 // Run is [Start] and then [Tree.Wait].
 func Run(ctx context.Context, lease *claims.Lease, spec Spec) (Result, error) {
@@ -120,28 +116,22 @@ func start(ctx context.Context, lease *claims.Lease, spec Spec) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	k, err := spawn(spec)
+	k, err := spawn(ctx, spec, o.Grace)
 	if err != nil {
 		return nil, fmt.Errorf("run the keeper: %w", err)
 	}
-	go k.stopOnCancel(ctx, o.Grace)
-
 	pid, err := k.handshake(ctx, lease, o)
-	t := &Tree{pid: pid, done: make(chan struct{})}
-	finish := func() {
-		t.result, t.err = k.finish(ctx)
-		close(t.done)
-	}
+	wait := sync.OnceValues(func() (Result, error) { return k.finish(ctx) })
 	if err != nil {
 		_ = k.control.Close()
-		finish()
+		_, cleanupErr := wait()
 		if !k.begun {
 			return nil, cmp.Or(ctx.Err(), err)
 		}
-		return nil, join(cmp.Or(ctx.Err(), err), t.err)
+		return nil, join(cmp.Or(ctx.Err(), err), cleanupErr)
 	}
-	go finish()
-	return t, nil
+	go func() { _, _ = wait() }() // the launch is settled even if nobody waits
+	return &Tree{pid, wait}, nil
 }
 
 func newOrder(lease *claims.Lease, spec Spec) (order, error) {
@@ -176,17 +166,21 @@ type child struct {
 	control, reports *os.File
 	decoder          *gob.Decoder
 	streams          streams
-	exited           chan struct{}
 	begun            bool          // the keeper may have been told to go
 	lease            *claims.Lease // set once the launch is committed
 }
 
-func spawn(spec Spec) (_ *child, err error) {
+func spawn(ctx context.Context, spec Spec, grace time.Duration) (_ *child, err error) {
 	self, err := executable()
 	if err != nil {
 		return nil, err
 	}
-	k := &child{cmd: &exec.Cmd{Path: self, Args: []string{os.Args[0], keeperArg}}, exited: make(chan struct{})}
+	k := &child{cmd: exec.CommandContext(ctx, self)}
+	k.cmd.Args = []string{os.Args[0], keeperArg}
+	// The end of ctx closes the control pipe, just as the owner's death would. A
+	// keeper that still runs after all its own time limits is stuck, and is killed.
+	k.cmd.Cancel = func() error { return k.control.Close() }
+	k.cmd.WaitDelay = grace + 2*killLimit
 	k.cmd.Env = append(os.Environ(), "GOMAXPROCS=1") // it only waits, and starts a fifth sooner; the program gets spec.Env
 	defer func() {
 		closeAll(k.streams.theirs)
@@ -206,22 +200,6 @@ func spawn(spec Spec) (_ *child, err error) {
 		return nil, err
 	}
 	return k, k.cmd.Start()
-}
-
-// stopOnCancel closes the control pipe, just as the owner's death would. A
-// keeper that still runs after all its own time limits is stuck, and is killed.
-func (k *child) stopOnCancel(ctx context.Context, grace time.Duration) {
-	select {
-	case <-k.exited:
-		return
-	case <-ctx.Done():
-		_ = k.control.Close()
-	}
-	select {
-	case <-k.exited:
-	case <-time.After(grace + 2*killLimit):
-		_ = k.cmd.Process.Kill()
-	}
 }
 
 func (k *child) handshake(ctx context.Context, lease *claims.Lease, o order) (pid int, err error) {
@@ -270,7 +248,6 @@ func (k *child) receive() (report, error) {
 func (k *child) finish(ctx context.Context) (Result, error) {
 	last, unproven := k.receive()
 	_ = k.cmd.Wait() // the report and the receipt say all that matters
-	close(k.exited)
 	if last.Expired {
 		<-ctx.Done() // it is due, but after a suspension its timer may run later than we do
 	}

@@ -224,8 +224,10 @@ func TestKeeperKeepsTheDeadline(t *testing.T) {
 	if time.Now().Before(deadline) {
 		t.Error("the program was ended early")
 	}
+	ended := make(chan Result, 1)
+	go func() { ended <- must(tree.Wait()) }()
 	select {
-	case <-tree.done:
+	case <-ended:
 		t.Error("the end was reported before the context could say why")
 	case <-time.After(50 * time.Millisecond):
 	}
