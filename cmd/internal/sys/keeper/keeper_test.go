@@ -108,7 +108,7 @@ func TestStopSignal(t *testing.T) {
 		_, lease := newLease(t)
 		ctx, cancel := context.WithCancel(ctx)
 		spec := sh(`trap 'exit 9' INT; sleep 60 & echo $! $$; wait`)
-		spec.StopSignal = os.Interrupt
+		spec.StopSignal = syscall.SIGINT
 		tree, processes := startReady(ctx, t, lease, spec)
 		if how == "cancel" {
 			cancel()
@@ -224,8 +224,10 @@ func TestKeeperKeepsTheDeadline(t *testing.T) {
 	if time.Now().Before(deadline) {
 		t.Error("the program was ended early")
 	}
+	ended := make(chan Result, 1)
+	go func() { ended <- must(tree.Wait()) }()
 	select {
-	case <-tree.done:
+	case <-ended:
 		t.Error("the end was reported before the context could say why")
 	case <-time.After(50 * time.Millisecond):
 	}
