@@ -6,8 +6,9 @@ import (
 )
 
 // An escape is another spelling of an ASCII character, such as \u003d, \x3d, %3D or &#61;.
+// It may be escaped again to any depth.
 
-// noteEscape records the escape that begins at i, if one does. It may be escaped again to any depth.
+// noteEscape records the escape that begins at i, if one does.
 func (sc *scanner) noteEscape(i int) {
 	s := sc.s
 	if n := len(sc.escapes); n > 0 && i < sc.escapes[n-1].end {

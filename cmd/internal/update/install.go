@@ -82,7 +82,9 @@ func (j *job) install(ctx context.Context) (result, error) {
 	j.u.Interrupted = errors.Is(err, errInterrupted)
 	installed := j.View.Program.Package().Version
 	// An updater may fail, or be killed, in its last steps. The proof is ours, so a whole target gets one.
-	if installed == j.u.To && (err == nil || !j.u.Direct) && j.isWhole(ctx) {
+	// A package that was swapped in was found whole when it was staged.
+	wasSwapped := err == nil && j.u.Direct && j.View.Program.Prefix() != ""
+	if installed == j.u.To && (err == nil || !j.u.Direct) && (wasSwapped || j.isWhole(ctx)) {
 		j.installFault = err
 		return onDone, nil
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -25,10 +26,20 @@ func (s Stage) loads(chunk string) bool {
 	return osutil.Exists(s.Pkg(chunk)) && !strings.Contains(Read(s.Pkg(chunk)), "\x00")
 }
 
+// stateHeader is the start of the state database, which may be huge.
+func (s Stage) stateHeader() string {
+	f, err := os.Open(s.State("state/openclaw.sqlite"))
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	return string(must(io.ReadAll(io.LimitReader(f, 100))))
+}
+
 // stateOpens reads the database's header, so a test must leave no schema in a WAL.
 func (s Stage) stateOpens() bool {
 	const schemaOffset = 60
-	header := Read(s.State("state/openclaw.sqlite"))
+	header := s.stateHeader()
 	if header == "" {
 		return true
 	}
@@ -136,7 +147,7 @@ func fakeSystemctl() {
 			Write(s.Fake("service"), "inactive")
 		}
 	case verb == "start":
-		if strings.HasPrefix(Read(s.State("state/openclaw.sqlite")), "SQLite") && s.version() != "" && !s.stateOpens() {
+		if strings.HasPrefix(s.stateHeader(), "SQLite") && s.version() != "" && !s.stateOpens() {
 			Write(s.Fake("old-on-new"), s.version())
 		}
 		if s.logChange("systemctl", args[1:2]); state != "active" {
