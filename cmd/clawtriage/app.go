@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/prompt"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
@@ -18,7 +19,7 @@ type app struct {
 	env      osutil.Env
 	screen   *display.Screen
 	selector openclaw.Selector
-	json     bool
+	chat     *origin // nil unless the command came from chat
 }
 
 // An access is what a command needs of the home.
@@ -37,8 +38,8 @@ const (
 	toReport
 )
 
-// home finds our home, and refuses one that does not allow the access. It creates no file.
-func (a *app) home(need access) (*home.Home, error) {
+// openHome finds our home, and refuses one that does not allow the access. It creates no file.
+func (a *app) openHome(need access) (*home.Home, error) {
 	h, err := home.Open(a.env)
 	if err != nil {
 		return nil, err
@@ -59,14 +60,40 @@ func (a *app) home(need access) (*home.Home, error) {
 	return h, nil
 }
 
+// A call is one run of a command, on our home and the selected installation.
+type call struct {
+	*app
+	cmd  *cobra.Command
+	args []string
+	home *home.Home
+	in   *openclaw.Installation
+}
+
 // open finds our home and the selected installation. It creates no file.
 func (a *app) open(need access) (*home.Home, *openclaw.Installation, error) {
-	h, err := a.home(need)
+	h, err := a.openHome(need)
 	if err != nil {
 		return nil, nil, err
 	}
 	in, err := openclaw.Select(a.selection(h), a.env)
 	return h, in, err
+}
+
+// with makes the RunE of a command that begins by opening them.
+func (a *app) with(need access, run func(call) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		h, in, err := a.open(need)
+		if err != nil {
+			return err
+		}
+		return run(call{a, cmd, args, h, in})
+	}
+}
+
+// isOn reads one of the command's switches. One that it does not have is off.
+func (c call) isOn(flag string) bool {
+	on, _ := c.cmd.Flags().GetBool(flag)
+	return on
 }
 
 // command is Installation.Command for advice that comes before the installation is opened.
@@ -87,14 +114,8 @@ func (a *app) selection(h *home.Home) openclaw.Selector {
 	return selector
 }
 
-// print gives the result with --json, and otherwise has it worded for a person.
-func (a *app) print(result any, word func()) {
-	if a.json {
-		a.screen.JSON(result)
-	} else {
-		word()
-	}
-}
+// canAsk reports whether a person can be asked before a change.
+func (a *app) canAsk() bool { return !a.screen.AsJSON && a.chat == nil && prompt.Attended(a.screen) }
 
 // arguments accepts from least to most arguments, and otherwise shows the usage.
 func arguments(least, most int) cobra.PositionalArgs {

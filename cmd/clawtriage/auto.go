@@ -21,67 +21,65 @@ func (a *app) autoCommand() *cobra.Command {
 		a.createCommand(taskflags.Interval, "interval EVERY GOAL", "Take a turn every so often, such as 5m"),
 		a.createCommand(taskflags.Plan, "plan GOAL", "Plan first, and wait for approval"),
 		a.createCommand(taskflags.FromTemplate, "template NAME [ARG]", "Start a task from a template"),
-		a.continueCommand(),
+		a.wordCommand("continue ID GOAL", "Follow up an ended task, in its conversation and folder", toAct, call.followUp),
 		a.shadowCommand(),
 	)
-	addGroup(cmd, "Steer a task", a.steerTaskCommands()...)
-	addGroup(cmd, "Review", a.diffCommand(), a.undoCommand())
+	addGroup(cmd, "Steer a task",
+		a.steerTaskCommand(task.Stop, "End a task for good"),
+		a.steerTaskCommand(task.Pause, "End a task's turn, and take no more until it is resumed"),
+		a.steerTaskCommand(task.Resume, "Go on with a paused, waiting or interrupted task, or with a capped one under higher caps"),
+		a.wordCommand("say ID TEXT", "Give a task a note for its next turn", toRecord, call.say),
+		a.steerTaskCommand(task.Approve, "Say yes to a task's question or plan"),
+		a.steerTaskCommand(task.Deny, "Say no to a task's question or plan"),
+	)
+	addGroup(cmd, "Review",
+		a.diffCommand(),
+		a.wordCommand("undo [ID]", "Put back the files that a task changed", toRecord, call.undo),
+	)
 	addGroup(cmd, "Look", a.lookCommands()...)
 	addGroup(cmd, "Set defaults", a.defaultsCommands()...)
 	return cmd
 }
 
-// tasks returns the runner of the selected installation's tasks.
-func (a *app) tasks(need access) (*runner.Runner, error) {
-	h, in, err := a.open(need)
-	if err != nil {
-		return nil, err
-	}
-	return runner.New(h, in), nil
-}
-
-// A taskAction is the body of a subcommand of auto.
-type taskAction func(cmd *cobra.Command, r *runner.Runner, args []string) error
-
 // taskCommand returns a subcommand of auto that takes at most so many arguments.
-func (a *app) taskCommand(use, short string, most int, need access, run taskAction) *cobra.Command {
+func (a *app) taskCommand(use, short string, most int, need access, run func(call) error) *cobra.Command {
 	return &cobra.Command{
-		Use: use, Short: short,
+		Use: use, Short: short, RunE: a.with(need, run),
 		Args: func(cmd *cobra.Command, args []string) error {
 			if err := arguments(0, most)(cmd, args); err != nil {
 				return fmt.Errorf("%w; for a goal that begins with %q, use auto start", err, cmd.CalledAs())
 			}
 			return nil
 		},
-		RunE: func(cmd *cobra.Command, args []string) error {
-			r, err := a.tasks(need)
-			if err != nil {
-				return err
-			}
-			return run(cmd, r, args)
-		},
 	}
 }
 
+// tasks returns the runner of the installation's tasks.
+func (c call) tasks() *runner.Runner { return runner.New(c.home, c.in) }
+
 func (a *app) lookCommands() []*cobra.Command {
-	about := func(use, short string, most int, show func(*runner.Runner, task.Task, []string) error) *cobra.Command {
-		cmd := a.taskCommand(use, short, most, toRead, func(_ *cobra.Command, r *runner.Runner, args []string) error {
-			t, err := findTask(r, args, true)
+	about := func(use, short string, most int, show func(call, task.Task) error) *cobra.Command {
+		cmd := a.taskCommand(use, short, most, toRead, func(c call) error {
+			t, err := c.findTask(c.args, true)
 			if err != nil {
 				return err
 			}
-			return show(r, t, args[min(len(args), 1):])
+			return show(c, t)
 		})
 		cmd.ValidArgsFunction = a.completeTask
 		return cmd
 	}
+	status := a.taskCommand("status [ID]", "List the installation's tasks, newest first", 1, toRead, call.taskStatus)
+	status.Flags().Bool("all", false, "list every ended task, as --json does")
+	ledger := a.taskCommand("ledger [day|week|all]", "Add up what tasks have cost", 1, toRead, call.ledger)
+	status.Aliases, ledger.Aliases = []string{"list"}, []string{"cost"}
 	return []*cobra.Command{
-		a.taskStatusCommand(),
-		about("inspect [ID]", "Show a task's request, plan, turns and timeline", 1, a.inspectTask),
-		about("tail [ID [N]]", "Show the last 20 lines of a task's log, or the last N", 2, a.tailTask),
-		about("logs [ID]", "Show a task's whole log", 1, a.showLog),
-		a.taskCommand("templates", "List the templates", 0, toRead, a.listTemplates),
-		a.ledgerCommand(),
-		a.taskCommand("doctor", "Check the agents, and show the order they are tried in", 0, toRead, a.doctor),
+		status,
+		about("inspect [ID]", "Show a task's request, plan, turns and timeline", 1, call.inspect),
+		about("tail [ID [N]]", "Show the last 20 lines of a task's log, or the last N", 2, call.tail),
+		about("logs [ID]", "Show a task's whole log", 1, call.logs),
+		a.taskCommand("templates", "List the templates", 0, toRead, call.listTemplates),
+		ledger,
+		a.taskCommand("doctor", "Check the agents, and show the order they are tried in", 0, toRead, call.doctor),
 	}
 }

@@ -1,15 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/spf13/cobra"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/prompt"
@@ -24,21 +22,16 @@ const operator = "the operator"
 // pauseLimit bounds the wait for a paused task's turn to end.
 const pauseLimit = time.Minute
 
-func (a *app) printTasks(tasks ...task.Task) {
-	if a.json {
-		a.screen.JSON(display.ListTasks(tasks...))
-		return
-	}
-	for _, t := range tasks {
-		a.screen.TaskChanged(t)
-	}
+func (c call) printTask(t task.Task) {
+	c.screen.JSON(display.ListTasks(t))
+	c.screen.TaskChanged(t)
 }
 
 // warnIfNothingRuns says nothing in chat, where every reply has this warning.
-func (a *app) warnIfNothingRuns(cmd *cobra.Command, r *runner.Runner) {
-	if !fromChat(cmd) && !liveness.Read(r.Home, r.In).Running() {
-		a.screen.Warn("neither watch nor a scheduled once is running, " +
-			"so the task waits until you run " + a.command("once") + " or " + a.command("watch"))
+func (c call) warnIfNothingRuns() {
+	if c.chat == nil && !liveness.Read(c.home, c.in).Running() {
+		c.screen.Warn("neither watch nor a scheduled once is running, " +
+			"so the task waits until you run " + c.command("once") + " or " + c.command("watch"))
 	}
 }
 
@@ -52,16 +45,15 @@ func (a *app) echo(r *runner.Runner, verbose task.Level, names map[task.ID]strin
 }
 
 // attendChain attends a task and those that follow it, and fails unless all are done.
-func (a *app) attendChain(ctx context.Context, r *runner.Runner, t task.Task) (err error) {
+func (c call) attendChain(t task.Task) (err error) {
+	ctx, r, allDone := c.cmd.Context(), c.tasks(), true
 	var chain []task.Task
 	for {
-		a.echo(r, t.Spec.Verbose, nil)
-		a.screen.Note("Task %s: %s in %s", t.ID, t.Agent(), t.Spec.Dir)
-		t, err = a.attend(ctx, r, t, prompt.Attended(a.screen))
-		chain = append(chain, t)
-		if !a.json {
-			a.screen.TaskChanged(t)
-		}
+		c.echo(r, t.Spec.Verbose, nil)
+		c.screen.Note("Task %s: %s in %s", t.ID, t.Agent(), t.Spec.Dir)
+		t, err = c.attend(ctx, r, t, prompt.Attended(c.screen))
+		chain, allDone = append(chain, t), allDone && t.State == task.Done
+		c.screen.TaskChanged(t)
 		// After Ctrl-C too, so that a follow-up is paused and not left to run.
 		if t.Next == "" || (err != nil && ctx.Err() == nil) {
 			break
@@ -70,13 +62,8 @@ func (a *app) attendChain(ctx context.Context, r *runner.Runner, t task.Task) (e
 			break
 		}
 	}
-	if a.json {
-		a.printTasks(chain...)
-	}
-	if err == nil && slices.ContainsFunc(chain, func(t task.Task) bool { return t.State != task.Done }) {
-		return exitCode(1)
-	}
-	return err
+	c.screen.JSON(display.ListTasks(chain...))
+	return cmp.Or(err, failUnless(allDone))
 }
 
 // attend works on one task in the foreground, where chat can follow and steer it.

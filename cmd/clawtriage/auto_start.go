@@ -6,53 +6,57 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
+	"github.com/clawtriage/clawtriage/cmd/internal/cli/slash"
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/taskflags"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
-	"github.com/clawtriage/clawtriage/cmd/internal/task/runner"
 )
 
-func builder(r *runner.Runner) taskflags.Builder {
-	return taskflags.Builder{Home: r.Home, In: r.In, Dir: "."}
+// builder holds a task that comes from chat to the rules of chat.
+func (c call) builder() taskflags.Builder {
+	b := taskflags.Builder{Home: c.home, In: c.in, Dir: "."}
+	if c.chat != nil {
+		b.Dir, b.Detach, b.Chat = c.chat.workspace, true, c.chat.Chat
+		b.Vet = func(spec task.Spec) error { return slash.Vet(spec, c.home.Config.Chat) }
+	}
+	return b
 }
 
 func (a *app) createCommand(verb taskflags.Verb, use, short string) *cobra.Command {
 	var flags *taskflags.Flags
-	cmd := a.taskCommand(use, short, math.MaxInt, toAct, func(cmd *cobra.Command, r *runner.Runner, args []string) error {
-		verb := verb
+	cmd := a.taskCommand(use, short, math.MaxInt, toAct, func(c call) error {
 		switch {
 		case verb != taskflags.Bare:
-		case cmd.ArgsLenAtDash() == 0:
+		case c.cmd.ArgsLenAtDash() == 0:
 			verb = taskflags.Start
-		case len(args) == 0 && cmd.Flags().NFlag() == 0, len(args) == 1 && args[0] == "help":
-			return cmd.Help()
+		case len(c.args) == 0 && c.cmd.Flags().NFlag() == 0, len(c.args) == 1 && c.args[0] == "help":
+			return c.cmd.Help()
 		}
-		spec, err := builderFor(cmd, r).Spec(verb, args, flags)
-		return a.startTask(cmd, r, spec, err)
+		return c.startTask(c.builder().Spec(verb, c.args, flags))
 	})
 	flags = taskflags.NewFlags(cmd.Flags())
 	return cmd
 }
 
 // startTask takes a builder's results.
-func (a *app) startTask(cmd *cobra.Command, r *runner.Runner, spec task.Spec, refusal error) error {
+func (c call) startTask(spec task.Spec, refusal error) error {
 	if refusal != nil {
-		return errors.New(r.In.Redact(refusal.Error())) // it may quote the user's words
+		return errors.New(c.in.Redact(refusal.Error())) // it may quote the user's words
 	}
-	a.warnUnsafe(&spec)
-	t, err := r.Store.Create(task.NewID(), r.In, spec)
+	c.warnUnsafe(&spec)
+	t, err := task.Open(c.home).Create(task.NewID(), c.in, spec)
 	switch {
 	case err != nil:
 		return err
 	case !spec.Detached:
-		return a.attendChain(cmd.Context(), r, t)
-	case a.json:
-		a.printTasks(t)
-	case fromChat(cmd):
-		a.sayQueued(t)
+		return c.attendChain(t)
+	case c.chat != nil:
+		c.sayQueued(t)
 	default:
-		a.screen.Say("%s", t.ID)
+		c.screen.Say("%s", t.ID)
 	}
-	a.warnIfNothingRuns(cmd, r)
+	c.screen.JSON(display.ListTasks(t))
+	c.warnIfNothingRuns()
 	return nil
 }
 

@@ -67,7 +67,7 @@ func TestAutoAnswerAttendsAndCarriesItsNote(t *testing.T) {
 
 // A follow-up must never take a subcommand for the start of a goal.
 func TestAutoSubcommandsAreKnownToFollowUps(t *testing.T) {
-	for _, sub := range new(app).autoCommand().Commands() {
+	for _, sub := range newApp().autoCommand().Commands() {
 		creates := sub.Flags().Lookup("on-done") != nil && sub.Name() != "shadow"
 		for _, name := range append(sub.Aliases, sub.Name()) {
 			if slices.Contains(taskflags.Others, name) == creates {

@@ -19,18 +19,11 @@ type checkResult struct {
 }
 
 func (a *app) checkCommand() *cobra.Command {
-	var quick bool
-	cmd := &cobra.Command{
-		Use:   "check",
-		Short: "Measure OpenClaw now, and say why it fails if it does",
-		Long:  "Measure OpenClaw now, and say why it fails if it does. It changes nothing, and exits 0 only if all is well.",
-		Args:  arguments(0, 0),
-	}
-	cmd.Flags().BoolVar(&quick, "quick", false, "make only the checks that start no Node")
-	each := a.allProfilesFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return each(func(a *app) (any, error) { return a.check(cmd.Context(), quick) })
-	}
+	var quickOnly bool
+	cmd := a.profilesCommand("check", "Measure OpenClaw now, and say why it fails if it does",
+		func(a *app, cmd *cobra.Command) (any, error) { return a.check(cmd.Context(), quickOnly) })
+	cmd.Long = cmd.Short + ". It changes nothing, and exits 0 only if all is well."
+	cmd.Flags().BoolVar(&quickOnly, "quick", false, "make only the checks that start no Node")
 	return cmd
 }
 
@@ -41,20 +34,13 @@ func (a *app) check(ctx context.Context, quickOnly bool) (any, error) {
 	}
 	var printed []check.Check
 	e, err := repair.Examine(ctx, h, in, a.screen.Aside, quickOnly, func(quick check.Report) {
-		if printed = quick.Checks; !a.json {
-			a.screen.NewChecks(quick.Checks, nil)
-		}
+		printed = quick.Checks
+		a.screen.NewChecks(printed, nil)
 	})
 	if err != nil {
 		return nil, err
 	}
-	if !a.json {
-		a.screen.NewChecks(e.Report.Checks, printed)
-		a.screen.Verdict(e.Report, e.Diagnosis, quickOnly, in.Address())
-	}
-	result := checkResult{in.Name(), e.IsWell(), e.Report.Version, e.Report.Checks, e.Diagnosis}
-	if !result.OK {
-		return result, exitCode(1)
-	}
-	return result, nil
+	a.screen.NewChecks(e.Report.Checks, printed)
+	a.screen.Verdict(e.Report, e.Diagnosis, quickOnly, in.Address())
+	return checkResult{in.Name(), e.IsWell(), e.Report.Version, e.Report.Checks, e.Diagnosis}, failUnless(e.IsWell())
 }

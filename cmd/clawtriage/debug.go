@@ -13,7 +13,7 @@ func (a *app) debugCommand() *cobra.Command {
 	type action func(context.Context, *home.Home, []string) error
 	sub := func(use, short string, args cobra.PositionalArgs, need access, run action) *cobra.Command {
 		return &cobra.Command{Use: use, Short: short, Args: args, RunE: func(cmd *cobra.Command, args []string) error {
-			h, err := a.home(need)
+			h, err := a.openHome(need)
 			if err != nil {
 				return err
 			}

@@ -32,7 +32,8 @@ func (a *app) debugCheck(ctx context.Context, h *home.Home, _ []string) error {
 		result.Problems = append(result.Problems, problem)
 	}
 	result.OK = len(result.Problems) == 0
-	a.print(result, func() { a.screen.Table(rows) })
+	a.screen.JSON(result)
+	a.screen.Table(rows)
 	if !result.OK {
 		return errors.New("the check found a problem")
 	}

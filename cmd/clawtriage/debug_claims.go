@@ -9,10 +9,6 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 )
 
-type claimList struct {
-	Claims []claims.Claim `json:"claims"`
-}
-
 func (a *app) debugClaims(ctx context.Context, h *home.Home, _ []string) error {
 	list, err := h.Claims.List(ctx, time.Time{})
 	if err == nil {
@@ -30,12 +26,6 @@ func (a *app) debugRelease(ctx context.Context, h *home.Home, args []string) err
 }
 
 func (a *app) printClaims(list ...claims.Claim) {
-	switch {
-	case a.json:
-		a.screen.JSON(claimList{display.List(list)})
-	case len(list) == 0:
-		a.screen.Say("No claims.")
-	default:
-		a.screen.Claims(list)
-	}
+	a.screen.JSON(map[string][]claims.Claim{"claims": display.List(list)})
+	a.screen.Claims(list)
 }

@@ -39,10 +39,7 @@ func (a *app) debugFSM(_ context.Context, _ *home.Home, args []string) error {
 		}
 		names, machines = args, map[string]string{args[0]: machines[args[0]]}
 	}
-	if a.json {
-		a.screen.JSON(map[string]map[string]string{"machines": machines})
-		return nil
-	}
+	a.screen.JSON(map[string]map[string]string{"machines": machines})
 	for _, name := range names {
 		a.screen.Say("%%%% %s\n%s", name, machines[name])
 	}

@@ -13,7 +13,7 @@ import (
 // debugGuard judges a command as a task in the current folder would. It runs nothing.
 func (a *app) debugGuard(_ context.Context, h *home.Home, args []string) error {
 	if len(args) == 2 && args[1] == "--json" {
-		a.json, args = true, args[:1]
+		a.screen.AsJSON, args = true, args[:1]
 	}
 	dir, err := os.Getwd()
 	if err != nil {
@@ -22,16 +22,11 @@ func (a *app) debugGuard(_ context.Context, h *home.Home, args []string) error {
 	policy := guard.Policy{Dir: dir, AllowedTools: h.Config.AllowedTools, DeniedPatterns: h.Config.DeniedBashPatterns}
 	call := guard.Call{Tool: string(guard.Shell), Kind: guard.Shell, Command: strings.Join(args, " ")}
 	d := policy.Decide(call, redact.New(redact.Options{}))
-	switch {
-	case a.json:
-		a.screen.JSON(d)
-	case d.Allow:
+	a.screen.JSON(d)
+	if d.Allow {
 		a.screen.Say("allowed: no rule denies it in %s", dir)
-	default:
+	} else {
 		a.screen.Say("denied: %s", d.Reason)
 	}
-	if !d.Allow {
-		return exitCode(1)
-	}
-	return nil
+	return failUnless(d.Allow)
 }

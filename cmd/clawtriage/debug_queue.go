@@ -50,12 +50,10 @@ func (a *app) debugQueue(_ context.Context, h *home.Home, _ []string) error {
 			}
 		}
 	}
-	switch {
-	case a.json:
-		a.screen.JSON(map[string][]item{"items": items})
-	case len(items) == 0:
+	a.screen.JSON(map[string][]item{"items": items})
+	if len(items) == 0 {
 		a.screen.Say("The queue is empty.")
-	default:
+	} else {
 		a.screen.Table(rows)
 	}
 	return nil

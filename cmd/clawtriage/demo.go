@@ -44,24 +44,16 @@ func (a *app) demoCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if a.json {
-				a.screen.JSON(demoResult{display.Summarize(diagnosed...), display.Summarize(restored...)})
-			}
-			a.narrate("\nThe scratch folder is now removed. For your own installation, run: clawtriage setup --restore")
+			a.screen.JSON(demoResult{display.Summarize(diagnosed...), display.Summarize(restored...)})
+			a.screen.Say("\nThe scratch folder is now removed. For your own installation, run: clawtriage setup --restore")
 			return nil
 		},
 	}
 }
 
-func (a *app) narrate(text string) {
-	if !a.json {
-		a.screen.Say("%s", text)
-	}
-}
-
 // tellDemo leaves out the warnings, which would be about the OpenClaw that the scratch folder lacks.
 func (a *app) tellDemo(item event.Item) {
-	if !a.json && item.Kind != event.Warning {
+	if !a.screen.AsJSON && item.Kind != event.Warning {
 		a.screen.Tell(item)
 	}
 }
@@ -76,12 +68,12 @@ func (a *app) demoDiagnosis(ctx context.Context, home string) ([]incident.Incide
 	if err := queue.WriteFile(filepath.Join(runner.In.SupportDir(), "openclaw-update-failure-demo.json"), sampleFailure); err != nil {
 		return nil, err
 	}
-	a.narrate("A sample update has failed in a scratch folder, which holds no real OpenClaw.\n\n$ clawtriage once")
+	a.screen.Say("A sample update has failed in a scratch folder, which holds no real OpenClaw.\n\n$ clawtriage once")
 	if err := runner.Run(ctx); err != nil {
 		return nil, err
 	}
 	incidents, err := incident.Open(runner.Home).All("")
-	if err == nil && !a.json {
+	if err == nil {
 		a.screen.Say("\n$ clawtriage status")
 		a.screen.Incidents(incidents)
 	}

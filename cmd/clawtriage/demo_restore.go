@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/standin"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/repair"
@@ -30,12 +29,12 @@ func (a *app) demoRestore(ctx context.Context, home string) ([]incident.Incident
 	if err != nil {
 		return nil, err
 	}
-	demo := &app{env: env, screen: a.screen, json: a.json}
+	demo := &app{env: env, screen: a.screen}
 	runner, err := demo.runner(&repairFlags{options: repair.Options{Restore: true}}, a.tellDemo)
 	if err != nil {
 		return nil, err
 	}
-	a.narrate("\nNext, a restore. OpenClaw, its Node and its Gateway are stand-ins here: a package of three files, and this\n" +
+	a.screen.Say("\nNext, a restore. OpenClaw, its Node and its Gateway are stand-ins here: a package of three files, and this\n" +
 		"program. The snapshot, the checks and the restore are the real code.\n\n$ clawtriage snapshot")
 	snap, err := runner.Snapshot(ctx, true)
 	if errors.Is(err, tree.ErrNoRoom) {
@@ -44,13 +43,11 @@ func (a *app) demoRestore(ctx context.Context, home string) ([]incident.Incident
 	if err != nil {
 		return nil, err
 	}
-	if !a.json {
-		a.screen.SnapshotTaken(display.DescribeSnapshot(snap, snapshot.Open(runner.Home, runner.In).Stored(snap)))
-	}
+	a.screen.SnapshotTaken(describeSnapshot(snapshot.Open(runner.Home, runner.In), snap))
 	if err := openclaw.Update(); err != nil {
 		return nil, err
 	}
-	a.narrate("\nAn update installs " + standin.Bad + ", whose Gateway dies as it starts.\n\n$ clawtriage once --restore")
+	a.screen.Say("\nAn update installs %s, whose Gateway dies as it starts.\n\n$ clawtriage once --restore", standin.Bad)
 	if err := runner.Run(ctx); err != nil {
 		return nil, err
 	}

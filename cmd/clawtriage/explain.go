@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
-	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
@@ -23,24 +22,31 @@ func (a *app) explainCommand() *cobra.Command {
 		Long: "Name the cause of a failure, with the evidence and the next steps. Give it terminal output, a log, a report,\n" +
 			"a failure artifact or a diagnostics zip. Several files get one answer. With - or no file it reads stdin.",
 		Args: arguments(0, math.MaxInt),
-		RunE: func(_ *cobra.Command, names []string) error {
-			h, in, err := a.open(toRead)
-			if err != nil {
-				return err
-			}
-			if len(names) == 0 {
-				names = []string{"-"}
-			}
-			sources, err := a.readSources(in, names)
-			if err != nil {
-				return err
-			}
-			d := cause.Explain(sources, a.installToAdvise(h, in))
-			d.Evidence, d.Next = display.List(d.Evidence), display.List(d.Next)
-			a.print(d, func() { a.screen.Diagnosis(d) })
-			return nil
-		},
+		RunE: a.with(toRead, call.explain),
 	}
+}
+
+func (c call) explain() error {
+	if len(c.args) == 0 {
+		c.args = []string{"-"}
+	}
+	sources, err := c.readSources(c.in, c.args)
+	if err != nil {
+		return err
+	}
+	view, err := intake.Look(c.home, c.in)
+	if err != nil {
+		c.screen.Warn(err.Error())
+		view = intake.Blank(c.home, c.in)
+	}
+	snapshots, _ := snapshot.Open(c.home, c.in).List() // one that cannot be read is no way back
+	install := view.Install("")                        // which the next steps must fit
+	install.Snapshot = len(snapshots) > 0
+	d := cause.Explain(sources, install)
+	d.Evidence, d.Next = display.List(d.Evidence), display.List(d.Next)
+	c.screen.JSON(d)
+	c.screen.Diagnosis(d)
+	return nil
 }
 
 // readSources reads and redacts the files. One that is empty or binary is only a warning, if another has text.
@@ -74,19 +80,6 @@ func readPasted(in *openclaw.Installation, name string) ([]cause.Source, error) 
 	}
 	defer f.Close()
 	return pasted.Read(f, in.Redactor())
-}
-
-// installToAdvise is what the next steps must fit.
-func (a *app) installToAdvise(h *home.Home, in *openclaw.Installation) cause.Install {
-	view, err := intake.Look(h, in)
-	if err != nil {
-		a.screen.Warn(err.Error())
-		view = intake.Blank(h, in)
-	}
-	snapshots, _ := snapshot.Open(h, in).List() // one that cannot be read is no way back
-	install := view.Install("")
-	install.Snapshot = len(snapshots) > 0
-	return install
 }
 
 // readFailure reads and redacts the failure artifact that the user named.

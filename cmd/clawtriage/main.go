@@ -39,11 +39,30 @@ type exitCode int
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
 
+// failUnless gives exit status 1 to a command that has printed a bad result.
+func failUnless(ok bool) error {
+	if !ok {
+		return exitCode(1)
+	}
+	return nil
+}
+
+// report prints an error, unless the command has said why.
+func (a *app) report(err error) {
+	if _, said := errors.AsType[exitCode](err); err != nil && !said {
+		a.screen.Warn(err.Error())
+	}
+}
+
+func newApp() *app {
+	return &app{env: os.Environ(), screen: display.New(os.Stdout, os.Stderr, os.Getenv)}
+}
+
 func run(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	home.SetShutdown(ctx)
-	a := &app{env: os.Environ(), screen: display.New(os.Stdout, os.Stderr, os.Getenv)}
+	a := newApp()
 	root := a.root()
 	root.SetArgs(args)
 	err := errors.Join(root.ExecuteContext(ctx), a.screen.Close())
@@ -77,7 +96,7 @@ func (a *app) root() *cobra.Command {
 	flags.StringVar(&a.selector.StateDir, "state-dir", "", "OpenClaw's state `folder`")
 	flags.StringVar(&a.selector.Profile, "profile", "", "OpenClaw's profile `name`")
 	flags.StringVar(&a.selector.CLI, "openclaw", "", "`path` of the openclaw program")
-	flags.BoolVar(&a.json, "json", false, "print JSON")
+	flags.BoolVar(&a.screen.AsJSON, "json", false, "print JSON")
 	addGroup(root, "Bring OpenClaw back",
 		a.checkCommand(), a.restoreCommand(), a.repairCommand(), a.explainCommand(), a.triageCommand(), a.demoCommand())
 	addGroup(root, "Keep it up",

@@ -56,7 +56,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 func wantValid(t *testing.T, line string) *cobra.Command {
 	t.Helper()
 	words := e2etest.Must(shell.Fields(line, func(string) string { return "" }))
-	cmd, args, err := new(app).root().Find(words[1:])
+	cmd, args, err := newApp().root().Find(words[1:])
 	if err == nil {
 		err = errors.Join(cmd.ParseFlags(args), cmd.ValidateArgs(cmd.Flags().Args()))
 	}
@@ -67,7 +67,7 @@ func wantValid(t *testing.T, line string) *cobra.Command {
 }
 
 func TestEveryCommandHasAnExampleAndAGroup(t *testing.T) {
-	all := visibleCommands(new(app).root())
+	all := visibleCommands(newApp().root())
 	for _, cmd := range all {
 		if cmd.Example == "" || (!cmd.Parent().HasParent() && cmd.GroupID == "") {
 			t.Errorf("%s lacks an example or a group", cmd.CommandPath())

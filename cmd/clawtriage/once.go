@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"maps"
-	"os"
 	"slices"
 	"sync"
 
@@ -24,26 +23,23 @@ func (a *app) onceCommand() *cobra.Command {
 			"It prints only what is new, and exits 0 when it did its job, whatever OpenClaw's health.",
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			changes := changeList{screen: a.screen, latest: map[incident.ID]incident.Incident{}}
-			tell := a.screen.Tell
-			if a.json {
-				tell = changes.tell
-			}
-			runner, err := a.runner(&flags, tell)
+			changes := changeList{latest: map[incident.ID]incident.Incident{}}
+			runner, err := a.runner(&flags, func(item event.Item) {
+				a.screen.Tell(item)
+				changes.add(item.Incident)
+			})
 			if err != nil {
 				return err
 			}
 			repeats := daemon.QuietRepeats
-			if a.json || display.IsTerminal(os.Stdout) || display.IsTerminal(os.Stderr) {
+			if a.screen.AsJSON || a.screen.OnTerminal() {
 				repeats = daemon.PrintRepeats
 			}
 			err = daemon.Once(cmd.Context(), runner, buildVersion(), repeats)
 			if errors.Is(err, daemon.ErrAlreadyTold) {
 				return exitCode(1)
 			}
-			if a.json {
-				changes.print()
-			}
+			a.screen.JSON(incidentList{display.Summarize(changes.newestFirst()...)})
 			return err
 		},
 	}
@@ -53,24 +49,20 @@ func (a *app) onceCommand() *cobra.Command {
 
 // A changeList gathers the incidents that a run changed, to print them as one JSON document.
 type changeList struct {
-	screen *display.Screen
 	mu     sync.Mutex
 	latest map[incident.ID]incident.Incident
 }
 
-func (c *changeList) tell(item event.Item) {
-	if item.Incident.ID == "" {
-		c.screen.Aside(item)
-		return
-	}
+func (c *changeList) add(inc incident.Incident) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.latest[item.Incident.ID] = item.Incident
+	if inc.ID != "" {
+		c.latest[inc.ID] = inc
+	}
 }
 
-func (c *changeList) print() {
-	newestFirst := slices.SortedFunc(maps.Values(c.latest), func(a, b incident.Incident) int { return b.Time.Compare(a.Time) })
-	c.screen.JSON(incidentList{display.Summarize(newestFirst...)})
+func (c *changeList) newestFirst() []incident.Incident {
+	return slices.SortedFunc(maps.Values(c.latest), func(a, b incident.Incident) int { return b.Time.Compare(a.Time) })
 }
 
 type incidentList struct {

@@ -35,15 +35,12 @@ func (a *app) pauseCommand() *cobra.Command {
 				return err
 			}
 			until := time.Now().Add(length).UTC()
-			switch err := incident.Pause(h, in, until); {
-			case err != nil:
+			if err := incident.Pause(h, in, until); err != nil {
 				return err
-			case a.json:
-				a.screen.JSON(pauseResult{&until})
-			default:
-				a.screen.Say("Paused until %s: failures are diagnosed, and no repair begins. End it with: %s",
-					display.Time(until), in.Command("resume"))
 			}
+			a.screen.JSON(pauseResult{&until})
+			a.screen.Say("Paused until %s: failures are diagnosed, and no repair begins. End it with: %s",
+				display.Time(until), in.Command("resume"))
 			return nil
 		},
 	}
@@ -54,23 +51,17 @@ func (a *app) resumeCommand() *cobra.Command {
 		Use:   "resume",
 		Short: "End a pause",
 		Args:  arguments(0, 0),
-		RunE: func(*cobra.Command, []string) error {
-			h, in, err := a.open(toRecord)
-			if err != nil {
+		RunE: a.with(toRecord, func(c call) error {
+			outcome := "Resumed. The next once or watch takes up what is open."
+			if incident.PausedUntil(c.home, c.in).IsZero() {
+				outcome = "There was no pause."
+			}
+			if err := incident.Resume(c.home, c.in); err != nil {
 				return err
 			}
-			wasPaused := !incident.PausedUntil(h, in).IsZero()
-			switch err := incident.Resume(h, in); {
-			case err != nil:
-				return err
-			case a.json:
-				a.screen.JSON(pauseResult{})
-			case wasPaused:
-				a.screen.Say("Resumed. The next once or watch takes up what is open.")
-			default:
-				a.screen.Say("There was no pause.")
-			}
+			a.screen.JSON(pauseResult{})
+			a.screen.Say("%s", outcome)
 			return nil
-		},
+		}),
 	}
 }

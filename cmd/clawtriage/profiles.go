@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -8,32 +9,29 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 )
 
-// A profilesResult is the JSON of a command that ran with --all-profiles.
-type profilesResult struct {
-	Installations []any `json:"installations"`
-}
-
 // An installationRun does a command's work on the installation that its app selects. It prints
-// any text itself, and returns what --json prints, or nil.
-type installationRun func(*app) (result any, err error)
+// any words itself, and returns what --json prints, or nil.
+type installationRun func(*app, *cobra.Command) (result any, err error)
 
-// allProfilesFlag adds --all-profiles. The function that it returns runs on one installation, or on each.
-func (a *app) allProfilesFlag(cmd *cobra.Command) func(installationRun) error {
+// profilesCommand returns a command that runs on one installation or, with --all-profiles, on each.
+func (a *app) profilesCommand(use, short string, run installationRun) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: arguments(0, 0)}
 	all := cmd.Flags().Bool("all-profiles", false, "cover every installation that is found")
-	return func(run installationRun) error {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *all {
-			return a.onEachInstallation(run)
+			return a.onEachInstallation(cmd, run)
 		}
-		result, err := run(a)
-		if a.json && result != nil {
+		result, err := run(a, cmd)
+		if result != nil {
 			a.screen.JSON(result)
 		}
 		return err
 	}
+	return cmd
 }
 
 // onEachInstallation carries on past one that fails.
-func (a *app) onEachInstallation(run installationRun) error {
+func (a *app) onEachInstallation(cmd *cobra.Command, run installationRun) error {
 	if a.selector.StateDir != "" || a.selector.Profile != "" {
 		return errors.New("--all-profiles cannot be combined with --state-dir or --profile")
 	}
@@ -52,31 +50,19 @@ func (a *app) onEachInstallation(run installationRun) error {
 		apps = append(apps, &its)
 	}
 
-	results, failed := profilesResult{Installations: []any{}}, error(nil)
+	results, ok := []any{}, true
 	for i, its := range apps {
-		if !a.json {
-			if i > 0 {
-				a.screen.Say("")
-			}
-			if its == a {
-				a.screen.Say("%s:", selected.StateDir)
-			} else {
-				a.screen.Say("%s:", its.selector.StateDir)
-			}
+		if i > 0 {
+			a.screen.Say("")
 		}
-		result, err := run(its)
+		a.screen.Say("%s:", cmp.Or(its.selector.StateDir, selected.StateDir))
+		result, err := run(its, cmd)
 		if result != nil {
-			results.Installations = append(results.Installations, result)
+			results = append(results, result)
 		}
-		if _, said := errors.AsType[exitCode](err); err != nil && !said {
-			a.screen.Warn(err.Error())
-		}
-		if err != nil {
-			failed = exitCode(1)
-		}
+		a.report(err)
+		ok = ok && err == nil
 	}
-	if a.json {
-		a.screen.JSON(results)
-	}
-	return failed
+	a.screen.JSON(map[string][]any{"installations": results})
+	return failUnless(ok)
 }

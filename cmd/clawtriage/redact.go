@@ -21,29 +21,27 @@ func (a *app) redactCommand() *cobra.Command {
 			"The input is text, which may be gzipped.\n" +
 			"With --json the input is one JSON document, of at most 64 MiB, and stays valid JSON.",
 		Args: arguments(0, 1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			h, in, err := a.open(toReport)
-			if err != nil {
-				return err
-			}
-			if h.ConfigFault != nil {
-				a.screen.Warn("secrets that only clawtriage's config names may be missed: " + in.Excerpt(h.ConfigFault.Error(), 300))
-			}
-			if err := in.Config().Err; err != nil {
-				a.screen.Warn("secrets that only OpenClaw's config names may be missed: " + in.Excerpt(err.Error(), 300))
-			}
-			name := append(args, "-")[0]
-			f, err := openInput(name)
-			if err != nil {
-				return err
-			}
-			defer f.Close()
-			if err := printRedacted(in.Redactor(), f, a.json); err != nil {
-				return inputError(name, err.Error())
-			}
-			return nil
-		},
+		RunE: a.with(toReport, call.redact),
 	}
+}
+
+func (c call) redact() error {
+	if c.home.ConfigFault != nil {
+		c.screen.Warn("secrets that only clawtriage's config names may be missed: " + c.in.Excerpt(c.home.ConfigFault.Error(), 300))
+	}
+	if err := c.in.Config().Err; err != nil {
+		c.screen.Warn("secrets that only OpenClaw's config names may be missed: " + c.in.Excerpt(err.Error(), 300))
+	}
+	name := append(c.args, "-")[0]
+	f, err := openInput(name)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if err := printRedacted(c.in.Redactor(), f, c.screen.AsJSON); err != nil {
+		return inputError(name, err.Error())
+	}
+	return nil
 }
 
 func printRedacted(r *redact.Redactor, input io.Reader, asJSON bool) error {

@@ -58,7 +58,7 @@ func visibleCommands(parent *cobra.Command) (all []*cobra.Command) {
 
 func commandLists() (text string) {
 	var title string
-	for _, cmd := range visibleCommands(new(app).root()) {
+	for _, cmd := range visibleCommands(newApp().root()) {
 		if !cmd.Parent().HasParent() && cmd.GroupID != title {
 			title = cmd.GroupID
 			text += "\n## " + title + "\n\n"
@@ -71,7 +71,7 @@ func commandLists() (text string) {
 
 // flagLists gives each flag once, under the commands that share it. A subcommand's parent stands for it.
 func flagLists() string {
-	root := new(app).root()
+	root := newApp().root()
 	var lines []string
 	owners := map[string][]string{}
 	for _, cmd := range append([]*cobra.Command{root}, visibleCommands(root)...) {

@@ -1,10 +1,11 @@
 package main
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
-	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 )
@@ -27,7 +28,7 @@ func (a *app) repairCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			flags.options.Repair = flags.options.Repair || !flags.options.Restore
 			flags.options.ByHand = true
-			runner, err := a.runner(&flags, a.tellByHand)
+			runner, err := a.runner(&flags, a.screen.Tell)
 			if err != nil {
 				return err
 			}
@@ -45,13 +46,10 @@ func (a *app) repairCommand() *cobra.Command {
 			if err == nil || report != nil {
 				a.showRepair(inc, report)
 			}
-			if inc.State == incident.Repaired && !a.json && !restores(runner.Home, runner.In) {
+			if inc.State == incident.Repaired && !restores(runner.Home, runner.In) {
 				a.screen.Say("To have this done for you next time, from a snapshot: %s", a.command("setup", "--restore"))
 			}
-			if err == nil && (report == nil || report.Status() != check.Pass) {
-				return exitCode(1)
-			}
-			return err
+			return cmp.Or(err, failUnless(report != nil && report.Status() == check.Pass))
 		},
 	}
 	flags.addTo(cmd)
@@ -59,11 +57,12 @@ func (a *app) repairCommand() *cobra.Command {
 }
 
 func (a *app) showRepair(inc incident.Incident, report *check.Report) {
+	result := repairResult{Report: report}
+	if inc.ID != "" {
+		result.Incident = new(display.Describe(inc))
+	}
+	a.screen.JSON(result)
 	switch {
-	case a.json && inc.ID == "":
-		a.screen.JSON(repairResult{Report: report})
-	case a.json:
-		a.screen.JSON(repairResult{Incident: new(display.Describe(inc)), Report: report})
 	case report == nil:
 		a.screen.Say("No attempt was made. Incident %s is %s: %s", inc.ID, inc.State, inc.Reason)
 	case inc.ID == "" && report.Status() == check.Unknown:
@@ -74,15 +73,5 @@ func (a *app) showRepair(inc incident.Incident, report *check.Report) {
 		fallthrough
 	case inc.State != incident.Repaired:
 		a.screen.Checks(*report)
-	}
-}
-
-// tellByHand prints what a command meets on its way. With --json, stdout is kept for the result.
-func (a *app) tellByHand(item event.Item) {
-	switch {
-	case !a.json:
-		a.screen.Tell(item)
-	case item.Incident.ID == "":
-		a.screen.Aside(item)
 	}
 }

@@ -9,7 +9,9 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/prompt"
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/repair"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 )
 
 // repairFlags say what may be done about an incident.
@@ -57,11 +59,7 @@ func (a *app) runner(flags *repairFlags, tell event.Tell) (*repair.Runner, error
 	return runner, nil
 }
 
-// runnerByHand is for a command that the user is waiting on, and that launches no agent.
-func (a *app) runnerByHand(need access) (*repair.Runner, error) {
-	h, in, err := a.open(need)
-	if err != nil {
-		return nil, err
-	}
-	return &repair.Runner{Home: h, In: in, Options: repair.Options{ByHand: true}, Tell: a.tellByHand}, nil
+// byHand is the runner for a command that the user is waiting on, and that launches no agent.
+func (a *app) byHand(h *home.Home, in *openclaw.Installation) *repair.Runner {
+	return &repair.Runner{Home: h, In: in, Options: repair.Options{ByHand: true}, Tell: a.screen.Tell}
 }

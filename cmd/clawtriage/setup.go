@@ -1,23 +1,23 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/prompt"
+	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/setup"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
 )
 
 func (a *app) setupCommand() *cobra.Command {
 	cmd := a.schedulerCommand("", "Run clawtriage unattended, with the best scheduler here")
-	cmd.Use = "setup"
 	cmd.AddCommand(
 		a.schedulerCommand(setup.Cron, "Run once every minute from your crontab"),
 		a.schedulerCommand(setup.Systemd, "Run watch as a systemd user service"),
@@ -28,51 +28,47 @@ func (a *app) setupCommand() *cobra.Command {
 	return cmd
 }
 
-type setupFlags struct {
-	given         *pflag.FlagSet
-	print, remove bool
+// setupFlags are those of everything that setup installs.
+type setupFlags struct{ print, remove bool }
+
+func (f *setupFlags) addTo(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.print, "print", false, "only show what would be installed")
+	cmd.Flags().BoolVar(&f.remove, "remove", false, "undo it")
 }
 
-func (f setupFlags) access() access {
+func (f setupFlags) open(a *app) (*home.Home, *openclaw.Installation, error) {
 	switch {
+	case f.print && f.remove:
+		return nil, nil, errors.New("--print and --remove exclude each other")
 	case f.print:
-		return toRead
+		return a.open(toRead)
 	case f.remove:
-		return toRecord
+		return a.open(toRecord)
 	}
-	return toAct
+	return a.open(toAct)
 }
 
 // schedulerCommand picks the scheduler if s is "".
 func (a *app) schedulerCommand(s setup.Scheduler, short string) *cobra.Command {
 	var flags setupFlags
-	cmd := &cobra.Command{Use: string(s), Short: short, Args: arguments(0, 0)}
-	each := a.allProfilesFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return each(func(a *app) (any, error) {
-			result, err := a.setup(cmd.Context(), s, flags)
-			if err != nil {
-				return nil, err
-			}
-			return result, nil
-		})
-	}
-	flags.given = cmd.Flags()
+	cmd := a.profilesCommand(cmp.Or(string(s), "setup"), short, func(a *app, cmd *cobra.Command) (any, error) {
+		result, err := a.setup(cmd, s, flags)
+		if err != nil {
+			return nil, err
+		}
+		return result, nil
+	})
 	new(choices).addTo(cmd)
-	cmd.Flags().BoolVar(&flags.print, "print", false, "only show what would be installed")
-	cmd.Flags().BoolVar(&flags.remove, "remove", false, "undo it")
+	flags.addTo(cmd)
 	return cmd
 }
 
-func (a *app) setup(ctx context.Context, s setup.Scheduler, flags setupFlags) (result setup.Result, err error) {
-	if flags.print && flags.remove {
-		return result, errors.New("--print and --remove exclude each other")
-	}
-	h, in, err := a.open(flags.access())
+func (a *app) setup(cmd *cobra.Command, s setup.Scheduler, flags setupFlags) (result setup.Result, err error) {
+	h, in, err := flags.open(a)
 	if err != nil {
 		return result, err
 	}
-	target := setup.Target{Home: h, In: in}
+	ctx, target := cmd.Context(), setup.Target{Home: h, In: in}
 	if s == "" {
 		s = target.Pick(ctx)
 	}
@@ -87,11 +83,11 @@ func (a *app) setup(ctx context.Context, s setup.Scheduler, flags setupFlags) (r
 	if err != nil {
 		a.screen.Warn("the earlier choices cannot be kept: " + err.Error())
 	}
-	chosen, err := mergeChoices(earlier, flags.given)
+	chosen, err := mergeChoices(earlier, cmd.Flags())
 	if err != nil {
 		return result, err
 	}
-	isSettled := chosen.options.Restore || h.Config.Restore.Enabled || flags.given.Changed("restore")
+	isSettled := chosen.options.Restore || h.Config.Restore.Enabled || cmd.Flags().Changed("restore")
 	if !isSettled && !flags.print {
 		chosen.options.Restore = a.offerRestore(ctx, target)
 		if err := ctx.Err(); err != nil {
@@ -112,9 +108,7 @@ func (a *app) setup(ctx context.Context, s setup.Scheduler, flags setupFlags) (r
 		return result, err
 	}
 	a.saySetup(result, "Installed: ", "Already installed: ")
-	if !a.json {
-		a.screen.Say("%s", describeChoices(job, h.Config.Restore.Enabled))
-	}
+	a.screen.Say("%s", describeChoices(job, h.Config.Restore.Enabled))
 	if s == setup.Systemd {
 		if err := target.Lingering(ctx); err != nil {
 			a.screen.Warn(err.Error() + "; run: loginctl enable-linger")
@@ -126,25 +120,25 @@ func (a *app) setup(ctx context.Context, s setup.Scheduler, flags setupFlags) (r
 
 // takeFirstSnapshot protects the installation from now on, rather than once it has settled.
 func (a *app) takeFirstSnapshot(ctx context.Context) {
-	runner, err := a.runnerByHand(toRecord)
+	h, in, err := a.open(toRecord)
 	if err != nil {
 		return // setup has met the same fault
 	}
-	store := snapshot.Open(runner.Home, runner.In)
+	store := snapshot.Open(h, in)
 	if _, err := store.Find(""); err == nil {
 		return
 	}
-	snap, err := runner.Snapshot(ctx, false)
+	snap, err := a.byHand(h, in).Snapshot(ctx, false)
 	if snap.ID == "" {
-		a.screen.Warn(runner.In.Redact(err.Error()) + "; one is taken once OpenClaw works")
-	} else if !a.json {
-		a.screen.SnapshotTaken(display.DescribeSnapshot(snap, store.Stored(snap)))
+		a.screen.Warn(in.Redact(err.Error()) + "; one is taken once OpenClaw works")
+	} else {
+		a.screen.SnapshotTaken(describeSnapshot(store, snap))
 	}
 }
 
 // offerRestore asks whether to add --restore, if there is someone to ask and something to copy.
 func (a *app) offerRestore(ctx context.Context, target setup.Target) bool {
-	if a.json || !prompt.Attended(a.screen) {
+	if !a.canAsk() {
 		return false
 	}
 	size := target.SnapshotSize()
@@ -158,7 +152,7 @@ func (a *app) offerRestore(ctx context.Context, target setup.Target) bool {
 
 func (a *app) printSetup(target setup.Target, s setup.Scheduler, job setup.Job) (setup.Result, error) {
 	result, err := target.Print(s, job)
-	if err == nil && !a.json {
+	if err == nil {
 		a.screen.Say("%s", strings.TrimSuffix(result.Text, "\n"))
 		if result.Update != nil {
 			a.screen.Say("%s", strings.TrimSuffix(result.Update.Text, "\n"))
@@ -168,12 +162,9 @@ func (a *app) printSetup(target setup.Target, s setup.Scheduler, job setup.Job) 
 }
 
 func (a *app) saySetup(result setup.Result, changed, unchanged string) {
-	switch {
-	case a.json:
-		return
-	case result.Changed:
+	if result.Changed {
 		a.screen.Say("%s%s", changed, result.Where)
-	default:
+	} else {
 		a.screen.Say("%s%s", unchanged, result.Where)
 	}
 	switch update := result.Update; {

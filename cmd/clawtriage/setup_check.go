@@ -16,16 +16,9 @@ type readinessResult struct {
 
 func (a *app) setupCheckCommand() *cobra.Command {
 	var options setup.CheckOptions
-	cmd := &cobra.Command{
-		Use:   "check",
-		Short: "Say whether it will work unattended, and how to fix what will not",
-		Args:  arguments(0, 0),
-	}
+	cmd := a.profilesCommand("check", "Say whether it will work unattended, and how to fix what will not",
+		func(a *app, cmd *cobra.Command) (any, error) { return a.checkSetup(cmd.Context(), options) })
 	cmd.Flags().BoolVar(&options.Notify, "notify", false, "send a test message to each notifier")
-	each := a.allProfilesFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return each(func(a *app) (any, error) { return a.checkSetup(cmd.Context(), options) })
-	}
 	return cmd
 }
 
@@ -43,11 +36,6 @@ func (a *app) checkSetup(ctx context.Context, options setup.CheckOptions) (any, 
 	if err != nil {
 		return nil, err
 	}
-	return a.reportFindings(findings)
-}
-
-// reportFindings prints them as a table, unless JSON is wanted. A problem is exit status 1.
-func (a *app) reportFindings(findings []setup.Finding) (readinessResult, error) {
 	ok := !slices.ContainsFunc(findings, func(f setup.Finding) bool { return f.Status == setup.Problem })
 	var rows [][]string
 	for _, f := range findings {
@@ -55,11 +43,6 @@ func (a *app) reportFindings(findings []setup.Finding) (readinessResult, error) 
 			rows = append(rows, []string{"", "", "Fix: " + f.Fix})
 		}
 	}
-	if !a.json {
-		a.screen.Table(rows)
-	}
-	if !ok {
-		return readinessResult{ok, findings}, exitCode(1)
-	}
-	return readinessResult{ok, findings}, nil
+	a.screen.Table(rows)
+	return readinessResult{ok, findings}, failUnless(ok)
 }

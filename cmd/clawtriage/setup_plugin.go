@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -23,32 +22,30 @@ func (a *app) setupPluginCommand() *cobra.Command {
 		Use: "plugin", Short: "Add /automode and /triage to OpenClaw's chats", Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			result, err := a.setupPlugin(cmd.Context(), flags)
-			switch {
-			case err != nil:
-			case a.json:
+			if err != nil {
+				return err
+			}
+			switch done := (setup.Result{Where: result.Where, Changed: result.Changed}); {
+			case a.screen.AsJSON:
 				a.screen.JSON(result)
 			case flags.print:
 				a.screen.Say("%s", strings.TrimSuffix(result.Files.String(), "\n"))
 			case flags.remove:
-				a.saySetup(setup.Result{Where: result.Where, Changed: result.Changed}, "Removed: ", "Nothing to remove: ")
+				a.saySetup(done, "Removed: ", "Nothing to remove: ")
 			default:
-				a.saySetup(setup.Result{Where: result.Where, Changed: result.Changed}, "Installed: ", "Already installed: ")
+				a.saySetup(done, "Installed: ", "Already installed: ")
 				a.screen.Note("Send /automode help from an account in OpenClaw's commands.ownerAllowFrom. " +
 					"If it is not known, restart the Gateway.")
 			}
-			return err
+			return nil
 		},
 	}
-	cmd.Flags().BoolVar(&flags.print, "print", false, "only show what would be installed")
-	cmd.Flags().BoolVar(&flags.remove, "remove", false, "undo it")
+	flags.addTo(cmd)
 	return cmd
 }
 
 func (a *app) setupPlugin(ctx context.Context, flags setupFlags) (result pluginResult, err error) {
-	if flags.print && flags.remove {
-		return result, errors.New("--print and --remove exclude each other")
-	}
-	h, in, err := a.open(flags.access())
+	h, in, err := flags.open(a)
 	if err != nil {
 		return result, err
 	}

@@ -16,30 +16,28 @@ func (a *app) showCommand() *cobra.Command {
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.completeIncident,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if markdown && a.json {
+			if markdown && a.screen.AsJSON {
 				return errors.New("--markdown and --json exclude each other")
 			}
 			_, inc, err := a.findIncident(args[0], toRead)
-			if _, inChat := cmd.Context().Value(originKey{}).(origin); inChat {
+			if err != nil {
+				return err
+			}
+			if a.chat != nil {
 				inc = inc.Public()
 			}
-			switch {
-			case err != nil:
-				return err
-			case a.json:
+			if !markdown {
 				a.screen.JSON(display.Describe(inc))
-			case markdown:
-				// The incident may belong to another profile than the selected one.
-				a.selector.StateDir, a.selector.Profile = inc.Installation, ""
-				_, in, err := a.open(toReport)
-				if err != nil {
-					return err
-				}
-				a.screen.Markdown(inc, in.Redact)
-			default:
 				a.screen.Incident(inc)
+				return nil
 			}
-			return nil
+			// The incident may belong to another profile than the selected one.
+			a.selector.StateDir, a.selector.Profile = inc.Installation, ""
+			_, in, err := a.open(toReport)
+			if err == nil {
+				a.screen.Markdown(inc, in.Redact)
+			}
+			return err
 		},
 	}
 	cmd.Flags().BoolVar(&markdown, "markdown", false, "print a redacted report to paste into a bug")

@@ -13,32 +13,29 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/slash"
-	"github.com/clawtriage/clawtriage/cmd/internal/cli/taskflags"
 	"github.com/clawtriage/clawtriage/cmd/internal/config"
 	"github.com/clawtriage/clawtriage/cmd/internal/daemon/liveness"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
-	"github.com/clawtriage/clawtriage/cmd/internal/task/runner"
 	"github.com/clawtriage/clawtriage/redact"
 )
 
 // slashLimit leaves time to reply before the plugin gives up.
 const slashLimit = time.Minute
 
-// An origin is the conversation that a command came from. It travels in the command's context.
+// An origin is the conversation that a command came from.
 type origin struct {
-	chat      task.Chat
+	task.Chat
 	workspace string
 }
-
-type originKey struct{}
 
 // slashCommand is what the plugin runs. Whatever goes wrong is the reply, and it exits 0.
 func (a *app) slashCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "slash", Hidden: true, Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			a.screen.AsJSON = false // the reply is always text
 			var output strings.Builder
 			inner := &app{env: a.env, screen: display.New(&output, &output, a.env.Get)}
 			m, readErr := slash.Read(cmd.InOrStdin())
@@ -58,10 +55,7 @@ func (a *app) slashCommand() *cobra.Command {
 				return nil
 			}
 			own := in
-			err = inner.runSlash(cmd.Context(), m, a.selector, h.Config.Chat, in)
-			if _, said := errors.AsType[exitCode](err); err != nil && !said {
-				inner.screen.Warn(err.Error())
-			}
+			inner.report(inner.runSlash(cmd.Context(), m, a.selector.CLI, h.Config.Chat, in))
 			// The command may have selected another installation, which has its own secrets.
 			if _, selected, err := inner.open(toReport); err == nil {
 				first := clean
@@ -79,14 +73,12 @@ func (a *app) slashCommand() *cobra.Command {
 }
 
 // runSlash runs a slash command with the commands that a terminal gets.
-func (a *app) runSlash(
-	ctx context.Context, m slash.Message, pinned openclaw.Selector, allowed config.Chat, in *openclaw.Installation,
-) error {
+func (a *app) runSlash(ctx context.Context, m slash.Message, cli string, allowed config.Chat, in *openclaw.Installation) error {
 	root := a.root()
 	root.ResetCommands()
 	root.AddCommand(a.autoCommand(), group("triage", "See, retry or dismiss failed updates",
 		a.statusCommand(), a.showCommand(), a.requestRepairCommand(m), a.dismissCommand()))
-	a.selector.CLI = pinned.CLI
+	a.selector.CLI, a.chat = cli, &origin{task.Chat{Channel: m.Channel, To: m.To}, m.Workspace(in)}
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		for _, name := range []string{"state-dir", "profile", "openclaw"} {
 			if cmd.Flags().Changed(name) && !allowed.AllowSelectors {
@@ -112,27 +104,15 @@ func (a *app) runSlash(
 	root.SetArgs(append([]string{name}, words...))
 	ctx, stop := context.WithTimeout(ctx, slashLimit)
 	defer stop()
-	err = root.ExecuteContext(context.WithValue(ctx, originKey{}, origin{task.Chat{Channel: m.Channel, To: m.To}, m.Workspace(in)}))
+	err = root.ExecuteContext(ctx)
 	if help.Len() > 0 {
-		a.screen.Say("%s", strings.ReplaceAll(strings.TrimSpace(help.String()), "clawtriage triage", "/triage"))
+		a.screen.Note("%s", strings.ReplaceAll(strings.TrimSpace(help.String()), "clawtriage triage", "/triage"))
 	}
 	if err != nil && name == "triage" {
 		return errors.New(strings.ReplaceAll(err.Error(), "clawtriage triage", "/triage"))
 	}
 	return err
 }
-
-// builderFor holds a task that comes from chat to the rules of chat.
-func builderFor(cmd *cobra.Command, r *runner.Runner) taskflags.Builder {
-	b := builder(r)
-	if from, ok := cmd.Context().Value(originKey{}).(origin); ok {
-		b.Dir, b.Detach, b.Chat = from.workspace, true, from.chat
-		b.Vet = func(spec task.Spec) error { return slash.Vet(spec, r.Home.Config.Chat) }
-	}
-	return b
-}
-
-func fromChat(cmd *cobra.Command) bool { return cmd.Context().Value(originKey{}) != nil }
 
 // sayQueued repeats how the text was understood, since no shell showed it.
 func (a *app) sayQueued(t task.Task) {
@@ -151,17 +131,8 @@ func (a *app) sayQueued(t task.Task) {
 
 // requestRepairCommand is retry from chat, where no one can add --repair to the next run.
 func (a *app) requestRepairCommand(m slash.Message) *cobra.Command {
-	return &cobra.Command{
-		Use: "retry ID", Short: "Have an incident repaired, with one more attempt", Args: arguments(1, 1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			store, inc, err := a.findIncident(args[0], toRecord)
-			if err == nil {
-				inc, err = store.RequestRepair(inc.ID, incident.Request{By: m.Channel + " user " + m.Sender})
-			}
-			if err == nil {
-				a.print(incidentList{display.Summarize(inc)}, func() { a.screen.Changed(inc) })
-			}
-			return err
-		},
-	}
+	return a.steerCommand("retry", "Have an incident repaired, with one more attempt",
+		func(store *incident.Store, id incident.ID) (incident.Incident, error) {
+			return store.RequestRepair(id, incident.Request{By: m.Channel + " user " + m.Sender})
+		})
 }

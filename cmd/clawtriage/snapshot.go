@@ -25,80 +25,61 @@ func (a *app) snapshotCommand() *cobra.Command {
 		Short: "Keep a copy of OpenClaw while it works, to restore from",
 		Long: "Run the checks and, if they pass, copy OpenClaw's code, config, service and state.\n" +
 			"The Gateway keeps running. A snapshot taken this way is kept until you remove it.",
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			runner, err := a.runnerByHand(toRecord)
-			if err != nil {
-				return err
-			}
-			snap, err := runner.Snapshot(cmd.Context(), true)
-			if snap.ID == "" {
-				return err
-			}
-			taken := display.DescribeSnapshot(snap, snapshot.Open(runner.Home, runner.In).Stored(snap))
-			a.print(map[string]display.Snapshot{"snapshot": taken}, func() { a.screen.SnapshotTaken(taken) })
-			return err
-		},
+		Args: cobra.NoArgs, RunE: a.with(toRecord, call.takeSnapshot),
 	}
-	cmd.AddCommand(a.snapshotListCommand(), a.snapshotRemoveCommand(), a.snapshotClearCommand())
+	clearCmd := &cobra.Command{
+		Use: "clear", Short: "Delete what restores have set aside, after which they cannot be undone. The snapshots stay.",
+		Args: arguments(0, 0), RunE: a.with(toRecord, call.clearSetAside),
+	}
+	clearCmd.Flags().Bool("yes", false, "do not ask; needed off a terminal and with --json")
+	cmd.AddCommand(&cobra.Command{
+		Use: "list", Short: "List the snapshots, newest first",
+		Args: arguments(0, 0), RunE: a.with(toRead, call.listSnapshots),
+	}, &cobra.Command{
+		Use: "remove ID", Short: "Delete a snapshot. What restores set aside stays.",
+		Args: arguments(1, 1), ValidArgsFunction: a.completeSnapshot, RunE: a.with(toRecord, call.removeSnapshot),
+	}, clearCmd)
 	return cmd
 }
 
-func (a *app) snapshotListCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "list",
-		Short: "List the snapshots, newest first",
-		Args:  arguments(0, 0),
-		RunE: func(*cobra.Command, []string) error {
-			h, in, err := a.open(toRead)
-			if err != nil {
-				return err
-			}
-			store := snapshot.Open(h, in)
-			all, err := store.List() // what can be read is shown, and the rest is the error
-			list := snapshotList{Snapshots: []display.Snapshot{}, StoredBytes: store.Stored(all...), SetAside: readSetAside(store)}
-			for _, snap := range all {
-				list.Snapshots = append(list.Snapshots, display.DescribeSnapshot(snap, store.Stored(snap)))
-			}
-			switch {
-			case a.json:
-				a.screen.JSON(list)
-			case len(all) > 0:
-				a.screen.Snapshots(list.Snapshots, list.StoredBytes)
-			case err == nil:
-				a.screen.Say("No snapshots of %s. Take one with: %s", in.StateDir, in.Command("snapshot"))
-			}
-			if !a.json {
-				a.screen.SetAside(list.SetAside, in.Address())
-			}
-			return err
-		},
-	}
+func describeSnapshot(store *snapshot.Store, snap snapshot.Snapshot) display.Snapshot {
+	return display.DescribeSnapshot(snap, store.Stored(snap))
 }
 
-func (a *app) snapshotRemoveCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:               "remove ID",
-		Short:             "Delete a snapshot. What restores set aside stays.",
-		Args:              arguments(1, 1),
-		ValidArgsFunction: a.completeSnapshot,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			runner, err := a.runnerByHand(toRecord)
-			if err != nil {
-				return err
-			}
-			id, err := runner.RemoveSnapshot(cmd.Context(), args[0])
-			switch {
-			case err != nil:
-				return err
-			case a.json:
-				a.screen.JSON(map[string]snapshot.ID{"removed": id})
-			default:
-				a.screen.Say("Removed snapshot %s.", id)
-			}
-			return nil
-		},
+func (c call) takeSnapshot() error {
+	snap, err := c.byHand(c.home, c.in).Snapshot(c.cmd.Context(), true)
+	if snap.ID != "" {
+		taken := describeSnapshot(snapshot.Open(c.home, c.in), snap)
+		c.screen.JSON(map[string]display.Snapshot{"snapshot": taken})
+		c.screen.SnapshotTaken(taken)
 	}
+	return err
+}
+
+func (c call) listSnapshots() error {
+	store := snapshot.Open(c.home, c.in)
+	all, err := store.List() // what can be read is shown, and the rest is the error
+	list := snapshotList{Snapshots: []display.Snapshot{}, StoredBytes: store.Stored(all...), SetAside: readSetAside(store)}
+	for _, snap := range all {
+		list.Snapshots = append(list.Snapshots, describeSnapshot(store, snap))
+	}
+	c.screen.JSON(list)
+	if len(all) > 0 {
+		c.screen.Snapshots(list.Snapshots, list.StoredBytes)
+	} else if err == nil {
+		c.screen.Say("No snapshots of %s. Take one with: %s", c.in.StateDir, c.in.Command("snapshot"))
+	}
+	c.screen.SetAside(list.SetAside, c.in.Address())
+	return err
+}
+
+func (c call) removeSnapshot() error {
+	id, err := c.byHand(c.home, c.in).RemoveSnapshot(c.cmd.Context(), c.args[0])
+	if err == nil {
+		c.screen.JSON(map[string]snapshot.ID{"removed": id})
+		c.screen.Say("Removed snapshot %s.", id)
+	}
+	return err
 }
 
 func readSetAside(store *snapshot.Store) display.SetAside {
@@ -106,35 +87,22 @@ func readSetAside(store *snapshot.Store) display.SetAside {
 	return display.SetAside{Bytes: bytes, Folders: display.List(folders)}
 }
 
-func (a *app) snapshotClearCommand() *cobra.Command {
-	var yes bool
-	cmd := &cobra.Command{
-		Use:   "clear",
-		Short: "Delete what restores have set aside, after which they cannot be undone. The snapshots stay.",
-		Args:  arguments(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			runner, err := a.runnerByHand(toRecord)
-			if err != nil {
-				return err
-			}
-			aside := readSetAside(snapshot.Open(runner.Home, runner.In))
-			what := humanize.IBytes(uint64(aside.Bytes)) + " that restores had set aside"
-			switch {
-			case yes, len(aside.Folders) == 0:
-			case a.json || !prompt.Attended(a.screen):
-				return errors.New("nothing was deleted, as there is nobody to ask: add --yes")
-			case !prompt.Consent(cmd.Context(), a.screen, "Delete "+what+", in "+strings.Join(aside.Folders, ", ")+"?"):
-				return exitCode(1)
-			}
-			if err := runner.ClearSetAside(cmd.Context()); err != nil {
-				return err
-			}
-			a.print(map[string]display.SetAside{"cleared": aside}, func() { a.screen.Say("Deleted %s.", what) })
-			return nil
-		},
+func (c call) clearSetAside() error {
+	aside := readSetAside(snapshot.Open(c.home, c.in))
+	what := humanize.IBytes(uint64(aside.Bytes)) + " that restores had set aside"
+	switch {
+	case c.isOn("yes"), len(aside.Folders) == 0:
+	case !c.canAsk():
+		return errors.New("nothing was deleted, as there is nobody to ask: add --yes")
+	case !prompt.Consent(c.cmd.Context(), c.screen, "Delete "+what+", in "+strings.Join(aside.Folders, ", ")+"?"):
+		return exitCode(1)
 	}
-	cmd.Flags().BoolVar(&yes, "yes", false, "do not ask; needed off a terminal and with --json")
-	return cmd
+	if err := c.byHand(c.home, c.in).ClearSetAside(c.cmd.Context()); err != nil {
+		return err
+	}
+	c.screen.JSON(map[string]display.SetAside{"cleared": aside})
+	c.screen.Say("Deleted %s.", what)
+	return nil
 }
 
 func (a *app) completeSnapshot(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {

@@ -22,41 +22,41 @@ func (a *app) stallsCommand() *cobra.Command {
 		Short: "List the runs that the Gateway aborted, and whether they were still working",
 		Long: "List the runs that the Gateway's watchdog aborted, each with its evidence and a verdict.\n" +
 			"A log may be JSON or console output, plain or gzipped, or - for stdin.\nWith no log it reads the installation's own.",
-		RunE: func(cmd *cobra.Command, logs []string) error {
-			_, in, err := a.open(toRead)
-			if err != nil {
-				return err
-			}
-			if len(logs) == 0 {
-				if logs = stalls.Logs(in); len(logs) == 0 {
-					a.screen.Warn("this installation has no Gateway log, so nothing was read: name one, or - for stdin")
-				}
-			}
-			debug.SetMemoryLimit(stallsMemory)
-			var scanner stalls.Scanner
-			var faults error
-			for _, name := range logs {
-				faults = errors.Join(faults, scanLog(cmd.Context(), &scanner, name))
-			}
-			aborts := scanner.Aborts(in.Redact)
-			if cmd.Context().Err() != nil || faults != nil && len(aborts) == 0 {
-				return faults
-			}
-			for i := range aborts {
-				aborts[i] = aborts[i].Shown(cmd.Context(), in)
-			}
-			a.print(abortList{aborts, stalls.Summarize(aborts), scanner.Truncated}, func() { a.screen.Aborts(aborts) })
-			if scanner.Truncated {
-				a.screen.Warn(fmt.Sprintf("only the newest %d aborts are listed and counted: "+
-					"pass less of the log for the others", stalls.MaxAborts))
-			}
-			if scanner.Unreadable > 0 {
-				a.screen.Warn(fmt.Sprintf("watchdog lines skipped because they are cut short, reformatted or without a time: %d",
-					scanner.Unreadable))
-			}
-			return faults
-		},
+		RunE: a.with(toRead, call.stalls),
 	}
+}
+
+func (c call) stalls() error {
+	logs := c.args
+	if len(logs) == 0 {
+		if logs = stalls.Logs(c.in); len(logs) == 0 {
+			c.screen.Warn("this installation has no Gateway log, so nothing was read: name one, or - for stdin")
+		}
+	}
+	debug.SetMemoryLimit(stallsMemory)
+	var scanner stalls.Scanner
+	var faults error
+	for _, name := range logs {
+		faults = errors.Join(faults, scanLog(c.cmd.Context(), &scanner, name))
+	}
+	aborts := scanner.Aborts(c.in.Redact)
+	if c.cmd.Context().Err() != nil || faults != nil && len(aborts) == 0 {
+		return faults
+	}
+	for i := range aborts {
+		aborts[i] = aborts[i].Shown(c.cmd.Context(), c.in)
+	}
+	c.screen.JSON(abortList{aborts, stalls.Summarize(aborts), scanner.Truncated})
+	c.screen.Aborts(aborts)
+	if scanner.Truncated {
+		c.screen.Warn(fmt.Sprintf("only the newest %d aborts are listed and counted: "+
+			"pass less of the log for the others", stalls.MaxAborts))
+	}
+	if scanner.Unreadable > 0 {
+		c.screen.Warn(fmt.Sprintf("watchdog lines skipped because they are cut short, reformatted or without a time: %d",
+			scanner.Unreadable))
+	}
+	return faults
 }
 
 type abortList struct {

@@ -32,16 +32,9 @@ type statusResult struct {
 
 func (a *app) statusCommand() *cobra.Command {
 	var all bool
-	cmd := &cobra.Command{
-		Use:   "status",
-		Short: "Say whether OpenClaw is up and looked after, and list its incidents",
-		Args:  arguments(0, 0),
-	}
+	cmd := a.profilesCommand("status", "Say whether OpenClaw is up and looked after, and list its incidents",
+		func(a *app, cmd *cobra.Command) (any, error) { return a.status(cmd.Context(), all) })
 	cmd.Flags().BoolVar(&all, "all", false, "list every settled incident, as --json does")
-	each := a.allProfilesFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return each(func(a *app) (any, error) { return a.status(cmd.Context(), all) })
-	}
 	return cmd
 }
 
@@ -77,9 +70,12 @@ func (a *app) status(ctx context.Context, all bool) (any, error) {
 		warnings = append(warnings, fault)
 	}
 	warnings = slices.Concat(warnings, view.Warnings, runs.Warnings(), probeWarnings)
-	if !a.json {
+	if !a.screen.AsJSON { // which holds the warnings too
 		a.screen.Overview(overview, recovery, in.Address())
-		a.listIncidents(in.StateDir, incidents, all)
+		if len(incidents) == 0 {
+			a.screen.Say("No incidents for %s.", in.StateDir)
+		}
+		listRecent(a, "settled incidents", incidents, incident.Incident.Settled, all, a.screen.Incidents)
 		listRecent(a, "finished post-mortems", probes, postmortem.Probe.Settled, all, a.screen.Probes)
 		a.listMessages(messages, all)
 		for _, warning := range warnings {
@@ -91,14 +87,6 @@ func (a *app) status(ctx context.Context, all bool) (any, error) {
 		Probes: display.List(probes), Messages: display.List(messages), Warnings: display.List(warnings),
 	}
 	return result, errors.Join(incidentsErr, probesErr, warningsErr, messagesErr, updatesErr, recoveryErr, viewErr)
-}
-
-func (a *app) listIncidents(installation string, incidents []incident.Incident, all bool) {
-	if len(incidents) == 0 {
-		a.screen.Say("No incidents for %s.", installation)
-		return
-	}
-	listRecent(a, "settled incidents", incidents, incident.Incident.Settled, all, a.screen.Incidents)
 }
 
 // listRecent prints the open items and the newest settled ones, or all, and says how many it left out.

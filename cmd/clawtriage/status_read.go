@@ -78,7 +78,7 @@ func readRecovery(store *snapshot.Store, installed string, pausedUntil time.Time
 	}
 	all, listErr := store.Whole()
 	if len(all) > 0 {
-		r.Snapshot = new(display.DescribeSnapshot(all[0], store.Stored(all[0])))
+		r.Snapshot = new(describeSnapshot(store, all[0]))
 	}
 	upkeep, _, upkeepErr := store.Upkeep()
 	if upkeep.Delay != "" {

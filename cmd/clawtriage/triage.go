@@ -43,7 +43,7 @@ func (a *app) triageCommand() *cobra.Command {
 func (a *app) triage(ctx context.Context, f triageFlags) error {
 	terminal := display.IsTerminal(os.Stdin) && display.IsTerminal(os.Stdout)
 	switch {
-	case f.run && (f.agent != "" || a.json || f.nonInteractive):
+	case f.run && (f.agent != "" || a.screen.AsJSON || f.nonInteractive):
 		return errors.New("--run cannot be combined with --agent, --json or --non-interactive")
 	case f.run && !terminal:
 		return errors.New("--run needs a terminal; for an unattended repair use: " +
@@ -77,7 +77,7 @@ func (a *app) triage(ctx context.Context, f triageFlags) error {
 	switch {
 	case f.run:
 		return a.runEmbedded(ctx, c, names)
-	case terminal && !a.json && !f.nonInteractive:
+	case terminal && !a.screen.AsJSON && !f.nonInteractive:
 		return a.handOver(ctx, c, names, f.agent != "")
 	}
 	return a.printCase(ctx, c, names)
@@ -104,17 +104,15 @@ func (a *app) printCase(ctx context.Context, c *triage.Case, names []agent.Name)
 			return err
 		}
 	}
-	result := display.Triage{
-		PromptPath: c.PromptPath, FailurePath: c.FailurePath, BundlePath: c.BundlePath, BundleError: c.BundleError,
-		Diagnosis: c.Diagnosis, Report: *c.Report, Detected: agent.DetectInteractive(a.env),
-	}
-	for _, name := range result.Detected {
+	detected := agent.DetectInteractive(a.env)
+	for _, name := range detected {
 		if !slices.Contains(agent.Names(), name) && !slices.Contains(names, name) && len(names) > 1 {
 			names = append(names, name)
 		}
 	}
-	result.Commands = c.Commands(names)
-	a.print(result.JSON(), func() { a.screen.Triage(result) })
+	commands := c.Commands(names)
+	a.screen.JSON(display.DescribeTriage(c, detected, commands))
+	a.screen.Triage(c, commands)
 	if c.PromptPath == "" {
 		return errors.New("the prompt was neither saved nor given to an agent")
 	}

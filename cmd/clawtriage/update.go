@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -34,7 +35,7 @@ func (a *app) updateCommand() *cobra.Command {
 				}
 			}
 			mustAsk := !yes && !options.Check
-			if mustAsk && (a.json || !prompt.Attended(a.screen)) {
+			if mustAsk && !a.canAsk() {
 				return errors.New("nothing was done, as there is nobody to ask: add --yes, or --check to only look")
 			}
 			ctx, stop := outlastTerminal(cmd.Context())
@@ -65,22 +66,18 @@ func outlastTerminal(ctx context.Context) (context.Context, context.CancelFunc) 
 }
 
 func (a *app) update(ctx context.Context, options update.Options) error {
-	runner, err := a.runnerByHand(toAct)
+	h, in, err := a.open(toAct)
 	if err != nil {
 		return err
 	}
-	u, err := daemon.Update(ctx, runner, options)
+	u, err := daemon.Update(ctx, a.byHand(h, in), options)
 	if !u.State.IsOver() {
 		return err
 	}
-	switch shown := display.DescribeUpdate(u); {
-	case a.json:
-		a.screen.JSON(shown)
-	case !u.IsUpToDate() || display.IsTerminal(os.Stdout) || display.IsTerminal(os.Stderr):
-		a.screen.Update(shown, runner.In.Redact(update.LogPath(runner.Home, runner.In)))
+	shown := display.DescribeUpdate(u)
+	a.screen.JSON(shown)
+	if !u.IsUpToDate() || a.screen.OnTerminal() {
+		a.screen.Update(shown, in.Redact(update.LogPath(h, in)))
 	}
-	if err == nil && !u.State.Succeeded() {
-		return exitCode(1)
-	}
-	return err
+	return cmp.Or(err, failUnless(u.State.Succeeded()))
 }

@@ -70,16 +70,13 @@ func keepSoundConfig(first *repair.Runner, load func() (*repair.Runner, error)) 
 // watchTell sends events to the log or, without one, to a person. With --json, stdout gets each incident.
 func (a *app) watchTell(log event.Tell) event.Tell {
 	return func(item event.Item) {
-		if a.json && item.Incident.ID != "" {
+		if item.Incident.ID != "" {
 			a.screen.JSONLine(display.Summarize(item.Incident)[0])
 		}
-		switch {
-		case log != nil:
+		if log != nil {
 			log(item)
-		case !a.json:
+		} else {
 			a.screen.Tell(item)
-		case item.Incident.ID == "":
-			a.screen.Aside(item)
 		}
 	}
 }

@@ -210,6 +210,16 @@ func (t *Task) Record(turn Turn) {
 	t.Recent = append(t.Recent[max(len(t.Recent)-maxTurns+1, 0):], turn)
 }
 
+// Attended reports whether its attendant is known to live. The hold and the claim keep workers apart,
+// so one that cannot be verified need not block.
+func (t Task) Attended() bool {
+	if t.Attendant.PID == 0 {
+		return false
+	}
+	liveness, _ := t.Attendant.Liveness()
+	return liveness == boot.Alive
+}
+
 // Agent is who last took a turn, or else who will.
 func (t Task) Agent() agent.Name { return cmp.Or(t.Thread.Agent, t.Spec.Agent) }
 

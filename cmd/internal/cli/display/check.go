@@ -17,7 +17,7 @@ func (s *Screen) NewChecks(checks, printed []check.Check) {
 		isRepeat := func(old check.Check) bool { return old.Name == c.Name && old.Status == c.Status }
 		if !slices.ContainsFunc(printed, isRepeat) {
 			padding := strings.Repeat(" ", max(0, len(check.Skipped)-len(c.Status)))
-			s.write(s.out, fmt.Sprintf("%-8s  %s%s  %s\n", c.Name, s.paint(string(c.Status)), padding, oneLine(c.Detail)))
+			s.print(fmt.Sprintf("%-8s  %s%s  %s\n", c.Name, s.paint(string(c.Status)), padding, oneLine(c.Detail)))
 		}
 	}
 }

@@ -9,6 +9,10 @@ import (
 
 // Claims prints one line for each claim.
 func (s *Screen) Claims(list []claims.Claim) {
+	if len(list) == 0 {
+		s.Say("No claims.")
+		return
+	}
 	rows := [][]string{{"ID", "WHEN", "STATE", "OWNER", "KEEPER", "PROOF", "FOR", "INSTALLATION", "REASON"}}
 	for _, c := range list {
 		reason := c.Note

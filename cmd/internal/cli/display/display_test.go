@@ -41,9 +41,11 @@ func TestLayout(t *testing.T) {
 			func(s *Screen) { s.Section("Title", fields) }, "Title\n  Next  first\n        second\n",
 		},
 		"JSON keeps markup, and has no null list": {
-			func(s *Screen) { s.JSONLine([]any{"<a>", List[int](nil)}) }, `["<a>",[]]` + "\n",
+			func(s *Screen) { s.AsJSON = true; s.JSONLine([]any{"<a>", List[int](nil)}) }, `["<a>",[]]` + "\n",
 		},
-		"progress needs a terminal": {func(s *Screen) { s.Progress("waiting") }, ""},
+		"words have no JSON beside them": {func(s *Screen) { s.JSON(1); s.Say("one") }, "one\n"},
+		"JSON has no words beside it":    {func(s *Screen) { s.AsJSON = true; s.JSON(1); s.Say("one") }, "1\n"},
+		"progress needs a terminal":      {func(s *Screen) { s.Progress("waiting") }, ""},
 		"a check is repeated only if it changed": {
 			func(s *Screen) {
 				before := []check.Check{{Name: "a", Status: check.Pass}, {Name: "b", Status: check.Pass}}

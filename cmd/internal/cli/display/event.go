@@ -6,7 +6,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 )
 
-// Tell prints an event for a person.
+// Tell prints an event for a person. Beside JSON, incidents are left out and remarks go to stderr.
 func (s *Screen) Tell(item event.Item) {
 	switch item.Kind {
 	case event.Diagnosed:
@@ -16,7 +16,11 @@ func (s *Screen) Tell(item event.Item) {
 	case event.Changed:
 		s.Changed(item.Incident)
 	case event.Remark:
-		s.Say("%s", item.Text)
+		if s.AsJSON {
+			s.Note("%s", item.Text)
+		} else {
+			s.Say("%s", item.Text)
+		}
 	case event.Warning:
 		s.Warn(item.Text)
 	case event.Progress:
@@ -24,7 +28,7 @@ func (s *Screen) Tell(item event.Item) {
 	}
 }
 
-// Aside prints an item that concerns no incident on stderr, for when stdout is kept for JSON.
+// Aside prints an item that concerns no incident on stderr, for when stdout is kept for a result.
 func (s *Screen) Aside(item event.Item) {
 	if item.Kind == event.Remark {
 		s.Note("%s", item.Text)

@@ -74,7 +74,7 @@ func (s *Screen) Incidents(incidents []incident.Incident) {
 	for _, inc := range incidents {
 		attempts := fmt.Sprint(len(inc.Attempts))
 		if turns := outcomes(inc); len(turns) > 0 { // the reason is clipped, and may lose them
-			attempts += " (" + strings.ReplaceAll(strings.Trim(fmt.Sprint(turns), "[]"), " ", ", ") + ")"
+			attempts += " (" + join(turns, ", ") + ")"
 		}
 		rows = append(rows, []string{
 			string(inc.ID), Time(inc.Time), string(inc.State), cmp.Or(string(inc.Diagnosis.Cause), "-"),
@@ -159,5 +159,5 @@ func (s *Screen) Changed(inc incident.Incident) {
 		f.Add("Prompt", inc.PromptPath)
 		f.Add("Details", "clawtriage show "+string(inc.ID))
 	}
-	s.write(s.out, fmt.Sprintf("Incident %s is %s: %s\n", inc.ID, s.paint(string(inc.State)), oneLine(inc.Reason))+s.table("  ", f))
+	s.print(fmt.Sprintf("Incident %s is %s: %s\n", inc.ID, s.paint(string(inc.State)), oneLine(inc.Reason)) + s.table("  ", f))
 }

@@ -3,7 +3,6 @@ package display
 import (
 	"cmp"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -63,7 +62,7 @@ func (p Protection) text(snap *Snapshot, isRunning bool) string {
 		copied = "the snapshot is " + age(snap.Taken) + " old"
 	}
 	if len(p.Notifiers) > 0 {
-		told = "alerts go to " + strings.ReplaceAll(strings.Trim(fmt.Sprint(p.Notifiers), "[]"), " ", ", ")
+		told = "alerts go to " + join(p.Notifiers, ", ")
 	}
 	if p.Restore && isRunning && snap != nil {
 		verdict = "Protected"

@@ -46,7 +46,7 @@ func (s *Screen) Recovery(r Recovery, at openclaw.Address) {
 		delay = "\nNo newer one yet: " + delay
 		fallthrough
 	default:
-		s.Say("Newest snapshot: %s of %s, %s old (%s).%s", snap.ID, snap.Version, age(snap.Taken), snap.parts(), delay)
+		s.Say("Newest snapshot: %s of %s, %s old (%s).%s", snap.ID, snap.Version, age(snap.Taken), join(snap.Parts, ", "), delay)
 	}
 	if back := r.RolledBack; back != nil {
 		times := ""

@@ -72,7 +72,7 @@ func (s *Screen) Markdown(inc incident.Incident, clean func(string) string) {
 		}
 		// An indented block has no closing mark for its text to imitate.
 		if len(part.rows) > 0 {
-			s.write(s.out, "\n### "+part.heading+"\n\n"+(&Screen{}).table("    ", part.rows))
+			s.print("\n### " + part.heading + "\n\n" + (&Screen{}).table("    ", part.rows))
 		}
 	}
 }

@@ -19,7 +19,11 @@ import (
 )
 
 // A Screen sends results to stdout, and progress and warnings to stderr. It is safe for concurrent use.
+// A command gives it each result both as JSON and in words, and it prints one of them.
 type Screen struct {
+	// AsJSON keeps stdout for JSON. It is set before anything is printed.
+	AsJSON bool
+
 	out, err       io.Writer
 	colour, redraw bool
 
@@ -46,12 +50,22 @@ func IsTerminal(stream any) bool {
 // NotesOnTerminal reports whether what Note prints reaches a terminal.
 func (s *Screen) NotesOnTerminal() bool { return IsTerminal(s.err) }
 
+// OnTerminal reports whether anything that is printed does.
+func (s *Screen) OnTerminal() bool { return IsTerminal(s.out) || IsTerminal(s.err) }
+
 // Close clears any progress line, and returns the first error in writing a result.
 func (s *Screen) Close() error {
 	s.Progress("")
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.failed
+}
+
+// print gives words to stdout.
+func (s *Screen) print(text string) {
+	if !s.AsJSON {
+		s.write(s.out, text)
+	}
 }
 
 func (s *Screen) write(w io.Writer, text string) {
@@ -84,7 +98,7 @@ func (s *Screen) Progress(text string) {
 
 // Say prints a line of result.
 func (s *Screen) Say(format string, args ...any) {
-	s.write(s.out, redact.Plain(fmt.Sprintf(format, args...))+"\n")
+	s.print(redact.Plain(fmt.Sprintf(format, args...)) + "\n")
 }
 
 // Note prints a line on stderr.
@@ -95,13 +109,16 @@ func (s *Screen) Note(format string, args ...any) {
 // Warn reports a fault on stderr.
 func (s *Screen) Warn(text string) { s.Note("clawtriage: %s", text) }
 
-// JSON prints v, indented.
+// JSON prints v, indented, if JSON is wanted.
 func (s *Screen) JSON(v any) { s.encode(v, "  ") }
 
-// JSONLine prints v on one line.
+// JSONLine is JSON on one line.
 func (s *Screen) JSONLine(v any) { s.encode(v, "") }
 
 func (s *Screen) encode(v any, indent string) {
+	if !s.AsJSON {
+		return
+	}
 	var b strings.Builder
 	enc := json.NewEncoder(&b)
 	enc.SetEscapeHTML(false)
@@ -116,7 +133,7 @@ func (s *Screen) encode(v any, indent string) {
 func List[T any](list []T) []T { return append([]T{}, list...) }
 
 // Table prints rows in aligned columns. A cell that is a state is coloured.
-func (s *Screen) Table(rows [][]string) { s.write(s.out, s.table("", rows)) }
+func (s *Screen) Table(rows [][]string) { s.print(s.table("", rows)) }
 
 func (s *Screen) table(indent string, rows [][]string) string {
 	var widths []int
@@ -161,6 +178,11 @@ func oneLine(text string) string {
 	return strings.NewReplacer("\n", " ", "\t", " ").Replace(redact.Plain(text))
 }
 
+// join is strings.Join for any kind of name.
+func join[S ~string](names []S, separator string) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(names), "[]"), " ", separator)
+}
+
 // Time is t in the user's zone.
 func Time(t time.Time) string { return t.Local().Format(time.DateTime) }
 
@@ -178,5 +200,5 @@ func (f *Fields) Add(label string, values ...string) {
 
 // Section prints a heading and, indented under it, rows.
 func (s *Screen) Section(heading string, rows [][]string) {
-	s.write(s.out, oneLine(heading)+"\n"+s.table("  ", rows))
+	s.print(oneLine(heading) + "\n" + s.table("  ", rows))
 }

@@ -31,16 +31,12 @@ func DescribeSnapshot(snap snapshot.Snapshot, stored int64) Snapshot {
 	}
 }
 
-func (snap Snapshot) parts() string {
-	return strings.ReplaceAll(strings.Trim(fmt.Sprint(snap.Parts), "[]"), " ", ", ")
-}
-
 // SnapshotTaken prints a new snapshot, and what it lacks.
 func (s *Screen) SnapshotTaken(snap Snapshot) {
 	var f Fields
 	f.Add("Left out", snap.LeftOut...)
 	s.Section(fmt.Sprintf("Took snapshot %s of OpenClaw %s: %s (%s).",
-		snap.ID, snap.Version, snap.parts(), size(snap.StoredBytes)), f)
+		snap.ID, snap.Version, join(snap.Parts, ", "), size(snap.StoredBytes)), f)
 }
 
 // Snapshots prints one line for each snapshot, and the disk that they take together.
@@ -54,7 +50,7 @@ func (s *Screen) Snapshots(all []Snapshot, stored int64) {
 			kept = "for a week"
 		}
 		rows = append(rows, []string{
-			string(snap.ID), snap.Version, Time(snap.Taken), age(snap.Taken), snap.parts(),
+			string(snap.ID), snap.Version, Time(snap.Taken), age(snap.Taken), join(snap.Parts, ", "),
 			size(snap.StoredBytes), kept,
 		})
 	}

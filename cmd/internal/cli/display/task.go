@@ -89,7 +89,7 @@ func (s *Screen) TaskChanged(t task.Task) {
 			t.Turns, t.ToolCalls, elapsed(t), spent(t), t.Agent()))
 	}
 	addNextSteps(&f, t)
-	s.write(s.out, fmt.Sprintf("Task %s is %s: %s\n", t.ID, s.paint(string(t.State)), redact.Plain(t.Reason))+s.table("  ", f))
+	s.print(fmt.Sprintf("Task %s is %s: %s\n", t.ID, s.paint(string(t.State)), redact.Plain(t.Reason)) + s.table("  ", f))
 }
 
 // TaskAsks prints on stderr how to answer a task's question, and the question too unless it has been shown.

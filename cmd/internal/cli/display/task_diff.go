@@ -27,9 +27,9 @@ func (s *Screen) TaskDiff(t task.Task, diffs []runner.FileDiff, stat bool) {
 		case d.Patch == "":
 			notes = append(notes, oneLine(fmt.Sprintf("%s was %s; %s.", d.Path, d.Kind, d.Note)))
 		case IsTerminal(s.out):
-			s.write(s.out, visible(d.Patch))
+			s.print(visible(d.Patch))
 		default:
-			s.write(s.out, d.Patch)
+			s.print(d.Patch)
 		}
 	}
 	for _, note := range notes {

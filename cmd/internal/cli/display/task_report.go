@@ -28,8 +28,8 @@ func (s *Screen) Audit(entries []guard.Entry) {
 	}
 }
 
-// Agents prints what is known of each agent.
-func (s *Screen) Agents(entries []registry.Entry) {
+// Agents prints what is known of each agent, and the order that they are tried in.
+func (s *Screen) Agents(entries []registry.Entry, chain []agent.Name) {
 	rows := [][]string{{"AGENT", "STATE", "BACKENDS", "COST", "DETAIL"}}
 	for _, e := range entries {
 		state, cost := "ok", "unknown"
@@ -39,10 +39,13 @@ func (s *Screen) Agents(entries []registry.Entry) {
 		if e.CostKnown {
 			cost = "known"
 		}
-		backends := cmp.Or(strings.Trim(fmt.Sprint(e.Backends), "[]"), "-")
+		backends := cmp.Or(join(e.Backends, " "), "-")
 		rows = append(rows, []string{string(e.Name), state, backends, cost, cmp.Or(e.Problem, e.Path)})
 	}
 	s.Table(rows)
+	if len(chain) > 0 {
+		s.Say("Chain: %s", join(chain, ", then "))
+	}
 }
 
 var periodTitles = map[task.Period]string{

@@ -2,19 +2,11 @@ package display
 
 import (
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/triage"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 )
-
-// A Triage is what the triage command found and saved.
-type Triage struct {
-	PromptPath, FailurePath, BundlePath, BundleError string
-	Diagnosis                                        *cause.Diagnosis
-	Report                                           check.Report
-	Detected                                         []agent.Name
-	Commands                                         []string
-}
 
 // TriageJSON has the fields of openclaw triage --json, and then our own.
 type TriageJSON struct {
@@ -29,8 +21,8 @@ type TriageJSON struct {
 	Checks            []check.Check             `json:"checks"`
 }
 
-// JSON converts t.
-func (t Triage) JSON() TriageJSON {
+// DescribeTriage is a collected case for JSON.
+func DescribeTriage(c *triage.Case, detected []agent.Name, commands []string) TriageJSON {
 	orNull := func(text string) *string {
 		if text == "" {
 			return nil
@@ -39,30 +31,30 @@ func (t Triage) JSON() TriageJSON {
 	}
 	findings := map[openclaw.Severity]int{}
 	for _, severity := range []openclaw.Severity{openclaw.SeverityError, openclaw.SeverityWarning, openclaw.SeverityInfo} {
-		findings[severity] = t.Report.Count(severity)
+		findings[severity] = c.Report.Count(severity)
 	}
 	return TriageJSON{
-		PromptPath: orNull(t.PromptPath), BundlePath: orNull(t.BundlePath), BundleError: orNull(t.BundleError),
-		Findings: findings, DetectedAgents: List(t.Detected), SuggestedCommands: List(t.Commands),
-		Diagnosis: t.Diagnosis, FailurePath: orNull(t.FailurePath), Checks: List(t.Report.Checks),
+		PromptPath: orNull(c.PromptPath), BundlePath: orNull(c.BundlePath), BundleError: orNull(c.BundleError),
+		Findings: findings, DetectedAgents: List(detected), SuggestedCommands: List(commands),
+		Diagnosis: c.Diagnosis, FailurePath: orNull(c.FailurePath), Checks: List(c.Report.Checks),
 	}
 }
 
 // Triage prints the diagnosis, the checks, the files and the commands.
-func (s *Screen) Triage(t Triage) {
+func (s *Screen) Triage(c *triage.Case, commands []string) {
 	var parts []section
-	if t.Diagnosis != nil {
-		parts = append(parts, section{"Diagnosis", diagnosisFields(*t.Diagnosis)})
+	if c.Diagnosis != nil {
+		parts = append(parts, section{"Diagnosis", diagnosisFields(*c.Diagnosis)})
 	}
-	var files, commands Fields
-	files.Add("Prompt", t.PromptPath)
-	files.Add("Failure", t.FailurePath)
-	files.Add("Zip", t.BundlePath)
-	files.Add("No zip", t.BundleError)
-	for _, command := range t.Commands {
-		commands = append(commands, []string{command})
+	var files, choices Fields
+	files.Add("Prompt", c.PromptPath)
+	files.Add("Failure", c.FailurePath)
+	files.Add("Zip", c.BundlePath)
+	files.Add("No zip", c.BundleError)
+	for _, command := range commands {
+		choices = append(choices, []string{command})
 	}
-	s.Say("OpenClaw: %s", t.Report.Summary())
-	parts = append(parts, reportSections(t.Report)...)
-	s.sections(append(parts, section{"Saved", files}, section{"To hand it to an agent, run one of", commands}))
+	s.Say("OpenClaw: %s", c.Report.Summary())
+	parts = append(parts, reportSections(*c.Report)...)
+	s.sections(append(parts, section{"Saved", files}, section{"To hand it to an agent, run one of", choices}))
 }

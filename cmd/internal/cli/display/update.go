@@ -81,5 +81,5 @@ func (s *Screen) Update(u Update, log string) {
 	if u.DownSec > 0 {
 		f.Add("Downtime", fmt.Sprintf("%.0f s", u.DownSec))
 	}
-	s.write(s.out, s.table("  ", f))
+	s.print(s.table("  ", f))
 }

@@ -10,12 +10,9 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
 )
 
-// CapFlags are those with which a task is resumed under other caps.
-type CapFlags struct{ Flags }
-
-// NewCapFlags defines the flags in set.
-func NewCapFlags(set *pflag.FlagSet) *CapFlags {
-	f := &CapFlags{Flags{set: set}}
+// NewCapFlags defines in set only the flags with which a task is resumed under other caps.
+func NewCapFlags(set *pflag.FlagSet) *Flags {
+	f := &Flags{set: set}
 	set.IntVar(&f.turns, "turns", 0, "most turns, those taken included")
 	set.StringVar(&f.duration, "duration", "", "longest `time` of the whole task")
 	set.StringVar(&f.budget, "budget", "", "most that the whole task may spend, in `USD`; 0 is no budget")
@@ -23,19 +20,19 @@ func NewCapFlags(set *pflag.FlagSet) *CapFlags {
 	return f
 }
 
-// Given reports whether any of them was. f may be nil.
-func (f *CapFlags) Given() bool {
+// HasCaps reports whether any of those was given. f may be nil.
+func (f *Flags) HasCaps() bool {
 	return f != nil && slices.ContainsFunc([]string{"turns", "duration", "budget", "verify"}, f.set.Changed)
 }
 
 // Recapped is a task's request with the caps of the flags.
-func (b Builder) Recapped(store *task.Store, t task.Task, f *CapFlags) (task.Spec, error) {
+func (b Builder) Recapped(t task.Task, f *Flags) (task.Spec, error) {
 	if b.Vet != nil {
 		if err := b.Vet(task.Spec{Verify: f.verify}); err != nil {
 			return task.Spec{}, err
 		}
 	}
-	spec, err := store.Recall(t, f.verify)
+	spec, err := task.Open(b.Home).Recall(t, f.verify)
 	if err == nil {
 		err = f.applyCaps(&spec)
 	}

@@ -75,11 +75,11 @@ const (
 	SetVerbose  Setting = "verbose"
 )
 
-// SetDefault stores one default as the user typed it, and returns them all.
-func (b Builder) SetDefault(setting Setting, word string) (Defaults, error) {
+// SetDefault stores one default as the user typed it.
+func (b Builder) SetDefault(setting Setting, word string) error {
 	d, record, err := loadDefaults(b.Home)
 	if err != nil {
-		return d, err
+		return err
 	}
 	off := strings.EqualFold(word, "off")
 	switch setting {
@@ -107,7 +107,7 @@ func (b Builder) SetDefault(setting Setting, word string) (Defaults, error) {
 		}
 	}
 	if err != nil {
-		return d, err
+		return err
 	}
-	return d, record.Save(d)
+	return record.Save(d)
 }

@@ -59,9 +59,6 @@ func (f *Flags) isSuperYolo() bool {
 	return f.superYolo || f.y > 1 || strings.EqualFold(f.autonomy, superYolo)
 }
 
-// DryRun reports that flag.
-func (f *Flags) DryRun() bool { return f.dryRun }
-
 // choices are those of the flags that can also be defaults.
 func (f *Flags) choices() (c Defaults, err error) {
 	if len(f.agents) > 1 {

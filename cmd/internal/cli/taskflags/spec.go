@@ -85,7 +85,7 @@ func (b Builder) Spec(verb Verb, args []string, f *Flags) (task.Spec, error) {
 
 // Continuing builds a task that follows an ended one up, in its folder. Unless the flags say
 // otherwise, it keeps the agent, the check and the budget.
-func (b Builder) Continuing(store *task.Store, t task.Task, args []string, f *Flags) (task.Spec, error) {
+func (b Builder) Continuing(t task.Task, args []string, f *Flags) (task.Spec, error) {
 	own := *f
 	if b.Dir = t.Spec.Dir; len(f.agents) == 0 {
 		own.agents, own.backend = []string{string(t.Agent())}, cmp.Or(f.backend, t.Spec.Backend)
@@ -97,7 +97,7 @@ func (b Builder) Continuing(store *task.Store, t task.Task, args []string, f *Fl
 	}
 	if err == nil && !f.set.Changed("verify") {
 		var earlier task.Spec
-		earlier, err = store.Recall(t, "")
+		earlier, err = task.Open(b.Home).Recall(t, "")
 		spec.Verify = earlier.Verify
 	}
 	return spec, err

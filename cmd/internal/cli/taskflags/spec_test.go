@@ -117,11 +117,11 @@ func TestPrecedence(t *testing.T) {
 		}
 	}
 	want("fix it", 1)
-	must(b.SetDefault(SetBudget, "2"))
+	must(0, b.SetDefault(SetBudget, "2"))
 	want("fix it", 2)
 	want("template t", 3)
 	want("template t --budget 0", 0)
-	must(b.SetDefault(SetBudget, "off"))
+	must(0, b.SetDefault(SetBudget, "off"))
 	want("fix it", 0)
 	write(b.Home.Path(defaultsFile), "{")
 	b.refuses(t, "fix it", "reset-defaults")

@@ -52,7 +52,7 @@ func (r *Runner) Run(ctx context.Context, tell event.Tell) error {
 	for {
 		open, listErr := r.Store.All(r.In.Name(), queue.Open, queue.Working)
 		for _, t := range slices.Backward(open) {
-			if busy[t.ID] || ctx.Err() != nil || attended(t) || r.Store.Held(string(t.ID)) {
+			if busy[t.ID] || ctx.Err() != nil || t.Attended() || r.Store.Held(string(t.ID)) {
 				continue
 			}
 			latest := r
@@ -98,15 +98,6 @@ func (r *Runner) workAndTell(ctx context.Context, before task.Task, tell event.T
 		tell.Say(event.Remark, fmt.Sprintf("Task %s is %s: %s", t.ID, t.State, t.Reason))
 	}
 	return err
-}
-
-func attended(t task.Task) bool {
-	if t.Attendant.PID == 0 {
-		return false
-	}
-	// The hold and the claim keep workers apart, so an attendant that cannot be verified need not block.
-	liveness, _ := t.Attendant.Liveness()
-	return liveness == boot.Alive
 }
 
 // Attend works on a task until it has ended or is paused, waiting through
@@ -233,7 +224,7 @@ func (r *Runner) close(t task.Task) (task.Task, error) {
 		follow := followUp(t.State, spec)
 		if follow != nil && !spec.DryRun {
 			next = cmp.Or(t.Earlier, t.ID).Next()
-			follow.Detached = follow.Detached || !attended(t)
+			follow.Detached = follow.Detached || !t.Attended()
 			if _, err := r.Store.Create(next, r.In, *follow); err != nil {
 				return t, err
 			}
