@@ -12,6 +12,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
+	"github.com/clawtriage/clawtriage/cmd/internal/task/runner"
 )
 
 // An app is what every command shares.
@@ -63,10 +64,11 @@ func (a *app) openHome(need access) (*home.Home, error) {
 // A call is one run of a command, on our home and the selected installation.
 type call struct {
 	*app
-	cmd  *cobra.Command
-	args []string
-	home *home.Home
-	in   *openclaw.Installation
+	cmd   *cobra.Command
+	args  []string
+	home  *home.Home
+	in    *openclaw.Installation
+	tasks *runner.Runner
 }
 
 // open finds our home and the selected installation. It creates no file.
@@ -86,7 +88,7 @@ func (a *app) with(need access, run func(call) error) func(*cobra.Command, []str
 		if err != nil {
 			return err
 		}
-		return run(call{a, cmd, args, h, in})
+		return run(call{a, cmd, args, h, in, runner.New(h, in)})
 	}
 }
 

@@ -2,12 +2,12 @@ package main
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/spf13/cobra"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/taskflags"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
-	"github.com/clawtriage/clawtriage/cmd/internal/task/runner"
 )
 
 func (a *app) autoCommand() *cobra.Command {
@@ -54,8 +54,13 @@ func (a *app) taskCommand(use, short string, most int, need access, run func(cal
 	}
 }
 
-// tasks returns the runner of the installation's tasks.
-func (c call) tasks() *runner.Runner { return runner.New(c.home, c.in) }
+// flagCommand is a taskCommand that takes any words, and the flags of a new task.
+func (a *app) flagCommand(use, short string, need access, run func(call, *taskflags.Flags) error) *cobra.Command {
+	var flags *taskflags.Flags
+	cmd := a.taskCommand(use, short, math.MaxInt, need, func(c call) error { return run(c, flags) })
+	flags = taskflags.NewFlags(cmd.Flags())
+	return cmd
+}
 
 func (a *app) lookCommands() []*cobra.Command {
 	about := func(use, short string, most int, show func(call, task.Task) error) *cobra.Command {

@@ -14,7 +14,6 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/daemon"
 	"github.com/clawtriage/clawtriage/cmd/internal/daemon/liveness"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
-	"github.com/clawtriage/clawtriage/cmd/internal/task/runner"
 )
 
 const operator = "the operator"
@@ -36,29 +35,29 @@ func (c call) warnIfNothingRuns() {
 }
 
 // echo shows progress on stderr, turns always. names tell tasks apart, if there are several.
-func (a *app) echo(r *runner.Runner, verbose task.Level, names map[task.ID]string) {
-	r.Store.Echo = func(id task.ID, line task.Line) {
+func (c call) echo(verbose task.Level, names map[task.ID]string) {
+	c.tasks.Store.Echo = func(id task.ID, line task.Line) {
 		if line.Level <= max(verbose, task.PerTurn) {
-			a.screen.TaskLine(names[id], line)
+			c.screen.TaskLine(names[id], line)
 		}
 	}
 }
 
 // attendChain attends a task and those that follow it, and fails unless all are done.
 func (c call) attendChain(t task.Task) (err error) {
-	ctx, r, allDone := c.cmd.Context(), c.tasks(), true
+	allDone := true
 	var chain []task.Task
 	for {
-		c.echo(r, t.Spec.Verbose, nil)
+		c.echo(t.Spec.Verbose, nil)
 		c.screen.Note("Task %s: %s in %s", t.ID, t.Agent(), t.Spec.Dir)
-		t, err = c.attend(ctx, r, t, prompt.Attended(c.screen))
+		t, err = c.attend(t, prompt.Attended(c.screen))
 		chain, allDone = append(chain, t), allDone && t.State == task.Done
 		c.screen.TaskChanged(t)
 		// After Ctrl-C too, so that a follow-up is paused and not left to run.
-		if t.Next == "" || (err != nil && ctx.Err() == nil) {
+		if t.Next == "" || (err != nil && c.cmd.Context().Err() == nil) {
 			break
 		}
-		if t, err = r.Store.Get(string(t.Next)); err != nil {
+		if t, err = c.tasks.Store.Get(string(t.Next)); err != nil {
 			break
 		}
 	}
@@ -67,23 +66,24 @@ func (c call) attendChain(t task.Task) (err error) {
 }
 
 // attend works on one task in the foreground, where chat can follow and steer it.
-func (a *app) attend(ctx context.Context, r *runner.Runner, t task.Task, prompt bool) (_ task.Task, err error) {
-	daemon.WithChat(ctx, r, t.ID, a.screen.Aside, func() { t, err = a.runToEnd(ctx, r, t, prompt) })
+func (c call) attend(t task.Task, prompt bool) (_ task.Task, err error) {
+	ctx := c.cmd.Context()
+	daemon.WithChat(ctx, c.tasks, t.ID, c.screen.Aside, func() { t, err = c.runToEnd(ctx, t, prompt) })
 	return t, err
 }
 
 // runToEnd takes a task to its end. Ctrl-C pauses it, and other signals leave it to once or watch.
-func (a *app) runToEnd(ctx context.Context, r *runner.Runner, t task.Task, prompt bool) (task.Task, error) {
+func (c call) runToEnd(ctx context.Context, t task.Task, prompt bool) (task.Task, error) {
 	var asking sync.WaitGroup
 	stopAsking := func() {}
-	after, err := r.Attend(ctx, t.ID, func(t task.Task) {
+	after, err := c.tasks.Attend(ctx, t.ID, func(t task.Task) {
 		stopAsking()
 		asking.Wait()
-		a.screen.TaskAsks(t, strings.Contains(t.Reason, t.Question.Text))
+		c.screen.TaskAsks(t, strings.Contains(t.Reason, t.Question.Text))
 		if prompt {
 			question, stop := context.WithCancel(ctx)
 			stopAsking = stop
-			asking.Go(func() { defer stop(); a.ask(question, r, t) })
+			asking.Go(func() { defer stop(); c.ask(question, t) })
 		}
 	})
 	stopAsking()
@@ -99,14 +99,14 @@ func (a *app) runToEnd(ctx context.Context, r *runner.Runner, t task.Task, promp
 	}
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), pauseLimit)
 	defer stop()
-	if after, err = r.Steer(ctx, t.ID, task.Order{Event: task.Pause, By: "Ctrl-C"}); err != nil {
+	if after, err = c.tasks.Steer(ctx, t.ID, task.Order{Event: task.Pause, By: "Ctrl-C"}); err != nil {
 		return t, err
 	}
 	return after, nil
 }
 
-func (a *app) ask(ctx context.Context, r *runner.Runner, t task.Task) {
-	yes, answered := prompt.YesOrNo(ctx, a.screen, "Approve?")
+func (c call) ask(ctx context.Context, t task.Task) {
+	yes, answered := prompt.YesOrNo(ctx, c.screen, "Approve?")
 	if !answered {
 		return
 	}
@@ -114,7 +114,7 @@ func (a *app) ask(ctx context.Context, r *runner.Runner, t task.Task) {
 	if yes {
 		order.Event = task.Approve
 	}
-	if _, err := r.Steer(ctx, t.ID, order); err != nil {
-		a.screen.Warn(err.Error())
+	if _, err := c.tasks.Steer(ctx, t.ID, order); err != nil {
+		c.screen.Warn(err.Error())
 	}
 }

@@ -17,14 +17,15 @@ import (
 const tailLines = 20
 
 func (c call) taskStatus() error {
-	store := task.Open(c.home)
+	store := c.tasks.Store
 	if len(c.args) == 1 {
 		t, err := store.Find(c.args[0])
 		if err != nil {
 			return err
 		}
 		shown := store.AsItStands(t)
-		if c.printTask(shown); shown.State == task.Queued && t.State.Active() {
+		c.printTask(shown)
+		if shown.State == task.Queued && t.State.Active() {
 			c.warnIfNothingRuns()
 		}
 		return nil
@@ -49,7 +50,7 @@ func (c call) ledger() error {
 		return err
 	}
 	// What can be read is shown, and the rest is the error.
-	tasks, err := task.Open(c.home).All(c.in.Name())
+	tasks, err := c.tasks.Store.All(c.in.Name())
 	ledger := task.LedgerOf(tasks, period, time.Now())
 	c.screen.JSON(ledger)
 	c.screen.Ledger(ledger)
@@ -57,9 +58,8 @@ func (c call) ledger() error {
 }
 
 func (c call) inspect(t task.Task) error {
-	store := task.Open(c.home)
-	t = store.AsItStands(t)
-	audit, err := guard.ReadAudit(store.Path(t.ID, "audit.jsonl"))
+	t = c.tasks.Store.AsItStands(t)
+	audit, err := guard.ReadAudit(c.tasks.Store.Path(t.ID, "audit.jsonl"))
 	c.screen.JSON(struct {
 		display.TaskSummary
 		Spec    task.Spec     `json:"spec"`
@@ -68,7 +68,7 @@ func (c call) inspect(t task.Task) error {
 		History []task.Entry  `json:"history"`
 		Audit   []guard.Entry `json:"audit"`
 	}{display.SummarizeTask(t), t.Spec, t.Plan, display.List(t.Recent), t.History, display.List(audit)})
-	c.screen.Task(t, store.Path(t.ID))
+	c.screen.Task(t, c.tasks.Store.Path(t.ID))
 	c.screen.Audit(audit)
 	return err
 }
@@ -86,7 +86,7 @@ func (c call) tail(t task.Task) (err error) {
 }
 
 func (c call) printLog(t task.Task, last int) error {
-	lines, err := task.Open(c.home).Lines(t.ID)
+	lines, err := c.tasks.Store.Lines(t.ID)
 	if err != nil {
 		return err
 	}

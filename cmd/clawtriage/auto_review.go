@@ -19,27 +19,27 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/task/runner"
 )
 
-// wordCommand is a command only alone or before an ID. Otherwise its name is the first word of a goal.
+// wordCommand is a command only alone or before an ID, so run's arguments begin with one, if there are any.
+// Otherwise its name is the first word of a goal.
 func (a *app) wordCommand(use, short string, need access, run func(call, *taskflags.Flags) error) *cobra.Command {
-	var flags *taskflags.Flags
-	asCommand := a.with(need, func(c call) error { return run(c, flags) })
-	asGoal := a.with(toAct, func(c call) error {
-		return c.startTask(c.builder().Spec(taskflags.Start, append([]string{c.cmd.Name()}, c.args...), flags))
-	})
-	cmd := a.taskCommand(use, short, math.MaxInt, toReport, func(c call) error {
+	cmd := a.flagCommand(use, short, toReport, func(c call, flags *taskflags.Flags) error {
+		need, run := need, run
 		if len(c.args) > 0 {
-			if _, err := task.Open(c.home).Find(c.args[0]); !taskflags.BeginsWithID(c.args, err == nil) {
-				return asGoal(c.cmd, c.args)
+			if _, err := c.tasks.Store.Find(c.args[0]); !taskflags.BeginsWithID(c.args, err == nil) {
+				need, run = toAct, call.startWithName
 			}
 		}
-		return asCommand(c.cmd, c.args)
+		return a.with(need, func(c call) error { return run(c, flags) })(c.cmd, c.args)
 	})
 	cmd.ValidArgsFunction = a.completeTask
-	flags = taskflags.NewFlags(cmd.Flags())
 	if cmd.Name() != "continue" {
 		cmd.Flags().VisitAll(func(f *pflag.Flag) { f.Hidden = true })
 	}
 	return cmd
+}
+
+func (c call) startWithName(flags *taskflags.Flags) error {
+	return c.startTask(c.builder().Spec(taskflags.Start, append([]string{c.cmd.Name()}, c.args...), flags))
 }
 
 // ownTask is findTask for a command that changes the task or its folder.
@@ -56,8 +56,8 @@ func (c call) idHere() []string {
 	if len(c.args) > 0 {
 		return c.args
 	}
-	all, _ := task.Open(c.home).All(c.in.Name()) // findTask reports that
-	here, _ := os.Getwd()                        // a folder that is gone has no task
+	all, _ := c.tasks.Store.All(c.in.Name()) // findTask reports that
+	here, _ := os.Getwd()                    // a folder that is gone has no task
 	for _, t := range all {
 		if t.Spec.Dir == osutil.Resolve(here) {
 			return []string{string(t.ID)}
@@ -81,7 +81,7 @@ func (c call) diff(*taskflags.Flags) error {
 	if c.chat != nil {
 		reader = runner.Remote
 	}
-	diffs, err := c.tasks().Diff(c.cmd.Context(), t, reader)
+	diffs, err := c.tasks.Diff(c.cmd.Context(), t, reader)
 	if err != nil {
 		return err
 	}
@@ -105,7 +105,7 @@ func (c call) undo(*taskflags.Flags) error {
 	if c.isOn("dry-run") {
 		return errors.New("undo has no --dry-run; see what it would put back with: clawtriage auto diff --stat")
 	}
-	done, err := c.tasks().Undo(c.cmd.Context(), t, func(plan runner.Undone) bool {
+	done, err := c.tasks.Undo(c.cmd.Context(), t, func(plan runner.Undone) bool {
 		if !c.canAsk() {
 			return true
 		}
@@ -132,7 +132,7 @@ func (c call) say(*taskflags.Flags) error {
 	if err := errors.Join(err, noteErr); err != nil {
 		return err
 	}
-	if t, err = task.Open(c.home).Say(t.ID, note); err == nil {
+	if t, err = c.tasks.Store.Say(t.ID, note); err == nil {
 		c.screen.JSON(display.ListTasks(t))
 		c.screen.Say("Task %s is %s, and gets the note with its next turn.", t.ID, t.State)
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"errors"
-	"math"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -15,10 +14,8 @@ import (
 )
 
 func (a *app) shadowCommand() *cobra.Command {
-	var flags *taskflags.Flags
-	cmd := a.taskCommand("shadow -a AGENT -a AGENT GOAL", "Compare agents on one goal, each in its own git worktree",
-		math.MaxInt, toAct, func(c call) error { return c.shadow(flags) })
-	flags = taskflags.NewFlags(cmd.Flags())
+	cmd := a.flagCommand("shadow -a AGENT -a AGENT GOAL", "Compare agents on one goal, each in its own git worktree",
+		toAct, call.shadow)
 	for _, name := range taskflags.NotForShadow {
 		cmd.Flags().Lookup(name).Hidden = true
 	}
@@ -31,8 +28,7 @@ func (c call) shadow(flags *taskflags.Flags) error {
 		return errors.New(c.in.Redact(err.Error()))
 	}
 	c.warnUnsafe(&specs[0])
-	ctx, r := c.cmd.Context(), c.tasks()
-	comparison, err := runner.BeginComparison(ctx, r, specs)
+	comparison, err := runner.BeginComparison(c.cmd.Context(), c.tasks, specs)
 	if err != nil {
 		return err
 	}
@@ -40,11 +36,11 @@ func (c call) shadow(flags *taskflags.Flags) error {
 	for _, each := range comparison.Contenders {
 		names[each.Task.ID] = "[" + string(each.Task.Agent()) + "]"
 	}
-	c.echo(r, specs[0].Verbose, names)
+	c.echo(specs[0].Verbose, names)
 	if specs[0].Detached {
 		c.warnIfNothingRuns()
 	} else {
-		err = comparison.Run(ctx, func(t task.Task) (task.Task, error) { return c.attend(ctx, r, t, false) })
+		err = comparison.Run(c.cmd.Context(), func(t task.Task) (task.Task, error) { return c.attend(t, false) })
 	}
 	c.screen.JSON(display.Compare(comparison))
 	c.screen.Comparison(comparison)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"math"
 
 	"github.com/spf13/cobra"
 
@@ -23,8 +22,7 @@ func (c call) builder() taskflags.Builder {
 }
 
 func (a *app) createCommand(verb taskflags.Verb, use, short string) *cobra.Command {
-	var flags *taskflags.Flags
-	cmd := a.taskCommand(use, short, math.MaxInt, toAct, func(c call) error {
+	return a.flagCommand(use, short, toAct, func(c call, flags *taskflags.Flags) error {
 		switch {
 		case verb != taskflags.Bare:
 		case c.cmd.ArgsLenAtDash() == 0:
@@ -34,8 +32,6 @@ func (a *app) createCommand(verb taskflags.Verb, use, short string) *cobra.Comma
 		}
 		return c.startTask(c.builder().Spec(verb, c.args, flags))
 	})
-	flags = taskflags.NewFlags(cmd.Flags())
-	return cmd
 }
 
 // startTask takes a builder's results.
@@ -44,7 +40,7 @@ func (c call) startTask(spec task.Spec, refusal error) error {
 		return errors.New(c.in.Redact(refusal.Error())) // it may quote the user's words
 	}
 	c.warnUnsafe(&spec)
-	t, err := task.Open(c.home).Create(task.NewID(), c.in, spec)
+	t, err := c.tasks.Store.Create(task.NewID(), c.in, spec)
 	switch {
 	case err != nil:
 		return err

@@ -53,7 +53,7 @@ func (c call) steer(event task.Event, caps *taskflags.Flags) error {
 	if err != nil {
 		return err
 	}
-	if t, err = c.tasks().Steer(c.cmd.Context(), t.ID, task.Order{Event: event, By: operator, Note: note}); err != nil {
+	if t, err = c.tasks.Steer(c.cmd.Context(), t.ID, task.Order{Event: event, By: operator, Note: note}); err != nil {
 		return err
 	}
 	unattended := (t.State == task.Queued || t.State.Active()) && !t.Attended()
@@ -79,7 +79,7 @@ func (c call) readNote(words []string) (string, error) {
 func (c call) recap(t task.Task, caps *taskflags.Flags) error {
 	spec, err := c.builder().Recapped(t, caps)
 	if err == nil {
-		_, err = task.Open(c.home).Recap(t.ID, c.in, spec, operator)
+		_, err = c.tasks.Store.Recap(t.ID, c.in, spec, operator)
 	}
 	return err
 }
@@ -87,9 +87,9 @@ func (c call) recap(t task.Task, caps *taskflags.Flags) error {
 // findTask returns the task that args name, or else the only open one. If none is open, orNewest allows the newest.
 func (c call) findTask(args []string, orNewest bool) (task.Task, error) {
 	if len(args) > 0 {
-		return task.Open(c.home).Find(args[0])
+		return c.tasks.Store.Find(args[0])
 	}
-	all, err := task.Open(c.home).All(c.in.Name())
+	all, err := c.tasks.Store.All(c.in.Name())
 	open := slices.DeleteFunc(slices.Clone(all), func(t task.Task) bool { return t.State.Ended() })
 	switch {
 	case err != nil:

@@ -26,7 +26,10 @@ func (a *app) debugCommand() *cobra.Command {
 		sub("claims", "List every claim, newest first", arguments(0, 0), toRead, a.debugClaims),
 		sub("queue", "List the queue's items by lane", arguments(0, 0), toRead, a.debugQueue),
 		sub("fsm [NAME]", "Print the state machines as Mermaid diagrams", arguments(0, 1), toReport, a.debugFSM),
-		sub("check", "Find what in our own folder needs a person, changing nothing", arguments(0, 0), toReport, a.debugCheck),
+		&cobra.Command{
+			Use: "check", Short: "Find what in our own folder needs a person, changing nothing",
+			Args: arguments(0, 0), RunE: a.with(toReport, call.debugCheck),
+		},
 		guard,
 		sub("release ID", "Lift a fence or a claim that cannot be verified", arguments(1, 1), toRecord, a.debugRelease),
 	)

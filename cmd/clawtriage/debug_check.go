@@ -1,25 +1,18 @@
 package main
 
 import (
-	"context"
 	"errors"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/home"
-	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/setup"
 )
 
-func (a *app) debugCheck(ctx context.Context, h *home.Home, _ []string) error {
-	in, err := openclaw.Select(a.selection(h), a.env)
-	if err != nil {
-		return err
-	}
+func (c call) debugCheck() error {
 	result := struct {
 		OK       bool     `json:"ok"`
 		Problems []string `json:"problems"`
 	}{Problems: []string{}}
 	var rows [][]string
-	for _, part := range setup.CheckHome(ctx, setup.Target{Home: h, In: in}) {
+	for _, part := range setup.CheckHome(c.cmd.Context(), setup.Target{Home: c.home, In: c.in}) {
 		if part.Fault == nil {
 			rows = append(rows, []string{part.Name, "ok"})
 			continue
@@ -32,8 +25,8 @@ func (a *app) debugCheck(ctx context.Context, h *home.Home, _ []string) error {
 		result.Problems = append(result.Problems, problem)
 	}
 	result.OK = len(result.Problems) == 0
-	a.screen.JSON(result)
-	a.screen.Table(rows)
+	c.screen.JSON(result)
+	c.screen.Table(rows)
 	if !result.OK {
 		return errors.New("the check found a problem")
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/pasted"
 	"github.com/clawtriage/clawtriage/cmd/internal/snapshot"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 func (a *app) explainCommand() *cobra.Command {
@@ -27,17 +28,13 @@ func (a *app) explainCommand() *cobra.Command {
 }
 
 func (c call) explain() error {
-	if len(c.args) == 0 {
-		c.args = []string{"-"}
-	}
-	sources, err := c.readSources(c.in, c.args)
+	sources, err := c.readSources()
 	if err != nil {
 		return err
 	}
 	view, err := intake.Look(c.home, c.in)
 	if err != nil {
 		c.screen.Warn(err.Error())
-		view = intake.Blank(c.home, c.in)
 	}
 	snapshots, _ := snapshot.Open(c.home, c.in).List() // one that cannot be read is no way back
 	install := view.Install("")                        // which the next steps must fit
@@ -50,17 +47,21 @@ func (c call) explain() error {
 }
 
 // readSources reads and redacts the files. One that is empty or binary is only a warning, if another has text.
-func (a *app) readSources(in *openclaw.Installation, names []string) (sources []cause.Source, err error) {
+func (c call) readSources() (sources []cause.Source, err error) {
+	names := c.args
+	if len(names) == 0 {
+		names = []string{"-"}
+	}
 	var skipped []error
 	for _, name := range names {
-		found, err := readPasted(in, name)
+		found, err := readPasted(c.in, name)
 		if _, named := errors.AsType[*fs.PathError](err); named {
 			return nil, err
 		}
 		if errors.Is(err, pasted.ErrEmpty) || errors.Is(err, pasted.ErrBinary) {
 			skipped = append(skipped, inputError(name, err.Error()))
 		} else if err != nil {
-			return nil, inputError(name, in.Excerpt(err.Error(), 300))
+			return nil, inputError(name, c.in.Excerpt(err.Error(), 300))
 		}
 		sources = append(sources, found...)
 	}
@@ -68,7 +69,7 @@ func (a *app) readSources(in *openclaw.Installation, names []string) (sources []
 		return nil, errors.Join(skipped...)
 	}
 	for _, err := range skipped {
-		a.screen.Warn(err.Error())
+		c.screen.Warn(err.Error())
 	}
 	return sources, nil
 }
@@ -84,8 +85,15 @@ func readPasted(in *openclaw.Installation, name string) ([]cause.Source, error) 
 
 // readFailure reads and redacts the failure artifact that the user named.
 func readFailure(in *openclaw.Installation, name string) (failure openclaw.Failure, err error) {
-	text, err := readInput(name, openclaw.MaxArtifact)
+	f, err := openInput(name)
 	if err != nil {
+		return failure, err
+	}
+	defer f.Close()
+	text, err := osutil.ReadAllText(f, openclaw.MaxArtifact)
+	if _, tooLarge := errors.AsType[*osutil.TooLargeError](err); tooLarge {
+		return failure, inputError(name, err.Error())
+	} else if err != nil {
 		return failure, err
 	}
 	if failure, err = openclaw.ParseFailure(text); err != nil {

@@ -15,13 +15,16 @@ func (a *app) retryCommand() *cobra.Command {
 }
 
 func (a *app) dismissCommand() *cobra.Command {
-	return a.steerCommand("dismiss", "Close an incident", func(store *incident.Store, id incident.ID) (incident.Incident, error) {
-		return store.Steer(id, incident.Dismiss, "closed by the operator")
-	})
+	return a.steerCommand("dismiss", "Close an incident",
+		func(store *incident.Store, id incident.ID) (incident.Incident, error) {
+			return store.Steer(id, incident.Dismiss, "closed by the operator")
+		})
 }
 
 // steerCommand returns a command that changes one incident.
-func (a *app) steerCommand(name, short string, steer func(*incident.Store, incident.ID) (incident.Incident, error)) *cobra.Command {
+func (a *app) steerCommand(
+	name, short string, steer func(*incident.Store, incident.ID) (incident.Incident, error),
+) *cobra.Command {
 	return &cobra.Command{
 		Use:               name + " ID",
 		Short:             short,

@@ -23,10 +23,15 @@ func (a *app) onceCommand() *cobra.Command {
 			"It prints only what is new, and exits 0 when it did its job, whatever OpenClaw's health.",
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			changes := changeList{latest: map[incident.ID]incident.Incident{}}
+			var mu sync.Mutex
+			changed := map[incident.ID]incident.Incident{} // to be printed as one JSON document
 			runner, err := a.runner(&flags, func(item event.Item) {
 				a.screen.Tell(item)
-				changes.add(item.Incident)
+				mu.Lock()
+				defer mu.Unlock()
+				if item.Incident.ID != "" {
+					changed[item.Incident.ID] = item.Incident
+				}
 			})
 			if err != nil {
 				return err
@@ -39,30 +44,13 @@ func (a *app) onceCommand() *cobra.Command {
 			if errors.Is(err, daemon.ErrAlreadyTold) {
 				return exitCode(1)
 			}
-			a.screen.JSON(incidentList{display.Summarize(changes.newestFirst()...)})
+			newestFirst := func(a, b incident.Incident) int { return b.Time.Compare(a.Time) }
+			a.screen.JSON(incidentList{display.Summarize(slices.SortedFunc(maps.Values(changed), newestFirst)...)})
 			return err
 		},
 	}
 	flags.addTo(cmd)
 	return cmd
-}
-
-// A changeList gathers the incidents that a run changed, to print them as one JSON document.
-type changeList struct {
-	mu     sync.Mutex
-	latest map[incident.ID]incident.Incident
-}
-
-func (c *changeList) add(inc incident.Incident) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if inc.ID != "" {
-		c.latest[inc.ID] = inc
-	}
-}
-
-func (c *changeList) newestFirst() []incident.Incident {
-	return slices.SortedFunc(maps.Values(c.latest), func(a, b incident.Incident) int { return b.Time.Compare(a.Time) })
 }
 
 type incidentList struct {

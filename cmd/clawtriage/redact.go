@@ -26,8 +26,8 @@ func (a *app) redactCommand() *cobra.Command {
 }
 
 func (c call) redact() error {
-	if c.home.ConfigFault != nil {
-		c.screen.Warn("secrets that only clawtriage's config names may be missed: " + c.in.Excerpt(c.home.ConfigFault.Error(), 300))
+	if err := c.home.ConfigFault; err != nil {
+		c.screen.Warn("secrets that only clawtriage's config names may be missed: " + c.in.Excerpt(err.Error(), 300))
 	}
 	if err := c.in.Config().Err; err != nil {
 		c.screen.Warn("secrets that only OpenClaw's config names may be missed: " + c.in.Excerpt(err.Error(), 300))

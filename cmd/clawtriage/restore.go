@@ -27,7 +27,8 @@ func (a *app) restoreCommand() *cobra.Command {
 		ValidArgsFunction: a.completeSnapshot,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
-				if req.Snapshot = args[0]; req.Snapshot == "" {
+				req.Snapshot = args[0]
+				if req.Snapshot == "" {
 					return errors.New("the snapshot's id is empty; see: " + a.command("snapshot", "list"))
 				}
 			}

@@ -51,33 +51,29 @@ func (f setupFlags) open(a *app) (*home.Home, *openclaw.Installation, error) {
 // schedulerCommand picks the scheduler if s is "".
 func (a *app) schedulerCommand(s setup.Scheduler, short string) *cobra.Command {
 	var flags setupFlags
-	cmd := a.profilesCommand(cmp.Or(string(s), "setup"), short, func(a *app, cmd *cobra.Command) (any, error) {
-		result, err := a.setup(cmd, s, flags)
-		if err != nil {
-			return nil, err
-		}
-		return result, nil
-	})
+	cmd := a.profilesCommand(cmp.Or(string(s), "setup"), short,
+		func(a *app, cmd *cobra.Command) (any, error) { return a.setup(cmd, s, flags) })
 	new(choices).addTo(cmd)
 	flags.addTo(cmd)
 	return cmd
 }
 
-func (a *app) setup(cmd *cobra.Command, s setup.Scheduler, flags setupFlags) (result setup.Result, err error) {
+func (a *app) setup(cmd *cobra.Command, s setup.Scheduler, flags setupFlags) (any, error) {
 	h, in, err := flags.open(a)
 	if err != nil {
-		return result, err
+		return nil, err
 	}
 	ctx, target := cmd.Context(), setup.Target{Home: h, In: in}
 	if s == "" {
 		s = target.Pick(ctx)
 	}
 	if flags.remove {
-		result, err = target.Remove(ctx, s)
-		if err == nil {
-			a.saySetup(result, "Removed: ", "Nothing to remove: ")
+		result, err := target.Remove(ctx, s)
+		if err != nil {
+			return nil, err
 		}
-		return result, err
+		a.saySetup(result, "Removed: ", "Nothing to remove: ")
+		return result, nil
 	}
 	earlier, err := target.Installed()
 	if err != nil {
@@ -85,18 +81,18 @@ func (a *app) setup(cmd *cobra.Command, s setup.Scheduler, flags setupFlags) (re
 	}
 	chosen, err := mergeChoices(earlier, cmd.Flags())
 	if err != nil {
-		return result, err
+		return nil, err
 	}
 	isSettled := chosen.options.Restore || h.Config.Restore.Enabled || cmd.Flags().Changed("restore")
 	if !isSettled && !flags.print {
 		chosen.options.Restore = a.offerRestore(ctx, target)
 		if err := ctx.Err(); err != nil {
-			return result, err
+			return nil, err
 		}
 	}
 	job, err := a.newJob(chosen)
 	if err != nil {
-		return result, err
+		return nil, err
 	}
 	if flags.print {
 		return a.printSetup(target, s, job)
@@ -104,8 +100,9 @@ func (a *app) setup(cmd *cobra.Command, s setup.Scheduler, flags setupFlags) (re
 	if chosen.options.Restore || h.Config.Restore.Enabled {
 		a.takeFirstSnapshot(ctx)
 	}
-	if result, err = target.Install(ctx, s, job); err != nil {
-		return result, err
+	result, err := target.Install(ctx, s, job)
+	if err != nil {
+		return nil, err
 	}
 	a.saySetup(result, "Installed: ", "Already installed: ")
 	a.screen.Say("%s", describeChoices(job, h.Config.Restore.Enabled))
@@ -150,15 +147,16 @@ func (a *app) offerRestore(ctx context.Context, target setup.Target) bool {
 	return prompt.Consent(ctx, a.screen, "Add --restore?")
 }
 
-func (a *app) printSetup(target setup.Target, s setup.Scheduler, job setup.Job) (setup.Result, error) {
+func (a *app) printSetup(target setup.Target, s setup.Scheduler, job setup.Job) (any, error) {
 	result, err := target.Print(s, job)
-	if err == nil {
-		a.screen.Say("%s", strings.TrimSuffix(result.Text, "\n"))
-		if result.Update != nil {
-			a.screen.Say("%s", strings.TrimSuffix(result.Update.Text, "\n"))
-		}
+	if err != nil {
+		return nil, err
 	}
-	return result, err
+	a.screen.Say("%s", strings.TrimSuffix(result.Text, "\n"))
+	if result.Update != nil {
+		a.screen.Say("%s", strings.TrimSuffix(result.Update.Text, "\n"))
+	}
+	return result, nil
 }
 
 func (a *app) saySetup(result setup.Result, changed, unchanged string) {

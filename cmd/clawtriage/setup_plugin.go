@@ -25,7 +25,8 @@ func (a *app) setupPluginCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			switch done := (setup.Result{Where: result.Where, Changed: result.Changed}); {
+			done := setup.Result{Where: result.Where, Changed: result.Changed}
+			switch {
 			case a.screen.AsJSON:
 				a.screen.JSON(result)
 			case flags.print:

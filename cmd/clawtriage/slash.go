@@ -73,7 +73,9 @@ func (a *app) slashCommand() *cobra.Command {
 }
 
 // runSlash runs a slash command with the commands that a terminal gets.
-func (a *app) runSlash(ctx context.Context, m slash.Message, cli string, allowed config.Chat, in *openclaw.Installation) error {
+func (a *app) runSlash(
+	ctx context.Context, m slash.Message, cli string, allowed config.Chat, in *openclaw.Installation,
+) error {
 	root := a.root()
 	root.ResetCommands()
 	root.AddCommand(a.autoCommand(), group("triage", "See, retry or dismiss failed updates",

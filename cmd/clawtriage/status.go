@@ -54,8 +54,14 @@ func (a *app) status(ctx context.Context, all bool) (any, error) {
 	probeWarnings, warningsErr := postmortem.Warnings(h, in)
 	messages, messagesErr := notify.Open(h).Undelivered(in.Name())
 	updates, updatesErr := update.ReadHistory(h, in)
-	overview := readOverview(ctx, view, updates.Last, runs)
-	overview.Protection = display.Protection{Restore: restores(h, in), Notifiers: display.List(notify.Names(h))}
+	overview := display.Overview{
+		Installation: in.Name(), Version: view.In.Excerpt(view.Program.Package().Version, 64),
+		Gateway: probeGateway(ctx, view), LastUpdate: lastUpdate(view.Runs, updates.Last),
+		Protection: display.Protection{Restore: restores(h, in), Notifiers: display.List(notify.Names(h))},
+		Schedule: display.ScheduleInfo{
+			Running: runs.Running(), Watching: runs.Watching, Scheduler: runs.Scheduler, LastRun: runs.LastRun,
+		},
+	}
 	overview.Skipped = display.List(update.Skips(h, in, overview.Version))
 	recovery, recoveryErr := readRecovery(snapshot.Open(h, in), overview.Version, incident.PausedUntil(h, in))
 

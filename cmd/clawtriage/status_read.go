@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
-	"github.com/clawtriage/clawtriage/cmd/internal/daemon/liveness"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/intake"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
@@ -18,17 +17,6 @@ import (
 )
 
 const maxGatewayDetail = 600
-
-// readOverview probes the Gateway. ours is the last run of clawtriage update, or nil.
-func readOverview(ctx context.Context, v *intake.View, ours *update.Update, runs liveness.Status) display.Overview {
-	return display.Overview{
-		Installation: v.In.Name(), Version: v.In.Excerpt(v.Program.Package().Version, 64),
-		Gateway: probeGateway(ctx, v), LastUpdate: lastUpdate(v.Runs, ours),
-		Schedule: display.ScheduleInfo{
-			Running: runs.Running(), Watching: runs.Watching, Scheduler: runs.Scheduler, LastRun: runs.LastRun,
-		},
-	}
-}
 
 func probeGateway(ctx context.Context, v *intake.View) display.GatewayNow {
 	if v.In.Gateway().Remote {
@@ -52,7 +40,7 @@ func probeGateway(ctx context.Context, v *intake.View) display.GatewayNow {
 	return display.GatewayNow{State: display.GatewayDown, Since: cmp.Or(v.DownSince(), ended), Detail: detail, Answered: v.Answered()}
 }
 
-// lastUpdate is the newer of ours and the last run in OpenClaw's ledger, or nil.
+// lastUpdate is the newer of ours, which may be nil, and the last run in OpenClaw's ledger, or nil.
 func lastUpdate(ledger []statedb.Run, ours *update.Update) *display.LastUpdate {
 	for _, run := range ledger {
 		if ours != nil && (run.ID == ours.RunID || run.Started.Before(ours.Started) || !ours.State.IsOver()) {

@@ -53,7 +53,7 @@ func (s Sum) plus(c cost) Sum {
 	return s
 }
 
-// An LedgerItem is one task and its cost.
+// A LedgerItem is one task and its cost.
 type LedgerItem struct {
 	ID    ID         `json:"id"`
 	State State      `json:"state"`

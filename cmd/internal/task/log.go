@@ -5,11 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"math"
 	"os"
 	"time"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 // A Level is the least verbosity at which a line is shown.
@@ -61,23 +62,16 @@ func (s *Store) Lines(id ID) ([]Line, error) { return s.lastLines(id, math.MaxIn
 func (s *Store) Tail(id ID) ([]Line, error) { return s.lastLines(id, 64<<10) }
 
 func (s *Store) lastLines(id ID, size int64) ([]Line, error) {
-	f, err := os.Open(s.Path(id, "log.jsonl"))
-	if errors.Is(err, fs.ErrNotExist) {
-		return []Line{}, nil
-	} else if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	_, _ = f.Seek(-size, io.SeekEnd) // a shorter log is read from its start
-	data, err := io.ReadAll(f)
-	if err != nil {
+	path := s.Path(id, "log.jsonl")
+	data, _, err := osutil.ReadTail(path, size)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	lines := []Line{}
 	for text := range bytes.Lines(data) {
 		var line storedLine
 		if err := json.Unmarshal(text, &line); line.Version > formatVersion {
-			return nil, fmt.Errorf("%s was written by a newer version (format %d): upgrade clawtriage", f.Name(), line.Version)
+			return nil, fmt.Errorf("%s was written by a newer version (format %d): upgrade clawtriage", path, line.Version)
 		} else if err == nil {
 			lines = append(lines, line.Line)
 		}

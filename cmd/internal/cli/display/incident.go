@@ -87,18 +87,17 @@ func (s *Screen) Incidents(incidents []incident.Incident) {
 // Diagnosis prints a cause with its evidence and next steps.
 func (s *Screen) Diagnosis(d cause.Diagnosis) { s.Table(diagnosisFields(d)) }
 
+var whoTexts = map[cause.Who]string{
+	cause.Agent:  "agent: safe to repair unattended",
+	cause.Person: "person: it needs privilege, consent or a choice about data",
+	cause.Mixed:  "mixed: some steps are safe, and some need a person",
+}
+
 func diagnosisFields(d cause.Diagnosis) Fields {
 	var f Fields
 	f.Add("Cause", string(d.Cause)+": "+d.Summary)
 	f.Add("Evidence", d.Evidence...)
-	switch d.Who {
-	case cause.Agent:
-		f.Add("Who", "agent: safe to repair unattended")
-	case cause.Person:
-		f.Add("Who", "person: it needs privilege, consent or a choice about data")
-	case cause.Mixed:
-		f.Add("Who", "mixed: some steps are safe, and some need a person")
-	}
+	f.Add("Who", whoTexts[d.Who])
 	f.Add("Next", d.Next...)
 	return f
 }

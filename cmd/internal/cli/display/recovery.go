@@ -38,15 +38,12 @@ type Rollback struct {
 // Recovery prints a line for each thing that there is to say.
 func (s *Screen) Recovery(r Recovery, at openclaw.Address) {
 	delay := cmp.Or(r.SnapshotDelay, &Delay{}).Detail
-	switch snap := r.Snapshot; {
-	case snap == nil:
+	if snap := r.Snapshot; snap == nil {
 		how := at.Command("setup", "--restore") + " keeps them, and " + at.Command("snapshot") + " takes one now."
 		s.Say("No snapshot: %s", cmp.Or(delay, how))
-	case delay != "":
-		delay = "\nNo newer one yet: " + delay
-		fallthrough
-	default:
-		s.Say("Newest snapshot: %s of %s, %s old (%s).%s", snap.ID, snap.Version, age(snap.Taken), join(snap.Parts, ", "), delay)
+	} else {
+		s.Say("Newest snapshot: %s of %s, %s old (%s).%s",
+			snap.ID, snap.Version, age(snap.Taken), join(snap.Parts, ", "), prefixed("\nNo newer one yet: ", delay))
 	}
 	if back := r.RolledBack; back != nil {
 		times := ""

@@ -3,7 +3,6 @@ package display
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
@@ -166,7 +165,7 @@ func attemptFields(a incident.Attempt) Fields {
 	turns, label := a.Turn.Turns(), "Turn"
 	for _, turn := range turns {
 		f.Add(label, append([]string{string(turn.Outcome)}, turn.Evidence...)...)
-		f.Add("Reply", strings.Split(turn.Reply, "\n")...)
+		f.Add("Reply", lines(turn.Reply)...)
 		label = "Post-mortem"
 	}
 	if len(turns) > 0 {
@@ -175,6 +174,6 @@ func attemptFields(a incident.Attempt) Fields {
 	}
 	f.Add("Config copy", a.ConfigCopy)
 	f.Add("Config keys", a.ConfigChanges...)
-	f.Add("Config diff", strings.Split(a.ConfigDiff, "\n")...)
+	f.Add("Config diff", lines(a.ConfigDiff)...)
 	return f
 }

@@ -75,9 +75,7 @@ func (s *Screen) Update(u Update, log string) {
 	if u.Trial != "" && !u.Outcome.Succeeded() {
 		f.Add("Log", log)
 	}
-	if u.Incident != "" {
-		f.Add("Details", "clawtriage show "+string(u.Incident))
-	}
+	f.Add("Details", prefixed("clawtriage show ", string(u.Incident)))
 	if u.DownSec > 0 {
 		f.Add("Downtime", fmt.Sprintf("%.0f s", u.DownSec))
 	}

@@ -36,23 +36,19 @@ func (b Builder) Recapped(t task.Task, f *Flags) (task.Spec, error) {
 	if err == nil {
 		err = f.applyCaps(&spec)
 	}
-	if err != nil || !f.set.Changed("budget") {
-		return spec, err
-	}
-	budget, err := parseBudget(f.budget)
-	if err == nil {
-		spec.MaxCostUSD = *budget
-	}
 	return spec, err
 }
 
-// applyCaps sets those of turns and time that were given.
+// applyCaps sets those that were given.
 func (f *Flags) applyCaps(spec *task.Spec) (err error) {
 	if spec.MaxTurns = cmp.Or(f.turns, spec.MaxTurns); f.set.Changed("turns") && f.turns < 1 {
 		return errors.New("--turns must be at least 1")
 	}
 	if f.set.Changed("duration") {
 		spec.MaxDuration, err = parseDuration("--duration", f.duration)
+	}
+	if err == nil && f.set.Changed("budget") {
+		spec.MaxCostUSD, err = parseBudget(f.budget)
 	}
 	return err
 }

@@ -98,7 +98,7 @@ func (b Builder) SetDefault(setting Setting, word string) error {
 		}
 	case SetBudget:
 		if d.MaxCostUSD = new(0.0); !off {
-			d.MaxCostUSD, err = parseBudget(word)
+			*d.MaxCostUSD, err = parseBudget(word)
 		}
 	case SetVerbose:
 		n, bad := strconv.Atoi(word)

@@ -59,7 +59,7 @@ func (f *Flags) isSuperYolo() bool {
 	return f.superYolo || f.y > 1 || strings.EqualFold(f.autonomy, superYolo)
 }
 
-// choices are those of the flags that can also be defaults.
+// choices are those of the flags that can also be defaults, but for the budget, which is a cap.
 func (f *Flags) choices() (c Defaults, err error) {
 	if len(f.agents) > 1 {
 		return c, errors.New("a task has one --agent; to compare several, use auto shadow")
@@ -80,10 +80,7 @@ func (f *Flags) choices() (c Defaults, err error) {
 	if f.set.Changed("verbose") {
 		c.Verbose = new(task.Level(min(max(f.verbose, 0), int(task.Excerpts))))
 	}
-	if f.set.Changed("budget") {
-		c.MaxCostUSD, err = parseBudget(f.budget)
-	}
-	return c, err
+	return c, nil
 }
 
 // parseAutonomy reads the name of a level.
@@ -98,12 +95,12 @@ func parseAutonomy(word string) (task.Autonomy, error) {
 	return "", fmt.Errorf("unknown autonomy %q; the levels are strict, normal, high and yolo", word)
 }
 
-func parseBudget(word string) (*float64, error) {
+func parseBudget(word string) (float64, error) {
 	usd, err := strconv.ParseFloat(strings.TrimPrefix(strings.TrimSpace(word), "$"), 64)
 	if err != nil || usd < 0 || math.IsNaN(usd) || math.IsInf(usd, 0) {
-		return nil, fmt.Errorf("the budget %q is not an amount of USD, such as 2.50", word)
+		return 0, fmt.Errorf("the budget %q is not an amount of USD, such as 2.50", word)
 	}
-	return &usd, nil
+	return usd, nil
 }
 
 func parseDuration(what, word string) (time.Duration, error) {

@@ -134,7 +134,8 @@ func (t *Template) decode(text []byte) error {
 		t.Autonomy, err = parseAutonomy(autonomy)
 	}
 	if err == nil && budget != "" {
-		t.MaxCostUSD, err = parseBudget(budget)
+		t.MaxCostUSD = new(0.0)
+		*t.MaxCostUSD, err = parseBudget(budget)
 	}
 	return err
 }

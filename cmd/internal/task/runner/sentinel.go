@@ -37,16 +37,11 @@ const maxDelay = 7 * 24 * time.Hour
 // placeholders stand in the examples, which therefore never count.
 var placeholders = map[sentinelKind]string{Complete: "SUMMARY", Escalate: "REASON", Reschedule: "NOTE"}
 
+var attributes = map[sentinelKind]string{Escalate: ` severity="warn"`, Reschedule: ` seconds="300"`}
+
 // Example is the sentinel as a prompt shows it.
 func (k sentinelKind) Example() string {
-	var attribute string
-	switch k {
-	case Escalate:
-		attribute = ` severity="warn"`
-	case Reschedule:
-		attribute = ` seconds="300"`
-	}
-	return "<automode:" + string(k) + attribute + ">" + placeholders[k] + "</automode:" + string(k) + ">"
+	return "<automode:" + string(k) + attributes[k] + ">" + placeholders[k] + "</automode:" + string(k) + ">"
 }
 
 const (

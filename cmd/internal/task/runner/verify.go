@@ -3,12 +3,10 @@ package runner
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
 
-	"github.com/clawtriage/clawtriage/claims"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/keeper"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
 	"github.com/clawtriage/clawtriage/cmd/internal/task"
@@ -46,7 +44,7 @@ func (w *worker) runVerify(ctx context.Context, limit time.Duration) (verdict, e
 		Grace: w.Home.Config.Repair.Grace.Duration(),
 	})
 	switch {
-	case errors.Is(err, keeper.ErrUnproven), errors.Is(err, claims.ErrFenced), ctx.Err() != nil:
+	case isFence(err), ctx.Err() != nil:
 		return verdict{}, cmp.Or(err, ctx.Err())
 	case err != nil:
 		return verdict{}, fatalError{fmt.Errorf("--verify could not be run: %w", err)}
