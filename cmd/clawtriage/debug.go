@@ -13,7 +13,7 @@ func (a *app) debugCommand() *cobra.Command {
 	type action func(context.Context, *home.Home, []string) error
 	sub := func(use, short string, args cobra.PositionalArgs, need access, run action) *cobra.Command {
 		return &cobra.Command{Use: use, Short: short, Args: args, RunE: func(cmd *cobra.Command, args []string) error {
-			h, err := a.home(need)
+			h, err := a.openHome(need)
 			if err != nil {
 				return err
 			}
@@ -26,7 +26,10 @@ func (a *app) debugCommand() *cobra.Command {
 		sub("claims", "List every claim, newest first", arguments(0, 0), toRead, a.debugClaims),
 		sub("queue", "List the queue's items by lane", arguments(0, 0), toRead, a.debugQueue),
 		sub("fsm [NAME]", "Print the state machines as Mermaid diagrams", arguments(0, 1), toReport, a.debugFSM),
-		sub("check", "Find what in our own folder needs a person, changing nothing", arguments(0, 0), toReport, a.debugCheck),
+		&cobra.Command{
+			Use: "check", Short: "Find what in our own folder needs a person, changing nothing",
+			Args: arguments(0, 0), RunE: a.with(toReport, call.debugCheck),
+		},
 		guard,
 		sub("release ID", "Lift a fence or a claim that cannot be verified", arguments(1, 1), toRecord, a.debugRelease),
 	)

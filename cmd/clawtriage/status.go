@@ -32,16 +32,9 @@ type statusResult struct {
 
 func (a *app) statusCommand() *cobra.Command {
 	var all bool
-	cmd := &cobra.Command{
-		Use:   "status",
-		Short: "Say whether OpenClaw is up and looked after, and list its incidents",
-		Args:  arguments(0, 0),
-	}
+	cmd := a.profilesCommand("status", "Say whether OpenClaw is up and looked after, and list its incidents",
+		func(a *app, cmd *cobra.Command) (any, error) { return a.status(cmd.Context(), all) })
 	cmd.Flags().BoolVar(&all, "all", false, "list every settled incident, as --json does")
-	each := a.allProfilesFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return each(func(a *app) (any, error) { return a.status(cmd.Context(), all) })
-	}
 	return cmd
 }
 
@@ -61,8 +54,14 @@ func (a *app) status(ctx context.Context, all bool) (any, error) {
 	probeWarnings, warningsErr := postmortem.Warnings(h, in)
 	messages, messagesErr := notify.Open(h).Undelivered(in.Name())
 	updates, updatesErr := update.ReadHistory(h, in)
-	overview := readOverview(ctx, view, updates.Last, runs)
-	overview.Protection = display.Protection{Restore: restores(h, in), Notifiers: display.List(notify.Names(h))}
+	overview := display.Overview{
+		Installation: in.Name(), Version: view.In.Excerpt(view.Program.Package().Version, 64),
+		Gateway: probeGateway(ctx, view), LastUpdate: lastUpdate(view.Runs, updates.Last),
+		Protection: display.Protection{Restore: restores(h, in), Notifiers: display.List(notify.Names(h))},
+		Schedule: display.ScheduleInfo{
+			Running: runs.Running(), Watching: runs.Watching, Scheduler: runs.Scheduler, LastRun: runs.LastRun,
+		},
+	}
 	overview.Skipped = display.List(update.Skips(h, in, overview.Version))
 	recovery, recoveryErr := readRecovery(snapshot.Open(h, in), overview.Version, incident.PausedUntil(h, in))
 
@@ -77,9 +76,12 @@ func (a *app) status(ctx context.Context, all bool) (any, error) {
 		warnings = append(warnings, fault)
 	}
 	warnings = slices.Concat(warnings, view.Warnings, runs.Warnings(), probeWarnings)
-	if !a.json {
+	if !a.screen.AsJSON { // which holds the warnings too
 		a.screen.Overview(overview, recovery, in.Address())
-		a.listIncidents(in.StateDir, incidents, all)
+		if len(incidents) == 0 {
+			a.screen.Say("No incidents for %s.", in.StateDir)
+		}
+		listRecent(a, "settled incidents", incidents, incident.Incident.Settled, all, a.screen.Incidents)
 		listRecent(a, "finished post-mortems", probes, postmortem.Probe.Settled, all, a.screen.Probes)
 		a.listMessages(messages, all)
 		for _, warning := range warnings {
@@ -91,14 +93,6 @@ func (a *app) status(ctx context.Context, all bool) (any, error) {
 		Probes: display.List(probes), Messages: display.List(messages), Warnings: display.List(warnings),
 	}
 	return result, errors.Join(incidentsErr, probesErr, warningsErr, messagesErr, updatesErr, recoveryErr, viewErr)
-}
-
-func (a *app) listIncidents(installation string, incidents []incident.Incident, all bool) {
-	if len(incidents) == 0 {
-		a.screen.Say("No incidents for %s.", installation)
-		return
-	}
-	listRecent(a, "settled incidents", incidents, incident.Incident.Settled, all, a.screen.Incidents)
 }
 
 // listRecent prints the open items and the newest settled ones, or all, and says how many it left out.

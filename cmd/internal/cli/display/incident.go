@@ -74,7 +74,7 @@ func (s *Screen) Incidents(incidents []incident.Incident) {
 	for _, inc := range incidents {
 		attempts := fmt.Sprint(len(inc.Attempts))
 		if turns := outcomes(inc); len(turns) > 0 { // the reason is clipped, and may lose them
-			attempts += " (" + strings.ReplaceAll(strings.Trim(fmt.Sprint(turns), "[]"), " ", ", ") + ")"
+			attempts += " (" + join(turns, ", ") + ")"
 		}
 		rows = append(rows, []string{
 			string(inc.ID), Time(inc.Time), string(inc.State), cmp.Or(string(inc.Diagnosis.Cause), "-"),
@@ -87,18 +87,17 @@ func (s *Screen) Incidents(incidents []incident.Incident) {
 // Diagnosis prints a cause with its evidence and next steps.
 func (s *Screen) Diagnosis(d cause.Diagnosis) { s.Table(diagnosisFields(d)) }
 
+var whoTexts = map[cause.Who]string{
+	cause.Agent:  "agent: safe to repair unattended",
+	cause.Person: "person: it needs privilege, consent or a choice about data",
+	cause.Mixed:  "mixed: some steps are safe, and some need a person",
+}
+
 func diagnosisFields(d cause.Diagnosis) Fields {
 	var f Fields
 	f.Add("Cause", string(d.Cause)+": "+d.Summary)
 	f.Add("Evidence", d.Evidence...)
-	switch d.Who {
-	case cause.Agent:
-		f.Add("Who", "agent: safe to repair unattended")
-	case cause.Person:
-		f.Add("Who", "person: it needs privilege, consent or a choice about data")
-	case cause.Mixed:
-		f.Add("Who", "mixed: some steps are safe, and some need a person")
-	}
+	f.Add("Who", whoTexts[d.Who])
 	f.Add("Next", d.Next...)
 	return f
 }
@@ -159,5 +158,5 @@ func (s *Screen) Changed(inc incident.Incident) {
 		f.Add("Prompt", inc.PromptPath)
 		f.Add("Details", "clawtriage show "+string(inc.ID))
 	}
-	s.write(s.out, fmt.Sprintf("Incident %s is %s: %s\n", inc.ID, s.paint(string(inc.State)), oneLine(inc.Reason))+s.table("  ", f))
+	s.print(fmt.Sprintf("Incident %s is %s: %s\n", inc.ID, s.paint(string(inc.State)), oneLine(inc.Reason)) + s.table("  ", f))
 }
