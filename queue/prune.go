@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 )
 
 // Prune deletes a settled item and, before it, the given files or folders, so
@@ -22,7 +23,7 @@ func (q *Queue[T]) Prune(id string, paths ...string) error {
 			return err
 		}
 		// No sync: a deletion that a power cut undoes is merely repeated.
-		for _, path := range append(paths[:len(paths):len(paths)], q.path(Settled, id)) {
+		for _, path := range append(slices.Clip(paths), q.path(Settled, id)) {
 			if err := remove(path, os.RemoveAll); err != nil {
 				return err
 			}

@@ -76,20 +76,15 @@ type Seconds float64
 // Duration converts s.
 func (s Seconds) Duration() time.Duration { return time.Duration(float64(s) * float64(time.Second)) }
 
-// within checks that s is positive and at most limit.
-func (s Seconds) within(key string, limit Seconds) error {
-	if s <= 0 || s > limit {
-		return fmt.Errorf("%s must be more than 0 and at most %.0f", key, float64(limit))
-	}
-	return nil
-}
-
 const day Seconds = 24 * 60 * 60
 
 func defaults() Config {
 	var c Config
 	c.Settings = registry.DefaultSettings()
-	c.Tasks = defaultTasks()
+	c.Tasks = Tasks{
+		MaxTurns: 50, MaxDuration: 3600, EscalationTimeout: 300,
+		Parallelism: ParallelAuto, MaxParallel: 3, PlanThreshold: 0.7,
+	}
 	c.Checks.Timeout = 120
 	c.Checks.Outage = 300
 	c.Repair.Timeout = 600
@@ -98,7 +93,7 @@ func defaults() Config {
 	c.Repair.Remedies = true
 	c.Restore.Settle = 600
 	c.Update.Prove = 60
-	c.Postmortem = defaultPostmortem()
+	c.Postmortem = Postmortem{AppendReason: true, FreshnessMinutes: 15, Poll: 15, MaxAttempts: 60}
 	c.Retention = Retention{Days: 90, Count: 1000}
 	c.Turns.Stall = Seconds(agent.DefaultStall.Seconds())
 	c.Turns.ToolStall = Seconds(agent.DefaultToolStall.Seconds())
@@ -106,36 +101,45 @@ func defaults() Config {
 }
 
 func (c Config) validate() error {
-	errs := []error{
-		c.Tasks.validate(),
-		c.Settings.Validate(), //nolint:staticcheck // the name says which part is checked
-		c.Postmortem.validate(),
-		c.Notify.validate(),
-		c.Retention.validate(),
-		c.Restore.validate(),
-		c.Update.validate(),
-		c.Gateway.validate(),
-		c.Metrics.validate(),
-		c.Checks.Timeout.within("checks.timeoutSec", day),
-		c.Checks.Outage.within("checks.outageSec", day),
-		c.Repair.Timeout.within("repair.timeoutSec", 600),
-		c.Repair.Grace.within("repair.graceSec", 30),
-		c.Repair.Confirm.within("repair.confirmSec", day),
-		c.Turns.Stall.within("turns.stallSec", day),
-		c.Turns.ToolStall.within("turns.toolStallSec", day),
-	}
+	var f faults
+	c.Tasks.check(&f)
+	f = append(f, c.Settings.Validate()) //nolint:staticcheck // the name says which part is checked
+	c.Postmortem.check(&f)
+	c.Notify.check(&f)
+	f.within("retention.days", Seconds(c.Retention.Days), maxRetentionDays)
+	f.need(c.Retention.Count >= 1, "retention.count must be at least 1")
+	f.need(c.Restore.Settle >= 0 && c.Restore.Settle <= day, "restore.settleSec must be from 0 to %.0f", day)
+	f.need(c.Update.Prove >= 0 && c.Update.Prove <= day, "update.proveSec must be from 0 to %.0f", day)
+	c.Gateway.check(&f)
+	c.Metrics.check(&f)
+	f.within("checks.timeoutSec", c.Checks.Timeout, day)
+	f.within("checks.outageSec", c.Checks.Outage, day)
+	f.within("repair.timeoutSec", c.Repair.Timeout, 600)
+	f.within("repair.graceSec", c.Repair.Grace, 30)
+	f.within("repair.confirmSec", c.Repair.Confirm, day)
+	f.within("turns.stallSec", c.Turns.Stall, day)
+	f.within("turns.toolStallSec", c.Turns.ToolStall, day)
 	for _, typed := range c.Triage.Agents {
-		if _, err := agent.ParseInteractive(typed); err != nil {
-			errs = append(errs, fmt.Errorf("triage.agents: %w", err))
-		}
+		_, err := agent.ParseInteractive(typed)
+		f.need(err == nil, "triage.agents: %w", err)
 	}
-	if c.Repair.MaxCostUSD < 0 {
-		errs = append(errs, errors.New("repair.maxCostUsd must be more than 0, or 0 for no cap"))
+	f.need(c.Repair.MaxCostUSD >= 0, "repair.maxCostUsd must be more than 0, or 0 for no cap")
+	_, err := agent.Parse(c.Repair.Agent)
+	f.need(c.Repair.Agent == "" || err == nil, "repair.agent: %w", err)
+	return errors.Join(f...)
+}
+
+// faults collects what is wrong with a config.
+type faults []error
+
+// need adds a fault unless ok.
+func (f *faults) need(ok bool, format string, args ...any) {
+	if !ok {
+		*f = append(*f, fmt.Errorf(format, args...))
 	}
-	if c.Repair.Agent != "" {
-		if _, err := agent.Parse(c.Repair.Agent); err != nil {
-			errs = append(errs, fmt.Errorf("repair.agent: %w", err))
-		}
-	}
-	return errors.Join(errs...)
+}
+
+// within needs value to be positive and at most limit.
+func (f *faults) within(key string, value, limit Seconds) {
+	f.need(value > 0 && value <= limit, "%s must be more than 0 and at most %.0f", key, limit)
 }

@@ -29,14 +29,6 @@ func Read(path string) (Config, error) {
 	if err != nil {
 		return defaults(), err
 	}
-	c, err := decode(text)
-	if err != nil {
-		return c, fmt.Errorf("%s: %w", path, err)
-	}
-	return c, nil
-}
-
-func decode(text []byte) (Config, error) {
 	settings, syntaxErr := parse(text)
 	if syntaxErr != nil {
 		settings = wholeSections(text)
@@ -44,7 +36,7 @@ func decode(text []byte) (Config, error) {
 	translateAutomode(settings)
 	unknown := removeUnknown(nil, settings, reflect.TypeFor[Config]())
 	if syntaxErr != nil {
-		return salvage(settings, unknown), syntaxErr
+		return salvage(settings, unknown), fmt.Errorf("%s: %w", path, syntaxErr)
 	}
 	c, err := apply(settings)
 	if err == nil && len(unknown) == 0 {
@@ -54,7 +46,7 @@ func decode(text []byte) (Config, error) {
 	for _, key := range unknown {
 		errs = append(errs, key)
 	}
-	return salvage(settings, unknown), errors.Join(append(errs, err)...)
+	return salvage(settings, unknown), fmt.Errorf("%s: %w", path, errors.Join(append(errs, err)...))
 }
 
 func parse(text []byte) (object, error) {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -166,60 +167,41 @@ var credential = lazyregexp.MustCompile(`[\w-]{16,}`)
 
 // secrets lists by key those that are given.
 func (n Notify) secrets() map[string]Secret {
-	all := map[string]Secret{}
-	add := func(key string, s Secret) {
-		if s.given {
-			all["notify."+key] = s
-		}
+	telegram, webhook := cmp.Or(n.Telegram, &Telegram{}), cmp.Or(n.Webhook, &Webhook{})
+	slack, discord := cmp.Or(n.Slack, &Channel{}), cmp.Or(n.Discord, &Channel{})
+	all := map[string]Secret{
+		"telegram.token":  telegram.Token,
+		"slack.token":     slack.Token,
+		"slack.webhook":   slack.Webhook,
+		"discord.token":   discord.Token,
+		"discord.webhook": discord.Webhook,
+		"webhook.url":     webhook.URL,
+		"webhook.token":   webhook.Token,
 	}
-	if n.Telegram != nil {
-		add("telegram.token", n.Telegram.Token)
-	}
-	for name, c := range n.channels() {
-		add(name+".token", c.Token)
-		add(name+".webhook", c.Webhook)
-	}
-	if n.Webhook != nil {
-		add("webhook.url", n.Webhook.URL)
-		add("webhook.token", n.Webhook.Token)
-	}
+	maps.DeleteFunc(all, func(_ string, s Secret) bool { return !s.given })
 	return all
 }
 
-func (n Notify) channels() map[string]*Channel {
-	all := map[string]*Channel{}
-	if n.Slack != nil {
-		all["slack"] = n.Slack
-	}
-	if n.Discord != nil {
-		all["discord"] = n.Discord
-	}
-	return all
-}
-
-func (n Notify) validate() error {
-	var errs []error
-	require := func(ok bool, format string, args ...any) {
-		if !ok {
-			errs = append(errs, fmt.Errorf(format, args...))
-		}
-	}
+func (n Notify) check(f *faults) {
 	// In a fixed order, so that the same fault reads the same in every run.
-	secrets, channels := n.secrets(), n.channels()
+	secrets := n.secrets()
 	for _, key := range slices.Sorted(maps.Keys(secrets)) {
 		s := secrets[key]
-		require(strings.TrimSpace(s.inline) != "" || (s.Env == "") != (s.File == ""),
-			`%s must be "the value", {env: "NAME"} or {file: "PATH"}`, key)
+		f.need(strings.TrimSpace(s.inline) != "" || (s.Env == "") != (s.File == ""),
+			`notify.%s must be "the value", {env: "NAME"} or {file: "PATH"}`, key)
 	}
-	require(n.Telegram == nil || n.Telegram.Chat != "", "notify.telegram needs a chat")
-	require(n.Telegram == nil || !slices.Contains(n.Telegram.Pressers(), 0),
+	f.need(n.Telegram == nil || n.Telegram.Chat != "", "notify.telegram needs a chat")
+	f.need(n.Telegram == nil || !slices.Contains(n.Telegram.Pressers(), 0),
 		"notify.telegram.users takes the numeric IDs of users, not names or groups")
-	for _, name := range slices.Sorted(maps.Keys(channels)) {
-		c := channels[name]
-		require(c.Webhook.given != (c.ID != ""), "notify.%s needs either a webhook or a channel", name)
-		require(!c.Webhook.given || c.Bot == Bot{}, "notify.%s: a webhook takes no token, account or baseUrl", name)
+	n.Discord.check(f, "discord")
+	n.Slack.check(f, "slack")
+	f.need(n.Webhook == nil || n.Webhook.URL.given, "notify.webhook needs a url")
+	f.need(len(n.Command) == 0 || n.Command[0] != "", "notify.command must start with a program")
+}
+
+func (c *Channel) check(f *faults, name string) {
+	if c != nil {
+		f.need(c.Webhook.given != (c.ID != ""), "notify.%s needs either a webhook or a channel", name)
+		f.need(!c.Webhook.given || c.Bot == Bot{}, "notify.%s: a webhook takes no token, account or baseUrl", name)
 	}
-	require(n.Webhook == nil || n.Webhook.URL.given, "notify.webhook needs a url")
-	require(len(n.Command) == 0 || n.Command[0] != "", "notify.command must start with a program")
-	return errors.Join(errs...)
 }

@@ -1,10 +1,5 @@
 package config
 
-import (
-	"errors"
-	"fmt"
-)
-
 // maxProbePrompt keeps a probe within every system's limit on a command line.
 const maxProbePrompt = 4000
 
@@ -20,20 +15,9 @@ type Postmortem struct {
 	Conversations    []string `json:"conversations" help:"More session keys to probe; * is all"`
 }
 
-func defaultPostmortem() Postmortem {
-	return Postmortem{AppendReason: true, FreshnessMinutes: 15, Poll: 15, MaxAttempts: 60}
-}
-
-func (p Postmortem) validate() error {
-	errs := []error{
-		Seconds(p.FreshnessMinutes).within("postmortem.freshnessMinutes", day/60),
-		p.Poll.within("postmortem.pollSeconds", day),
-	}
-	if p.MaxAttempts < 1 {
-		errs = append(errs, errors.New("postmortem.maxAttempts must be at least 1"))
-	}
-	if len(p.Prompt) > maxProbePrompt {
-		errs = append(errs, fmt.Errorf("postmortem.prompt must be at most %d bytes", maxProbePrompt))
-	}
-	return errors.Join(errs...)
+func (p Postmortem) check(f *faults) {
+	f.within("postmortem.freshnessMinutes", Seconds(p.FreshnessMinutes), day/60)
+	f.within("postmortem.pollSeconds", p.Poll, day)
+	f.need(p.MaxAttempts >= 1, "postmortem.maxAttempts must be at least 1")
+	f.need(len(p.Prompt) <= maxProbePrompt, "postmortem.prompt must be at most %d bytes", maxProbePrompt)
 }

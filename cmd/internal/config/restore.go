@@ -1,22 +1,10 @@
 package config
 
-import (
-	"errors"
-	"fmt"
-)
-
 // Restore says whether snapshots are kept and put back unattended.
 type Restore struct {
 	Enabled bool    `json:"enabled" help:"As --restore"`
 	State   bool    `json:"state" help:"Consent to going back with stored data"`
 	Settle  Seconds `json:"settleSec" help:"How long a change must work before a snapshot"`
-}
-
-func (r Restore) validate() error {
-	if r.Settle < 0 || r.Settle > day {
-		return fmt.Errorf("restore.settleSec must be from 0 to %.0f", float64(day))
-	}
-	return nil
 }
 
 // Update is the update command's settings.
@@ -25,27 +13,15 @@ type Update struct {
 	Retry bool    `json:"retry" help:"Try a rolled-back version again"`
 }
 
-func (u Update) validate() error {
-	if u.Prove < 0 || u.Prove > day {
-		return fmt.Errorf("update.proveSec must be from 0 to %.0f", float64(day))
-	}
-	return nil
-}
-
 // Gateway holds the commands for a Gateway that OpenClaw's own service does not run.
 type Gateway struct {
 	Start []string `json:"start" help:"Arguments that start a Gateway under pm2 or the like"`
 	Stop  []string `json:"stop" help:"Those that stop it; set both"`
 }
 
-func (g Gateway) validate() error {
-	switch {
-	case len(g.Start) == 0 && len(g.Stop) == 0:
-		return nil
-	case len(g.Start) == 0 || len(g.Stop) == 0:
-		return errors.New("gateway.start and gateway.stop must be set together")
-	case g.Start[0] == "" || g.Stop[0] == "":
-		return errors.New("gateway.start and gateway.stop must each begin with a program")
+func (g Gateway) check(f *faults) {
+	f.need((len(g.Start) > 0) == (len(g.Stop) > 0), "gateway.start and gateway.stop must be set together")
+	if len(g.Start) > 0 && len(g.Stop) > 0 {
+		f.need(g.Start[0] != "" && g.Stop[0] != "", "gateway.start and gateway.stop must each begin with a program")
 	}
-	return nil
 }

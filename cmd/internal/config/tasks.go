@@ -1,8 +1,6 @@
 package config
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/agent/guard"
@@ -39,30 +37,19 @@ type Tasks struct {
 	DeniedBashPatterns []string `json:"deniedBashPatterns" help:"More commands that it denies"`
 }
 
-func defaultTasks() Tasks {
-	return Tasks{MaxTurns: 50, MaxDuration: 3600, EscalationTimeout: 300, Parallelism: ParallelAuto, MaxParallel: 3, PlanThreshold: 0.7}
-}
-
-func (t Tasks) validate() error {
-	errs := []error{t.MaxDuration.within("maxDurationSec", 365*day), t.EscalationTimeout.within("escalationTimeoutSec", 365*day)}
-	need := func(ok bool, fault string) {
-		if !ok {
-			errs = append(errs, errors.New(fault))
-		}
-	}
-	need(t.MaxTurns >= 1, "maxTurns must be at least 1")
-	need(slices.Contains([]string{"", "strict", "normal", "high", "yolo"}, t.Autonomy),
+func (t Tasks) check(f *faults) {
+	f.within("maxDurationSec", t.MaxDuration, 365*day)
+	f.within("escalationTimeoutSec", t.EscalationTimeout, 365*day)
+	f.need(t.MaxTurns >= 1, "maxTurns must be at least 1")
+	f.need(slices.Contains([]string{"", "strict", "normal", "high", "yolo"}, t.Autonomy),
 		"autonomy must be strict, normal, high or yolo; super-yolo is only a flag, for one task at a time")
-	if _, err := registry.ParseBackend(t.Backend); err != nil {
-		errs = append(errs, fmt.Errorf("backend: %w", err))
-	}
-	need(t.MaxCostUSD >= 0, "maxCostUsd cannot be negative")
-	need(t.MaxParallel >= 1 && t.MaxParallel <= 16, "maxParallel must be from 1 to 16")
-	need(t.PlanThreshold >= 0 && t.PlanThreshold <= 1, "planFirstThreshold must be from 0 to 1")
+	_, err := registry.ParseBackend(t.Backend)
+	f.need(err == nil, "backend: %w", err)
+	f.need(t.MaxCostUSD >= 0, "maxCostUsd cannot be negative")
+	f.need(t.MaxParallel >= 1 && t.MaxParallel <= 16, "maxParallel must be from 1 to 16")
+	f.need(t.PlanThreshold >= 0 && t.PlanThreshold <= 1, "planFirstThreshold must be from 0 to 1")
 	policies := []Parallelism{ParallelAuto, ParallelAsk, ParallelAlways, ParallelNever}
-	need(slices.Contains(policies, t.Parallelism), "parallelismPolicy must be auto, ask, always or never")
-	if err := guard.CheckPatterns(t.DeniedBashPatterns); err != nil {
-		errs = append(errs, fmt.Errorf("deniedBashPatterns: %w", err))
-	}
-	return errors.Join(errs...)
+	f.need(slices.Contains(policies, t.Parallelism), "parallelismPolicy must be auto, ask, always or never")
+	err = guard.CheckPatterns(t.DeniedBashPatterns)
+	f.need(err == nil, "deniedBashPatterns: %w", err)
 }

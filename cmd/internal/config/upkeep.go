@@ -16,28 +16,18 @@ type Retention struct {
 	Count int     `json:"count" help:"How many of each kind"`
 }
 
-func (r Retention) validate() error {
-	err := Seconds(r.Days).within("retention.days", maxRetentionDays)
-	if r.Count < 1 {
-		err = errors.Join(err, errors.New("retention.count must be at least 1"))
-	}
-	return err
-}
-
 // Metrics says where metrics go. Both are off when empty.
 type Metrics struct {
 	TextfileDir  string `json:"textfileDir" help:"node_exporter's textfile folder"`
 	OTLPEndpoint string `json:"otlpEndpoint" help:"An OpenTelemetry collector's URL"`
 }
 
-func (m Metrics) validate() (err error) {
-	if m.TextfileDir != "" && !filepath.IsAbs(m.TextfileDir) && !strings.HasPrefix(m.TextfileDir, "~/") {
-		err = errors.New("metrics.textfileDir must be an absolute path, or start with ~/")
-	}
+func (m Metrics) check(f *faults) {
+	f.need(m.TextfileDir == "" || filepath.IsAbs(m.TextfileDir) || strings.HasPrefix(m.TextfileDir, "~/"),
+		"metrics.textfileDir must be an absolute path, or start with ~/")
 	if m.OTLPEndpoint != "" {
-		err = errors.Join(err, CheckEndpoint("metrics.otlpEndpoint", m.OTLPEndpoint))
+		*f = append(*f, CheckEndpoint("metrics.otlpEndpoint", m.OTLPEndpoint))
 	}
-	return err
 }
 
 // CheckEndpoint requires a collector's URL. Its error leaves out the value, which may hold a password.

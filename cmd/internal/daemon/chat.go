@@ -13,11 +13,10 @@ import (
 // WithChat calls work, which runs one task in the foreground. Meanwhile it reports that
 // task to chat and collects button presses, and afterwards it sends what is left.
 func WithChat(ctx context.Context, r *runner.Runner, id task.ID, tell event.Tell, work func()) {
-	warn := func(text string) { tell.Say(event.Warning, text) }
 	var listener sync.WaitGroup
 	listening, stop := context.WithCancel(ctx)
 	defer stop()
-	listener.Go(func() { repeatAll(listening, buttonDuties(r.Home, r.In, tell), warn) })
+	listener.Go(func() { repeatAll(listening, buttonDuties(r.Home, r.In, tell), tell.Warn) })
 	foreground := duty{run: func(context.Context) error {
 		work()
 		stop()
@@ -26,6 +25,6 @@ func WithChat(ctx context.Context, r *runner.Runner, id task.ID, tell event.Tell
 	}}
 	alerts := alert.New(r.Home, r.In, id, tell)
 	if err := runOnce(ctx, []duty{alertDuty(r.Home, r.In, alerts), foreground}); err != nil && ctx.Err() == nil {
-		warn(err.Error())
+		tell.Warn(err.Error())
 	}
 }

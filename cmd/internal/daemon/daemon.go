@@ -33,7 +33,7 @@ func Once(ctx context.Context, r *repair.Runner, version string, repeats Repeats
 		err = liveness.Beat(ctx, r.Home, r.In, r.Tell)
 	}
 	if err == nil {
-		t.over()
+		t.forgetTold()
 	}
 	if err == nil || ctx.Err() != nil {
 		return err
@@ -48,7 +48,6 @@ func Once(ctx context.Context, r *repair.Runner, version string, repeats Repeats
 // Watch repeats every workflow until ctx ends. It calls reload at the start, after each edit of the config
 // in first's home and when the state folder becomes another, and gives all later work to the runner that it returns.
 func Watch(ctx context.Context, first *repair.Runner, reload func() (*repair.Runner, error), version string) {
-	warn := func(text string) { first.Tell.Say(event.Warning, text) }
 	changes := make(chan struct{}, 1)
 	changed := func() {
 		select {
@@ -71,7 +70,7 @@ func Watch(ctx context.Context, first *repair.Runner, reload func() (*repair.Run
 			}
 			edited, err := reload()
 			if err != nil {
-				warn("the earlier config stays in force: " + r.In.Redact(err.Error()))
+				first.Tell.Warn("the earlier config stays in force: " + r.In.Redact(err.Error()))
 				continue
 			}
 			if edited.In.StateDir != r.In.StateDir {
@@ -83,7 +82,7 @@ func Watch(ctx context.Context, first *repair.Runner, reload func() (*repair.Run
 			tasks.Latest = latestTasks.Load
 			latestTasks.Store(tasks)
 			all := append(duties(t, tasks, version), duty{run: watcher.Run}, reachDuty(r.Home, r.In, changed))
-			yield(withHeartbeat(r.Home, r.In, r.Tell, t.alerting(all)))
+			yield(t.supervise(all))
 		}
-	}, warn)
+	}, first.Tell.Warn)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -16,7 +15,6 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/gateway/stalls"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
-	"github.com/clawtriage/clawtriage/cmd/internal/incident/repair"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify/alert"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify/buttons"
@@ -29,27 +27,27 @@ import (
 // duties lists what both once and watch do for t's installation.
 // The metrics come last, so that they show what the run left.
 func duties(t *teller, tasks *runner.Runner, version string) []duty {
-	r := t.Runner
-	h, in, tell := r.Home, r.In, r.Tell
+	h, in, tell := t.Home, t.In, t.Tell
 	runTasks := func(ctx context.Context) error { return tasks.Run(ctx, tell) }
 	prune := func(ctx context.Context) error {
 		retention.KeepReserve(ctx, h)
 		return retention.Run(ctx, h, in, tell)
 	}
 	alerts := alert.New(h, in, "", tell)
-	return slices.Concat(
-		repairDuties(t, alerts),
-		[]duty{
-			{run: stalls.NewRecorder(h, in, tell).Run},
-			{run: unlessDiskFull(h, postmortem.New(h, in, tell).Run, skip), every: h.Config.Postmortem.Poll.Duration()},
-			{run: unlessDiskFull(h, runTasks, skip), dirs: []string{tasks.Store.LaneDir(queue.Open)}},
-			alertDuty(h, in, alerts),
-			{run: func(context.Context) error { return h.ConfigError() }},
-		},
-		buttonDuties(h, in, tell),
-		[]duty{{run: prune, stage: after, every: time.Minute}},
-		metricsDuties(r, version),
+	skip := func(error) error { return nil } // repairDuties report a full disk
+	all := append(repairDuties(t, alerts),
+		duty{run: stalls.NewRecorder(h, in, tell).Run},
+		duty{run: unlessDiskFull(h, postmortem.New(h, in, tell).Run, skip), every: h.Config.Postmortem.Poll.Duration()},
+		duty{run: unlessDiskFull(h, runTasks, skip), dirs: []string{tasks.Store.LaneDir(queue.Open)}},
+		alertDuty(h, in, alerts),
+		duty{run: func(context.Context) error { return h.ConfigError() }},
 	)
+	all = append(all, buttonDuties(h, in, tell)...)
+	all = append(all, duty{run: prune, stage: after, every: time.Minute})
+	if exporter := metrics.New(h, in, version, tell); exporter.Enabled() {
+		all = append(all, duty{run: exporter.Run, stage: after, every: exporter.Interval()})
+	}
+	return all
 }
 
 // repairDuties handle the incidents. Under watch, intake also runs by itself, so that a new failure
@@ -60,7 +58,6 @@ func repairDuties(t *teller, alerts *alert.Alerter) []duty {
 		t.takeIn(ctx)
 		return nil // handle meets the same errors
 	}
-	blocked := func(_ context.Context, full error) error { return incident.AllBlocked(full) }
 	// An interrupted update comes first: to a repair, its half-done work would look like damage.
 	finishAndRun := func(ctx context.Context) error {
 		if err := update.Finish(ctx, r); err != nil {
@@ -68,7 +65,7 @@ func repairDuties(t *teller, alerts *alert.Alerter) []duty {
 		}
 		return r.Run(ctx)
 	}
-	run := unlessDiskFull(r.Home, finishAndRun, blocked)
+	run := unlessDiskFull(r.Home, finishAndRun, incident.AllBlocked)
 	handle := func(ctx context.Context) error {
 		err := run(ctx)
 		if ctx.Err() != nil {
@@ -126,20 +123,12 @@ func buttonDuties(h *home.Home, in *openclaw.Installation, tell event.Tell) []du
 	}
 }
 
-func metricsDuties(r *repair.Runner, version string) []duty {
-	exporter := metrics.New(r.Home, r.In, version, r.Tell)
-	if !exporter.Enabled() {
-		return nil
-	}
-	return []duty{{run: exporter.Run, stage: after, every: exporter.Interval()}}
-}
-
 // unlessDiskFull wraps a workflow that launches something, since a launch whose end cannot be
 // recorded leaves a fence. While the home's disk is full, instead is called with the reason.
-func unlessDiskFull(h *home.Home, run workflow, instead func(ctx context.Context, full error) error) workflow {
+func unlessDiskFull(h *home.Home, run workflow, instead func(full error) error) workflow {
 	return func(ctx context.Context) error {
 		if full := retention.CheckSpace(ctx, h); full != nil {
-			return instead(ctx, full)
+			return instead(full)
 		}
 		err := run(ctx)
 		if errors.Is(err, syscall.EROFS) {
@@ -149,6 +138,3 @@ func unlessDiskFull(h *home.Home, run workflow, instead func(ctx context.Context
 		return err
 	}
 }
-
-// skip leaves it to repairDuties to report a full disk.
-func skip(context.Context, error) error { return nil }

@@ -153,8 +153,6 @@ func sleep(ctx context.Context, d time.Duration) {
 	}
 }
 
-func (d duty) interval() time.Duration { return cmp.Or(d.every, idleInterval) }
-
 func (d duty) wakeups(ctx context.Context) <-chan struct{} {
-	return queue.Watch(ctx, d.interval(), d.dirs...)
+	return queue.Watch(ctx, cmp.Or(d.every, idleInterval), d.dirs...)
 }

@@ -85,37 +85,8 @@ func (t *teller) alert(ctx context.Context, err error) (key string) {
 	return key
 }
 
-// over forgets what was told, so that trouble that comes back is told at once.
-func (t *teller) over() { t.Home.Marks(t.In).Clear() }
-
-// alerting has the duties alert while they fail.
-func (t *teller) alerting(duties []duty) []duty {
-	duties = slices.Clone(duties)
-	var mu sync.Mutex
-	failing := map[int]bool{}
-	for i, d := range duties {
-		duties[i].run = func(ctx context.Context) error {
-			err := d.run(ctx)
-			if ctx.Err() != nil {
-				return err
-			}
-			mu.Lock()
-			if err != nil {
-				failing[i] = true
-			} else if failing[i] {
-				if delete(failing, i); len(failing) == 0 {
-					t.over()
-				}
-			}
-			mu.Unlock()
-			if err != nil {
-				t.alert(ctx, err)
-			}
-			return err
-		}
-	}
-	return duties
-}
+// forgetTold forgets what was told, so that trouble that comes back is told at once.
+func (t *teller) forgetTold() { t.Home.Marks(t.In).Clear() }
 
 // varying matches what differs between two reports of one trouble: ids, times and the names of drafts.
 var varying = lazyregexp.MustCompile(`[[:alnum:]]*[0-9][[:alnum:]]*`)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/incident/repair"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify/alert"
 	"github.com/clawtriage/clawtriage/cmd/internal/update"
@@ -39,7 +38,7 @@ func updateAndAlert(ctx context.Context, r *repair.Runner, options update.Option
 		postErr = alerts.PostUpdate(u)
 	}
 	if err := errors.Join(postErr, alertDuty(r.Home, r.In, alerts).run(ctx)); err != nil {
-		r.Tell.Say(event.Warning, r.In.Redact(err.Error()))
+		r.Tell.Warn(r.In.Redact(err.Error()))
 	}
 	return u, err
 }

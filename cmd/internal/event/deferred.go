@@ -24,6 +24,3 @@ func (t Tell) Deferred() (keep Tell, flush func()) {
 		}
 	}
 }
-
-// Warn tells a warning.
-func (t Tell) Warn(text string) { t.Say(Warning, text) }

@@ -30,3 +30,6 @@ type Tell func(Item)
 
 // Say tells a text.
 func (t Tell) Say(kind Kind, text string) { t(Item{Kind: kind, Text: text}) }
+
+// Warn tells a warning.
+func (t Tell) Warn(text string) { t.Say(Warning, text) }

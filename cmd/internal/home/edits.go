@@ -16,7 +16,7 @@ const (
 
 // OnEdit calls changed at once, and then whenever the config file has been saved, until ctx ends.
 func (h *Home) OnEdit(ctx context.Context, changed func()) {
-	stamp := func() string { return osutil.Stamp(h.Path("config.json5")) }
+	stamp := func() string { return osutil.Stamp(h.Path(configName)) }
 	seen := stamp()
 	changed()
 	for range queue.Watch(ctx, editPoll, h.Dir) {

@@ -2,7 +2,7 @@ package home
 
 import (
 	"crypto/sha256"
-	"encoding/hex"
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -49,12 +49,8 @@ func (h *Home) RecordName(in *openclaw.Installation) error {
 	return queue.WriteFile(path, []byte(in.Name()))
 }
 
-func (h *Home) knows(name string) bool {
-	_, err := os.Stat(h.dirOf(name))
-	return err == nil
-}
+func (h *Home) knows(name string) bool { return osutil.Exists(h.dirOf(name)) }
 
 func (h *Home) dirOf(name string) string {
-	sum := sha256.Sum256([]byte(name))
-	return h.Path("installations", hex.EncodeToString(sum[:6]))
+	return h.Path("installations", fmt.Sprintf("%.6x", sha256.Sum256([]byte(name))))
 }

@@ -71,22 +71,16 @@ func (h *Home) CheckWriter() error {
 // cannot use. [Home.OwnerFix] mends them.
 func (h *Home) CheckOwners() error {
 	owner, count, first := h.owner(), 0, ""
-	note := func(path string, info fs.FileInfo) {
-		if !shutsOut(info, owner) {
-			return
-		}
-		if count++; count == 1 {
-			uid, _ := osutil.Owner(info)
-			first = fmt.Sprintf("%s belongs to %s, not to %s", filepath.Clean(path), userName(uid), userName(owner))
-		}
-	}
 	// The separator follows a home that is a symlink. What cannot be read is its store's to report.
 	_ = filepath.WalkDir(h.Dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return nil
 		}
-		if info, err := entry.Info(); err == nil {
-			note(path, info)
+		if info, err := entry.Info(); err == nil && shutsOut(info, owner) {
+			if count++; count == 1 {
+				uid, _ := osutil.Owner(info)
+				first = fmt.Sprintf("%s belongs to %s, not to %s", filepath.Clean(path), userName(uid), userName(owner))
+			}
 		}
 		if rel, _ := filepath.Rel(h.Dir, path); entry.IsDir() && filepath.Dir(filepath.Dir(rel)) == "tasks" {
 			return fs.SkipDir // a task's worktree is large, and holds whatever its agent made

@@ -20,10 +20,7 @@ import (
 // SharedDir, in an installation's state folder, is where the homes that change it find each other.
 const SharedDir = ".clawtriage"
 
-const (
-	reservationsVersion = 1
-	reserveLimit        = 30 * time.Second
-)
+const reservationsVersion = 1
 
 // reservations name, by home folder, the last claim under which that home changed the installation.
 // The claims stay in each home's own store, which alone can prove that one has ended.
@@ -59,9 +56,7 @@ func (h *Home) Reserve(ctx context.Context, lease *claims.Lease, stateDir string
 	if _, err := os.Stat(stateDir); errors.Is(err, fs.ErrNotExist) {
 		return nil // making the folder would make an installation of a typo
 	}
-	waiting, cancel := context.WithTimeout(ctx, reserveLimit)
-	defer cancel()
-	lock, err := osutil.WaitLock(waiting, filepath.Join(stateDir, SharedDir, "homes.lock"))
+	lock, err := osutil.WaitLock(ctx, filepath.Join(stateDir, SharedDir, "homes.lock"))
 	if err != nil {
 		return err
 	}
@@ -71,7 +66,7 @@ func (h *Home) Reserve(ctx context.Context, lease *claims.Lease, stateDir string
 	if err != nil {
 		return err
 	}
-	others, err := h.otherClaims(ctx, stateDir, reserved, time.Now())
+	others, err := h.OtherClaims(ctx, stateDir, time.Now())
 	if err != nil {
 		return err
 	}
@@ -93,10 +88,6 @@ func (h *Home) OtherClaims(ctx context.Context, stateDir string, since time.Time
 	if err != nil {
 		return nil, err
 	}
-	return h.otherClaims(ctx, stateDir, reserved, since)
-}
-
-func (h *Home) otherClaims(ctx context.Context, stateDir string, reserved reservations, since time.Time) ([]claims.Claim, error) {
 	var found []claims.Claim
 	for _, dir := range slices.Sorted(maps.Keys(reserved)) {
 		if osutil.Resolve(dir) == osutil.Resolve(h.Dir) {

@@ -58,22 +58,6 @@ func (o *Outbox) revise(eventID string, change func(*Message) (changed bool)) er
 	return err
 }
 
-// nextEdit returns the index of the message that is most due for an edit, or -1.
-func (r *route) nextEdit(open []Message, now time.Time) int {
-	next := -1
-	if now.Before(r.editsResume) {
-		return next
-	}
-	for i, m := range open {
-		paced := m.Final || (now.Sub(m.Updated).Abs() >= editGap && now.Sub(r.edited) >= editGap)
-		due := m.Notifier == r.name && m.stale() && !m.early(now) && paced
-		if due && (next < 0 || m.Updated.Before(open[next].Updated)) {
-			next = i
-		}
-	}
-	return next
-}
-
 // edit brings a held message up to date. Its failure holds up only other edits.
 func (c *Courier) edit(ctx context.Context, r *route, m Message) error {
 	limited, cancel := context.WithTimeout(ctx, editTimeout)
@@ -100,18 +84,22 @@ func (c *Courier) edit(ctx context.Context, r *route, m Message) error {
 	return err
 }
 
-// next returns the message to send now, or else the one to edit.
+// next returns the message to send now, or else the one that has waited longest for an edit.
 func (c *Courier) next(r *route) (m Message, found bool) {
 	open, _ := c.outbox.All(c.in.Name(), queue.Open, queue.Working) // Deliver names the damaged ones
 	open = slices.DeleteFunc(open, func(m Message) bool {
 		return m.Notifier != r.name || !c.outbox.routable(m) || c.wasSent(r, m) || c.outbox.Repeated(m.ID)
 	})
-	i := slices.IndexFunc(open, func(m Message) bool { return m.State == Waiting })
-	if i < 0 {
-		i = r.nextEdit(open, c.now())
+	now := c.now()
+	if i := slices.IndexFunc(open, func(m Message) bool { return m.State == Waiting }); i >= 0 {
+		return open[i], !open[i].early(now)
 	}
-	if i < 0 || open[i].early(c.now()) {
+	edits := slices.DeleteFunc(open, func(m Message) bool {
+		paced := m.Final || (now.Sub(m.Updated).Abs() >= editGap && now.Sub(r.edited) >= editGap)
+		return !m.stale() || m.early(now) || !paced
+	})
+	if len(edits) == 0 || now.Before(r.editsResume) {
 		return m, false
 	}
-	return open[i], true
+	return slices.MinFunc(edits, func(a, b Message) int { return a.Updated.Compare(b.Updated) }), true
 }

@@ -111,9 +111,6 @@ func (m Message) Validate(id string) error {
 	return home.ValidateItem(id, m.ID, m.Installation, m.State, table.States())
 }
 
-// Changed is when the message last changed.
-func (m Message) Changed() time.Time { return m.Updated }
-
 // An Outbox is the queue of messages, for every installation that shares the home.
 type Outbox struct {
 	*home.Store[string, Message]

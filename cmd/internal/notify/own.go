@@ -152,10 +152,8 @@ func (b Bot) Updates(ctx context.Context, offset int64, wait time.Duration) (upd
 func (b Bot) Answer(ctx context.Context, p Press, text string) error {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
-	return b.call(ctx, "answerCallbackQuery", struct {
-		ID   string `json:"callback_query_id"`
-		Text string `json:"text"`
-	}{p.ID, redact.Clip(text, maxPopUp)}, nil)
+	request := map[string]string{"callback_query_id": p.ID, "text": redact.Clip(text, maxPopUp)}
+	return b.call(ctx, "answerCallbackQuery", request, nil)
 }
 
 // Refusal says whether err is permanent, and how long the service asked us to wait.

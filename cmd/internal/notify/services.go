@@ -117,19 +117,14 @@ func (a access) discord() (sender, error) {
 		query.Set("wait", "true") // or else a message that was not saved is no error
 		api.url.RawQuery = query.Encode()
 	}
-	type mentions struct {
-		Parse []string `json:"parse"`
-	}
 	return func(ctx context.Context, m Message) (string, error) {
-		message := struct {
-			Content      string   `json:"content"`
-			Mentions     mentions `json:"allowed_mentions"`
-			Flags        int      `json:"flags"`
-			Nonce        string   `json:"nonce,omitempty"`
-			EnforceNonce bool     `json:"enforce_nonce,omitempty"`
-		}{Content: fit(m.Event.Text, discordLimit, codeBlock), Mentions: mentions{[]string{}}, Flags: suppressEmbeds}
+		message := map[string]any{
+			"content":          fit(m.Event.Text, discordLimit, codeBlock),
+			"allowed_mentions": map[string]any{"parse": []string{}},
+			"flags":            suppressEmbeds,
+		}
 		if !c.Webhook.Given() {
-			message.Nonce, message.EnforceNonce = m.Event.ID, true
+			message["nonce"], message["enforce_nonce"] = m.Event.ID, true
 		}
 		body, err := api.post(ctx, message)
 		var answer struct {

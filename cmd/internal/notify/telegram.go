@@ -19,10 +19,7 @@ type Bot struct{ api endpoint }
 
 // telegramConfig borrows when there is none, which only a message that names its own chat gets to use.
 func (a access) telegramConfig() config.Telegram {
-	if c := a.home.Config.Notify.Telegram; c != nil {
-		return *c
-	}
-	return config.Telegram{}
+	return *cmp.Or(a.home.Config.Notify.Telegram, &config.Telegram{})
 }
 
 func (a access) telegramBot() (Bot, error) {

@@ -70,7 +70,7 @@ func Check(ctx context.Context, t Target, o CheckOptions) ([]Finding, error) {
 		}
 	}
 	if job.Binary != "" {
-		o.Selector.CLI = cmp.Or(c.flag("--openclaw"), o.Selector.CLI)
+		o.Selector.CLI = cmp.Or(job.flag("--openclaw"), o.Selector.CLI)
 		env := job.Env.With("USER", t.In.Env.Get("USER")).With("LOGNAME", t.In.Env.Get("LOGNAME"))
 		if c.In, err = openclaw.Select(o.Selector, env); err != nil {
 			return nil, err
@@ -81,14 +81,6 @@ func Check(ctx context.Context, t Target, o CheckOptions) ([]Finding, error) {
 		lingering(ctx, t, c.runs), []Finding{c.snapshots()}, c.agents(ctx), c.notifiers(ctx, o.Notify), c.heartbeat(),
 		c.updates())
 	return findings, ctx.Err()
-}
-
-// flag returns the value that the installed job gives name, or "".
-func (c checker) flag(name string) string {
-	if i := slices.Index(c.job.Flags, name); i >= 0 && i+1 < len(c.job.Flags) {
-		return c.job.Flags[i+1]
-	}
-	return ""
 }
 
 // findingOf is a Problem if there is a fault, and otherwise OK with detail.

@@ -17,9 +17,12 @@ func (c checker) agents(ctx context.Context) []Finding {
 		return nil
 	}
 	if !slices.Contains(c.job.Flags, "--repair") {
-		return []Finding{c.repair(nil, nil, false)}
+		if c.Home.Config.Restore.Enabled || slices.Contains(c.job.Flags, "--restore") {
+			return []Finding{{"repair", OK, "from snapshots, with no agent", ""}}
+		}
+		return []Finding{{"repair", OK, "off: failures are diagnosed and reported", ""}}
 	}
-	chosen := agent.Name(cmp.Or(c.flag("--agent"), c.Home.Config.Repair.Agent))
+	chosen := agent.Name(cmp.Or(c.job.flag("--agent"), c.Home.Config.Repair.Agent))
 	var found []agent.Name
 	for _, name := range agent.Names() {
 		if agent.Locate(string(name), c.In.Env) != "" && (chosen == "" || chosen == name) {
@@ -49,14 +52,8 @@ func (c checker) agents(ctx context.Context) []Finding {
 // repair says whether the scheduled repair has an agent to use. logins[i] is the finding
 // for found[i], and routed says that the embedded agent has a usable model.
 func (c checker) repair(found []agent.Name, logins []Finding, routed bool) Finding {
-	if !slices.Contains(c.job.Flags, "--repair") {
-		if c.restores() {
-			return Finding{"repair", OK, "from snapshots, with no agent", ""}
-		}
-		return Finding{"repair", OK, "off: failures are diagnosed and reported", ""}
-	}
 	grant := slices.Contains(c.job.Flags, "--grant")
-	names := agent.ForRepair(agent.Name(c.flag("--agent")), c.Home.Config.Repair.Agent, grant)
+	names := agent.ForRepair(agent.Name(c.job.flag("--agent")), c.Home.Config.Repair.Agent, grant)
 	available := func(name agent.Name) bool { return slices.Contains(found, name) || (name == agent.Embedded && routed) }
 	chosen := names[max(0, slices.IndexFunc(names, available))]
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/shell"
 )
@@ -15,8 +14,7 @@ const maxCronLine = 990
 // cron runs once, or update, from one crontab line, which a trailing comment marks as ours.
 type cron struct{ slot }
 
-func (cron) every() time.Duration { return time.Minute }
-func (c cron) marker() string     { return " # " + c.name() }
+func (c cron) marker() string { return " # " + c.name() }
 
 func (c cron) where() string {
 	if c.updates {
@@ -81,26 +79,23 @@ func (c cron) install(ctx context.Context, job Job) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if script == "" {
-		return c.replace(ctx, line)
-	}
-	written, err := writeFile(c.scriptPath(), script)
-	if err != nil {
-		return false, err
-	}
-	edited, err := c.edit(ctx, line)
-	return written || edited, err
+	return c.put(ctx, line, script)
 }
 
-func (c cron) remove(ctx context.Context) (bool, error) { return c.replace(ctx, "") }
+func (c cron) remove(ctx context.Context) (bool, error) { return c.put(ctx, "", "") }
 
-// replace is edit for a line that needs no script.
-func (c cron) replace(ctx context.Context, line string) (bool, error) {
-	changed, err := c.edit(ctx, line)
-	if err == nil {
+// put installs line. Its script is written before it, and one that is no longer needed is removed after.
+func (c cron) put(ctx context.Context, line, script string) (written bool, err error) {
+	if script != "" {
+		if written, err = writeFile(c.scriptPath(), script); err != nil {
+			return false, err
+		}
+	}
+	edited, err := c.edit(ctx, line)
+	if err == nil && script == "" {
 		_, err = removeFile(c.scriptPath())
 	}
-	return changed, err
+	return written || edited, err
 }
 
 // edit puts line where ours is, or else last, and keeps every other byte.

@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
@@ -32,10 +33,10 @@ func (t Target) scheduled() Target {
 	return t
 }
 
-// removeInherited removes the inherited entries that the filter accepts, and returns the last result.
-func (t Target) removeInherited(ctx context.Context, filter func(Scheduler) bool) (result Result, err error) {
+// removeInherited removes the inherited entries in one scheduler, or in all if only is "", and returns the last result.
+func (t Target) removeInherited(ctx context.Context, only Scheduler) (result Result, err error) {
 	for _, other := range t.inherited() {
-		if s := other.current(); s != "" && filter(s) {
+		if s := other.current(); s != "" && cmp.Or(only, s) == s {
 			if result, err = other.removeOwn(ctx, s); err != nil {
 				break
 			}

@@ -57,11 +57,19 @@ func NewJob(h *home.Home, in *openclaw.Installation, flags []string) (Job, error
 
 func (j Job) argv(command string) []string { return append([]string{j.Binary, command}, j.Flags...) }
 
+// flag returns the value that the job gives name, or "".
+func (j Job) flag(name string) string {
+	if i := slices.Index(j.Flags, name); i >= 0 && i+1 < len(j.Flags) {
+		return j.Flags[i+1]
+	}
+	return ""
+}
+
 // updateArgv keeps the one flag that update shares with once and watch.
 func (j Job) updateArgv() []string {
 	argv := []string{j.Binary, "update", "--yes"}
-	if i := slices.Index(j.Flags, "--openclaw"); i >= 0 {
-		argv = append(argv, j.Flags[i:i+2]...)
+	if cli := j.flag("--openclaw"); cli != "" {
+		argv = append(argv, "--openclaw", cli)
 	}
 	return argv
 }

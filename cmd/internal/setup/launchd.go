@@ -42,9 +42,8 @@ const (
 `
 )
 
-func (launchd) every() time.Duration { return time.Minute }
-func (launchd) domain() string       { return fmt.Sprint("gui/", os.Getuid()) }
-func (l launchd) service() string    { return l.domain() + "/" + l.name() }
+func (launchd) domain() string    { return fmt.Sprint("gui/", os.Getuid()) }
+func (l launchd) service() string { return l.domain() + "/" + l.name() }
 
 func (l launchd) where() string {
 	return filepath.Join(l.In.Home, "Library", "LaunchAgents", l.name()+".plist")

@@ -7,7 +7,6 @@ import (
 	"html"
 	"os"
 	"strings"
-	"time"
 
 	"golang.org/x/text/encoding/unicode"
 )
@@ -45,8 +44,7 @@ const taskFormat = `<?xml version="1.0" encoding="UTF-16"?>
 </Task>
 `
 
-func (t schtasks) where() string      { return "the task " + t.name() + " in Task Scheduler" }
-func (schtasks) every() time.Duration { return time.Minute }
+func (t schtasks) where() string { return "the task " + t.name() + " in Task Scheduler" }
 
 // definition is kept while the task exists, since schtasks words its answers in the user's language.
 func (t schtasks) definition() string { return t.file(t.name() + ".xml") }
@@ -71,7 +69,7 @@ func (t schtasks) trigger(job Job) string {
 	switch {
 	case !t.updates:
 		return fmt.Sprintf("<TimeTrigger><Repetition><Interval>PT%.0fM</Interval></Repetition>"+
-			"<StartBoundary>2026-01-01T00:00:00</StartBoundary></TimeTrigger>", t.every().Minutes())
+			"<StartBoundary>2026-01-01T00:00:00</StartBoundary></TimeTrigger>", runEvery.Minutes())
 	case job.Update == Weekly:
 		schedule = fmt.Sprintf("<ScheduleByWeek><DaysOfWeek><%s/></DaysOfWeek><WeeksInterval>1</WeeksInterval></ScheduleByWeek>", updateDay)
 	}

@@ -3,7 +3,6 @@
 package setup
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -37,13 +36,13 @@ const (
 const (
 	// stopTimeout is above the longest grace, and leaves time to record the attempt.
 	stopTimeout = 90 * time.Second
+	runEvery    = time.Minute
 	jobVersion  = 1
 )
 
 // An entry is one installation's place in a scheduler. Changes report whether they changed anything.
 type entry interface {
 	where() string
-	every() time.Duration
 	text(Job) (string, error)
 	install(context.Context, Job) (bool, error)
 	remove(context.Context) (bool, error)
@@ -76,14 +75,12 @@ func (t Target) entry(s Scheduler) entry { return slot{t, false}.in(s) }
 func (t Target) updateEntry(s Scheduler) entry { return slot{t, true}.in(s) }
 
 func (t slot) in(s Scheduler) entry {
-	switch {
-	case s == Systemd && t.updates:
-		return systemdTimer{systemd{t}}
-	case s == Systemd:
+	switch s {
+	case Systemd:
 		return systemd{t}
-	case s == Launchd:
+	case Launchd:
 		return launchd{t}
-	case s == TaskScheduler:
+	case TaskScheduler:
 		return schtasks{t}
 	default:
 		return cron{t}
@@ -160,18 +157,15 @@ func (t Target) Install(ctx context.Context, s Scheduler, job Job) (Result, erro
 	if err != nil {
 		return result, err
 	}
-	err = errors.Join(record.Save(job), t.Home.RecordName(t.In), liveness.Expect(t.Home, t.In, string(s), t.entry(s).every()))
+	err = errors.Join(record.Save(job), t.Home.RecordName(t.In), liveness.Expect(t.Home, t.In, string(s), runEvery))
 	if err != nil {
 		return result, err
 	}
-	if old, err := t.removeInherited(ctx, func(Scheduler) bool { return true }); err != nil {
+	if old, err := t.removeInherited(ctx, ""); err != nil {
 		return result, fmt.Errorf("%s is set up, but an earlier entry remains in %s (%w): run setup again", s, old.Where, err)
 	}
 	if previous != "" && previous != s {
-		if _, err = t.entry(previous).remove(ctx); err == nil {
-			_, err = t.removeUpdate(ctx, previous)
-		}
-		if err != nil {
+		if _, err := t.removeOwn(ctx, previous); err != nil {
 			return result, fmt.Errorf("%s is set up, but the %s entry remains (%w): run %s",
 				s, previous, err, t.In.Command("setup", string(previous), "--remove"))
 		}
@@ -181,7 +175,7 @@ func (t Target) Install(ctx context.Context, s Scheduler, job Job) (Result, erro
 
 // Remove undoes Install. Incidents and settings stay.
 func (t Target) Remove(ctx context.Context, s Scheduler) (Result, error) {
-	old, oldErr := t.removeInherited(ctx, func(other Scheduler) bool { return other == s })
+	old, oldErr := t.removeInherited(ctx, s)
 	result, err := t.removeOwn(ctx, s)
 	if old.Changed && !result.Changed {
 		result = old
@@ -189,6 +183,7 @@ func (t Target) Remove(ctx context.Context, s Scheduler) (Result, error) {
 	return result, errors.Join(err, oldErr)
 }
 
+// removeOwn removes the entries in s, and forgets the job unless another scheduler runs it.
 func (t Target) removeOwn(ctx context.Context, s Scheduler) (Result, error) {
 	changed, err := t.entry(s).remove(ctx)
 	var update *Result
@@ -240,7 +235,7 @@ func (t Target) run(ctx context.Context, stdin, program string, args ...string) 
 
 func fileHolds(path, text string) bool {
 	old, err := os.ReadFile(path)
-	return err == nil && bytes.Equal(old, []byte(text))
+	return err == nil && string(old) == text
 }
 
 func writeFile(path, text string) (changed bool, err error) {

@@ -64,7 +64,3 @@ func (j Job) Restores(store *snapshot.Store) bool {
 	upkeep, _, _ := store.Upkeep() // a run reports a record that it cannot read
 	return upkeep.Delay != "" || (err == nil && !newest.ByHand)
 }
-
-func (c checker) restores() bool {
-	return c.Home.Config.Restore.Enabled || slices.Contains(c.job.Flags, "--restore")
-}

@@ -10,10 +10,9 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
-	"time"
 )
 
-// systemd runs watch as a user service that is tied to no other unit.
+// systemd runs watch as a user service that is tied to no other unit, or update from a timer and its service.
 type systemd struct{ slot }
 
 // KillMode=process spares a Gateway that gateway.start has started; the keeper ends all else.
@@ -35,22 +34,58 @@ TimeoutStopSec=%.0f
 WantedBy=default.target
 `
 
+// A oneshot service has no time limit. It ends as the watcher does.
+const updateUnitFormat = `# Written by clawtriage setup, which overwrites changes.
+[Unit]
+Description=clawtriage, updating OpenClaw
+
+[Service]
+Type=oneshot
+ExecStart=%s
+%sKillMode=process
+OOMPolicy=continue
+TimeoutStopSec=%.0f
+`
+
+// A missed update is made up for. The delay lets the Gateway start first.
+const timerFormat = `# Written by clawtriage setup, which overwrites changes.
+[Unit]
+Description=clawtriage, updating OpenClaw %s
+
+[Timer]
+OnCalendar=%s*-*-* %02d:%02d
+Persistent=true
+RandomizedDelaySec=30min
+
+[Install]
+WantedBy=timers.target
+`
+
 var unitEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%")
 
-func (s systemd) unit() string       { return s.name() + ".service" }
-func (systemd) every() time.Duration { return time.Minute }
+func (s systemd) path(ext string) string {
+	config := cmp.Or(s.In.Env.Get("XDG_CONFIG_HOME"), filepath.Join(s.In.Home, ".config"))
+	return filepath.Join(config, "systemd", "user", s.name()+ext)
+}
 
+// where is the unit that is started and stopped. Stopping a timer lets an update that is at work finish.
 func (s systemd) where() string {
-	return filepath.Join(cmp.Or(s.In.Env.Get("XDG_CONFIG_HOME"), filepath.Join(s.In.Home, ".config")), "systemd", "user", s.unit())
+	if s.updates {
+		return s.path(".timer")
+	}
+	return s.path(".service")
 }
 
 func (s systemd) text(job Job) (string, error) {
-	command, env := s.settings(job)
-	return fmt.Sprintf(unitFormat, command, env, stopTimeout.Seconds()), nil
+	service, timer := s.units(job)
+	if s.updates {
+		return service + "\n" + timer, nil
+	}
+	return service, nil
 }
 
-// settings returns the value of ExecStart, and the lines that set the environment.
-func (s systemd) settings(job Job) (command, env string) {
+// units returns the texts of the unit files. The watcher has no timer.
+func (s systemd) units(job Job) (service, timer string) {
 	argv := s.argv(job, "watch")
 	if strings.ContainsAny(job.Binary, `"'\$`) {
 		// systemd takes these in an argument, but not in the program's name.
@@ -59,10 +94,19 @@ func (s systemd) settings(job Job) (command, env string) {
 	for i, arg := range argv {
 		argv[i] = `"` + strings.ReplaceAll(unitEscapes.Replace(arg), "$", "$$") + `"`
 	}
+	command, env := strings.Join(argv, " "), ""
 	for _, entry := range job.Env {
 		env += `Environment="` + unitEscapes.Replace(entry) + "\"\n"
 	}
-	return strings.Join(argv, " "), env
+	if !s.updates {
+		return fmt.Sprintf(unitFormat, command, env, stopTimeout.Seconds()), ""
+	}
+	day := ""
+	if job.Update == Weekly {
+		day = updateDay.String()[:3] + " "
+	}
+	return fmt.Sprintf(updateUnitFormat, command, env, stopTimeout.Seconds()),
+		fmt.Sprintf(timerFormat, job.Update, day, updateHour, updateMinute)
 }
 
 func (s systemd) ctl(ctx context.Context, args ...string) error {
@@ -70,34 +114,26 @@ func (s systemd) ctl(ctx context.Context, args ...string) error {
 	return err
 }
 
+// install restarts the unit, unless it already runs as job says.
 func (s systemd) install(ctx context.Context, job Job) (bool, error) {
-	if err := s.ctl(ctx, "show", "--property=Version"); err != nil {
-		return false, fmt.Errorf("no systemd user manager answers, so use %s: %w", s.In.Command("setup", "cron"), err)
+	if !s.updates { // the watcher is installed first
+		if err := s.ctl(ctx, "show", "--property=Version"); err != nil {
+			return false, fmt.Errorf("no systemd user manager answers, so use %s: %w", s.In.Command("setup", "cron"), err)
+		}
 	}
-	text, _ := s.text(job)
-	// The job is recorded only after a restart, so a setup that failed halfway is finished.
-	recorded, _ := s.Installed()
-	recorded.Update = job.Update // which is nothing to the watcher
-	started := reflect.DeepEqual(recorded, job)
-	return s.installUnits(ctx, started, unitFile{s.where(), text})
-}
-
-func (s systemd) remove(ctx context.Context) (bool, error) { return s.removeUnits(ctx, s.where()) }
-
-type unitFile struct{ path, text string }
-
-// installUnits writes files and restarts the last one's unit, unless it is current and already runs on them.
-func (s systemd) installUnits(ctx context.Context, isCurrent bool, files ...unitFile) (bool, error) {
-	unit := filepath.Base(files[len(files)-1].path)
-	var errs []error
-	for _, f := range files {
-		changed, err := writeFile(f.path, f.text)
-		isCurrent, errs = isCurrent && !changed, append(errs, err)
+	service, timer := s.units(job)
+	changed, err := writeFile(s.path(".service"), service)
+	if s.updates {
+		timerChanged, timerErr := writeFile(s.where(), timer)
+		changed, err = changed || timerChanged, errors.Join(err, timerErr)
+	} else {
+		// The job is recorded only after a restart, so a setup that failed halfway is finished.
+		recorded, _ := s.Installed()
+		recorded.Update = job.Update // which is nothing to the watcher
+		changed = changed || !reflect.DeepEqual(recorded, job)
 	}
-	if isCurrent && s.ctl(ctx, "is-enabled", unit) == nil && s.ctl(ctx, "is-active", unit) == nil {
-		return false, nil
-	}
-	if err := errors.Join(errs...); err != nil {
+	unit := filepath.Base(s.where())
+	if err != nil || (!changed && s.ctl(ctx, "is-enabled", unit) == nil && s.ctl(ctx, "is-active", unit) == nil) {
 		return false, err
 	}
 	for _, args := range [][]string{{"daemon-reload"}, {"enable", unit}, {"restart", unit}} {
@@ -108,16 +144,14 @@ func (s systemd) installUnits(ctx context.Context, isCurrent bool, files ...unit
 	return true, nil
 }
 
-// removeUnits stops the last one's unit, and removes the files. Without that unit, only the first can be left.
-func (s systemd) removeUnits(ctx context.Context, paths ...string) (bool, error) {
-	last := paths[len(paths)-1]
-	if _, err := os.Lstat(last); os.IsNotExist(err) {
-		return removeFile(paths[0])
+func (s systemd) remove(ctx context.Context) (bool, error) {
+	if _, err := os.Lstat(s.where()); os.IsNotExist(err) {
+		return removeFile(s.path(".service")) // it may have lost its timer
 	}
-	if err := s.ctl(ctx, "disable", "--now", filepath.Base(last)); err != nil {
+	if err := s.ctl(ctx, "disable", "--now", filepath.Base(s.where())); err != nil {
 		return false, err
 	}
-	for _, path := range paths {
+	for _, path := range []string{s.path(".service"), s.where()} {
 		if _, err := removeFile(path); err != nil {
 			return false, err
 		}

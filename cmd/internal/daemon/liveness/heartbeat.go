@@ -1,11 +1,11 @@
 package liveness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"path/filepath"
 	"time"
 
@@ -41,7 +41,7 @@ func Beat(ctx context.Context, h *home.Home, in *openclaw.Installation, tell eve
 		fault = in.Excerpt(err.Error(), 300)
 	}
 	if fault != "" && before == "" {
-		tell.Say(event.Warning, "the heartbeat failed: "+fault)
+		tell.Warn("the heartbeat failed: " + fault)
 	}
 	return record.Save(fault)
 }
@@ -79,10 +79,7 @@ func ping(req *http.Request) error {
 	}
 	resp, err := client.Do(req)
 	if err != nil {
-		if named, ok := errors.AsType[*url.Error](err); ok {
-			return named.Err
-		}
-		return err
+		return cmp.Or(errors.Unwrap(err), err) // Do's own error names the URL
 	}
 	_ = resp.Body.Close()
 	if resp.StatusCode/100 != 2 {

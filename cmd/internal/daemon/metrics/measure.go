@@ -31,7 +31,7 @@ func measure(ctx context.Context, h *home.Home, in *openclaw.Installation) (all 
 		}
 	}
 	all = slices.DeleteFunc(append(all, unreadable), func(g *gauge) bool { return len(g.samples) == 0 })
-	shared := identity(h, in)
+	shared := []label{{"installation", installationID(h, in)}, {"profile", cmp.Or(in.Profile, "default")}}
 	for _, g := range all {
 		for i, s := range g.samples {
 			g.samples[i].labels = slices.Concat(shared, s.labels)

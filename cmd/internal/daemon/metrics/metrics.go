@@ -3,7 +3,6 @@
 package metrics
 
 import (
-	"cmp"
 	"context"
 	"path/filepath"
 	"slices"
@@ -96,7 +95,7 @@ func (e *Exporter) Run(ctx context.Context) error {
 		}
 		failing = append(failing, t.warning)
 		if !slices.Contains(e.told, t.warning) {
-			e.tell.Say(event.Warning, t.warning+": "+e.in.Excerpt(err.Error(), 300))
+			e.tell.Warn(t.warning + ": " + e.in.Excerpt(err.Error(), 300))
 		}
 	}
 	if ctx.Err() != nil || (slices.Equal(e.told, failing) && !record.Damaged()) {
@@ -121,8 +120,4 @@ func (e *Exporter) sendTextfile(_ context.Context, gauges []*gauge) error {
 // installationID tells installations apart without giving away a path.
 func installationID(h *home.Home, in *openclaw.Installation) string {
 	return filepath.Base(h.InstallationDir(in))
-}
-
-func identity(h *home.Home, in *openclaw.Installation) []label {
-	return []label{{"installation", installationID(h, in)}, {"profile", cmp.Or(in.Profile, "default")}}
 }

@@ -102,7 +102,7 @@ func (p pass) claims(ctx context.Context, all []claims.Claim) error {
 func (p pass) queues() error {
 	return errors.Join(
 		pruneQueue(p, postmortem.Open(p.home).Queue, func(probe postmortem.Probe) (string, time.Time) { return probe.ID, probe.Time }),
-		pruneQueue(p, notify.Open(p.home).Queue, func(m notify.Message) (string, time.Time) { return m.ID, m.Changed() }),
+		pruneQueue(p, notify.Open(p.home).Queue, func(m notify.Message) (string, time.Time) { return m.ID, m.Updated }),
 	)
 }
 

@@ -68,7 +68,7 @@ func Run(ctx context.Context, h *home.Home, in *openclaw.Installation, tell even
 			return err // it stays due
 		}
 		if err != nil {
-			tell.Say(event.Warning, "housekeeping left some things as they are: "+in.Excerpt(err.Error(), 600))
+			tell.Warn("housekeeping left some things as they are: " + in.Excerpt(err.Error(), 600))
 		}
 		m.Last, m.Retention, m.Settled = p.now.UTC(), h.Config.Retention, p.settled()
 	}

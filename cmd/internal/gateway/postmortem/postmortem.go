@@ -133,7 +133,7 @@ func (s *pass) look(ctx context.Context) (due []Probe, err error) {
 		off = s.in.Redact(fmt.Sprintf("Post-mortems are off: %v. Use a clawtriage made for this OpenClaw.", err))
 		due = nil
 		if off != s.memory.Off {
-			s.tell.Say(event.Warning, off)
+			s.tell.Warn(off)
 		}
 	case statedb.Locked(err):
 		return nil, nil

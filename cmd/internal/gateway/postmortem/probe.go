@@ -2,7 +2,7 @@ package postmortem
 
 import (
 	"crypto/sha256"
-	"encoding/hex"
+	"fmt"
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
@@ -86,17 +86,9 @@ func (p Probe) Shown(in *openclaw.Installation) Probe {
 	return p
 }
 
-func (p *Probe) apply(e probeEvent, detail string) (err error) {
-	if p.State, err = table.Next(p.State, e); err == nil {
-		p.Detail = detail
-	}
-	return err
-}
-
 // probeID is the same whenever one run is seen again.
 func probeID(installation, runID string) string {
-	sum := sha256.Sum256([]byte(installation + "\x00" + runID))
-	return hex.EncodeToString(sum[:6])
+	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(installation+"\x00"+runID)))
 }
 
 // A Store is the queue of probes, for every installation that shares the home.

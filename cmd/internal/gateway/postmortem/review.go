@@ -25,15 +25,21 @@ func (s *pass) review(p *Probe, c statedb.Conversation, runs []statedb.Finish) e
 		if e == "" {
 			return nil
 		}
-		if err := p.apply(e, s.in.Excerpt(detail, maxText)); err != nil {
-			return err
-		}
-		if err := s.store.put(*p); err != nil {
+		if err := s.apply(p, e, detail); err != nil {
 			return err
 		}
 	}
 	s.say("Post-mortem %s for %s is %s: %s.", p.ID, p.SessionKey, p.State, p.Detail)
 	return nil
+}
+
+// apply is the only way a probe changes state. It stores the probe.
+func (s *pass) apply(p *Probe, e probeEvent, detail string) (err error) {
+	if p.State, err = table.Next(p.State, e); err != nil {
+		return err
+	}
+	p.Detail = s.in.Excerpt(detail, maxText)
+	return s.store.put(*p)
 }
 
 // next is the event that the evidence calls for, or "". The probe's own run comes first.

@@ -51,10 +51,7 @@ func (s *pass) attempt(ctx context.Context, cli openclaw.CLI, p Probe) error {
 		p.RunID = fmt.Sprintf("%s%s-%d", runPrefix, p.ID, p.Attempts)
 	}
 	p.SentAt, p.Due, p.Receipt = s.Now(), s.Now().Add(s.pause(p.Attempts)), false
-	if err := p.apply(send, ""); err != nil {
-		return err
-	}
-	if err := s.store.put(p); err != nil {
+	if err := s.apply(&p, send, ""); err != nil {
 		return err
 	}
 

@@ -1,6 +1,7 @@
 package postmortem
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -76,7 +77,9 @@ func (s *pass) candidate(c statedb.Conversation, runs []statedb.Finish, known []
 		})
 		v, reason := classify(f, c, s.aborts)
 		line := string(v)
-		switch why := s.whyNoProbe(f, c, runs); {
+		// Why it may not be probed even if it went unanswered.
+		why := cmp.Or(s.whyForbidden(f.SessionKey, c, promptOf(f, c).Sender), whyNotNeeded(f.Time, c, runs, s.aborts))
+		switch {
 		case f.SessionID != "" && f.SessionID != c.SessionID:
 			line = "the conversation has since been reset"
 		case v != unanswered:
@@ -97,14 +100,6 @@ func (s *pass) candidate(c statedb.Conversation, runs []statedb.Finish, known []
 		}
 	}
 	return p
-}
-
-// whyNoProbe says why a run may not be probed even if it went unanswered, or returns "".
-func (s *pass) whyNoProbe(f statedb.Finish, c statedb.Conversation, runs []statedb.Finish) string {
-	if why := s.whyForbidden(f.SessionKey, c, promptOf(f, c).Sender); why != "" {
-		return why
-	}
-	return whyNotNeeded(f.Time, c, runs, s.aborts)
 }
 
 // whyForbidden says why no probe may be sent to a conversation, or returns "". By

@@ -53,40 +53,33 @@ func (m memory) upToDate(stamp string) bool {
 	return stamp != "" && stamp == m.Stamp && len(m.Pending) == 0 && !m.countDue(time.Now())
 }
 
-// An installation is the one whose alerts are raised.
-type installation struct {
-	home *home.Home
-	in   *openclaw.Installation
-	path string // of the memory
-	tell event.Tell
-}
-
 // An Alerter raises an installation's alerts, reports its tasks and delivers both.
 type Alerter struct {
-	installation
+	home    *home.Home
+	in      *openclaw.Installation
+	path    string // of the memory
+	tell    event.Tell
 	started time.Time
-	tasks   *reporter
 	courier *notify.Courier
 
-	repairFault atomic.Pointer[error]
+	only         task.ID // the one task to tell of, or "" for all
+	settledTasks string  // the stamp of that lane when it last left nothing to tell
+	repairFault  atomic.Pointer[error]
 }
 
 // New must be called before any workflow runs: it notes when notifications were turned on or off,
 // and what happened before they were on is not told. If only names a task, no other is read.
 func New(h *home.Home, in *openclaw.Installation, only task.ID, tell event.Tell) *Alerter {
-	i := installation{h, in, filepath.Join(h.InstallationDir(in), "alerts.json"), tell}
-	started := time.Now().UTC()
+	a := &Alerter{
+		home: h, in: in, path: filepath.Join(h.InstallationDir(in), "alerts.json"), tell: tell,
+		started: time.Now().UTC(), courier: notify.NewCourier(h, in, tell.Warn), only: only,
+	}
 	if !notify.Enabled(h) && h.ConfigFault == nil { // a faulty config may hide a notifier
-		_ = os.Remove(i.path) // there is rarely one
-	} else if _, err := os.Stat(i.path); err != nil {
-		_ = i.locked(context.Background(), started, nil) // Run tries again, and reports
+		_ = os.Remove(a.path) // there is rarely one
+	} else if !osutil.Exists(a.path) {
+		_ = a.locked(context.Background(), nil) // Run tries again, and reports
 	}
-	return &Alerter{
-		installation: i,
-		started:      started,
-		tasks:        &reporter{installation: i, only: only},
-		courier:      notify.NewCourier(h, in, func(text string) { tell.Say(event.Warning, text) }),
-	}
+	return a
 }
 
 // NoteRepairs takes how the last pass over the incidents ended, so that an alert can say what is in their way.
@@ -127,23 +120,23 @@ func (a *Alerter) Run(ctx context.Context) error {
 	if notify.Enabled(a.home) { // a task from chat is reported even without a notifier
 		raiseErr = a.raise(ctx)
 	}
-	if err := errors.Join(raiseErr, a.tasks.report(), a.courier.Deliver(ctx)); err != nil {
+	if err := errors.Join(raiseErr, a.reportTasks(), a.courier.Deliver(ctx)); err != nil {
 		return fmt.Errorf("send alerts: %w", err)
 	}
 	return nil
 }
 
-func (i installation) lanes() (dirs []string) {
+func (a *Alerter) lanes() (dirs []string) {
 	for _, lane := range []queue.Lane{queue.Open, queue.Working, queue.Settled} {
-		dirs = append(dirs, incident.Open(i.home).LaneDir(lane))
+		dirs = append(dirs, incident.Open(a.home).LaneDir(lane))
 	}
 	return dirs
 }
 
-func (i installation) stamp() string {
-	stores := append(i.lanes(), update.HistoryPath(i.home, i.in), snapshot.Open(i.home, i.in).UpkeepPath())
-	stores = append(stores, intake.ConfigFaultPath(i.home, i.in))
-	return stableStamp(append(stores, i.home.Path("claims.db"), filepath.Join(filepath.Dir(i.path), "stalls.json"))...)
+func (a *Alerter) stamp() string {
+	stores := append(a.lanes(), update.HistoryPath(a.home, a.in), snapshot.Open(a.home, a.in).UpkeepPath())
+	stores = append(stores, intake.ConfigFaultPath(a.home, a.in))
+	return stableStamp(append(stores, a.home.Path("claims.db"), filepath.Join(filepath.Dir(a.path), "stalls.json"))...)
 }
 
 // stableStamp summarises stores, or is "" if one changed too recently for that to be trusted.
@@ -159,15 +152,14 @@ func stableStamp(paths ...string) string {
 
 // raise posts an alert for each change since the last call, by any process.
 func (a *Alerter) raise(ctx context.Context) error {
-	i := a.installation
 	var last memory
-	stamp := i.stamp()
-	if _, err := home.LoadOrRebuild(i.path, format, &last, nil); err != nil || last.upToDate(stamp) {
+	stamp := a.stamp()
+	if _, err := home.LoadOrRebuild(a.path, format, &last, nil); err != nil || last.upToDate(stamp) {
 		return err
 	}
-	return i.locked(ctx, a.started, func(m *memory, file *home.Record) error {
+	return a.locked(ctx, func(m *memory, file *home.Record) error {
 		s := a.newScan(*m)
-		fault := s.read(ctx, i.home)
+		fault := s.read(ctx, a.home)
 		if fault != nil { // what could not be read is not forgotten
 			maps.Copy(m.Cursors, s.cursors)
 			maps.Copy(m.Told, s.told)
@@ -178,7 +170,7 @@ func (a *Alerter) raise(ctx context.Context) error {
 		if fault != nil || s.mayFallDue {
 			m.Stamp = ""
 		}
-		slices.SortStableFunc(s.events, func(a, b notify.Event) int { return a.Time.Compare(b.Time) })
+		slices.SortStableFunc(s.events, func(x, y notify.Event) int { return x.Time.Compare(y.Time) })
 		m.Pending = append(m.Pending, s.events...)
 		for _, e := range s.events {
 			if o := e.Telegram.Offer; o != nil {
@@ -188,11 +180,11 @@ func (a *Alerter) raise(ctx context.Context) error {
 		if err := file.Save(m); err != nil {
 			return err
 		}
-		if err := notify.Open(i.home).Post(s.in, m.Pending...); err != nil {
+		if err := notify.Open(a.home).Post(s.in, m.Pending...); err != nil {
 			return err
 		}
 		m.Pending = nil
-		return errors.Join(fault, i.withdraw(m), file.Save(m))
+		return errors.Join(fault, a.withdraw(m), file.Save(m))
 	})
 }
 
@@ -204,9 +196,9 @@ type offer struct {
 }
 
 // withdraw takes down the buttons of incidents that have changed since they were offered.
-func (i installation) withdraw(m *memory) (fault error) {
+func (a *Alerter) withdraw(m *memory) (fault error) {
 	m.Offers = slices.DeleteFunc(m.Offers, func(o offer) bool {
-		inc, err := incident.Open(i.home).Get(string(o.Incident))
+		inc, err := incident.Open(a.home).Get(string(o.Incident))
 		if err != nil || (inc.State.Open() && inc.Revision() == o.Revision) {
 			return errors.Is(err, fs.ErrNotExist)
 		}
@@ -214,7 +206,7 @@ func (i installation) withdraw(m *memory) (fault error) {
 		if !inc.State.Open() {
 			note = "It is now " + string(inc.State) + "."
 		}
-		if err = notify.Open(i.home).Withdraw(o.Event, note); err != nil {
+		if err = notify.Open(a.home).Withdraw(o.Event, note); err != nil {
 			fault, m.Stamp = err, ""
 		}
 		return err == nil
@@ -223,18 +215,18 @@ func (i installation) withdraw(m *memory) (fault error) {
 }
 
 // locked creates the memory if there is none, and calls fn, if any, while no other process can.
-func (i installation) locked(ctx context.Context, started time.Time, fn func(*memory, *home.Record) error) error {
-	tell, flush := i.tell.Deferred()
+func (a *Alerter) locked(ctx context.Context, fn func(*memory, *home.Record) error) error {
+	tell, flush := a.tell.Deferred()
 	defer flush()
 	ctx, cancel := context.WithTimeout(ctx, lockWait)
 	defer cancel()
-	lock, err := osutil.WaitLock(ctx, filepath.Join(filepath.Dir(i.path), "alerts.lock"))
+	lock, err := osutil.WaitLock(ctx, filepath.Join(filepath.Dir(a.path), "alerts.lock"))
 	if err != nil {
 		return err
 	}
 	defer lock.Unlock()
 	m := memory{Cursors: map[incident.ID]time.Time{}, Told: map[string]bool{}}
-	file, err := home.LoadOrRebuild(i.path, format, &m, tell.Warn)
+	file, err := home.LoadOrRebuild(a.path, format, &m, tell.Warn)
 	if err != nil {
 		return err
 	}
@@ -243,10 +235,10 @@ func (i installation) locked(ctx context.Context, started time.Time, fn func(*me
 		m.Since = time.Now().UTC().Add(-history)
 		err = file.Save(m)
 	} else if m.Since.IsZero() {
-		m.Since = started
-		aborts, _ := stalls.Recorded(i.home, i.in) // the scan reports it
-		for _, a := range aborts {
-			m.Told[abortKey(a)] = true
+		m.Since = a.started
+		aborts, _ := stalls.Recorded(a.home, a.in) // the scan reports it
+		for _, abort := range aborts {
+			m.Told[abortKey(abort)] = true
 		}
 		err = file.Save(m)
 	}

@@ -27,48 +27,41 @@ type told struct {
 	Reopened int       `json:"reopened,omitempty"` // as the task's, when the rest was told
 }
 
-// A reporter tells of the tasks of one installation.
-type reporter struct {
-	installation
-	only    task.ID // the one task to tell of, or "" for all
-	settled string  // the stamp of that lane when it last left nothing to tell
-}
-
-func (r *reporter) report() error {
-	store, lanes := task.Open(r.home), []queue.Lane{queue.Open, queue.Working}
+func (a *Alerter) reportTasks() error {
+	store, lanes := task.Open(a.home), []queue.Lane{queue.Open, queue.Working}
 	stamp := stableStamp(store.LaneDir(queue.Settled))
-	if stamp == "" || stamp != r.settled {
+	if stamp == "" || stamp != a.settledTasks {
 		lanes = append(lanes, queue.Settled)
 	}
 	var tasks []task.Task // whoever runs tasks names the damaged ones
-	if r.only == "" {
-		tasks, _ = store.All(r.in.Name(), lanes...)
-	} else if t, err := store.Get(string(r.only)); err == nil {
+	if a.only == "" {
+		tasks, _ = store.All(a.in.Name(), lanes...)
+	} else if t, err := store.Get(string(a.only)); err == nil {
 		tasks = append(tasks, t)
 	}
 	var m memory
-	if _, err := home.LoadOrRebuild(r.path, format, &m, nil); err != nil {
+	if _, err := home.LoadOrRebuild(a.path, format, &m, nil); err != nil {
 		return err
 	}
 	var errs []error
 	for _, t := range slices.Backward(tasks) {
-		errs = append(errs, r.reportOne(store, t, m.since(t.Changed(), time.Now())))
+		errs = append(errs, a.reportTask(store, t, m.since(t.Changed(), time.Now())))
 	}
 	err := errors.Join(errs...)
 	if err == nil {
-		r.settled = stamp
+		a.settledTasks = stamp
 	}
 	return err
 }
 
-func (r *reporter) reportOne(store *task.Store, t task.Task, since time.Time) error {
+func (a *Alerter) reportTask(store *task.Store, t task.Task, since time.Time) error {
 	chat := chatOf(t.Spec.Chat)
-	if chat.Chat == "" && !notify.Enabled(r.home) {
+	if chat.Chat == "" && !notify.Enabled(a.home) {
 		return nil
 	}
 	var before told
 	// In a folder of its own, since the task's is swept of drafts when the task ends.
-	file, err := home.LoadOrRebuild(store.Path(t.ID, "chat", "told.json"), format, &before, r.tell.Warn)
+	file, err := home.LoadOrRebuild(store.Path(t.ID, "chat", "told.json"), format, &before, a.tell.Warn)
 	if before.Reopened < t.Reopened {
 		before = told{Reopened: t.Reopened}
 	}
@@ -86,8 +79,8 @@ func (r *reporter) reportOne(store *task.Store, t task.Task, since time.Time) er
 		return err
 	}
 	s := taskUpdate{
-		in: r.in.Reload(), outbox: notify.Open(r.home), task: t, chat: chat, told: before,
-		telegram: r.home.Config.Notify.Telegram != nil,
+		in: a.in.Reload(), outbox: notify.Open(a.home), task: t, chat: chat, told: before,
+		telegram: a.home.Config.Notify.Telegram != nil,
 	}
 	s.start()
 	if err := s.progress(store); err != nil {

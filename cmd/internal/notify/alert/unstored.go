@@ -10,7 +10,6 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/incident"
 	"github.com/clawtriage/clawtriage/cmd/internal/notify"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
-	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 )
 
 const (
@@ -50,9 +49,7 @@ func (u *Unstored) Failure(ctx context.Context, inc incident.Incident) {
 		notify.Origin(u.in) + ": " + failure(inc) + " needs you.",
 		"Cause: " + string(inc.Diagnosis.Cause) + ": " + brief(inc.Diagnosis.Summary),
 	}
-	for _, step := range inc.Diagnosis.Next[:min(len(inc.Diagnosis.Next), cause.MaxSteps)] {
-		lines = append(lines, "Next: "+strings.TrimPrefix(step, "# "))
-	}
+	lines = append(lines, nextSteps(inc)...)
 	lines = append(lines, "No repair starts until clawtriage can record it in "+u.home.Dir+".")
 	u.send(ctx, notify.Event{Kind: diagnosed, Subject: string(inc.ID), Time: inc.Time, Text: strings.Join(lines, "\n")})
 }

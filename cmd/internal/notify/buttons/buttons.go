@@ -124,7 +124,7 @@ func (c *Collector) report(dir string, fault error) error {
 		return err
 	}
 	if text != "" {
-		c.tell.Say(event.Warning, "Telegram's buttons do not work: "+text+
+		c.tell.Warn("Telegram's buttons do not work: " + text +
 			"; notify.telegram.token must be valid, and its bot must have no webhook and no other listener")
 	}
 	return file.Save(text)

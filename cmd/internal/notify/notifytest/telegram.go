@@ -129,12 +129,12 @@ func (f *Telegram) serve(w http.ResponseWriter, r *http.Request) {
 	case call.Method != "sendMessage" && call.Method != "editMessageText":
 		answer = Refusal{Status: http.StatusNotFound, Description: "Not Found"}
 	case malformed || call.Chat == "" || call.Text == "":
-		answer = Refusal{Status: http.StatusBadRequest, Description: "Bad Request: chat_id or text is empty"}
+		answer = badRequest("chat_id or text is empty")
 	case f.moved[call.Chat] != "":
 		answer = badRequest("group chat was upgraded to a supergroup chat")
 		answer.movedTo = f.moved[call.Chat]
 	case utf8.RuneCountInString(call.Text) > 4096:
-		answer = Refusal{Status: http.StatusBadRequest, Description: "Bad Request: message is too long"}
+		answer = badRequest("message is too long")
 	default:
 		result, answer = f.show(call)
 	}

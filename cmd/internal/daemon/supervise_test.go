@@ -11,6 +11,7 @@ import (
 
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
+	"github.com/clawtriage/clawtriage/cmd/internal/incident/repair"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
@@ -32,7 +33,8 @@ func TestHeartbeatOutwaitsALongPassButNotAFailure(t *testing.T) {
 			ctx, stop := context.WithTimeout(t.Context(), firstPassWait+2*time.Second)
 			defer stop()
 			beat := false
-			repeatAll(ctx, withHeartbeat(h, in, func(event.Item) { beat = true }, []duty{
+			r := &repair.Runner{Home: h, In: in, Tell: func(event.Item) { beat = true }}
+			repeatAll(ctx, newTeller(r, QuietRepeats).supervise([]duty{
 				{run: func(ctx context.Context) error { <-ctx.Done(); return nil }},
 				{run: func(context.Context) error { return fault }},
 			}), func(string) {})
