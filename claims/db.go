@@ -1,6 +1,7 @@
 package claims
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,10 +70,8 @@ func (s *Store) update(ctx context.Context, fn func(*txn) error) error {
 		return err
 	}
 	defer unlock()
-	if ok, err := s.exists(); err != nil {
-		return err
-	} else if !ok {
-		return s.damaged("it is missing")
+	if ok, err := s.exists(); !ok {
+		return cmp.Or(err, s.damaged("it is missing"))
 	}
 	return s.transact(true, fn)
 }

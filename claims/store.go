@@ -1,6 +1,7 @@
 package claims
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/hex"
@@ -196,10 +197,8 @@ func (s *Store) List(ctx context.Context, since time.Time) ([]Claim, error) {
 // claim ends [Reclaimed], and its history says that the operator did it.
 func (s *Store) Release(ctx context.Context, id ID) (Claim, error) {
 	missing := fmt.Errorf("no open claim has the ID %q", id)
-	if ok, err := s.exists(); err != nil {
-		return Claim{}, err
-	} else if !ok || id == "" {
-		return Claim{}, missing
+	if ok, err := s.exists(); !ok || id == "" {
+		return Claim{}, cmp.Or(err, missing)
 	}
 	var r record
 	if err := s.update(ctx, func(t *txn) error {

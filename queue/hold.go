@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -41,11 +42,8 @@ func (q *Queue[T]) Take(id string) (*Hold, error) {
 		if err := makeDir(filepath.Dir(lock.Path())); err != nil {
 			return err
 		}
-		switch locked, err := lock.TryLock(); {
-		case err != nil:
-			return fmt.Errorf("take %s: %w", id, err)
-		case !locked:
-			return fmt.Errorf("take %s: %w", id, ErrHeld)
+		if locked, err := lock.TryLock(); !locked {
+			return fmt.Errorf("take %s: %w", id, cmp.Or(err, ErrHeld))
 		}
 		if err := q.move(id, s.lane, Working); err != nil {
 			unlock(lock)

@@ -7,8 +7,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const canSyncAll = true
-
 // syncAll makes every file on dir's file system durable, in one call.
 func syncAll(dir string) error {
 	f, err := os.Open(dir)

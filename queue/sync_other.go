@@ -4,6 +4,4 @@ package queue
 
 import "errors"
 
-const canSyncAll = false
-
 func syncAll(string) error { return errors.ErrUnsupported }

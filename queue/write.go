@@ -41,7 +41,7 @@ func writeFiles(dir string, files map[string][]byte) error {
 			_ = os.Remove(temp)
 		}
 	}()
-	bulk := canSyncAll && len(files) >= bulkSize
+	bulk := runtime.GOOS == "linux" && len(files) >= bulkSize // only Linux has syncAll
 	for path, data := range files {
 		temp, err := writeTemp(dir, data, !bulk)
 		if err != nil {

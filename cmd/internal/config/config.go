@@ -36,11 +36,13 @@ type Config struct {
 		Stall     Seconds `json:"stallSec" help:"How long an agent may show no progress"`
 		ToolStall Seconds `json:"toolStallSec" help:"The same while a tool runs"`
 	} `json:"turns"`
-	Restore    Restore    `json:"restore"`
-	Update     Update     `json:"update"`
-	Gateway    Gateway    `json:"gateway"`
-	Triage     Triage     `json:"triage"`
-	Heartbeat  Heartbeat  `json:"heartbeat"`
+	Restore   Restore `json:"restore"`
+	Update    Update  `json:"update"`
+	Gateway   Gateway `json:"gateway"`
+	Triage    Triage  `json:"triage"`
+	Heartbeat struct {
+		URL Secret `json:"url" help:"An outside monitor's URL"`
+	} `json:"heartbeat"`
 	Postmortem Postmortem `json:"postmortem"`
 	Notify     Notify     `json:"notify"`
 	Chat       Chat       `json:"chat"`

@@ -24,11 +24,12 @@ func (t *teller) supervise(duties []duty) (supervised []duty) {
 		ended[i] = true
 		if err != nil {
 			failing[i] = true
-		} else if failing[i] {
-			if delete(failing, i); len(failing) == 0 {
-				t.forgetTold()
-			}
+			return
 		}
+		if failing[i] && len(failing) == 1 {
+			t.forgetTold()
+		}
+		delete(failing, i)
 	}
 	for i, d := range duties {
 		d.run = func(ctx context.Context) error {
@@ -36,7 +37,8 @@ func (t *teller) supervise(duties []duty) (supervised []duty) {
 			if ctx.Err() != nil {
 				return err
 			}
-			if note(i, err); err != nil {
+			note(i, err)
+			if err != nil {
 				t.alert(ctx, err)
 			}
 			return err

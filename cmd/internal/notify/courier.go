@@ -32,7 +32,7 @@ type Courier struct {
 
 // A route is a notifier and its backoff. That is not stored, so every new process tries at once.
 type route struct {
-	notifier
+	name  Name
 	pause time.Duration
 	next  time.Time
 
@@ -46,8 +46,8 @@ type route struct {
 // NewCourier does no I/O. warn is told of each message that is given up, and must be safe for concurrent use.
 func NewCourier(h *home.Home, in *openclaw.Installation, warn func(string)) *Courier {
 	c := &Courier{outbox: Open(h), in: in, warn: warn, now: time.Now}
-	for _, n := range notifiers(h, true) {
-		c.routes = append(c.routes, &route{notifier: n})
+	for _, name := range notifiers(h, true) {
+		c.routes = append(c.routes, &route{name: name})
 	}
 	return c
 }
@@ -143,7 +143,7 @@ func (c *Courier) try(ctx context.Context, r *route, id string) error {
 		return c.edit(ctx, r, m)
 	}
 	in, version := c.in.Reload(), m.Version
-	receipt, fault := r.send(ctx, access{c.outbox.home, in}, m)
+	receipt, fault := access{c.outbox.home, in}.send(ctx, r.name, m)
 	if fault != nil && ctx.Err() != nil {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -40,9 +41,9 @@ func (d *Direct) Send(ctx context.Context, e Event, again time.Duration) {
 	a, marks := access{d.home, d.in.Reload()}, d.home.Marks(d.in)
 	e.Text, e.Telegram = redact.Clip(a.in.Redact(e.Text), maxText), Extras{}
 	var wg sync.WaitGroup
-	for _, n := range notifiers(d.home, false) {
-		id := messageID(e.ID, n.name)
-		if d.resting(n.name) || marks.Within(id, again) {
+	for _, name := range Names(d.home) {
+		id := messageID(e.ID, name)
+		if d.resting(name) || marks.Within(id, again) {
 			continue
 		}
 		// A mark that has long run out shows whether one can be kept, and a kill then loses nothing.
@@ -53,11 +54,11 @@ func (d *Direct) Send(ctx context.Context, e Event, again time.Duration) {
 			d.unmarked[id] = time.Now()
 		}
 		wg.Go(func() {
-			_, err := n.send(ctx, a, Message{ID: id, Event: e})
+			_, err := a.send(ctx, name, Message{ID: id, Event: e})
 			if permanent, _ := Refusal(err); err == nil || permanent {
 				marks.Set(id, time.Now())
 			} else {
-				d.failed.Store(n.name, time.Now())
+				d.failed.Store(name, time.Now())
 			}
 		})
 	}
@@ -81,10 +82,10 @@ func dueUnmarked(e Event, again time.Duration, now time.Time) bool {
 // Unusable names each notifier whose program or credentials are missing. It uses no network and writes nothing.
 func Unusable(h *home.Home, in *openclaw.Installation) error {
 	var errs []error
-	for _, n := range notifiers(h, false) {
-		if _, err := n.prepare(access{h, in}); err != nil {
+	for _, name := range Names(h) {
+		if _, err := prepare[name](access{h, in}); err != nil {
 			errs = append(errs, fmt.Errorf("no alert can reach you through notify.%s: %s. Mend it in %s",
-				n.name, in.Excerpt(err.Error(), maxReason), h.Path("config.json5")))
+				name, in.Excerpt(err.Error(), maxReason), h.Path("config.json5")))
 		}
 	}
 	return errors.Join(errs...)
@@ -92,10 +93,8 @@ func Unusable(h *home.Home, in *openclaw.Installation) error {
 
 // Posted reports whether the outbox has an event for every notifier.
 func (o *Outbox) Posted(e Event) bool {
-	for _, n := range notifiers(o.home, false) {
-		if _, err := o.Get(messageID(e.ID, n.name)); err != nil {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(Names(o.home), func(name Name) bool {
+		_, err := o.Get(messageID(e.ID, name))
+		return err != nil
+	})
 }

@@ -62,7 +62,7 @@ func (o *Outbox) revise(eventID string, change func(*Message) (changed bool)) er
 func (c *Courier) edit(ctx context.Context, r *route, m Message) error {
 	limited, cancel := context.WithTimeout(ctx, editTimeout)
 	defer cancel()
-	_, fault := r.send(limited, access{c.outbox.home, c.in.Reload()}, m)
+	_, fault := access{c.outbox.home, c.in.Reload()}.send(limited, r.name, m)
 	if fault != nil && ctx.Err() != nil {
 		return nil
 	}

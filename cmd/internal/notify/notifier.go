@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -48,41 +49,29 @@ type access struct {
 	in   *openclaw.Installation
 }
 
-type notifier struct {
-	name Name
-	// prepare reads the credentials as they are now, without using the network.
-	prepare func(access) (sender, error)
+// prepare reads a notifier's credentials as they are now, without using the network.
+var prepare = map[Name]func(access) (sender, error){
+	Telegram: access.telegram, Slack: access.slack, Discord: access.discord, Webhook: access.webhook, Command: access.command,
 }
 
 // notifiers lists those that are configured, and Telegram in any case if there is a chat to answer in.
-func notifiers(h *home.Home, chat bool) (all []notifier) {
+func notifiers(h *home.Home, chat bool) []Name {
 	c := h.Config.Notify
-	add := func(configured bool, name Name, prepare func(access) (sender, error)) {
-		if configured {
-			all = append(all, notifier{name, prepare})
-		}
+	configured := map[Name]bool{
+		Telegram: c.Telegram != nil || chat, Slack: c.Slack != nil, Discord: c.Discord != nil,
+		Webhook: c.Webhook != nil, Command: len(c.Command) > 0,
 	}
-	add(c.Telegram != nil || chat, Telegram, access.telegram)
-	add(c.Slack != nil, Slack, access.slack)
-	add(c.Discord != nil, Discord, access.discord)
-	add(c.Webhook != nil, Webhook, access.webhook)
-	add(len(c.Command) > 0, Command, access.command)
-	return all
+	return slices.DeleteFunc([]Name{Telegram, Slack, Discord, Webhook, Command}, func(n Name) bool { return !configured[n] })
 }
 
 // Names lists the notifiers that are configured.
-func Names(h *home.Home) (names []Name) {
-	for _, n := range notifiers(h, false) {
-		names = append(names, n.name)
-	}
-	return names
-}
+func Names(h *home.Home) []Name { return notifiers(h, false) }
 
 // Enabled reports whether any notifier is configured.
-func Enabled(h *home.Home) bool { return len(notifiers(h, false)) > 0 }
+func Enabled(h *home.Home) bool { return len(Names(h)) > 0 }
 
-func (n notifier) send(ctx context.Context, a access, m Message) (string, error) {
-	send, err := n.prepare(a)
+func (a access) send(ctx context.Context, name Name, m Message) (string, error) {
+	send, err := prepare[name](a)
 	if err != nil {
 		return "", err
 	}
@@ -101,25 +90,25 @@ type Probe struct{ Name, Remark, Problem, Fix string }
 // Check probes each configured notifier. With send it delivers a test message
 // now, past the outbox; without, it uses no network.
 func Check(ctx context.Context, h *home.Home, in *openclaw.Installation, send bool) []Probe {
-	all, a, now := notifiers(h, false), access{h, in}, time.Now().UTC()
+	all, a, now := Names(h), access{h, in}, time.Now().UTC()
 	test := Event{
 		ID: EventID(in, now.String()), Kind: "test", Time: now,
 		Text: in.Redact(Origin(in) + ": this is a test. Alerts will arrive here."),
 	}
 	probes := make([]Probe, len(all))
 	var wg sync.WaitGroup
-	for i, n := range all {
+	for i, name := range all {
 		wg.Go(func() {
-			_, err := n.prepare(a)
+			_, err := prepare[name](a)
 			if err == nil && send {
-				_, err = n.send(ctx, a, Message{Event: test})
+				_, err = a.send(ctx, name, Message{Event: test})
 			}
-			if n.name == Telegram {
+			if name == Telegram {
 				probes[i].Remark = a.buttons()
 			}
-			if probes[i].Name = string(n.name); err != nil {
+			if probes[i].Name = string(name); err != nil {
 				probes[i].Problem = in.Excerpt(err.Error(), maxReason)
-				probes[i].Fix = fmt.Sprintf("check notify.%s in %s: %s", n.name, h.Path("config.json5"), needs[n.name])
+				probes[i].Fix = fmt.Sprintf("check notify.%s in %s: %s", name, h.Path("config.json5"), needs[name])
 			}
 		})
 	}

@@ -134,17 +134,17 @@ func (o *Outbox) Post(in *openclaw.Installation, events ...Event) error {
 	for _, e := range events {
 		e.Text = redact.Clip(in.Redact(e.Text), maxText)
 		now, messages := time.Now().UTC(), map[string]Message{}
-		for _, n := range notifiers(o.home, e.Telegram.Chat != "") {
+		for _, name := range notifiers(o.home, e.Telegram.Chat != "") {
 			m := Message{
-				ID: messageID(e.ID, n.name), Installation: in.Name(), Notifier: n.name,
+				ID: messageID(e.ID, name), Installation: in.Name(), Notifier: name,
 				Event: e, State: Waiting, Posted: now, Updated: now,
 			}
-			if n.name != Telegram {
+			if name != Telegram {
 				m.Event.Telegram = Extras{}
 			} else if e.Telegram.Offer != nil {
 				m.Key = rand.Text()
 			}
-			if n.name == Telegram || !e.Telegram.Only {
+			if name == Telegram || !e.Telegram.Only {
 				messages[m.ID] = m
 			}
 		}
@@ -171,5 +171,5 @@ func (o *Outbox) Undelivered(installation string) ([]Message, error) {
 }
 
 func (o *Outbox) routable(m Message) bool {
-	return slices.ContainsFunc(notifiers(o.home, m.Event.Telegram.Chat != ""), func(n notifier) bool { return n.name == m.Notifier })
+	return slices.Contains(notifiers(o.home, m.Event.Telegram.Chat != ""), m.Notifier)
 }

@@ -22,7 +22,7 @@ import (
 
 // botID is the part of a token that stays when the token is replaced.
 func botID(token string) string {
-	id, _, _ := strings.Cut(token, ":")
+	id, _, _ := strings.Cut(strings.TrimSpace(token), ":")
 	return id
 }
 
@@ -89,9 +89,6 @@ func lentTokens(in *openclaw.Installation) []string {
 	for _, l := range lenders {
 		token, _ := l.token(in) // OpenClaw cannot read it either
 		tokens = append(tokens, token)
-	}
-	for i, token := range tokens {
-		tokens[i] = strings.TrimSpace(token)
 	}
 	return tokens
 }

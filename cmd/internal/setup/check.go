@@ -76,10 +76,16 @@ func Check(ctx context.Context, t Target, o CheckOptions) ([]Finding, error) {
 			return nil, err
 		}
 	}
-	findings := slices.Concat(
-		[]Finding{c.installation(), c.schedule()}, homeFindings(ctx, t), []Finding{identity(), c.proof(ctx)},
-		lingering(ctx, t, c.runs), []Finding{c.snapshots()}, c.agents(ctx), c.notifiers(ctx, o.Notify), c.heartbeat(),
-		c.updates())
+	findings := slices.Concat([]Finding{c.installation(), c.schedule()}, homeFindings(ctx, t), []Finding{identity(), c.proof(ctx)})
+	if Scheduler(c.runs.Scheduler) == Systemd {
+		findings = append(findings, findingOf("lingering", "on", t.Lingering(ctx), "run loginctl enable-linger"))
+	}
+	findings = slices.Concat(findings, []Finding{c.snapshots()}, c.agents(ctx), c.notifiers(ctx, o.Notify))
+	if c.Home.Config.Heartbeat.URL.Given() {
+		const fix = "correct heartbeat.url, or see that the monitor can be reached"
+		findings = append(findings, findingOf("heartbeat", "configured", liveness.HeartbeatFault(c.Home, c.In), fix))
+	}
+	findings = append(findings, c.updates()...)
 	return findings, ctx.Err()
 }
 
@@ -170,13 +176,6 @@ func (c checker) proof(ctx context.Context) Finding {
 	return findingOf(name, string(result.Proof), err, "let clawtriage start itself as a child and read "+systemFacts())
 }
 
-func lingering(ctx context.Context, t Target, runs liveness.Status) []Finding {
-	if Scheduler(runs.Scheduler) != Systemd {
-		return nil
-	}
-	return []Finding{findingOf("lingering", "on", t.Lingering(ctx), "run loginctl enable-linger")}
-}
-
 func (c checker) notifiers(ctx context.Context, send bool) (findings []Finding) {
 	detail, none := "configured; test it with --notify", Note
 	if send {
@@ -197,12 +196,4 @@ func (c checker) notifiers(ctx context.Context, send bool) (findings []Finding) 
 			"add a notify section to " + c.Home.Path("config.json5")}}
 	}
 	return findings
-}
-
-func (c checker) heartbeat() []Finding {
-	if !c.Home.Config.Heartbeat.URL.Given() {
-		return nil
-	}
-	const fix = "correct heartbeat.url, or see that the monitor can be reached"
-	return []Finding{findingOf("heartbeat", "configured", liveness.HeartbeatFault(c.Home, c.In), fix)}
 }

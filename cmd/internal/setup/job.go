@@ -65,15 +65,6 @@ func (j Job) flag(name string) string {
 	return ""
 }
 
-// updateArgv keeps the one flag that update shares with once and watch.
-func (j Job) updateArgv() []string {
-	argv := []string{j.Binary, "update", "--yes"}
-	if cli := j.flag("--openclaw"); cli != "" {
-		argv = append(argv, "--openclaw", cli)
-	}
-	return argv
-}
-
 // self prefers the name we were started by, since a package manager's link outlives its target.
 func self() (string, error) {
 	binary, err := os.Executable()
@@ -100,14 +91,12 @@ func searchPath(h *home.Home, in *openclaw.Installation) string {
 	for _, name := range agent.Names() {
 		programs = append(programs, string(name))
 	}
-	var needed []string
+	var paths, needed []string
 	for _, program := range programs {
-		if path := agent.Locate(program, in.Env); path != "" {
-			needed = append(needed, filepath.Dir(path))
-		}
+		paths = append(paths, agent.Locate(program, in.Env))
 	}
 	located := Locate(h, in)
-	for _, path := range append([]string{located.CLI}, located.Nodes...) {
+	for _, path := range slices.Concat(paths, []string{located.CLI}, located.Nodes) {
 		if path != "" {
 			needed = append(needed, filepath.Dir(path))
 		}

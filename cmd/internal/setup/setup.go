@@ -88,11 +88,16 @@ func (t slot) in(s Scheduler) entry {
 }
 
 // argv is what the entry runs. command is the scheduler's choice of once or watch.
+// Of their flags, update shares only one.
 func (t slot) argv(job Job, command string) []string {
-	if t.updates {
-		return job.updateArgv()
+	if !t.updates {
+		return job.argv(command)
 	}
-	return job.argv(command)
+	argv := []string{job.Binary, "update", "--yes"}
+	if cli := job.flag("--openclaw"); cli != "" {
+		argv = append(argv, "--openclaw", cli)
+	}
+	return argv
 }
 
 // name is what the scheduler calls our entry. It differs for each installation.

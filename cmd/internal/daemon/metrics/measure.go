@@ -19,7 +19,7 @@ import (
 // A source reads one store. Beside an error it returns only the gauges that still say something.
 type source func(context.Context, *home.Home, *openclaw.Installation) ([]*gauge, error)
 
-var sources = []source{incidentGauges, taskGauges, claimGauges, runGauges, gatewayGauges}
+var sources = []source{incidentGauges, taskGauges, claimGauges, presentGauges}
 
 func measure(ctx context.Context, h *home.Home, in *openclaw.Installation) (all []*gauge) {
 	unreadable := single("clawtriage_unreadable_stores", "Stores that could not be read in full.")
@@ -116,17 +116,14 @@ func claimGauges(ctx context.Context, h *home.Home, in *openclaw.Installation) (
 	return []*gauge{open, fenced}, nil
 }
 
-func runGauges(_ context.Context, h *home.Home, in *openclaw.Installation) ([]*gauge, error) {
+// presentGauges leaves out what cannot be known now.
+func presentGauges(ctx context.Context, h *home.Home, in *openclaw.Installation) ([]*gauge, error) {
 	last := &gauge{name: "clawtriage_last_run_timestamp_seconds", help: "When once or watch last ran, in Unix time."}
 	if status := liveness.Read(h, in); status.Watching {
 		last.add(float64(time.Now().Unix()))
 	} else if !status.LastRun.IsZero() {
 		last.add(float64(status.LastRun.Unix()))
 	}
-	return []*gauge{last}, nil
-}
-
-func gatewayGauges(ctx context.Context, h *home.Home, in *openclaw.Installation) ([]*gauge, error) {
 	up := single("clawtriage_gateway_up", "1 if the Gateway is ready.")
 	if gateway := in.Reload().Gateway(); gateway.Remote {
 		up.samples = nil
@@ -137,5 +134,5 @@ func gatewayGauges(ctx context.Context, h *home.Home, in *openclaw.Installation)
 	if newest, err := snapshot.Open(h, in).Find(""); err == nil {
 		age.add(time.Since(newest.Taken).Round(time.Second).Seconds())
 	}
-	return []*gauge{up, age}, nil
+	return []*gauge{last, up, age}, nil
 }

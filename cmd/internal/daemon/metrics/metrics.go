@@ -12,7 +12,6 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
-	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 const (
@@ -63,7 +62,7 @@ type Exporter struct {
 func New(h *home.Home, in *openclaw.Installation, version string, tell event.Tell) *Exporter {
 	e := &Exporter{home: h, in: in, tell: tell}
 	if h.Config.Metrics.TextfileDir != "" { // first, since it is quick
-		e.targets = append(e.targets, target{e.sendTextfile, "the metrics textfile was not written"})
+		e.targets = append(e.targets, target{e.writeTextfile, "the metrics textfile was not written"})
 	}
 	if send := otlp(in.Env, h.Config.Metrics.OTLPEndpoint, version); send != nil {
 		e.targets = append(e.targets, target{send, "metrics were not sent"})
@@ -106,15 +105,6 @@ func (e *Exporter) Run(ctx context.Context) error {
 		_ = record.Save(e.told) // at worst the warning is repeated
 	}
 	return nil
-}
-
-func (e *Exporter) sendTextfile(_ context.Context, gauges []*gauge) error {
-	user, err := osutil.UserHome(e.in.Env)
-	if err != nil {
-		return err
-	}
-	dir := osutil.Absolute(e.home.Config.Metrics.TextfileDir, user)
-	return writeTextfile(filepath.Join(dir, "clawtriage-"+installationID(e.home, e.in)+".prom"), gauges)
 }
 
 // installationID tells installations apart without giving away a path.

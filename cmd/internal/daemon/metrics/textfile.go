@@ -1,12 +1,15 @@
 package metrics
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 var labelEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
@@ -27,19 +30,24 @@ func exposition(gauges []*gauge) string {
 	return b.String()
 }
 
-// writeTextfile replaces path atomically. Unlike our other files it is
+// writeTextfile replaces the file atomically. Unlike our other files it is
 // world-readable, because node_exporter runs as a user of its own.
-func writeTextfile(path string, gauges []*gauge) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+func (e *Exporter) writeTextfile(_ context.Context, gauges []*gauge) error {
+	user, err := osutil.UserHome(e.in.Env)
+	if err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".clawtriage-*.tmp") // only *.prom is collected
+	dir := osutil.Absolute(e.home.Config.Metrics.TextfileDir, user)
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(dir, ".clawtriage-*.tmp") // only *.prom is collected
 	if err != nil {
 		return err
 	}
 	_, err = draft.WriteString(exposition(gauges))
 	if err = errors.Join(err, draft.Chmod(0o644), draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), path)
+		err = os.Rename(draft.Name(), filepath.Join(dir, "clawtriage-"+installationID(e.home, e.in)+".prom"))
 	}
 	if err != nil {
 		_ = os.Remove(draft.Name())

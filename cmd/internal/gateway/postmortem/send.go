@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -83,11 +84,8 @@ func (s *pass) reread(ctx context.Context, p *Probe) (statedb.Conversation, []st
 // pause doubles with each attempt, since one probe can cost many requests.
 func (s *pass) pause(attempts int) time.Duration {
 	poll := s.config.Poll.Duration()
-	pause := poll
-	for ; attempts > 1 && pause < maxPause; attempts-- {
-		pause *= 2
-	}
-	return max(poll, min(pause, maxPause))
+	doubled := math.Ldexp(float64(poll), attempts-1)
+	return max(poll, time.Duration(min(doubled, float64(maxPause))))
 }
 
 // message quotes the reason, which can hold a provider's words.

@@ -77,15 +77,15 @@ func (s *pass) candidate(c statedb.Conversation, runs []statedb.Finish, known []
 		})
 		v, reason := classify(f, c, s.aborts)
 		line := string(v)
-		// Why it may not be probed even if it went unanswered.
-		why := cmp.Or(s.whyForbidden(f.SessionKey, c, promptOf(f, c).Sender), whyNotNeeded(f.Time, c, runs, s.aborts))
 		switch {
 		case f.SessionID != "" && f.SessionID != c.SessionID:
 			line = "the conversation has since been reset"
-		case v != unanswered:
-		case why != "" && !covered:
-			line += ", but " + why
-		case !covered:
+		case v == unanswered && !covered:
+			why := cmp.Or(s.whyForbidden(f.SessionKey, c, promptOf(f, c).Sender), whyNotNeeded(f.Time, c, runs, s.aborts))
+			if why != "" {
+				line += ", but " + why
+				break
+			}
 			p = &Probe{
 				ID: id, Installation: s.in.Name(), SessionKey: f.SessionKey, SessionID: c.SessionID,
 				Time: f.Time, Reason: s.in.Excerpt(reason, maxText), State: Pending,

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"slices"
 	"time"
 
@@ -149,10 +150,7 @@ func (s *Scanner) abort(end entry) {
 
 // trim drops all but the newest MaxAborts, and returns those, oldest first.
 func (s *Scanner) trim() []*sighting {
-	var all []*sighting
-	for _, list := range s.found {
-		all = append(all, list...)
-	}
+	all := slices.Concat(slices.Collect(maps.Values(s.found))...)
 	slices.SortFunc(all, func(a, b *sighting) int { return a.end.Time.Compare(b.end.Time) })
 	if extra := len(all) - MaxAborts; extra > 0 {
 		s.floor, all = all[extra-1].end.Time, all[extra:]
