@@ -76,7 +76,8 @@ func Check(ctx context.Context, t Target, o CheckOptions) ([]Finding, error) {
 			return nil, err
 		}
 	}
-	findings := slices.Concat([]Finding{c.installation(), c.schedule()}, homeFindings(ctx, t), []Finding{identity(), c.proof(ctx)})
+	findings := append([]Finding{c.installation(), c.schedule()}, homeFindings(ctx, t)...)
+	findings = append(findings, identity(), c.proof(ctx))
 	if Scheduler(c.runs.Scheduler) == Systemd {
 		findings = append(findings, findingOf("lingering", "on", t.Lingering(ctx), "run loginctl enable-linger"))
 	}
