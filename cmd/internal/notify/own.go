@@ -22,7 +22,7 @@ import (
 
 // botID is the part of a token that stays when the token is replaced.
 func botID(token string) string {
-	id, _, _ := strings.Cut(token, ":")
+	id, _, _ := strings.Cut(strings.TrimSpace(token), ":")
 	return id
 }
 
@@ -90,9 +90,6 @@ func lentTokens(in *openclaw.Installation) []string {
 		token, _ := l.token(in) // OpenClaw cannot read it either
 		tokens = append(tokens, token)
 	}
-	for i, token := range tokens {
-		tokens[i] = strings.TrimSpace(token)
-	}
 	return tokens
 }
 
@@ -152,10 +149,8 @@ func (b Bot) Updates(ctx context.Context, offset int64, wait time.Duration) (upd
 func (b Bot) Answer(ctx context.Context, p Press, text string) error {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
-	return b.call(ctx, "answerCallbackQuery", struct {
-		ID   string `json:"callback_query_id"`
-		Text string `json:"text"`
-	}{p.ID, redact.Clip(text, maxPopUp)}, nil)
+	request := map[string]string{"callback_query_id": p.ID, "text": redact.Clip(text, maxPopUp)}
+	return b.call(ctx, "answerCallbackQuery", request, nil)
 }
 
 // Refusal says whether err is permanent, and how long the service asked us to wait.

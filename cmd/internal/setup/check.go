@@ -70,25 +70,24 @@ func Check(ctx context.Context, t Target, o CheckOptions) ([]Finding, error) {
 		}
 	}
 	if job.Binary != "" {
-		o.Selector.CLI = cmp.Or(c.flag("--openclaw"), o.Selector.CLI)
+		o.Selector.CLI = cmp.Or(job.flag("--openclaw"), o.Selector.CLI)
 		env := job.Env.With("USER", t.In.Env.Get("USER")).With("LOGNAME", t.In.Env.Get("LOGNAME"))
 		if c.In, err = openclaw.Select(o.Selector, env); err != nil {
 			return nil, err
 		}
 	}
-	findings := slices.Concat(
-		[]Finding{c.installation(), c.schedule()}, homeFindings(ctx, t), []Finding{identity(), c.proof(ctx)},
-		lingering(ctx, t, c.runs), []Finding{c.snapshots()}, c.agents(ctx), c.notifiers(ctx, o.Notify), c.heartbeat(),
-		c.updates())
-	return findings, ctx.Err()
-}
-
-// flag returns the value that the installed job gives name, or "".
-func (c checker) flag(name string) string {
-	if i := slices.Index(c.job.Flags, name); i >= 0 && i+1 < len(c.job.Flags) {
-		return c.job.Flags[i+1]
+	findings := append([]Finding{c.installation(), c.schedule()}, homeFindings(ctx, t)...)
+	findings = append(findings, identity(), c.proof(ctx))
+	if Scheduler(c.runs.Scheduler) == Systemd {
+		findings = append(findings, findingOf("lingering", "on", t.Lingering(ctx), "run loginctl enable-linger"))
 	}
-	return ""
+	findings = slices.Concat(findings, []Finding{c.snapshots()}, c.agents(ctx), c.notifiers(ctx, o.Notify))
+	if c.Home.Config.Heartbeat.URL.Given() {
+		const fix = "correct heartbeat.url, or see that the monitor can be reached"
+		findings = append(findings, findingOf("heartbeat", "configured", liveness.HeartbeatFault(c.Home, c.In), fix))
+	}
+	findings = append(findings, c.updates()...)
+	return findings, ctx.Err()
 }
 
 // findingOf is a Problem if there is a fault, and otherwise OK with detail.
@@ -178,13 +177,6 @@ func (c checker) proof(ctx context.Context) Finding {
 	return findingOf(name, string(result.Proof), err, "let clawtriage start itself as a child and read "+systemFacts())
 }
 
-func lingering(ctx context.Context, t Target, runs liveness.Status) []Finding {
-	if Scheduler(runs.Scheduler) != Systemd {
-		return nil
-	}
-	return []Finding{findingOf("lingering", "on", t.Lingering(ctx), "run loginctl enable-linger")}
-}
-
 func (c checker) notifiers(ctx context.Context, send bool) (findings []Finding) {
 	detail, none := "configured; test it with --notify", Note
 	if send {
@@ -205,12 +197,4 @@ func (c checker) notifiers(ctx context.Context, send bool) (findings []Finding) 
 			"add a notify section to " + c.Home.Path("config.json5")}}
 	}
 	return findings
-}
-
-func (c checker) heartbeat() []Finding {
-	if !c.Home.Config.Heartbeat.URL.Given() {
-		return nil
-	}
-	const fix = "correct heartbeat.url, or see that the monitor can be reached"
-	return []Finding{findingOf("heartbeat", "configured", liveness.HeartbeatFault(c.Home, c.In), fix)}
 }

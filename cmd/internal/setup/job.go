@@ -57,13 +57,12 @@ func NewJob(h *home.Home, in *openclaw.Installation, flags []string) (Job, error
 
 func (j Job) argv(command string) []string { return append([]string{j.Binary, command}, j.Flags...) }
 
-// updateArgv keeps the one flag that update shares with once and watch.
-func (j Job) updateArgv() []string {
-	argv := []string{j.Binary, "update", "--yes"}
-	if i := slices.Index(j.Flags, "--openclaw"); i >= 0 {
-		argv = append(argv, j.Flags[i:i+2]...)
+// flag returns the value that the job gives name, or "".
+func (j Job) flag(name string) string {
+	if i := slices.Index(j.Flags, name); i >= 0 && i+1 < len(j.Flags) {
+		return j.Flags[i+1]
 	}
-	return argv
+	return ""
 }
 
 // self prefers the name we were started by, since a package manager's link outlives its target.
@@ -92,14 +91,12 @@ func searchPath(h *home.Home, in *openclaw.Installation) string {
 	for _, name := range agent.Names() {
 		programs = append(programs, string(name))
 	}
-	var needed []string
+	var paths, needed []string
 	for _, program := range programs {
-		if path := agent.Locate(program, in.Env); path != "" {
-			needed = append(needed, filepath.Dir(path))
-		}
+		paths = append(paths, agent.Locate(program, in.Env))
 	}
 	located := Locate(h, in)
-	for _, path := range append([]string{located.CLI}, located.Nodes...) {
+	for _, path := range slices.Concat(paths, []string{located.CLI}, located.Nodes) {
 		if path != "" {
 			needed = append(needed, filepath.Dir(path))
 		}

@@ -3,7 +3,6 @@
 package metrics
 
 import (
-	"cmp"
 	"context"
 	"path/filepath"
 	"slices"
@@ -13,7 +12,6 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/event"
 	"github.com/clawtriage/clawtriage/cmd/internal/home"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
-	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
 const (
@@ -64,7 +62,7 @@ type Exporter struct {
 func New(h *home.Home, in *openclaw.Installation, version string, tell event.Tell) *Exporter {
 	e := &Exporter{home: h, in: in, tell: tell}
 	if h.Config.Metrics.TextfileDir != "" { // first, since it is quick
-		e.targets = append(e.targets, target{e.sendTextfile, "the metrics textfile was not written"})
+		e.targets = append(e.targets, target{e.writeTextfile, "the metrics textfile was not written"})
 	}
 	if send := otlp(in.Env, h.Config.Metrics.OTLPEndpoint, version); send != nil {
 		e.targets = append(e.targets, target{send, "metrics were not sent"})
@@ -96,7 +94,7 @@ func (e *Exporter) Run(ctx context.Context) error {
 		}
 		failing = append(failing, t.warning)
 		if !slices.Contains(e.told, t.warning) {
-			e.tell.Say(event.Warning, t.warning+": "+e.in.Excerpt(err.Error(), 300))
+			e.tell.Warn(t.warning + ": " + e.in.Excerpt(err.Error(), 300))
 		}
 	}
 	if ctx.Err() != nil || (slices.Equal(e.told, failing) && !record.Damaged()) {
@@ -109,20 +107,7 @@ func (e *Exporter) Run(ctx context.Context) error {
 	return nil
 }
 
-func (e *Exporter) sendTextfile(_ context.Context, gauges []*gauge) error {
-	user, err := osutil.UserHome(e.in.Env)
-	if err != nil {
-		return err
-	}
-	dir := osutil.Absolute(e.home.Config.Metrics.TextfileDir, user)
-	return writeTextfile(filepath.Join(dir, "clawtriage-"+installationID(e.home, e.in)+".prom"), gauges)
-}
-
 // installationID tells installations apart without giving away a path.
 func installationID(h *home.Home, in *openclaw.Installation) string {
 	return filepath.Base(h.InstallationDir(in))
-}
-
-func identity(h *home.Home, in *openclaw.Installation) []label {
-	return []label{{"installation", installationID(h, in)}, {"profile", cmp.Or(in.Profile, "default")}}
 }
