@@ -36,6 +36,7 @@ func measureLargeState(b *testing.B, scale int) (restart, dryRun time.Duration) 
 	for i := range 5_000 * scale {
 		e2etest.Must(0, os.Remove(session(2*i)))
 	}
+	w.Run("restore", "--state", "--dry-run") // the small state is in the page cache, so the large one must be too
 	return restart, cpuOf(w, "restore", "--state", "--dry-run")
 }
 
