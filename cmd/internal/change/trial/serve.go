@@ -21,9 +21,11 @@ type turn struct {
 	GatewayPort, ModelPort int
 	Token, Agent           string
 	Health                 []string // the command that lists its plugins, if they are wanted
+	// Patience is the least time that the answer gets. On a slow host it gets ten times what the start took.
+	Patience time.Duration
 }
 
-// serve runs the Gateway until it has answered. Whoever started us bounds the time.
+// serve runs the Gateway until it has answered. Whoever started us bounds its start.
 func (o order) serve(gateway *exec.Cmd, out *complaints) (r result, err error) {
 	word := "pong" + strings.ToLower(rand.Text()[:8])
 	l, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", o.Turn.ModelPort))
@@ -32,6 +34,7 @@ func (o order) serve(gateway *exec.Cmd, out *complaints) (r result, err error) {
 	}
 	defer l.Close()
 	go http.Serve(l, stubModel(word)) //nolint:errcheck // it ends with the listener
+	began := time.Now()
 	if err := gateway.Start(); err != nil {
 		return r, err
 	}
@@ -53,13 +56,16 @@ func (o order) serve(gateway *exec.Cmd, out *complaints) (r result, err error) {
 	}
 	out.take()
 	prompt := fmt.Sprintf(`{"model":%q,"messages":[{"role":"user","content":"ping"}]}`, "openclaw/"+o.Turn.Agent)
-	answer, err := o.Turn.ask(alive, http.MethodPost, "/v1/chat/completions", prompt)
+	limit := max(o.Turn.Patience, 10*time.Since(began))
+	asking, cancel := context.WithTimeoutCause(alive, limit, fmt.Errorf("no answer within %s", limit.Round(time.Second)))
+	defer cancel()
+	answer, err := o.Turn.ask(asking, http.MethodPost, "/v1/chat/completions", prompt)
 	if err == nil && !strings.Contains(answer, word) {
 		err = fmt.Errorf("its answer is not the model's: %s", answer)
 	}
 	if err != nil {
-		_, _ = o.Turn.ask(alive, http.MethodGet, "/readyz", "") // by then it has logged why
-		stop()                                                  // and by then we have read that
+		_, _ = o.Turn.ask(asking, http.MethodGet, "/readyz", "") // by then it has logged why
+		stop()                                                   // and by then we have read that
 		return result{Fault: "it cannot answer a turn: " + out.explain(err)}, nil
 	}
 	if o.Turn.Health != nil {

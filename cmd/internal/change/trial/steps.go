@@ -104,7 +104,7 @@ func npmSettings(ctx context.Context, live openclaw.CLI) (env osutil.Env) {
 // serve starts the Gateway, has it answer a turn, and requires the plugins.
 func (c *copied) serve(ctx context.Context, plugins []string) error {
 	c.site.Say("Starting " + c.program.Package().Version + " on the copy...")
-	t := &turn{Token: rand.Text()}
+	t := &turn{Token: rand.Text(), Patience: c.site.StartTime()}
 	var gatewayErr, modelErr error
 	t.GatewayPort, gatewayErr = freePort()
 	t.ModelPort, modelErr = freePort()
