@@ -104,7 +104,7 @@ func defaults() Config {
 
 func (c Config) validate() error {
 	var f faults
-	c.Tasks.check(&f)
+	c.checkTasks(&f)
 	f = append(f, c.Settings.Validate()) //nolint:staticcheck // the name says which part is checked
 	c.Postmortem.check(&f)
 	c.Notify.check(&f)

@@ -37,7 +37,7 @@ type Tasks struct {
 	DeniedBashPatterns []string `json:"deniedBashPatterns" help:"More commands that it denies"`
 }
 
-func (t Tasks) check(f *faults) {
+func (t Tasks) checkTasks(f *faults) {
 	f.within("maxDurationSec", t.MaxDuration, 365*day)
 	f.within("escalationTimeoutSec", t.EscalationTimeout, 365*day)
 	f.need(t.MaxTurns >= 1, "maxTurns must be at least 1")

@@ -72,7 +72,7 @@ func collectBundle(ctx context.Context, req bundleRequest) collection {
 		optional("failure.json", req.Failure, "no failure is recorded"),
 		optional("diagnosis.json", req.diagnosis(c.Report), "no failure is recorded and no check fails"),
 		doctorPart(c.Report),
-		{name: "host.json", data: c.Report.Host},
+		{name: "host.json", data: c.Host},
 		ledger,
 		config,
 		answerPart("gateway-status.json", survey.StatusAnswer),

@@ -258,7 +258,7 @@ func TestNoZipUnaskedOrInterrupted(t *testing.T) {
 	w := newWorld(t, false)
 	req := w.request()
 	req.Export = false
-	if c := collectBundle(t.Context(), req); c.Zip != nil || c.Err != nil || len(c.Report.Findings) != 1 {
+	if c := collectBundle(t.Context(), req); c.Zip != nil || c.Err != nil || len(c.Findings) != 1 {
 		t.Errorf("without export: %+v", c)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
