@@ -14,7 +14,7 @@ var subjects = []struct {
 	kind    string
 	pattern *lazyregexp.Regexp
 }{
-	{"key", lazyregexp.MustCompile(`(?:(\w[\w.-]{0,99}): )?Unrecognized keys?: \\?"(\w[\w.-]{0,63})\\?"`)},
+	{"key", lazyregexp.MustCompile(`(?m)(?:(?:^|[^\w./\n-])(\w[\w.-]{0,99}): )?Unrecognized keys?: \\?"(\w[\w.-]{0,63})\\?"`)},
 	{"key", lazyregexp.MustCompile(`(?m)(?:^\s*[-×] |: - |[Ii]nvalid config: |; key )([a-z]\w*(?:\.[\w-]+){0,9}): `)},
 	{"key", lazyregexp.MustCompile(`\b((?:gateway|agents|channels|plugins|tools|models|hooks|auth|session|messages|browser|cron|skills)(?:\.[\w-]+){1,9})\b`)},
 	{"plugin", lazyregexp.MustCompile(`[Pp]lugin \\?["'](\w[\w.-]{0,63})\\?["']`)},

@@ -165,7 +165,7 @@ func (r Report) Failure() openclaw.Failure {
 			continue
 		}
 		for _, finding := range r.Findings[:r.Count(openclaw.SeverityError)] {
-			add(c.Name, finding.CheckID+": "+finding.Message)
+			add(c.Name, finding.CheckID+": "+finding.String())
 		}
 	}
 	return f
