@@ -13,7 +13,8 @@ func observe(p *Process, lock string) string {
 	var why string
 	p.Liveness, why = p.Instance.Liveness()
 	if p.Liveness == boot.Unknown && p.SameBoot() {
-		if p.Liveness = holder(lock); p.Liveness == boot.Dead {
+		p.Liveness = holder(lock)
+		if p.Liveness == boot.Dead {
 			why = "its lock is free"
 		}
 	}

@@ -52,7 +52,8 @@ func (sc *scanner) apart(l label, i int) {
 	if !g.parts() || l.kind < maybeKey || i < sc.valueEnd {
 		return
 	}
-	if i = g.end; !g.closed {
+	i = g.end
+	if !g.closed {
 		if l.quote != "" && oneOf(s, i, "[{") && opensList(s, i) {
 			sc.list(l, i)
 			return
@@ -71,7 +72,8 @@ func (sc *scanner) apart(l label, i int) {
 		return // the string ended, and so did its line
 	}
 	if scheme := skipMax(s, start, letter, 12); !l.scheme && !is(s, scheme, dotted) && listed(s[start:scheme], schemes) {
-		if l.scheme = true; at(s, scheme) != ' ' || gapAt(s, scheme).broken {
+		l.scheme = true
+		if at(s, scheme) != ' ' || gapAt(s, scheme).broken {
 			sc.apart(l, scheme)
 			return
 		}
@@ -153,7 +155,8 @@ func sharedPrefix(s string, label, i int) (from, next int) {
 		}
 		from, next = line, i+n+1
 	}
-	if next = skipMax(s, next, blank, 64); hasAt(s, next, "- ") {
+	next = skipMax(s, next, blank, 64)
+	if hasAt(s, next, "- ") {
 		next += len("- ")
 	}
 	return from, next

@@ -34,7 +34,8 @@ func hashAt(s string, i int) uint32 {
 func newKnownSet(secrets []string) *knownSet {
 	k := &knownSet{needles: map[uint32][]needle{}}
 	for _, secret := range secrets {
-		if secret = strings.TrimSpace(secret); len(secret) < minSecret || strings.Contains(mark, secret) {
+		secret = strings.TrimSpace(secret)
+		if len(secret) < minSecret || strings.Contains(mark, secret) {
 			continue
 		}
 		for _, text := range spellings(secret) {
@@ -51,7 +52,8 @@ func newKnownSet(secrets []string) *knownSet {
 			}
 		}
 		for line := range strings.Lines(secret) {
-			if line = strings.TrimSpace(line); pemData(line) && skip(line, 0, base64Std) == len(line) {
+			line = strings.TrimSpace(line)
+			if pemData(line) && skip(line, 0, base64Std) == len(line) {
 				k.add(needle{text: line})
 			}
 		}

@@ -58,7 +58,8 @@ func addPaths(s string, secrets []span, forms []pathForm) []span {
 			if n < 0 {
 				break
 			}
-			if i += n; wholePath(s, i, i+len(f.text)) {
+			i += n
+			if wholePath(s, i, i+len(f.text)) {
 				found = append(found, span{i, i, i + len(f.text), f.name})
 			}
 		}

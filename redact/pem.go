@@ -59,7 +59,8 @@ func pemLine(s string, i int, prefix string) int {
 // pemClose returns the end of an END line that is the next dashed line after i and
 // within n bytes, or 0.
 func pemClose(s string, i, n int) int {
-	if n = strings.Index(s[i:min(len(s), i+n)], "-----"); n < 0 {
+	n = strings.Index(s[i:min(len(s), i+n)], "-----")
+	if n < 0 {
 		return 0
 	}
 	return pemLine(s, i+n, pemEnd)
@@ -90,7 +91,8 @@ func pemBodyEnd(s string, i int) int {
 		}
 		run := s[i:next]
 		stump := adjacent && len(run) >= 4 && (random(run) || classesOf(run[1:])&upper != 0 && !is(s, next, blank))
-		if adjacent = pemData(run) || stump; adjacent {
+		adjacent = pemData(run) || stump
+		if adjacent {
 			end = next
 		}
 		i = next
@@ -110,7 +112,8 @@ func pemBodyStart(s string) int {
 		}
 		run := s[runStart(s, i, base64Std, i):i]
 		if run != "" {
-			if adjacent = pemData(run) || adjacent && (random(run) || strings.HasSuffix(run, "=")); adjacent {
+			adjacent = pemData(run) || adjacent && (random(run) || strings.HasSuffix(run, "="))
+			if adjacent {
 				start = i - len(run)
 			}
 		}

@@ -140,11 +140,13 @@ func (sc *scanner) below(l label, i int, block bool) {
 		if start == len(s) || start-line <= column && (block || !item) {
 			break
 		}
-		if i = len(s); strings.ContainsAny(s[start:], "\r\n") {
+		i = len(s)
+		if strings.ContainsAny(s[start:], "\r\n") {
 			i = start + strings.IndexAny(s[start:], "\r\n")
 		}
 		if block {
-			if last = i; first < 0 {
+			last = i
+			if first < 0 {
 				first = start
 			}
 			continue
@@ -206,7 +208,8 @@ func (sc *scanner) bare(l label, i int) {
 	// A password that has a line or a string to itself may hold spaces.
 	spaces := l.kind == passwordKey && l.quote == "" && at(s, l.start) != '-' && (sc.indent(l) >= 0 || at(s, l.start-1) == '"')
 	end := valueEnd(s, i, l, spaces)
-	if sc.valueEnd = end; max(l.kind, tokenKey).hidden(s[i:end]) {
+	sc.valueEnd = end
+	if max(l.kind, tokenKey).hidden(s[i:end]) {
 		sc.hideBare(l, i, end)
 	}
 }

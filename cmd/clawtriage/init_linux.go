@@ -45,7 +45,8 @@ func reap(child int, exits, signals <-chan os.Signal) (code int) {
 		case errors.Is(err, syscall.ECHILD):
 			return code
 		case pid == child && drained == nil:
-			if code = status.ExitStatus(); status.Signaled() {
+			code = status.ExitStatus()
+			if status.Signaled() {
 				code = 128 + int(status.Signal())
 			}
 			drained = time.After(initDrain)

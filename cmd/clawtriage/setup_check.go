@@ -39,7 +39,8 @@ func (a *app) checkSetup(ctx context.Context, options setup.CheckOptions) (any, 
 	ok := !slices.ContainsFunc(findings, func(f setup.Finding) bool { return f.Status == setup.Problem })
 	var rows [][]string
 	for _, f := range findings {
-		if rows = append(rows, []string{f.Name, string(f.Status), f.Detail}); f.Fix != "" {
+		rows = append(rows, []string{f.Name, string(f.Status), f.Detail})
+		if f.Fix != "" {
 			rows = append(rows, []string{"", "", "Fix: " + f.Fix})
 		}
 	}

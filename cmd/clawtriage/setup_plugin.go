@@ -51,7 +51,8 @@ func (a *app) setupPlugin(ctx context.Context, flags setupFlags) (result pluginR
 		return result, err
 	}
 	target := setup.PluginTarget{Home: h, In: in}
-	if result.Where = target.Where(); flags.remove {
+	result.Where = target.Where()
+	if flags.remove {
 		result.Changed, err = target.Remove(ctx)
 		return result, err
 	}

@@ -29,7 +29,8 @@ func (a *app) stallsCommand() *cobra.Command {
 func (c call) stalls() error {
 	logs := c.args
 	if len(logs) == 0 {
-		if logs = stalls.Logs(c.in); len(logs) == 0 {
+		logs = stalls.Logs(c.in)
+		if len(logs) == 0 {
 			c.screen.Warn("this installation has no Gateway log, so nothing was read: name one, or - for stdin")
 		}
 	}

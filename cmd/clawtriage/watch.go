@@ -60,7 +60,8 @@ func keepSoundConfig(first *repair.Runner, load func() (*repair.Runner, error)) 
 		}
 		earlier := *last.Home
 		earlier.ConfigFault = fmt.Errorf("%w (the earlier config stays in force for alerts)", r.Home.ConfigFault)
-		if r.Home = &earlier; r.In.StateDir == last.In.StateDir {
+		r.Home = &earlier
+		if r.In.StateDir == last.In.StateDir {
 			r.In = last.In // which knows that config's program and secrets
 		}
 		return r, nil

@@ -96,7 +96,8 @@ func describeInstall(step snapshot.Restore, online bool) string {
 }
 
 func (s *Site) apply(ctx context.Context, step *snapshot.Restore, plan remedy.Plan, terms Terms) error {
-	if step.Claim = s.Lease.ID(); step.Guess != "" {
+	step.Claim = s.Lease.ID()
+	if step.Guess != "" {
 		if err := s.noteGuess(); err != nil {
 			return err
 		}

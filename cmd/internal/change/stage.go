@@ -32,7 +32,8 @@ func (s *Site) Unstage() error {
 func (s *Site) Stage(ctx context.Context, version string, online bool) (openclaw.Program, error) {
 	dir := s.stageDir()
 	staged, argv := s.CLI.Program.InstallAt(dir, version, online)
-	if argv = s.CLI.ManagerArgv(argv...); argv == nil {
+	argv = s.CLI.ManagerArgv(argv...)
+	if argv == nil {
 		return staged, errors.New("npm: command not found")
 	}
 	scratch := filepath.Join(dir, "home")

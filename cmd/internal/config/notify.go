@@ -128,7 +128,8 @@ func (s Secret) Reveal(dir string, in *openclaw.Installation) (string, error) {
 	value := s.inline
 	switch {
 	case s.Env != "":
-		if value = in.Config().Variable(s.Env); strings.TrimSpace(value) == "" {
+		value = in.Config().Variable(s.Env)
+		if strings.TrimSpace(value) == "" {
 			return "", fmt.Errorf("the variable %s is not set", s.Env)
 		}
 	case s.File != "":
@@ -140,7 +141,8 @@ func (s Secret) Reveal(dir string, in *openclaw.Installation) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if value = string(text); strings.TrimSpace(value) == "" {
+		value = string(text)
+		if strings.TrimSpace(value) == "" {
 			return "", fmt.Errorf("%s is empty", s.File)
 		}
 	}

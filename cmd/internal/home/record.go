@@ -45,7 +45,8 @@ func Load[T any](path string, version int, v *T) (*Record, error) {
 func LoadOrRebuild[T any](path string, version int, v *T, warn func(string)) (*Record, error) {
 	r := &Record{path: path, version: version, warn: warn}
 	err := read(r, v)
-	if r.damaged = errors.Is(err, errDamaged); err != nil && !r.damaged {
+	r.damaged = errors.Is(err, errDamaged)
+	if err != nil && !r.damaged {
 		return nil, err
 	}
 	return r, nil

@@ -36,7 +36,8 @@ func (inc *Incident) Follow(d cause.Diagnosis) {
 // SetRecorded takes the diagnosis of a fuller record. One that still says little leaves the installation's standing.
 func (inc *Incident) SetRecorded(d cause.Diagnosis) {
 	followed := inc.Recorded != nil
-	if inc.Recorded = &d; !followed || !inc.SaysLittle() {
+	inc.Recorded = &d
+	if !followed || !inc.SaysLittle() {
 		inc.Recorded, inc.Diagnosis = nil, d
 	}
 }

@@ -32,7 +32,8 @@ func fence(lines []line, limit int) string {
 	slices.Sort(sizes)
 	share := room
 	for i, size := range sizes {
-		if share = room / (len(sizes) - i); size > share {
+		share = room / (len(sizes) - i)
+		if size > share {
 			break
 		}
 		room -= size

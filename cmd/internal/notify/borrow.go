@@ -90,7 +90,8 @@ func salvage(path string, name Name) (l lender) {
 		for _, m := range regexp.MustCompile(`\b`+key+`["']?\s*:\s*["'](`+shape+`)["']`).FindAllSubmatch(text, -1) {
 			values = append(values, string(m[1]))
 		}
-		if values = slices.Compact(values); len(values) != 1 {
+		values = slices.Compact(values)
+		if len(values) != 1 {
 			return ""
 		}
 		return values[0]

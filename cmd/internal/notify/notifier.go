@@ -106,7 +106,8 @@ func Check(ctx context.Context, h *home.Home, in *openclaw.Installation, send bo
 			if name == Telegram {
 				probes[i].Remark = a.buttons()
 			}
-			if probes[i].Name = string(name); err != nil {
+			probes[i].Name = string(name)
+			if err != nil {
 				probes[i].Problem = in.Excerpt(err.Error(), maxReason)
 				probes[i].Fix = fmt.Sprintf("check notify.%s in %s: %s", name, h.Path("config.json5"), needs[name])
 			}

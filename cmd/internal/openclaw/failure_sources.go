@@ -84,7 +84,8 @@ func NoticeFailure(n *statedb.Notice) (Failure, bool) {
 	}
 	_ = json.Unmarshal(n.Payload, &p) // a mistyped detail costs only that detail
 	result := p.Stats.Result
-	if result.Status = p.Status; !failedOutcome(result.Status, result.Reason) {
+	result.Status = p.Status
+	if !failedOutcome(result.Status, result.Reason) {
 		return Failure{}, false
 	}
 	for _, s := range p.Stats.Steps {

@@ -127,7 +127,8 @@ func linkChain(path string) (chain []string) {
 		if err != nil {
 			break
 		}
-		if path = filepath.Clean(target); !filepath.IsAbs(path) {
+		path = filepath.Clean(target)
+		if !filepath.IsAbs(path) {
 			path = filepath.Join(dir, path)
 		}
 	}

@@ -27,7 +27,8 @@ func (c CLI) LastStart(ctx context.Context, last *statedb.Boot, since time.Time)
 	in := c.In
 	add := func(source, text string, lines int) {
 		all := strings.Split(strings.TrimSpace(in.Redact(text)), "\n")
-		if text = strings.Join(all[max(0, len(all)-lines):], "\n"); text != "" {
+		text = strings.Join(all[max(0, len(all)-lines):], "\n")
+		if text != "" {
 			accounts = append(accounts, Account{source, text})
 		}
 	}

@@ -66,7 +66,8 @@ func (p Plugin) IsRecordedIn(record json.RawMessage) bool {
 // LinkedPlugins lists the folders of the plugins that the config loads from where the user keeps them.
 func (in *Installation) LinkedPlugins() (dirs []string) {
 	for _, path := range in.Config().known.Plugins.Load.Paths {
-		if path = osutil.Absolute(path, in.Home); IsPluginCode(filepath.Base(path)) && filepath.Dir(path) != in.Home {
+		path = osutil.Absolute(path, in.Home)
+		if IsPluginCode(filepath.Base(path)) && filepath.Dir(path) != in.Home {
 			path = filepath.Dir(path)
 		}
 		dirs = append(dirs, path)

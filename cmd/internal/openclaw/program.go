@@ -46,14 +46,16 @@ func (in *Installation) Locate(last Program) Program {
 		}
 	} else {
 		p.CLI = cmp.Or(lookPath("openclaw", in.Env.PathDirs()), serviceCLI, last.CLI)
-		if runsAnother = !in.Commands().IsSet() && isAnotherInstall(serviceCLI, p.CLI); runsAnother {
+		runsAnother = !in.Commands().IsSet() && isAnotherInstall(serviceCLI, p.CLI)
+		if runsAnother {
 			p.CLI = serviceCLI
 		}
 	}
 	if p.CLI == "" {
 		return p
 	}
-	if p.Root = packageRoot(p.CLI); p.Root == "" && p.CLI == last.CLI {
+	p.Root = packageRoot(p.CLI)
+	if p.Root == "" && p.CLI == last.CLI {
 		p.Root = last.Root
 	}
 
@@ -143,7 +145,8 @@ func packageRoot(cli string) string {
 	}
 	entry := cmp.Or(shimScript(cli), cli)
 	if target, err := os.Readlink(entry); err == nil && !osutil.Exists(entry) {
-		if entry = target; !filepath.IsAbs(target) {
+		entry = target
+		if !filepath.IsAbs(target) {
 			entry = filepath.Join(osutil.Resolve(filepath.Dir(cli)), target)
 		}
 	}

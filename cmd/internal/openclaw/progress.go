@@ -85,7 +85,8 @@ func (p *pulse) quietFor(ctx context.Context) time.Duration {
 	isProgress := files != p.files || (state != p.state && !in.StateDatabase().LastWroteLease(ctx))
 	p.state = state
 	p.files, p.sampled = files, time.Now()
-	if p.process = p.cli.GatewayProcess(ctx); p.process != nil {
+	p.process = p.cli.GatewayProcess(ctx)
+	if p.process != nil {
 		cpu, reads := p.cpu, p.reads
 		if times, err := p.process.TimesWithContext(ctx); err == nil {
 			p.cpu = times.User + times.System

@@ -42,7 +42,8 @@ func (c checker) agents(ctx context.Context) []Finding {
 		if route.Skipped != "" {
 			f.Status, f.Detail, f.Fix = Note, route.Skipped, "give it an API key in OpenClaw's config or .env, or use a coding agent"
 		}
-		if routed = routed || route.Skipped == ""; chosen == agent.Embedded || (chosen == "" && len(found) == 0) {
+		routed = routed || route.Skipped == ""
+		if chosen == agent.Embedded || (chosen == "" && len(found) == 0) {
 			findings = append(findings, f)
 		}
 	}

@@ -115,7 +115,8 @@ func (c cron) edit(ctx context.Context, line string) (bool, error) {
 	if line != "" && table != "" && !strings.HasSuffix(table, "\n") {
 		table += "\n"
 	}
-	if table += line; table == old {
+	table += line
+	if table == old {
 		return false, nil
 	}
 	_, err = c.run(ctx, table, "crontab", "-")

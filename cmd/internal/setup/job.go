@@ -105,7 +105,8 @@ func searchPath(h *home.Home, in *openclaw.Installation) string {
 
 	var dirs []string
 	for _, dir := range append(filepath.SplitList(in.Env.Get("PATH")), needed...) {
-		if dir = filepath.Clean(dir); !slices.Contains(needed, dir) {
+		dir = filepath.Clean(dir)
+		if !slices.Contains(needed, dir) {
 			continue
 		}
 		if strings.Contains(dir, "fnm_multishells") {

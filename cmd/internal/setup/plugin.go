@@ -120,7 +120,8 @@ func (t PluginTarget) Install(ctx context.Context, files PluginFiles) (changed b
 // Remove uninstalls the plugin, and reports whether there was one.
 func (t PluginTarget) Remove(ctx context.Context) (changed bool, err error) {
 	_, err = os.Stat(t.Where())
-	if changed = !errors.Is(err, fs.ErrNotExist) || t.enabled(); changed {
+	changed = !errors.Is(err, fs.ErrNotExist) || t.enabled()
+	if changed {
 		uninstall := func(plugins func(...string) error) error { return plugins("uninstall", pluginID, "--force") }
 		if err := t.change(ctx, uninstall); err != nil {
 			return false, err

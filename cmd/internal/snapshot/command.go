@@ -29,7 +29,8 @@ func (r *Restore) isCommand() bool {
 func (s *Store) PlanCommand(command string, program openclaw.Program) *Restore {
 	r := newRestore()
 	r.Command, r.Before = command, buildOf(program)
-	if r.After = r.Before; command == "" {
+	r.After = r.Before
+	if command == "" {
 		return r
 	}
 	for kind, paths := range map[Kind][]string{ConfigFile: s.in.ConfigFiles(), EnvFile: s.in.EnvFiles()} {

@@ -88,7 +88,8 @@ func (c comparer) leaveUnwritableCode() {
 			return !osutil.Writable(existingParent(target)) || (err == nil && info.IsDir() && !osutil.Writable(target))
 		})
 	}
-	if c.CodeUnwritable = slices.ContainsFunc(c.Changes, unwritable); c.CodeUnwritable {
+	c.CodeUnwritable = slices.ContainsFunc(c.Changes, unwritable)
+	if c.CodeUnwritable {
 		c.Changes = slices.DeleteFunc(c.Changes, Change.isPackage)
 		c.Snapshot.Items = slices.DeleteFunc(slices.Clone(c.Snapshot.Items), func(item Item) bool { return item.Kind == Package })
 	}
@@ -102,7 +103,8 @@ func (c comparer) compareItem(ctx context.Context, item Item) error {
 		change.refusal = fmt.Errorf("%s: the copy of %s %w", c.Snapshot.Source(), item.Path, err)
 		changes, err = []Change{change}, nil
 	}
-	if c.Changes = append(c.Changes, changes...); len(changes) == 0 && item.Served != "" && err == nil {
+	c.Changes = append(c.Changes, changes...)
+	if len(changes) == 0 && item.Served != "" && err == nil {
 		item.Tree = item.Served
 		untried, _ := c.changesOf(ctx, item) // a damaged one only rules out a guess
 		c.untried = append(c.untried, untried...)

@@ -29,7 +29,8 @@ func (s *Store) giveUp(ctx context.Context, r *Restore, gateway Gateway) error {
 func (s *Store) takeBack(ctx context.Context, failed *Restore, gateway Gateway) error {
 	undo := inverse([]Restore{*failed})
 	undo.Claim, undo.Start, undo.TakesBack = failed.Claim, failed.Start, true
-	if undo.Live = failed.isCommand(); undo.Live && failed.Start {
+	undo.Live = failed.isCommand()
+	if undo.Live && failed.Start {
 		undo.Start, undo.Outcome = false, Held // it is as broken as before
 	}
 	undo.After.Reads = nil // it is what was there, and must come back even if it did not fit

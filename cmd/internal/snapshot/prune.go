@@ -27,7 +27,8 @@ func (s *Store) Prune(newest Snapshot) error {
 	for i, snap := range all {
 		thin := snap.thinned()
 		isWanted := time.Since(snap.Taken).Abs() < keptFor && !maps.Equal(treesOf([]Snapshot{thin}), treesOf([]Snapshot{newer}))
-		if newer = thin; snap.ID == newest.ID || i == before || snap.ByHand || (isWanted && snap.Thinned) {
+		newer = thin
+		if snap.ID == newest.ID || i == before || snap.ByHand || (isWanted && snap.Thinned) {
 			continue
 		}
 		if isWanted {

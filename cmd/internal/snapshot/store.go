@@ -191,7 +191,8 @@ func treesOf(snapshots []Snapshot) map[tree.ID]bool {
 	trees := map[tree.ID]bool{}
 	for _, snap := range snapshots {
 		for _, item := range snap.Items {
-			if trees[item.Tree] = true; item.Served != "" {
+			trees[item.Tree] = true
+			if item.Served != "" {
 				trees[item.Served] = true
 			}
 		}

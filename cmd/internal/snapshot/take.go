@@ -258,7 +258,8 @@ func (t *taker) takePlugins(ctx context.Context) error {
 	records := t.in.StateDatabase().ReadInstallRecords(ctx)
 	for _, plugin := range t.in.Plugins() {
 		item := newItem(Plugin, plugin.Dir)
-		if item.Plugin = plugin.ID; plugin.IsRecordedIn(records[plugin.ID]) {
+		item.Plugin = plugin.ID
+		if plugin.IsRecordedIn(records[plugin.ID]) {
 			item.Record = records[plugin.ID]
 		}
 		if err := t.add(ctx, item, item.Real, tree.Whole); err != nil {

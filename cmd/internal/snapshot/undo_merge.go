@@ -35,7 +35,8 @@ func (r *Restore) keepLaterEdits(restores []Restore) {
 	placed, original := map[string]string{}, map[string]string{}
 	for _, done := range slices.Backward(restores) {
 		for _, m := range done.Moves {
-			if placed[m.Target] = done.placedPath(m); original[m.Target] == "" {
+			placed[m.Target] = done.placedPath(m)
+			if original[m.Target] == "" {
 				original[m.Target] = m.Aside
 			}
 		}
@@ -54,7 +55,8 @@ func (r *Restore) keepLaterEdits(restores []Restore) {
 		}
 		edits, agree := udiff.Merge(udiff.Lines(string(base), string(before)), udiff.Lines(string(base), string(live)))
 		merged, err := udiff.ApplyBytes(base, edits)
-		if agree = agree && err == nil; agree || isOnlyGuess {
+		agree = agree && err == nil
+		if agree || isOnlyGuess {
 			r.Moves = slices.DeleteFunc(r.Moves, func(other Move) bool { return other.Target == m.Target })
 		}
 		if agree {

@@ -42,7 +42,8 @@ const maxDetail = 4 << 20
 
 // Log appends a line. The log is only commentary, so a failed write stops nothing.
 func (s *Store) Log(id ID, line Line) {
-	if line.Time = time.Now().UTC(); s.Echo != nil {
+	line.Time = time.Now().UTC()
+	if s.Echo != nil {
 		s.Echo(id, line)
 	}
 	f, err := os.OpenFile(s.Path(id, "log.jsonl"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)

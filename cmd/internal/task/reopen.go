@@ -90,7 +90,8 @@ func (s *Store) Recap(id ID, in *openclaw.Installation, spec Spec, by string) (T
 			spec.OnFail = nil // it has run
 		}
 		err := s.saveRequest(id, spec, in.Redact(spec.Verify))
-		if t.Spec = *spec.redacted(in.Redact); err != nil || t.State != Capped {
+		t.Spec = *spec.redacted(in.Redact)
+		if err != nil || t.State != Capped {
 			return err
 		}
 		t.Closed, t.Reopened, t.Earlier, t.Next = false, t.Reopened+1, cmp.Or(t.Next, t.Earlier), ""

@@ -244,7 +244,8 @@ func (j *job) measureBefore(ctx context.Context) (check.Report, error) {
 			"could not be restarted; stop it first, or set gateway.start and gateway.stop")
 	}
 	if j.u.Running && survey.HealthAnswer.Err != nil {
-		if survey.HealthAnswer = j.CLI.AskHealth(ctx, j.Home.Config.Checks.Timeout.Duration()); survey.HealthAnswer.Err != nil {
+		survey.HealthAnswer = j.CLI.AskHealth(ctx, j.Home.Config.Checks.Timeout.Duration())
+		if survey.HealthAnswer.Err != nil {
 			return report, fmt.Errorf("openclaw health does not say which plugins and channels work: %w", survey.HealthAnswer.Err)
 		}
 	}

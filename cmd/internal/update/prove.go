@@ -80,7 +80,8 @@ func (j *job) prove(ctx context.Context, version string) (*check.Report, error) 
 
 // noteReady ends the downtime, if the Gateway has become ready.
 func (j *job) noteReady(ctx context.Context) (isNews bool) {
-	if isNews = j.u.Ready.IsZero() && j.View.In.Gateway().Ready(ctx) == nil; isNews {
+	isNews = j.u.Ready.IsZero() && j.View.In.Gateway().Ready(ctx) == nil
+	if isNews {
 		j.u.Ready = time.Now().UTC()
 	}
 	return isNews

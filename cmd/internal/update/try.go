@@ -37,7 +37,8 @@ func (j *job) try(ctx context.Context) (result, error) {
 	if !j.options.Check {
 		return onDone, nil
 	}
-	if j.u.Reason = "nothing is in the way of " + j.u.To; j.u.Trial.Verdict == trial.Passed {
+	j.u.Reason = "nothing is in the way of " + j.u.To
+	if j.u.Trial.Verdict == trial.Passed {
 		j.u.Reason += ", and it answered a turn on a copy of your state"
 	}
 	return onCheckOnly, nil

@@ -32,7 +32,8 @@ var kinds = map[sdk.ToolKind]guard.Kind{
 
 // describe adds what u says to its tool call, and returns that with the text of u's content.
 func (c *client) describe(u sessionUpdate) (t *toolCall, output string) {
-	if t = c.tools[u.ToolCallID]; t == nil {
+	t = c.tools[u.ToolCallID]
+	if t == nil {
 		t = &toolCall{call: guard.Call{Tool: cmp.Or(u.Title, string(u.Kind)), Kind: guard.Other}}
 		c.tools[u.ToolCallID] = t
 	}

@@ -171,7 +171,8 @@ func (d *decoder) system(l record) []agent.Event {
 
 func (d *decoder) assistant(l record) (events []agent.Event) {
 	// A failed request is dressed as a message. The result repeats its text.
-	if d.apiError = l.Error; d.apiError != "" {
+	d.apiError = l.Error
+	if d.apiError != "" {
 		return nil
 	}
 	for _, block := range l.Message.Content {

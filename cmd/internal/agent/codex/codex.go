@@ -100,7 +100,8 @@ func (d *decoder) meter(isOver bool) []agent.Event {
 		total = d.rollout.total
 	}
 	e := d.count(total)
-	if e.GoesOn = !isOver; e.Usage.Tokens() == 0 {
+	e.GoesOn = !isOver
+	if e.Usage.Tokens() == 0 {
 		return nil
 	}
 	return []agent.Event{e}

@@ -84,7 +84,8 @@ func (r *rollout) line(line []byte) {
 		r.isCalling = strings.Contains(item, "_call") && item != "web_search_call" // which is part of a response
 	}
 	if total := cmp.Or(l.Payload.Thread, l.Payload.Info.Total); total != nil {
-		if r.total = *total; r.isCalling {
+		r.total = *total
+		if r.isCalling {
 			r.goingOn = *total
 		}
 	}

@@ -148,7 +148,8 @@ func (c *conversation) dropOldOutput() {
 		if m.Role != roleTool {
 			continue
 		}
-		if kept += len(m.Text); kept > maxKeptOutput && m.Text != dropped {
+		kept += len(m.Text)
+		if kept > maxKeptOutput && m.Text != dropped {
 			c.Messages[i].Text, c.saved[i].Text = dropped, dropped
 			for j := range c.Messages {
 				c.Messages[j].route = "" // it goes back as another model's message would

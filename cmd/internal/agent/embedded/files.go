@@ -55,7 +55,8 @@ func (f files) open(path string) (place, error) {
 		if !openclaw.Within(root, target) {
 			continue
 		}
-		if root = osutil.Resolve(root); root == target {
+		root = osutil.Resolve(root)
+		if root == target {
 			root = filepath.Dir(root)
 		}
 		name, err := filepath.Rel(root, target)

@@ -53,7 +53,8 @@ type geminiFunction struct {
 // gemini calls Google's generateContent API.
 func (e endpoint) gemini(ctx context.Context, system string, history []message) (answer, *providerError) {
 	req := geminiRequest{Contents: e.geminiContents(history), Tools: []geminiTools{{functions}}}
-	if req.Config.MaxTokens = e.MaxTokens; system != "" {
+	req.Config.MaxTokens = e.MaxTokens
+	if system != "" {
 		req.System.Parts = []json.RawMessage{encode(geminiPart{Text: system})}
 	}
 

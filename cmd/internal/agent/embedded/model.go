@@ -89,7 +89,8 @@ func (l *loop) ask(ctx context.Context) (message, *providerError) {
 				again, wait = append(again, e), max(wait, err.wait)
 			}
 		}
-		if routes = again; len(routes) == 0 || round == len(retryPauses) {
+		routes = again
+		if len(routes) == 0 || round == len(retryPauses) {
 			return message{}, failure
 		}
 		select {

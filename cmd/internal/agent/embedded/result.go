@@ -42,7 +42,8 @@ func ParseResult(reply string) RepairResult {
 		rest := strings.TrimLeft(reply[at+len(resultLabel):], "*` \t\r\n")
 		r = RepairResult{}
 		err := json.NewDecoder(strings.NewReader(rest)).Decode(&r)
-		if r.Summary = excerpt(r.Summary); err == nil && r.Summary != "" && slices.Contains([]Status{Fixed, Partial, NotFixed}, r.Status) {
+		r.Summary = excerpt(r.Summary)
+		if err == nil && r.Summary != "" && slices.Contains([]Status{Fixed, Partial, NotFixed}, r.Status) {
 			return r
 		}
 		end = at

@@ -99,7 +99,8 @@ func (l *loop) answer(ctx context.Context, c call) message {
 	if err != nil {
 		output = strings.TrimLeft(output+"\n", "\n") + err.Error()
 	}
-	if output = redact.Clip(l.redactor.text(output), maxOutput); strings.TrimSpace(output) == "" {
+	output = redact.Clip(l.redactor.text(output), maxOutput)
+	if strings.TrimSpace(output) == "" {
 		output = "(no output)"
 	}
 	event.Kind, event.Text, event.Failed = agent.KindToolEnd, output, err != nil

@@ -201,7 +201,8 @@ func (w *walk) subshell(sh *shell, args []string, in string) string {
 	o := parseOptions(args, "-o -O --rcfile --init-file", true)
 	switch {
 	case o.has("-c --command") && len(o.operands) > 0:
-		if sh.args = o.operands[1:]; len(sh.args) == 0 {
+		sh.args = o.operands[1:]
+		if len(sh.args) == 0 {
 			sh.args = []string{"sh"}
 		}
 		return w.script(sh, o.operands[0], in)

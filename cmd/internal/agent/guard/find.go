@@ -61,7 +61,8 @@ func hasTerm(terms []term, names string) bool {
 
 func (w *walk) find(sh *shell, args []string) (out string) {
 	roots, terms := parseFind(args)
-	if w.steps += len(terms) * len(roots); !w.spend() {
+	w.steps += len(terms) * len(roots)
+	if !w.spend() {
 		return ""
 	}
 	for _, root := range roots {

@@ -89,7 +89,8 @@ func (w *walk) mktemp(sh *shell, args []string) string {
 		name = cmp.Or(append(o.values("-p --tmpdir"), sh.vars["TMPDIR"], temp)...) + "/" + name
 	}
 	for _, made := range w.places(sh, name) {
-		if made = w.resolve(made); filepath.Dir(made) == w.resolve(temp) || filepath.Dir(made) == w.resolve("/tmp") {
+		made = w.resolve(made)
+		if filepath.Dir(made) == w.resolve(temp) || filepath.Dir(made) == w.resolve("/tmp") {
 			w.roots = append(w.roots, made)
 		}
 	}

@@ -70,7 +70,8 @@ func (s *scope) resolve(path string) string {
 			if target == "" {
 				target, _ = os.Readlink(next) // empty unless it is a link
 			}
-			if linked = target != ""; linked {
+			linked = target != ""
+			if linked {
 				path = join(done, target) + "/" + strings.Join(parts[i+1:], "/")
 				break
 			}

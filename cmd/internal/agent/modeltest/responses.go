@@ -22,7 +22,8 @@ func checkResponses(raw []byte) error {
 			Encrypted string `json:"encrypted_content"`
 		}
 	}
-	if _ = json.Unmarshal(raw, &req); req.Stream { // the input may be a string
+	_ = json.Unmarshal(raw, &req)
+	if req.Stream { // the input may be a string
 		return nil
 	}
 	if strings.HasPrefix(req.Model, "gpt-4") && len(req.Include) > 0 {

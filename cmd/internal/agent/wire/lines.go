@@ -20,7 +20,8 @@ type Lines struct {
 
 func (l *Lines) Write(p []byte) (int, error) {
 	for part := range bytes.Lines(p) {
-		if l.over = l.over || len(l.buf)+len(part) > l.Max; !l.over {
+		l.over = l.over || len(l.buf)+len(part) > l.Max
+		if !l.over {
 			l.buf = append(l.buf, part...)
 		}
 		if part[len(part)-1] == '\n' {

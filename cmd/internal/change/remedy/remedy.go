@@ -101,7 +101,8 @@ func Next(s Situation) (Plan, bool) {
 			continue
 		}
 		for _, plan := range remedy.Plan(s) {
-			if plan.Remedy = remedy.Name; !s.hasTried(plan) {
+			plan.Remedy = remedy.Name
+			if !s.hasTried(plan) {
 				return plan, true
 			}
 		}

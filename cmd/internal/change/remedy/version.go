@@ -37,7 +37,8 @@ func (s Situation) goBack() []Plan {
 	}
 	plans := GoBack(s.Diff, s.serviceDamage())
 	for i := range plans {
-		if plans[i].Rewrite = s.Config.Carried; isGuess && !s.Diff.TooOld {
+		plans[i].Rewrite = s.Config.Carried
+		if isGuess && !s.Diff.TooOld {
 			plans[i].Guess = snapshot.Outage
 		}
 	}

@@ -123,7 +123,8 @@ func (c *complaints) Write(p []byte) (int, error) {
 	const kept = 1 << 20
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.text = append(c.text, p...); len(c.text) > 2*kept {
+	c.text = append(c.text, p...)
+	if len(c.text) > 2*kept {
 		_, whole, _ := strings.Cut(string(c.text[len(c.text)-kept:]), "\n")
 		c.text = []byte(whole)
 	}

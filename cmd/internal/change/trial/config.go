@@ -118,7 +118,8 @@ func (o object) stubOnly(t *turn) {
 		agent.drop("models")
 	}
 	defaults["model"], defaults["heartbeat"] = object{"primary": "trial/stub"}, object{"every": "0m"}
-	if t.Agent = "main"; len(agents) > 0 && agents["main"] == nil {
+	t.Agent = "main"
+	if len(agents) > 0 && agents["main"] == nil {
 		t.Agent = slices.Min(slices.Collect(maps.Keys(agents)))
 	}
 }

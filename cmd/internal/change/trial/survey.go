@@ -93,7 +93,8 @@ func fewNames(all []string, short func(string) string) string {
 		names = append(names, short(name))
 	}
 	slices.Sort(names)
-	if names = slices.Compact(names); len(names) > most {
+	names = slices.Compact(names)
+	if len(names) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 	}
 	return strings.Join(names, ", ")

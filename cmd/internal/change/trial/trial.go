@@ -105,7 +105,8 @@ func tryTarget(ctx context.Context, site *change.Site, target openclaw.Program, 
 	}
 	older := c.in.PluginVersions()
 	err = c.updatePlugins(ctx, moved)
-	if report.Plugins = c.in.PluginVersions(); err == nil && !maps.Equal(older, report.Plugins) {
+	report.Plugins = c.in.PluginVersions()
+	if err == nil && !maps.Equal(older, report.Plugins) {
 		err = c.migrate(ctx) // they may bring migrations of their own
 	}
 	if err != nil {

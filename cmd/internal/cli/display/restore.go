@@ -61,10 +61,12 @@ func DescribeRestore(result repair.RestoreResult) Restore {
 	if plan == nil {
 		return r
 	}
-	if r.StartsGateway = plan.Start; plan.Before.Version != plan.After.Version {
+	r.StartsGateway = plan.Start
+	if plan.Before.Version != plan.After.Version {
 		r.From, r.To = plan.Before.Version, plan.After.Version
 	}
-	if r.Done = plan.Step == snapshot.Done; r.Done {
+	r.Done = plan.Step == snapshot.Done
+	if r.Done {
 		r.ID, r.SetAside = plan.ID, List(plan.SetAside())
 	}
 	return r
@@ -83,7 +85,8 @@ func (r *Restore) addDifference(d *snapshot.Difference, chosen []snapshot.Change
 			r.Left = append(r.Left, shown)
 			continue
 		}
-		if r.Changes = append(r.Changes, shown); shown.Part == snapshot.State {
+		r.Changes = append(r.Changes, shown)
+		if shown.Part == snapshot.State {
 			state = append(state, c)
 		}
 	}

@@ -139,7 +139,8 @@ func (s *Screen) table(indent string, rows [][]string) string {
 	var widths []int
 	for _, row := range rows {
 		for i := range row {
-			if row[i] = oneLine(row[i]); i == len(widths) {
+			row[i] = oneLine(row[i])
+			if i == len(widths) {
 				widths = append(widths, 0)
 			}
 			widths[i] = max(widths[i], utf8.RuneCountInString(row[i]))

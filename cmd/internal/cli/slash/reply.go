@@ -72,7 +72,8 @@ func narrow(text string) string {
 			continue
 		}
 		head = ""
-		if line = field.ReplaceAllString(strings.TrimPrefix(line, "clawtriage: "), "$1$2: $3"); strings.HasPrefix(line, "   ") {
+		line = field.ReplaceAllString(strings.TrimPrefix(line, "clawtriage: "), "$1$2: $3")
+		if strings.HasPrefix(line, "   ") {
 			line = "  " + strings.TrimLeft(line, " ")
 		}
 		b.WriteString(line + "\n")
@@ -91,7 +92,8 @@ func labelled(head, line string) (string, bool) {
 	for i, c := range columns {
 		start, end := min(c[0], len(runes)), len(runes)
 		if i+1 < len(columns) && columns[i+1][0] < end {
-			if end = columns[i+1][0]; string(runes[end-2:end]) != "  " {
+			end = columns[i+1][0]
+			if string(runes[end-2:end]) != "  " {
 				return "", false
 			}
 		}

@@ -188,7 +188,8 @@ func shorthands(set *pflag.FlagSet, letters string) (last *pflag.Flag) {
 		if last != nil && last.NoOptDefVal == "" {
 			return nil
 		}
-		if last = set.ShorthandLookup(string(letter)); last == nil {
+		last = set.ShorthandLookup(string(letter))
+		if last == nil {
 			return nil
 		}
 	}

@@ -41,7 +41,8 @@ func (b Builder) Recapped(t task.Task, f *Flags) (task.Spec, error) {
 
 // applyCaps sets those that were given.
 func (f *Flags) applyCaps(spec *task.Spec) (err error) {
-	if spec.MaxTurns = cmp.Or(f.turns, spec.MaxTurns); f.set.Changed("turns") && f.turns < 1 {
+	spec.MaxTurns = cmp.Or(f.turns, spec.MaxTurns)
+	if f.set.Changed("turns") && f.turns < 1 {
 		return errors.New("--turns must be at least 1")
 	}
 	if f.set.Changed("duration") {

@@ -97,12 +97,14 @@ func (b Builder) SetDefault(setting Setting, word string) error {
 			d.Autonomy = ""
 		}
 	case SetBudget:
-		if d.MaxCostUSD = new(0.0); !off {
+		d.MaxCostUSD = new(0.0)
+		if !off {
 			*d.MaxCostUSD, err = parseBudget(word)
 		}
 	case SetVerbose:
 		n, bad := strconv.Atoi(word)
-		if d.Verbose = new(task.Level(n)); (bad != nil && !off) || n < 0 || n > int(task.Excerpts) {
+		d.Verbose = new(task.Level(n))
+		if (bad != nil && !off) || n < 0 || n > int(task.Excerpts) {
 			err = fmt.Errorf("verbosity is 0, 1, 2 or 3, not %q", word)
 		}
 	}

@@ -87,7 +87,8 @@ func (b Builder) Spec(verb Verb, args []string, f *Flags) (task.Spec, error) {
 // otherwise, it keeps the agent, the check and the budget.
 func (b Builder) Continuing(t task.Task, args []string, f *Flags) (task.Spec, error) {
 	own := *f
-	if b.Dir = t.Spec.Dir; len(f.agents) == 0 {
+	b.Dir = t.Spec.Dir
+	if len(f.agents) == 0 {
 		own.agents, own.backend = []string{string(t.Agent())}, cmp.Or(f.backend, t.Spec.Backend)
 	}
 	spec, err := b.Spec(Start, args, &own)
@@ -121,7 +122,8 @@ func (b Builder) readWords(spec *task.Spec, verb Verb, args []string) (template 
 		template, err = findTemplate(b.Home, args[0])
 		args = args[1:]
 	}
-	if spec.Goal = strings.TrimSpace(strings.Join(args, " ")); err == nil && verb == FromTemplate {
+	spec.Goal = strings.TrimSpace(strings.Join(args, " "))
+	if err == nil && verb == FromTemplate {
 		spec.Goal, err = template.goal(spec.Goal)
 	}
 	switch {

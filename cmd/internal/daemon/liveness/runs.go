@@ -135,7 +135,8 @@ func (w *Watcher) Run(context.Context) error {
 func (w *Watcher) Close() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.closed = true; w.lock != nil {
+	w.closed = true
+	if w.lock != nil {
 		w.lock.Unlock()
 	}
 }

@@ -179,7 +179,8 @@ func parseTime(text string, now time.Time) (t time.Time, guessed bool) {
 	}
 	now = now.Add(time.Minute) // a log may still be growing
 	if t, err := time.ParseInLocation(time.Stamp, text, time.Local); err == nil {
-		if t = time.Date(now.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), time.Local); t.After(now) {
+		t = time.Date(now.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), time.Local)
+		if t.After(now) {
 			t = t.AddDate(-1, 0, 0)
 		}
 		return t.UTC(), true
@@ -187,7 +188,8 @@ func parseTime(text string, now time.Time) (t time.Time, guessed bool) {
 	for _, layout := range []string{time.TimeOnly, "15:04:05Z07:00"} {
 		if t, err := time.ParseInLocation(layout, text, time.Local); err == nil {
 			year, month, day := now.In(t.Location()).Date()
-			if t = time.Date(year, month, day, t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), t.Location()); t.After(now) {
+			t = time.Date(year, month, day, t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), t.Location())
+			if t.After(now) {
 				t = t.AddDate(0, 0, -1)
 			}
 			return t.UTC(), true

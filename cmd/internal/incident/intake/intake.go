@@ -111,7 +111,8 @@ func (i Intake) withPass(ctx context.Context, in *openclaw.Installation, collect
 	if err := p.merge(ctx); err != nil {
 		return nil, err
 	}
-	if j.Orphans = p.lost.orphans; len(j.Orphans) > 0 {
+	j.Orphans = p.lost.orphans
+	if len(j.Orphans) > 0 {
 		// Some are back. One that has left since has not been looked for.
 		left := p.findOrphans()
 		j.Orphans = slices.DeleteFunc(left, func(id incident.ID) bool { return !slices.Contains(p.lost.orphans, id) })
@@ -140,7 +141,8 @@ func (p *pass) warn(topic, text string) {
 		delete(p.journal.Warnings, topic)
 		return
 	}
-	if text = p.in.Excerpt(text, 600); p.journal.Warnings[topic] != text {
+	text = p.in.Excerpt(text, 600)
+	if p.journal.Warnings[topic] != text {
 		p.journal.Warnings[topic] = text
 		p.warnings = append(p.warnings, text)
 	}

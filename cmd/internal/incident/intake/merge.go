@@ -303,7 +303,8 @@ func (m *merger) extend(id incident.ID) error {
 		if !m.absorb(inc) || inc.PromptPath == "" {
 			return nil
 		}
-		if renamed = inc.Diagnosis.Cause != before && inc.State.Open(); renamed {
+		renamed = inc.Diagnosis.Cause != before && inc.State.Open()
+		if renamed {
 			inc.Note("a fuller record names the cause " + string(inc.Diagnosis.Cause))
 			inc.Recheck = incident.Recheck{}
 		}

@@ -46,7 +46,8 @@ func (i Intake) Patrol(ctx context.Context, v *View) error {
 	p := &patrol{Intake: i, View: v, patrolMemory: v.patrol, now: time.Now()}
 	expected := v.Gateway(ctx)
 	if expected.Running && !expected.Unsure {
-		if p.status = v.In.Gateway().Readiness(ctx); p.status.Down == nil {
+		p.status = v.In.Gateway().Readiness(ctx)
+		if p.status.Down == nil {
 			p.noteServing(ctx)
 		}
 	}
@@ -71,7 +72,8 @@ func (i Intake) Patrol(ctx context.Context, v *View) error {
 		if pass.journal.Patrol != v.patrol {
 			return // another process got there first
 		}
-		if pass.journal.Patrol = p.patrolMemory; found != nil {
+		pass.journal.Patrol = p.patrolMemory
+		if found != nil {
 			pass.see(*found)
 		}
 	})
@@ -111,7 +113,8 @@ func (p *patrol) cliFails(ctx context.Context) (f openclaw.Failure, _ check.Name
 	if p.Program.Stamp() != stamp {
 		return f, "" // an install is still under way
 	}
-	if p.Package = stamp; report.Fails(check.CLI) {
+	p.Package = stamp
+	if report.Fails(check.CLI) {
 		f.Kind, f.Error = openclaw.Outage, "The openclaw command no longer starts since its package changed."
 		f.Result.Steps = []openclaw.Step{{Name: "openclaw", StderrTail: report.Of(check.CLI).Detail}}
 	}
@@ -134,7 +137,8 @@ func (p *patrol) isDown(ctx context.Context) (f openclaw.Failure, _ check.Name) 
 	case p.now.Sub(p.patrolMemory.DownSince) >= limit:
 		f.Error = fmt.Sprintf("The Gateway is meant to be running, and has not been ready for over %s: %v", limit, verdict)
 	}
-	if p.Reported = f.Error != ""; p.Reported { // the incident's checks will try the CLI
+	p.Reported = f.Error != ""
+	if p.Reported { // the incident's checks will try the CLI
 		f.Kind, f.Result.Steps, p.Package = openclaw.Outage, outageEvidence(ctx, p.View), p.Program.Stamp()
 	}
 	return f, check.Gateway

@@ -23,7 +23,8 @@ func (p *patrol) noteTurns(ctx context.Context, started time.Time) {
 		return
 	}
 	turns, _ := p.In.ReadTurns(ctx, started) // what cannot be read shows no trouble
-	if m.Stamp = stamp; turns.Waiting > 0 && !m.Reported {
+	m.Stamp = stamp
+	if turns.Waiting > 0 && !m.Reported {
 		m.Stamp = ""
 	}
 	if !turns.Answered.Equal(m.Answered) && !turns.Answered.IsZero() {

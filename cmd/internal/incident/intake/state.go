@@ -36,12 +36,14 @@ func (p *pass) scanState(ctx context.Context) {
 	}
 
 	state, err := p.in.ReadState(ctx)
-	if j.Unreadable = err != nil; err != nil {
+	j.Unreadable = err != nil
+	if err != nil {
 		if ctx.Err() == nil {
 			p.warn("state", err.Error()+"; the other sources carry on")
 		}
 		// A lock lifts without the file changing. Damage does not.
-		if j.StateStamp = stamp; statedb.Locked(err) || ctx.Err() != nil {
+		j.StateStamp = stamp
+		if statedb.Locked(err) || ctx.Err() != nil {
 			j.StateStamp = "retry"
 		}
 		j.Runs = slices.DeleteFunc(j.Runs, p.driverDied)
@@ -118,7 +120,8 @@ func redactedHistory(in *openclaw.Installation, state statedb.State) (runs []sta
 		runs[i].Reason, runs[i].Target = in.Excerpt(run.Reason, 200), in.Excerpt(run.Target, 64)
 	}
 	if len(state.Boots) > 0 {
-		if last = new(state.Boots[0]); last.Fault != "" {
+		last = new(state.Boots[0])
+		if last.Fault != "" {
 			last.Fault = in.Excerpt(last.Fault, 1000)
 		}
 	}

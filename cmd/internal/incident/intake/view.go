@@ -67,7 +67,8 @@ func Look(h *home.Home, in *openclaw.Installation) (*View, error) {
 func Now(ctx context.Context, h *home.Home, in *openclaw.Installation) *View {
 	v, _ := Look(h, in)
 	state, err := in.ReadState(ctx)
-	if v.unreadable = err != nil && !errors.Is(err, fs.ErrNotExist); !v.unreadable {
+	v.unreadable = err != nil && !errors.Is(err, fs.ErrNotExist)
+	if !v.unreadable {
 		v.Runs, v.LastBoot = redactedHistory(in, state)
 	}
 	return v

@@ -38,7 +38,8 @@ func (h *repairRun) readyAgent(ctx context.Context, isNext bool) reason {
 	if !isNext {
 		question = "If OpenClaw's own repair commands are not enough, " + question
 	}
-	if h.asked = true; !h.runner.Confirm(ctx, question) {
+	h.asked = true
+	if !h.runner.Confirm(ctx, question) {
 		return declinedAgent
 	}
 	return none

@@ -67,7 +67,8 @@ func (r *Runner) Restore(ctx context.Context, req RestoreRequest, confirm func(P
 		if result.Preview, err = w.preview(ctx, req); err != nil {
 			return err
 		}
-		if result.Declined = !confirm(result.Preview); result.Declined {
+		result.Declined = !confirm(result.Preview)
+		if result.Declined {
 			return nil
 		}
 		if result.Plan != nil {
@@ -84,7 +85,8 @@ func (r *Runner) Restore(ctx context.Context, req RestoreRequest, confirm func(P
 			w.Refresh(ctx)
 		}
 		request := w.CheckRequest(ctx, incident.Incident{})
-		if request.Steady = w.steadyTime(ctx); result.terms.Start {
+		request.Steady = w.steadyTime(ctx)
+		if result.terms.Start {
 			request.Gateway = check.Expectation{Running: true}
 		}
 		report, checkErr := w.Prove(ctx, request, w.WorkedBefore())

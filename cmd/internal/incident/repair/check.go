@@ -58,7 +58,8 @@ func (h *repairRun) checkAgain(ctx context.Context, full, mayBeStarting bool) er
 	req := h.RecheckRequest(ctx, h.inc, h.inc.LastAttempt().Version)
 	if mayBeStarting {
 		req.Patience = h.startingTime(ctx, req)
-		if h.gateway = h.gatewayFacts(ctx, h.inc, nil); whyNoRestart(h.facts) == none && !h.serviceStopped && !h.restartFollows() {
+		h.gateway = h.gatewayFacts(ctx, h.inc, nil)
+		if whyNoRestart(h.facts) == none && !h.serviceStopped && !h.restartFollows() {
 			req.Patience = min(startupTime, req.Limit)
 		}
 	}

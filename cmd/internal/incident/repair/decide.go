@@ -189,7 +189,8 @@ func (f facts) situation() remedy.Situation {
 	s.ByHand = f.options.ByHand
 	s.MayStart, s.LeftStopped, s.NoCommands = whyNoRestart(f) == none, f.gateway.leftStopped, !f.config.Repair.Remedies
 	if f.options.Restore {
-		if s.Allowed = remedy.Restore; f.config.Restore.State {
+		s.Allowed = remedy.Restore
+		if f.config.Restore.State {
 			s.Allowed |= remedy.State
 		}
 	}

@@ -37,7 +37,8 @@ func Examine(
 	onQuick(e.Report)
 	if !quickOnly {
 		req.Patience = w.HangTime(ctx)
-		if req.Steady = w.steadyTime(ctx); e.Report.Of(check.Gateway).Status == check.Pass {
+		req.Steady = w.steadyTime(ctx)
+		if e.Report.Of(check.Gateway).Status == check.Pass {
 			req.Gateway = check.Expectation{Running: true}
 		}
 		slow, err := w.Check(ctx, req)

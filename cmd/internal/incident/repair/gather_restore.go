@@ -55,7 +55,8 @@ func (h *repairRun) gatherFindings(ctx context.Context) error {
 	if d := s.Diff; d != nil {
 		state, _ := in.ReadState(ctx) // a damaged database holds no evidence
 		s.Served, s.Began, s.ChannelsWorked = h.View.Served(state), h.View.DownSince(), h.View.ChannelsWorked()
-		if s.FailingChannels = check.DegradedChannels(h.inc.Failure); s.FailingChannels != nil {
+		s.FailingChannels = check.DegradedChannels(h.inc.Failure)
+		if s.FailingChannels != nil {
 			s.Began = h.View.FailingSince()
 		}
 		s.Crash, s.NewerServed = h.Installation().ReadCrash(ctx, h.inc, d.Snapshot, h.lastChange()), h.Installation().NewerHasServed(ctx, d)
@@ -142,13 +143,15 @@ func (h *repairRun) compare(ctx context.Context) (*snapshot.Difference, error) {
 			err = d.DamagedCopy(func(kind snapshot.Kind) bool { return kind == snapshot.Package || kind == snapshot.Dependencies })
 			partial = cmp.Or(partial, d)
 		}
-		if faults = errors.Join(faults, err); err == nil {
+		faults = errors.Join(faults, err)
+		if err == nil {
 			return d, faults
 		}
 	}
 	isWhole := func(p openclaw.Program) bool { return check.IsWhole(ctx, h.View.In, p) }
 	borrowed, err := store.Borrow(ctx, program, isWhole)
-	if faults = errors.Join(faults, err); partial != nil && !borrowed.Has(snapshot.Package) {
+	faults = errors.Join(faults, err)
+	if partial != nil && !borrowed.Has(snapshot.Package) {
 		return partial, faults
 	}
 	d, err := compare(ctx, borrowed, program, h.CLI.Node)

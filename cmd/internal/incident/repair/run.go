@@ -77,7 +77,8 @@ func (h *repairRun) takeUp(ctx context.Context) (step, error) {
 		return do(leave), err
 	}
 	next, err := h.reopen(ctx)
-	if h.repeats = h.mayRepeat(); err != nil || next.action != goOn || (h.inc.State != incident.Queued && !h.repeats) {
+	h.repeats = h.mayRepeat()
+	if err != nil || next.action != goOn || (h.inc.State != incident.Queued && !h.repeats) {
 		return next, err
 	}
 	if err := h.takeClaim(ctx); err != nil || h.hasClaim {
@@ -160,7 +161,8 @@ func (h *repairRun) wait(why string) error {
 		if inc.State == incident.Working && h.hold != nil {
 			return inc.Apply(incident.Requeue, why)
 		}
-		if isNew = inc.State == incident.Queued && inc.Reason != why; isNew {
+		isNew = inc.State == incident.Queued && inc.Reason != why
+		if isNew {
 			inc.SetReason(why)
 		}
 		return nil

@@ -121,7 +121,8 @@ func prefixed(prefix, text string) string {
 }
 
 func setDelay(u *snapshot.Upkeep, delay snapshot.Delay, detail string) (isNew bool) {
-	if isNew = u.Delay != delay; u.Delay == "" {
+	isNew = u.Delay != delay
+	if u.Delay == "" {
 		u.DelaySince = time.Now().UTC()
 	}
 	u.Delay, u.Detail = delay, detail

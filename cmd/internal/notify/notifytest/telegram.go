@@ -138,7 +138,8 @@ func (f *Telegram) serve(w http.ResponseWriter, r *http.Request) {
 	default:
 		result, answer = f.show(call)
 	}
-	if call.Status = answer.Status; authorized {
+	call.Status = answer.Status
+	if authorized {
 		f.calls = append(f.calls, call)
 	}
 	if answer.Status == 0 {

@@ -85,7 +85,8 @@ func examineRecord(failure openclaw.Failure, in Install) finding {
 	f := rec.match()
 	if len(f.evidence) == 0 && len(rec.passages) > 0 {
 		first := rec.passages[0]
-		if f.advice.text = first.text; first.name != recoveryPassage && first.text != failure.Result.Reason {
+		f.advice.text = first.text
+		if first.name != recoveryPassage && first.text != failure.Result.Reason {
 			f.evidence = []string{quote(strings.Join(strings.Fields(first.text), " "), 0)}
 		}
 	}

@@ -34,7 +34,8 @@ func parseLine(raw string) line {
 		text = strings.TrimPrefix(text[1:], " ")
 	}
 	if m := counterPattern.FindStringSubmatch(strings.TrimSpace(text)); m != nil {
-		if text = strings.TrimSpace(text)[len(m[0]):]; m[1] != "" {
+		text = strings.TrimSpace(text)[len(m[0]):]
+		if m[1] != "" {
 			text, l.quiet = "npm "+m[1]+" "+text, m[1] != "error"
 		}
 	}
@@ -54,7 +55,8 @@ func parseLine(raw string) line {
 	l.indented = strings.HasPrefix(text, "  ") || strings.HasPrefix(text, "\t")
 	text = strings.TrimSpace(text)
 	l.boxed = strings.Count(text, "│") >= 2 || (len(text) > 1 && text[0] == '|' && text[len(text)-1] == '|')
-	if l.text = strings.Trim(text, " \t│|┌└├─╮╯◇◆■▲●░"); strings.HasPrefix(l.text, "```") {
+	l.text = strings.Trim(text, " \t│|┌└├─╮╯◇◆■▲●░")
+	if strings.HasPrefix(l.text, "```") {
 		l.text = ""
 	}
 	return l

@@ -78,7 +78,8 @@ func (a advice) steps(templates []string) []string {
 		step = a.fillSubject(step, a.text)
 		if rest, ok := strings.CutPrefix(step, "{"); ok {
 			name, rest, _ := strings.Cut(rest, "}")
-			if step = a.expand(name); step != "" && step[0] != '#' {
+			step = a.expand(name)
+			if step != "" && step[0] != '#' {
 				step += rest
 			}
 		} else if before, rest, ok := strings.Cut(step, " {root or nothing}"); ok {

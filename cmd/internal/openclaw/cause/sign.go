@@ -39,7 +39,8 @@ func Sign(text string) (kind string, ok bool) {
 		}
 		for _, s := range filed[hash(folded[i:])] {
 			if strings.HasPrefix(folded[i:], s.head) && index(folded[i:], s.phrase) == 0 {
-				if kind = string(s.id); !strings.HasSuffix(kind, "?") {
+				kind = string(s.id)
+				if !strings.HasSuffix(kind, "?") {
 					return kind + loudness(folded), true
 				}
 			}

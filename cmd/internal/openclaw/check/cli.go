@@ -81,7 +81,8 @@ func (c *checker) launchWith(ctx context.Context, node string) launch {
 	}
 	out, err := cli.Run(ctx, limit, "--version")
 	wg.Wait()
-	if l.started = judgeStart(cli, out, err); l.started.Status == Pass {
+	l.started = judgeStart(cli, out, err)
+	if l.started.Status == Pass {
 		l.version = out.Version()
 	} else {
 		cancelLint()

@@ -171,7 +171,8 @@ type Node struct {
 }
 
 func inspectNode(in *openclaw.Installation, p openclaw.Program, version string) *Node {
-	if version = strings.TrimSpace(version); version == "" {
+	version = strings.TrimSpace(version)
+	if version == "" {
 		// Never having found one proves nothing: cron's PATH is bare.
 		if len(p.Nodes) > 0 && !slices.ContainsFunc(p.Nodes, func(node string) bool { return !gone(node) }) {
 			return &Node{Gone: true}

@@ -54,7 +54,8 @@ func Changes(before, after openclaw.WrittenConfig) []string {
 func Key(path []string) string {
 	p, names := place{config: true}, make([]string, len(path))
 	for i, key := range path {
-		if names[i] = key; p.name(0, key) != key && (len(key) > 2 || strings.Trim(key, "0123456789") != "") {
+		names[i] = key
+		if p.name(0, key) != key && (len(key) > 2 || strings.Trim(key, "0123456789") != "") {
 			names[i] = "*" // and an index stays
 		}
 		p = p.under(key)

@@ -50,7 +50,8 @@ func (l line) changedWords() (from, to int, dropped []string) {
 	if first > 0 {
 		from = places[first-1][1]
 	}
-	if to = from; first < len(was)-last {
+	to = from
+	if first < len(was)-last {
 		from, to = places[first][0], places[len(was)-last-1][1]
 	}
 	return from, to, now[first : len(now)-last]

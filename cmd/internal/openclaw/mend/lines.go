@@ -78,7 +78,8 @@ func addCommas(text []byte) (_ []byte, edits []edit) {
 		lines[i] = slices.Concat(m[1], []byte(","), lines[i][len(m[1]):])
 		edits = append(edits, edit{line: i + 1, what: "added a comma"})
 		before := at
-		if at = errorLine(); at > len(lines) {
+		at = errorLine()
+		if at > len(lines) {
 			return bytes.Join(lines, nil), edits
 		} else if at <= before {
 			break
@@ -155,7 +156,8 @@ func (d draft) returnFewest(errorLine int) {
 		if l.now == l.was {
 			continue
 		}
-		if changed = append(changed, i); i == 0 || d.lines[i-1].now == d.lines[i-1].was {
+		changed = append(changed, i)
+		if i == 0 || d.lines[i-1].now == d.lines[i-1].was {
 			runs = append(runs, nil)
 		}
 		runs[len(runs)-1] = append(runs[len(runs)-1], i)
@@ -202,7 +204,8 @@ func (d draft) edits(under []string) (edits []edit) {
 	offset := 0
 	for i, l := range d.lines {
 		start := offset
-		if offset += len(d.at(i)); !d.returned[i] {
+		offset += len(d.at(i))
+		if !d.returned[i] {
 			continue
 		}
 		e := edit{line: d.number(i), what: "put back its punctuation"}
@@ -255,7 +258,8 @@ func judgeWords(top *json5.Node, under []string, from, to int, dropped []string)
 		isRestored := slices.ContainsFunc(restored, func(key string) bool { return spelling.IsTypo(word, key) })
 		isValue := len(restored) > 0 && len(dropped) == 1
 		if guarded == nil && !isRestored && !isValue && isGuarded(with(within, word)) {
-			if guarded = within; !isGuarded(within) {
+			guarded = within
+			if !isGuarded(within) {
 				guarded = with(within, word)
 			}
 		}

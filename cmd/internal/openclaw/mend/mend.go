@@ -91,7 +91,8 @@ func (m Mender) Judge() (v Verdict, err error) {
 	}
 	isMended, err := s.mendKeys(issues)
 	s.guardDuplicates()
-	if v.Guarded = s.guarded(); v.Guarded == "" && isMended {
+	v.Guarded = s.guarded()
+	if v.Guarded == "" && isMended {
 		v.Mend = s.result()
 	}
 	return v, err
@@ -110,7 +111,8 @@ func (s *search) findFault(v *Verdict) (issues []issue, parses bool, err error) 
 		return nil, false, nil
 	}
 	findings, err := s.validate()
-	if issues = issuesOf(findings); len(issues) > 0 && v.Fault == "" {
+	issues = issuesOf(findings)
+	if len(issues) > 0 && v.Fault == "" {
 		v.Fault = s.describe(issues[0])
 	}
 	return issues, true, err

@@ -29,13 +29,15 @@ func (u *unwrapper) addJSON(text string) bool {
 	}
 	if f, ok := record(text, fields); ok {
 		// A whole record is read by its own rules alone, so that it has the same cause here as in an incident.
-		if u.record = &f; f.Result.Status != "" || fields["kind"] != nil {
+		u.record = &f
+		if f.Result.Status != "" || fields["kind"] != nil {
 			return true
 		}
 	}
 	// Only the document's structure shows that a nested value stands under a secret key.
 	safe, err := u.redactor.JSON([]byte(text))
-	if value = nil; err != nil || json.Unmarshal(safe, &value) != nil {
+	value = nil
+	if err != nil || json.Unmarshal(safe, &value) != nil {
 		return false
 	}
 	u.flatten("", value)

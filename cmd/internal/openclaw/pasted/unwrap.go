@@ -74,7 +74,8 @@ func (u *unwrapper) add(line string) {
 	}
 	u.document.WriteString(line)
 	u.document.WriteByte('\n')
-	if u.depth += brackets(line); u.depth <= 0 || u.document.Len() > maxDocument {
+	u.depth += brackets(line)
+	if u.depth <= 0 || u.document.Len() > maxDocument {
 		u.closeDocument()
 	}
 }
@@ -100,7 +101,8 @@ func brackets(line string) (depth int) {
 func (u *unwrapper) closeDocument() {
 	text := u.document.String()
 	u.document.Reset()
-	if u.depth = 0; text == "" || u.addJSON(text) || u.addJSON(mend(text)) {
+	u.depth = 0
+	if text == "" || u.addJSON(text) || u.addJSON(mend(text)) {
 		return
 	}
 	for line := range strings.Lines(text) {

@@ -66,7 +66,8 @@ func (q quoting) words(line string) []string {
 }
 
 func (q quoting) replaceWord(line, from, to string) string {
-	if to = q.escape.Replace(to); strings.ContainsAny(to, " \t\"'&()^") {
+	to = q.escape.Replace(to)
+	if strings.ContainsAny(to, " \t\"'&()^") {
 		to = `"` + to + `"`
 	}
 	return q.word.ReplaceAllStringFunc(line, func(word string) string {

@@ -76,7 +76,8 @@ func readSession(ctx context.Context, db *sql.DB, sessionKey, sessionID string) 
 		return Conversation{SessionID: sessionID}, err
 	}
 	c := found[0]
-	if c.Current = sessionID == "" || sessionID == c.SessionID; !c.Current {
+	c.Current = sessionID == "" || sessionID == c.SessionID
+	if !c.Current {
 		c.SessionID = sessionID
 	}
 	return c, err

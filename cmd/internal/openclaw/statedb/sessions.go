@@ -95,7 +95,8 @@ func (d Database) readConversationFiles(key, sessionID string, until time.Time) 
 	}
 	s := sessions[i]
 	c = Conversation{SessionID: s.id, Running: s.Status == SessionRunning, Route: parseRoute(s.entry), Endings: map[string]Ending{}}
-	if c.Current = sessionID == "" || sessionID == s.id; !c.Current {
+	c.Current = sessionID == "" || sessionID == s.id
+	if !c.Current {
 		c.SessionID = sessionID
 	}
 	var runs []string // in the order in which they ended

@@ -49,7 +49,8 @@ func (t Transcript) Turn(runID string, ended time.Time) Transcript {
 	first, last := -1, -1
 	for i, m := range t {
 		if runID != "" && m.RunID == runID {
-			if last = i; first < 0 {
+			last = i
+			if first < 0 {
 				first = i
 			}
 		}

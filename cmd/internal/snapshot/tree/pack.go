@@ -66,7 +66,8 @@ func (w *packWriter) Write(p []byte) (n int, err error) {
 	for n < len(p) && err == nil {
 		take := min(len(p)-n, BlockSize-len(w.current.plain))
 		w.current.plain = append(w.current.plain, p[n:n+take]...)
-		if n += take; len(w.current.plain) == BlockSize {
+		n += take
+		if len(w.current.plain) == BlockSize {
 			err = w.send(workers())
 		}
 	}

@@ -33,7 +33,8 @@ func (p *parser) key() string {
 		case begins, continues && len(name) > 0:
 			name = append(name, r)
 		default:
-			if p.at = start; len(name) == 0 {
+			p.at = start
+			if len(name) == 0 {
 				p.fail("a key or }")
 			}
 			return string(name)
@@ -116,7 +117,8 @@ func (p *parser) number() float64 {
 		return math.NaN()
 	case p.take("Infinity"):
 	case p.take("0x"), p.take("0X"):
-		if exponent = "p0"; !p.digits(hex) { // Go's hex floats need an exponent
+		exponent = "p0"
+		if !p.digits(hex) { // Go's hex floats need an exponent
 			p.fail("a hex digit")
 		}
 	default:
@@ -125,7 +127,8 @@ func (p *parser) number() float64 {
 			p.fail("a value")
 		}
 		if p.take("e") || p.take("E") {
-			if _ = p.take("+") || p.take("-"); !p.digits(decimal) {
+			_ = p.take("+") || p.take("-")
+			if !p.digits(decimal) {
 				p.fail("a digit")
 			}
 		}

@@ -19,7 +19,8 @@ type Tail struct {
 func (t *Tail) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.buf = append(t.buf, p...); len(t.buf) > 2*t.Max {
+	t.buf = append(t.buf, p...)
+	if len(t.buf) > 2*t.Max {
 		t.buf, t.cut = append(t.buf[:0], t.buf[len(t.buf)-t.Max:]...), true
 	}
 	return len(p), nil

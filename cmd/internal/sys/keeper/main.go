@@ -87,7 +87,8 @@ func keep(control io.Reader, reports io.Writer) {
 	}
 	// A launch that never started has a receipt too: it may have been committed.
 	if err == nil {
-		if result.Proof = t.proof(result.Forced); result.Proof == claims.ProofNone {
+		result.Proof = t.proof(result.Forced)
+		if result.Proof == claims.ProofNone {
 			err = errors.New("it had to be killed, and this system cannot show that nothing escaped")
 		} else if o.Launch != nil {
 			err = o.Launch.WriteReceipt(result.Proof)

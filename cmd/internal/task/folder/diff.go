@@ -22,7 +22,8 @@ type side struct {
 }
 
 func (f *Copy) openSide(id tree.ID) (s side, err error) {
-	if s.byPath = map[string]tree.Entry{}; id == "" {
+	s.byPath = map[string]tree.Entry{}
+	if id == "" {
 		return s, nil
 	}
 	if s.tree, err = f.trees.Open(id); err != nil {

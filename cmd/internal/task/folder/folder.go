@@ -230,15 +230,18 @@ func (f *Copy) End(ctx context.Context, l Listing, died time.Time) error {
 	for _, c := range now {
 		theirs, shared := f.record.Others[c.Path]
 		if _, wasOurs := own[c.Path]; !shared || wasOurs || theirs != c.Left {
-			if c.Shared = shared; !died.IsZero() && osutil.ModTime(filepath.Join(f.root, c.Path)).After(died) {
+			c.Shared = shared
+			if !died.IsZero() && osutil.ModTime(filepath.Join(f.root, c.Path)).After(died) {
 				c.Shared, f.record.Others[c.Path] = true, c.Left
 			}
-			if changes = append(changes, c); !c.LeftOut && !f.IsIgnored(c.Path) {
+			changes = append(changes, c)
+			if !c.LeftOut && !f.IsIgnored(c.Path) {
 				names = append(names, c.Path)
 			}
 		}
 	}
-	if f.record.After = ""; len(names) > 0 {
+	f.record.After = ""
+	if len(names) > 0 {
 		if f.record.After, _, err = f.copyFiles(ctx, names, maxCompared, MaxCopy); err != nil {
 			return err
 		}

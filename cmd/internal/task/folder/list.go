@@ -85,7 +85,8 @@ func (w *walker) walk(ctx context.Context, dir string, view *gitView) error {
 			return fmt.Errorf("it holds over %d files", maxListed)
 		case e.Name() == ".git":
 		case !e.IsDir():
-			if w.Files = append(w.Files, name); view != nil && !view.seen[name] {
+			w.Files = append(w.Files, name)
+			if view != nil && !view.seen[name] {
 				w.Ignored = append(w.Ignored, name)
 			}
 		case !slices.Contains(w.skip, filepath.Join(w.root, name)):

@@ -119,7 +119,8 @@ func (r *RepoRecord) Resume(now RepoState) {
 	index := map[string]staged{}
 	maps.Copy(index, r.Before.Index)
 	for _, path := range differingPaths(r.After.Index, now.Index) {
-		if index[path] = now.Index[path]; index[path] == (staged{}) {
+		index[path] = now.Index[path]
+		if index[path] == (staged{}) {
 			delete(index, path)
 		}
 	}

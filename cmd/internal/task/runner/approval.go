@@ -23,7 +23,8 @@ func (w *worker) command(text string, turn int) task.Command {
 func (w *worker) overrule(text string) (allowed bool) {
 	err := w.change(func(t *task.Task) error {
 		c := w.command(text, t.Turns)
-		if allowed = t.Approved == c.Hash; allowed {
+		allowed = t.Approved == c.Hash
+		if allowed {
 			t.Approved = ""
 		} else if len(c.Text) <= maxReason { // a question must show all of it
 			t.Denied = append(t.Denied[max(0, len(t.Denied)-maxDenied+1):], c)

@@ -93,7 +93,8 @@ func (r *Runner) listPlace(ctx context.Context, p place) (folder.Listing, error)
 // A folder that cannot be copied stops no task.
 func (w *worker) beginStretch(ctx context.Context) (files task.Files) {
 	t := w.now()
-	if files = t.Files; w.spec.DryRun || files.NotRecorded != "" {
+	files = t.Files
+	if w.spec.DryRun || files.NotRecorded != "" {
 		return files
 	}
 	places, err := w.openPlaces(t)
@@ -102,7 +103,8 @@ func (w *worker) beginStretch(ctx context.Context) (files task.Files) {
 	} else if err == nil {
 		err = w.recordResume(ctx, places)
 	}
-	if files.Recording = err == nil; err != nil && ctx.Err() == nil {
+	files.Recording = err == nil
+	if err != nil && ctx.Err() == nil {
 		files.NotRecorded = w.in.Excerpt(err.Error(), 300)
 		w.log(task.Lifecycle, "the folder was not copied, so auto diff and auto undo will not work: %v", err)
 	}
@@ -114,7 +116,8 @@ func (w *worker) recordStart(ctx context.Context) error {
 	var repos []string
 	for i, p := range slices.Backward(placesOf(w.spec)) {
 		l, err := w.listPlace(ctx, p)
-		if repos = append(repos, l.Repos...); err == nil && i == 0 {
+		repos = append(repos, l.Repos...)
+		if err == nil && i == 0 {
 			err = w.recordRepos(ctx, repos)
 		}
 		if err == nil {

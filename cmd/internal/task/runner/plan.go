@@ -78,7 +78,8 @@ func parsePlan(reply string, most int) task.Plan {
 	const maxTries = 200
 	end := len(reply)
 	for range maxTries {
-		if end = strings.LastIndexByte(reply[:end], '{'); end < 0 {
+		end = strings.LastIndexByte(reply[:end], '{')
+		if end < 0 {
 			break
 		}
 		var wire struct {

@@ -126,7 +126,8 @@ func (w *worker) protect(ctx context.Context, stamps map[string]string) error {
 	}
 	for _, glob := range w.spec.Protect {
 		matched := globFiles(w.spec.Dir, glob, l.Files)
-		if files = append(files, matched...); len(matched) == 0 {
+		files = append(files, matched...)
+		if len(matched) == 0 {
 			w.log(task.Lifecycle, "warning: --protect %s matches no file", glob)
 		}
 	}

@@ -24,7 +24,8 @@ func (w *worker) recordRepos(ctx context.Context, dirs []string) error {
 			continue
 		}
 		var now folder.RepoState
-		if repo.Dir = top; err == nil {
+		repo.Dir = top
+		if err == nil {
 			now, err = folder.ReadRepo(ctx, repo)
 		}
 		if err != nil {

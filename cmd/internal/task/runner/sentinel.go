@@ -161,7 +161,8 @@ func build(kind sentinelKind, text, severity, seconds string) Sentinel {
 	s := Sentinel{Kind: kind, Text: strings.TrimSpace(text)}
 	switch kind {
 	case Escalate:
-		if s.Severity = strings.ToLower(strings.TrimSpace(severity)); s.Severity == "" || len(s.Severity) > 16 {
+		s.Severity = strings.ToLower(strings.TrimSpace(severity))
+		if s.Severity == "" || len(s.Severity) > 16 {
 			s.Severity = "warn"
 		}
 	case Reschedule:

@@ -18,7 +18,8 @@ func ownWords(reply, prompt string) string {
 	}
 	var lines []string
 	for line := range strings.Lines(reply) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			lines = append(lines, line)
 		}
 	}

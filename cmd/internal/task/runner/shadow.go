@@ -50,7 +50,8 @@ func BeginComparison(ctx context.Context, r *Runner, specs []task.Spec) (*Compar
 	if !c.repo.Inside(ctx) {
 		return nil, fmt.Errorf("shadow needs git and a repository, and %s is not in one", c.repo.Dir)
 	}
-	if c.Base = c.repo.CleanHead(ctx); c.Base == "" {
+	c.Base = c.repo.CleanHead(ctx)
+	if c.Base == "" {
 		return nil, errors.New("shadow starts each agent from the last commit, so commit or stash what git status lists first")
 	}
 	// Every worktree is made before any task, so that a failure here starts nothing.
@@ -59,7 +60,8 @@ func BeginComparison(ctx context.Context, r *Runner, specs []task.Spec) (*Compar
 		path := r.Store.Path(id, "worktree")
 		dir, err := c.repo.Add(ctx, path, c.Base, true)
 		spec.Dir = dir
-		if c.Contenders = append(c.Contenders, Contender{Task: task.Task{ID: id, Spec: spec}, Worktree: path}); err != nil {
+		c.Contenders = append(c.Contenders, Contender{Task: task.Task{ID: id, Spec: spec}, Worktree: path})
+		if err != nil {
 			for _, made := range c.Contenders {
 				_ = c.repo.Remove(context.WithoutCancel(ctx), made.Worktree) // the last may not exist
 			}

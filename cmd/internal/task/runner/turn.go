@@ -39,7 +39,8 @@ func (w *worker) turn(ctx context.Context) error {
 	// The turn's end and its effect are stored together, so a crash repeats neither.
 	return w.change(func(t *task.Task) error {
 		t.Repeats, t.Check.Accepted = repeats, false
-		if t.Thread.Open = false; replied(r) {
+		t.Thread.Open = false
+		if replied(r) {
 			t.Failures, t.Feedback, t.Notes = 0, "", t.Notes[notesRead:]
 		} else {
 			t.Failures++
@@ -88,7 +89,8 @@ func (w *worker) obey(t *task.Task, said Sentinel) error {
 	case said.Kind == Reschedule && w.spec.Mode == task.GoalOnly:
 		t.Feedback = "This task cannot be rescheduled. Go on now."
 	case said.Kind == Reschedule:
-		if delay = said.Delay; text != "" {
+		delay = said.Delay
+		if text != "" {
 			t.Feedback = "The wait that you asked for is over. Your note was:\n" + quote(text)
 		}
 	}

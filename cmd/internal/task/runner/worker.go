@@ -124,7 +124,8 @@ func (w *worker) pursue(ctx context.Context) error {
 	files := w.beginStretch(ctx)
 	w.counted = time.Now()
 	if err := w.change(func(t *task.Task) error {
-		if t.Files = files; t.State.Active() {
+		t.Files = files
+		if t.State.Active() {
 			// Counted, so that a task that keeps killing its worker comes to the operator.
 			t.Failures++
 			if err := t.Apply(task.Requeue, "its worker died, and its processes are proven gone"); err != nil {
@@ -273,7 +274,8 @@ func (w *worker) change(fn func(*task.Task) error) error {
 	if err != nil {
 		return err
 	}
-	if w.task = t; !w.counted.IsZero() {
+	w.task = t
+	if !w.counted.IsZero() {
 		w.counted = now
 	}
 	return nil
