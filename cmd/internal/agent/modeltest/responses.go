@@ -22,8 +22,8 @@ func checkResponses(raw []byte) error {
 			Encrypted string `json:"encrypted_content"`
 		}
 	}
-	_ = json.Unmarshal(raw, &req)
-	if req.Stream { // the input may be a string
+	_ = json.Unmarshal(raw, &req) // the input may be a string
+	if req.Stream {
 		return nil
 	}
 	if strings.HasPrefix(req.Model, "gpt-4") && len(req.Include) > 0 {

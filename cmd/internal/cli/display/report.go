@@ -62,7 +62,7 @@ func (s *Screen) sections(parts []section) {
 func (s *Screen) Markdown(inc incident.Incident, clean func(string) string) {
 	inc = inc.Public()
 	inc.Failure.Rewrite(clean) // before it is clipped, as clean may know a secret that was not known then
-	s.Say("## OpenClaw: %s", clean(headline(inc)))
+	s.Say("## Incident %s: %s", inc.ID, clean(headline(inc)))
 	for _, part := range sections(inc) {
 		for _, row := range part.rows {
 			for i := range row {

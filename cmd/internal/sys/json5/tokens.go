@@ -117,8 +117,8 @@ func (p *parser) number() float64 {
 		return math.NaN()
 	case p.take("Infinity"):
 	case p.take("0x"), p.take("0X"):
-		exponent = "p0"
-		if !p.digits(hex) { // Go's hex floats need an exponent
+		exponent = "p0" // Go's hex floats need an exponent
+		if !p.digits(hex) {
 			p.fail("a hex digit")
 		}
 	default:
