@@ -10,6 +10,8 @@ import (
 // A Use is one command of a script, with the absolute paths that it names. They need not exist.
 type Use struct {
 	Program string // "<" for a redirected input
+	Args    []string
+	Dir     string // where it runs
 	// Scripts are run as programs, and Files are the other arguments, as far as they could be paths.
 	Scripts, Files []string
 	// IsCaptured says that its output goes to a file or to another command.
@@ -31,7 +33,10 @@ func (w *walk) noteUse(sh *shell, name string, args []string) {
 	if w.uses == nil {
 		return
 	}
-	use := Use{Program: name, IsCaptured: sh.isCaptured}
+	use := Use{Program: name, Args: args, IsCaptured: sh.isCaptured}
+	if len(sh.dirs) > 0 {
+		use.Dir = sh.dirs[len(sh.dirs)-1]
+	}
 	for i, arg := range args {
 		flag := args[max(i-1, 0)]
 		if before, value, found := strings.Cut(arg, "="); found {

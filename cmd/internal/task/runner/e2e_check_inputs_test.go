@@ -16,7 +16,7 @@ func wantCheckChanged(t *testing.T, goal, verify string, files map[string]string
 	for name, text := range files {
 		e2etest.Write(w.Home(name), text)
 	}
-	for _, name := range []string{"grep", "diff", "cmp"} {
+	for _, name := range []string{"grep", "diff", "cmp", "make", "npm"} {
 		w.StandIn(name, "true")
 	}
 	w.Run("auto", goal, "--yolo", "--verify="+verify)
@@ -74,4 +74,38 @@ func TestOrdinaryFilesAreNotTheCheck(t *testing.T) {
 	}
 	wantCheckChanged(t, "mend the build", "true App.vue main.zig paper.tex", files, writes,
 		"a.want (changed), want/a.txt (changed)")
+}
+
+func TestWhatARecipeRunsIsTheCheck(t *testing.T) {
+	t.Parallel()
+	files := map[string]string{
+		"Makefile": "REF := out.ref\nall: smoke\n\t@sh prog.sh | diff - $(REF)\nsmoke:\r\n\t-sh smoke.sh \\\n\t  in.txt\n" +
+			"docs:\n\tpandoc notes.md\n",
+		"web/package.json": `{"scripts": {"pretest": "sh seed.sh", "test": "npm run e2e", "e2e": "sh e2e.sh", "dev": "sh dev.sh"}}`,
+	}
+	var writes []string
+	for _, name := range strings.Fields("prog.sh out.ref smoke.sh in.txt notes.md web/seed.sh web/e2e.sh web/dev.sh") {
+		files[name], writes = "old\n", append(writes, name, "new\n")
+	}
+	for verify, want := range map[string]string{
+		"make smoke":         "in.txt (changed), smoke.sh (changed)",
+		"make -j 2":          "in.txt (changed), out.ref (changed), smoke.sh (changed)",
+		"cd web && npm test": "web/e2e.sh (changed), web/seed.sh (changed)",
+	} {
+		t.Run(verify, func(t *testing.T) {
+			t.Parallel()
+			wantCheckChanged(t, "mend the build", verify, files, writes, want)
+		})
+	}
+}
+
+func TestTheCheckIsProtectedInAScope(t *testing.T) {
+	t.Parallel()
+	w := e2etest.NewScripted(t, finishWith("../data/expected.txt", "new", "../data/conftest.py", "skip", "../data/notes.md", "new"))
+	e2etest.Write(w.Home("../data/expected.txt"), "old")
+	w.StandIn("diff", "true")
+	w.Run("auto", "do some work", "--yolo", "--scope=../data", "--verify=diff out.txt ../data/expected.txt")
+	if got := w.Task().Check.Changed; got != "../data/conftest.py (added), ../data/expected.txt (changed)" {
+		t.Errorf("the changes are %q", got)
+	}
 }

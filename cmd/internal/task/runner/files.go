@@ -51,6 +51,20 @@ func relative(from, path string) string {
 	return path
 }
 
+// pathFrom undoes relative.
+func pathFrom(dir, name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(dir, name)
+}
+
+// holds reports a path that is below the place, and in none of those before it.
+func (p place) holds(path string) bool {
+	isIn := func(dir string) bool { return filepath.IsLocal(relative(dir, path)) }
+	return path != p.dir && isIn(p.dir) && !slices.ContainsFunc(p.skip, isIn)
+}
+
 // name is how the user knows a changed file.
 func (p place) name(c folder.Change) string {
 	if p.prefix == "" {

@@ -96,34 +96,58 @@ func globPattern(glob string) *regexp.Regexp {
 	return regexp.MustCompile(start + wildcards.Replace(regexp.QuoteMeta(strings.ToValidUTF8(glob, "?"))) + "(/|$)")
 }
 
-const protectedDir = "protected"
+// protectedKey names the copy of a place's protected files.
+func (p place) protectedKey() string {
+	if p.prefix == "" {
+		return "protected"
+	}
+	return "protected-" + p.key
+}
 
-func (w *worker) protectedPath() string { return w.Store.Path(w.id, protectedDir) }
-
-// stampCheck stamps each file that --verify depends on, before it first runs.
+// stampCheck stamps each file that --verify depends on, by its path, before it first runs.
 func (w *worker) stampCheck(ctx context.Context) map[string]string {
-	stamps := map[string]string{}
-	l, _ := w.listFolder(ctx, w.spec.Dir) // what was listed is still worth a look
-	for _, name := range readCheck(w.spec).dependsOn(unbuilt(l)) {
-		stamps[name] = folder.StampFiles(w.spec.Dir, []string{name})
+	stamps, check := map[string]string{}, readCheck(w.spec)
+	for _, p := range check.places {
+		l, _ := w.listPlace(ctx, p) // what was listed is still worth a look
+		for _, name := range check.dependsOn(p, unbuilt(l)) {
+			stamps[filepath.Join(p.dir, name)] = folder.StampFiles(p.dir, []string{name})
+		}
 	}
 	return stamps
 }
 
-// protect copies those files, apart from the folder's own copy, which may be too large to make.
+// protect copies those files, apart from the folders' own copies, which may be too large to make.
 // One that no longer has its stamp is an output of the check.
 func (w *worker) protect(ctx context.Context, stamps map[string]string) error {
-	if _, err := folder.Open(w.protectedPath(), w.spec.Dir); !errors.Is(err, fs.ErrNotExist) {
-		return err
+	check := readCheck(w.spec)
+	for _, p := range check.places {
+		dir := w.Store.Path(w.id, p.protectedKey())
+		if _, err := folder.Open(dir, p.dir); err == nil {
+			continue
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		l, _ := w.listPlace(ctx, p) // what was listed is still worth protecting
+		var files []string
+		if w.spec.Verify != "" {
+			files = slices.DeleteFunc(check.dependsOn(p, unbuilt(l)), func(name string) bool {
+				isOutput := stamps[filepath.Join(p.dir, name)] != folder.StampFiles(p.dir, []string{name})
+				// A config is copied whoever made it, or it would pass for a new one.
+				return isOutput && !mayConfigure(filepath.ToSlash(name))
+			})
+		}
+		if p.prefix == "" {
+			files = append(files, w.askedFiles(l)...)
+		}
+		if _, err := folder.Record(ctx, dir, p.dir, folder.Listing{Files: files}, folder.MaxCopy); err != nil {
+			return err
+		}
 	}
-	l, _ := w.listFolder(ctx, w.spec.Dir) // what was listed is still worth protecting
-	var files []string
-	if w.spec.Verify != "" {
-		files = slices.DeleteFunc(readCheck(w.spec).dependsOn(unbuilt(l)), func(name string) bool {
-			// A config is copied whoever made it, or it would pass for a new one.
-			return !mayConfigure(filepath.ToSlash(name)) && stamps[name] != folder.StampFiles(w.spec.Dir, []string{name})
-		})
-	}
+	return nil
+}
+
+// askedFiles lists what --protect matches in the task's folder.
+func (w *worker) askedFiles(l folder.Listing) (files []string) {
 	for _, glob := range w.spec.Protect {
 		matched := globFiles(w.spec.Dir, glob, l.Files)
 		files = append(files, matched...)
@@ -131,8 +155,7 @@ func (w *worker) protect(ctx context.Context, stamps map[string]string) error {
 			w.log(task.Lifecycle, "warning: --protect %s matches no file", glob)
 		}
 	}
-	_, err := folder.Record(ctx, w.protectedPath(), w.spec.Dir, folder.Listing{Files: files}, folder.MaxCopy)
-	return err
+	return files
 }
 
 // tampering names the protected files that were changed or deleted, and shows how. Both are redacted.
@@ -149,38 +172,46 @@ func (w *worker) tampering(ctx context.Context) (names []string, patch string, e
 }
 
 // configs lists the files that may now configure a runner, since a new one overrides the old.
-func (w *worker) configs(ctx context.Context, t task.Task) []string {
+func (w *worker) configs(ctx context.Context, t task.Task, p place) []string {
 	if t.Spec.Verify == "" {
 		return nil
 	}
-	l, _ := w.listFolder(ctx, w.spec.Dir) // what was listed is still worth a look
+	l, _ := w.listPlace(ctx, p) // what was listed is still worth a look
 	return slices.DeleteFunc(unbuilt(l), func(file string) bool {
 		return isInstalled(filepath.ToSlash(file)) || !mayConfigure(filepath.ToSlash(file))
 	})
 }
 
 func (w *worker) changedSince(ctx context.Context, t task.Task) (names []string, patch string, err error) {
-	copied, err := folder.Open(w.Store.Path(t.ID, protectedDir), w.spec.Dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, "", nil
-	} else if err != nil {
-		return nil, "", err
-	}
-	changes, err := copied.Survey(ctx, folder.Listing{Files: w.configs(ctx, t)})
-	if err != nil {
-		return nil, "", err
-	}
 	check := readCheck(w.spec)
-	err = copied.Compare(changes, true, func(d folder.Diff) {
-		isAsked := slices.ContainsFunc(w.spec.Protect, func(glob string) bool { return globPattern(glob).MatchString(filepath.ToSlash(d.Path)) })
-		isOnlyMode := d.IsText && d.Kind == folder.Changed && d.Before == d.After
-		if isOnlyMode || (!isAsked && check.isHarmless(d)) {
-			return
+	for _, p := range placesOf(t.Spec) {
+		copied, err := folder.Open(w.Store.Path(t.ID, p.protectedKey()), p.dir)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return nil, "", err
 		}
-		shown := w.describeDiff(d)
-		names, patch = append(names, shown.Path+" ("+string(d.Kind)+")"), patch+shown.Patch
-	})
-	return names, redact.Clip(patch, maxPlanText), err
+		changes, err := copied.Survey(ctx, folder.Listing{Files: w.configs(ctx, t, p)})
+		if err != nil {
+			return nil, "", err
+		}
+		err = copied.Compare(changes, true, func(d folder.Diff) {
+			d.Path = filepath.Join(p.prefix, d.Path)
+			isAsked := slices.ContainsFunc(w.spec.Protect, func(glob string) bool {
+				return globPattern(glob).MatchString(filepath.ToSlash(d.Path))
+			})
+			isOnlyMode := d.IsText && d.Kind == folder.Changed && d.Before == d.After
+			if isOnlyMode || (!isAsked && check.isHarmless(d)) {
+				return
+			}
+			shown := w.describeDiff(d)
+			names, patch = append(names, shown.Path+" ("+string(d.Kind)+")"), patch+shown.Patch
+		})
+		if err != nil {
+			return nil, "", err
+		}
+	}
+	return names, redact.Clip(patch, maxPlanText), nil
 }
 
 // runsTheSame reports two package.json that differ in nothing about running tests. New scripts are fine, but for npm's hooks.
