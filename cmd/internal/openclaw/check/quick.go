@@ -146,7 +146,7 @@ func (c *checker) judgeDisks(ctx context.Context) {
 }
 
 // Merge adds the checks of Run to those of RunQuick. Where both made a check the
-// later one stands, unless it was skipped. Doctor's word settles a config that our parser doubted.
+// later one stands, unless it was skipped.
 func (r Report) Merge(slow Report) Report {
 	checks := slices.Clone(r.Checks)
 	for _, c := range slow.Checks {
@@ -154,11 +154,6 @@ func (r Report) Merge(slow Report) Report {
 			checks = append(checks, c)
 		} else if c.Status != Skipped {
 			checks[i] = c
-		}
-	}
-	if i := slices.IndexFunc(checks, func(c Check) bool { return c.Name == Config }); i >= 0 {
-		if slow.Of(Doctor).Status == Pass && checks[i].Status != Pass && checks[i].Status != Skipped {
-			checks[i] = Check{Config, Pass, "Doctor accepts it"}
 		}
 	}
 	slow.Checks, slow.Stopped = checks, r.Stopped
