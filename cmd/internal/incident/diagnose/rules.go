@@ -73,10 +73,7 @@ func (e evidence) byTurns() *cause.Diagnosis {
 	said := e.report.Of(check.Turns).Detail
 	d := cause.Diagnose(openclaw.Failure{Kind: openclaw.Unanswered, Error: said}, e.install)
 	if d.Cause != cause.ModelAuth && cause.BlamesProvider(said) {
-		d := e.name(cause.TurnsFailing, said)
-		d.Summary, d.Who = "The model's provider is down, cannot be reached, or limits its use.", cause.Person
-		d.Next = []string{"# Wait, or look at the provider's status page and your quota. No restart or restore would help."}
-		return d
+		return e.name(cause.TurnsFailing, said)
 	}
 	return cmp.Or(e.trust(d, ""), e.name(cause.TurnsFailing, said))
 }

@@ -40,8 +40,17 @@ func Explain(sources []Source, in Install) Diagnosis {
 			evidence = append(evidence, line)
 		}
 	}
-	r := best.row
-	return Diagnosis{Cause: r.id, Summary: r.summary, Evidence: evidence, Next: best.advice.stepsFor(r), Who: r.who}
+	return best.row.diagnosis(best.advice, evidence)
+}
+
+// diagnosis advises no repair for turns that fail at the provider.
+func (r *row) diagnosis(a advice, evidence []string) Diagnosis {
+	d := Diagnosis{Cause: r.id, Summary: r.summary, Evidence: evidence, Next: a.stepsFor(r), Who: r.who}
+	if r.id == TurnsFailing && BlamesProvider(strings.Join(evidence, "\n")) {
+		d.Summary, d.Who = "The model's provider is down, cannot be reached, or limits its use.", Person
+		d.Next = []string{"# Wait, or look at the provider's status page and your quota. No restart or restore would help."}
+	}
+	return d
 }
 
 // A basis is what a finding rests on, the weakest first.

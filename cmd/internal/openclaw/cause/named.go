@@ -7,9 +7,9 @@ import (
 
 // Named is the diagnosis of an outage whose cause was measured, not read from text.
 func Named(id ID, in Install, evidence ...string) Diagnosis {
-	r, a := id.row(), in.advice()
+	a := in.advice()
 	a.text = strings.Join(evidence, "\n")
-	return Diagnosis{Cause: r.id, Summary: r.summary, Evidence: evidence, Next: a.stepsFor(r), Who: r.who}
+	return id.row().diagnosis(a, evidence)
 }
 
 // Lead puts a command of ours first, in place of any other.

@@ -742,7 +742,7 @@ var table = []row{
 			"the gateway serves, with failing channels",
 			"getme returned 401", "call to '*' failed! (401", "getupdates conflict",
 			"terminated by other getupdates", "whatsapp session logged out", "session logged out",
-			"disallowed intents", "gateway error: 4014", "closed with code 4004",
+			"disallowed intents", "gateway error: 4014", "closed with code 4004", "closed with code 4014",
 			"failed to resolve discord application id", "invalid_auth", "channel autostart suppressed",
 			"giving up after*restart attempts", "polling stall detected", "status=440",
 		},
@@ -874,7 +874,6 @@ var table = []row{
 			{"context overflow", "# Send /new in that chat, to begin a new session."},
 			{"session initialization conflicted", "# Send /new in that chat, to begin a new session."},
 			{"unknown model", "{openclaw} models list  # then choose one of them with models set"},
-			{"rate limit", "# Wait, or look at your quota with the provider. No restart would help."},
 		},
 		next: []string{
 			"{repair}  # restarts the Gateway, or takes back the update that it began with",

@@ -60,6 +60,9 @@ func TestAdviceFitsTheText(t *testing.T) {
 		{Install{}, crash, "npm install -g openclaw@2026.1.1 ", "clawtriage restore"},
 		{Install{}, crash + "Reason: " + migratedReason, "has been migrated", "openclaw@2026.1.1"},
 		{Install{Snapshot: true, Profile: "work"}, crash, "clawtriage restore --profile work  #", "openclaw@2026.1.1"},
+		{Install{}, "LLM request failed: API rate limit reached.", "your quota", "clawtriage repair"},
+		{Install{}, "2026-01-01T12:00:00.429+00:00 LLM request failed: bad schema", "clawtriage repair", "your quota"},
+		{Install{}, "discord: gateway closed with code 4014 (missing privileged gateway intents)", "intents on", "repair"},
 		{Install{}, "It broke.", "clawtriage check", "openclaw"},
 	} {
 		next := strings.Join(Explain([]Source{{Text: c.text}}, c.in).Next, "\n")
