@@ -15,7 +15,12 @@ import (
 var guardWord = lazyregexp.MustCompile(`(?i)access|allow|den(y|ied)|(block|black|white)list|blocked|polic|sandbox|` +
 	`approv|tool|exec|elevat|secur|auth|bind|trust|tls|tailscale|role|owner|admin|require|mention|group|guild|` +
 	`command|scope|visib|redact|permi|danger|restrict|only|privat|proxy|abled|actions|writes|network|` +
-	`(token|secret|password|key)(file|ref)|^(dms?|direct|users|hooks|env|headers|args|secrets|\$include)$`)
+	`join|invite|isolat|audit|verif|encrypt|expose|grant|cidr|symlink|roots|autonom|pairing|collection|vaultmode|` +
+	`serviceaccount|appserver|inlinebuttons|(token|secret|password|key)(file|ref)|` +
+	`^(dms?|direct|users|friends|nodes|discovery|driver|ask|code|zdr|hooks|env|headers|args|secrets|\$include)$`)
+
+// openValue fits a value that lifts a restriction, whatever its key. A plugin names its own keys.
+var openValue = lazyregexp.MustCompile(`(?i)^(\*|yolo|open|any|(unsafe|unrestricted|danger|bypass|permissive)[\w-]*)$`)
 
 // guardNames are the keys whose misspellings guardWord would miss.
 var guardNames = []string{
@@ -89,7 +94,8 @@ func guardedKey(path []string, now, was *json5.Node) []string {
 		}
 	}
 	mayLoosen := len(keys) == 0 && isGuarded(path) && (was == nil || !isStrictest(path, was.Value))
-	if mayLoosen || holdsSecret(was) {
+	text, _ := valueOf(was).(string)
+	if mayLoosen || openValue.MatchString(text) || holdsSecret(was) {
 		return path
 	}
 	for _, key := range keys {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/json5"
+
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 )
 
@@ -34,6 +36,25 @@ func TestWhatWasBeingCommentedOutStaysOff(t *testing.T) {
 }
 
 // Invariant 11.
+func TestWhatDecidesAccessIsGuardedUnderAnyName(t *testing.T) {
+	for key, tc := range map[string]struct{ was, now any }{
+		"plugins.entries.codex.config.appServer.mode": {"yolo", "guardain"},
+		"plugins.entries.acme.config.level":           {"unrestricted", "tigth"},
+		"channels.matrix.autoJoin":                    {"always", "of"},
+		"gateway.nodes.browser.mode":                  {"auto", "of"},
+		"nodeHost.workerRuns.isolation":               {"none", "containr"},
+		"discovery.mdns.mode":                         {"full", "minmal"},
+		"skills.workshop.autonomous.mode":             {"auto", "propse"},
+		"channels.irc.sslVerify":                      {false, "ture"},
+	} {
+		path := strings.Split(key, ".")
+		leaf := func(value any) *json5.Node { return &json5.Node{Key: path[len(path)-1], Value: value} }
+		if guardedKey(path, leaf(tc.now), leaf(tc.was)) == nil {
+			t.Errorf("%s may go back to %v", key, tc.was)
+		}
+	}
+}
+
 func TestACredentialIsKnownByItsValue(t *testing.T) {
 	config := func(quote string) map[string]string {
 		return single("{\n  model: 'https://me:" + rand.Text() + "@example.invalid/" + quote + ",\n}\n")
