@@ -96,7 +96,7 @@ func treeOf(dirs ...string) map[string]string {
 // Invariants 6 and 7.
 func TestATrialHasNoSecretAndNoWayBack(t *testing.T) {
 	w := newWorld(t, fake.Release{Version: next, Migrates: true})
-	secrets := make([]any, 13)
+	secrets := make([]any, 18)
 	for i := range secrets {
 		secrets[i] = "k" + strings.ToLower(rand.Text()) + "7"
 	}
@@ -113,6 +113,8 @@ func TestATrialHasNoSecretAndNoWayBack(t *testing.T) {
 	e2etest.Write(w.State("gateway.systemd.env"), fmt.Sprint("OTHER_API_KEY=", secrets[10]))
 	e2etest.Write(w.State("chat.token"), fmt.Sprintln(secrets[11]))
 	w.AddToConfig(fmt.Sprintf("  acme: { tokenFile: %q },\n", w.State("chat.token")))
+	w.AddToConfig(fmt.Sprintf("  other: { account: '{\"private_key\":\"%s\"}', hook: 'https://acme.invalid/in/%s',\n"+
+		"    DSN: 'host=db password=%s', code: %q, note: 'Authorization: Bearer %s' },\n", secrets[13:]...))
 	w.Env = append(w.Env, fmt.Sprint("NODE_AUTH_TOKEN=", secrets[12]))
 	openclawtest.WriteState(t, w.State(), "CREATE TABLE auth_profile_stores (store_json TEXT)", "CREATE TABLE secret_store_entries (value TEXT)",
 		"INSERT INTO auth_profile_stores VALUES ('"+loginStore(fmt.Sprint(secrets[8]))+"')",

@@ -98,7 +98,7 @@ func (o order) carryOut() error {
 	if o.Turn != nil {
 		r, err = o.serve(cmd, out)
 	} else if err = cmd.Run(); cmd.ProcessState != nil && err != nil {
-		r.Fault, err = out.explain(err), nil
+		r.Fault, err = explain(out.lines(), err), nil
 	}
 	if err != nil {
 		return err
@@ -140,18 +140,27 @@ func (c *complaints) take() string {
 	return text
 }
 
-// ownError fits an error in the program's own code. Node reports a failed request as a TypeError too.
+// lines is take, without boxes and blank lines.
+func (c *complaints) lines() []string {
+	lines := strings.Split(c.take(), "\n")
+	return slices.DeleteFunc(lines, func(line string) bool { return strings.Trim(line, " │├╯◇┌└─") == "" })
+}
+
+// isOffline reports an error of the closed network. Node gives a failed request as a TypeError.
+func isOffline(line string) bool {
+	return mentions(line, networkWords) || strings.Contains(line, "fetch failed")
+}
+
 var ownError = lazyregexp.MustCompile(`\b(Type|Reference|Syntax|Range)Error: `)
 
 // explain quotes the first error in the program's own code, else the first of any kind, else the last lines.
-// In a closed network, errors that do no harm may come first.
-func (c *complaints) explain(how error) string {
-	lines := strings.FieldsFunc(c.take(), func(r rune) bool { return r == '\n' })
-	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.Trim(line, " │├╯◇┌└─") == "" })
+// Those of the closed network come last, as most do no harm.
+func explain(lines []string, how error) string {
 	said := lines[max(0, len(lines)-6):]
 	isAnyError := func(line string) bool { return strings.Contains(line, "Error: ") }
-	isOwnError := func(line string) bool { return ownError.MatchString(line) && !strings.Contains(line, "fetch failed") }
-	for _, fits := range []func(string) bool{isAnyError, isOwnError} {
+	isOtherError := func(line string) bool { return isAnyError(line) && !isOffline(line) }
+	isOwnError := func(line string) bool { return ownError.MatchString(line) && !isOffline(line) }
+	for _, fits := range []func(string) bool{isAnyError, isOtherError, isOwnError} {
 		if i := slices.IndexFunc(lines, fits); i >= 0 {
 			said = lines[i : i+1]
 		}

@@ -9,12 +9,15 @@ import (
 	"net"
 	"net/http"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 )
 
 // waitDelay is how long a program that has ended may leave its output open.
 const waitDelay = time.Second
+
+const noAnswer = "no answer within"
 
 // A turn is how the Gateway on trial is asked.
 type turn struct {
@@ -50,14 +53,14 @@ func (o order) serve(gateway *exec.Cmd, out *complaints) (r result, err error) {
 		}
 		select {
 		case <-alive.Done():
-			return result{Fault: out.explain(context.Cause(alive))}, nil
+			return result{Fault: explain(out.lines(), context.Cause(alive))}, nil
 		case <-time.After(50 * time.Millisecond):
 		}
 	}
 	out.take()
 	prompt := fmt.Sprintf(`{"model":%q,"messages":[{"role":"user","content":"ping"}]}`, "openclaw/"+o.Turn.Agent)
 	limit := max(o.Turn.Patience, 10*time.Since(began))
-	asking, cancel := context.WithTimeoutCause(alive, limit, fmt.Errorf("no answer within %s", limit.Round(time.Second)))
+	asking, cancel := context.WithTimeoutCause(alive, limit, fmt.Errorf("%s %s", noAnswer, limit.Round(time.Second)))
 	defer cancel()
 	answer, err := o.Turn.ask(asking, http.MethodPost, "/v1/chat/completions", prompt)
 	if err == nil && !strings.Contains(answer, word) {
@@ -66,7 +69,8 @@ func (o order) serve(gateway *exec.Cmd, out *complaints) (r result, err error) {
 	if err != nil {
 		_, _ = o.Turn.ask(asking, http.MethodGet, "/readyz", "") // by then it has logged why
 		stop()                                                   // and by then we have read that
-		return result{Fault: "it cannot answer a turn: " + out.explain(err)}, nil
+		// The stub needs no network, so the errors of a closed one excuse nothing.
+		return result{Fault: "it cannot answer a turn: " + explain(slices.DeleteFunc(out.lines(), isOffline), err)}, nil
 	}
 	if o.Turn.Health != nil {
 		r.Health, _ = o.command(o.Turn.Health).Output() // what it printed is judged

@@ -13,6 +13,25 @@ import (
 	"time"
 )
 
+func TestTheClosedNetworkExcusesNoFailedTurn(t *testing.T) {
+	const noise = "[catalog] refresh failed: Error: getaddrinfo EAI_AGAIN catalog.invalid\n"
+	for _, logged := range []string{"Error: Cannot find module './runner.mjs'", ""} {
+		out := &complaints{}
+		gateway := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.Method == http.MethodPost {
+				_, _ = io.WriteString(out, noise+logged+"\n")
+				w.WriteHeader(http.StatusInternalServerError)
+			}
+		}))
+		o := order{Turn: &turn{GatewayPort: gateway.Listener.Addr().(*net.TCPAddr).Port, Patience: time.Minute}}
+		r, err := o.serve(exec.Command("sleep", "1000"), out)
+		gateway.Close()
+		if err != nil || !strings.Contains(r.Fault, logged+" (HTTP 500)") || strings.Contains(r.Fault, "EAI_AGAIN") {
+			t.Errorf("got %q and %v", r.Fault, err)
+		}
+	}
+}
+
 func TestATurnThatHangsIsAFault(t *testing.T) {
 	gateway := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodPost {

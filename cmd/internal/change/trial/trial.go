@@ -53,9 +53,15 @@ func (f *fault) Error() string { return f.text }
 func faultf(format string, args ...any) error { return &fault{text: fmt.Sprintf(format, args...)} }
 
 // hostWords mark an error of the machine, or of the trial's own confinement.
-var hostWords = []string{
-	"ENOMEM", "out of memory", "SIGKILL", "signal: killed", "exit status 137", "ENOSPC", "EMFILE", "EROFS", "EADDRINUSE",
-	"ENETUNREACH", "EAI_AGAIN", "ENOTFOUND",
+var (
+	networkWords = []string{"ENETUNREACH", "EAI_AGAIN", "ENOTFOUND"}
+	hostWords    = append([]string{
+		"ENOMEM", "out of memory", "SIGKILL", "signal: killed", "exit status 137", "ENOSPC", "EMFILE", "EROFS", "EADDRINUSE",
+	}, networkWords...)
+)
+
+func mentions(text string, words []string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
 }
 
 // Run tries target, a staged package. working names the plugins that load today, as [openclaw.Answer.Working] does.
@@ -64,14 +70,17 @@ func Run(ctx context.Context, site *change.Site, target openclaw.Program, workin
 	defer func() { _ = os.RemoveAll(site.TrialDir()) }() // the next run removes what is left
 	plugins := slices.DeleteFunc(slices.Clone(working), func(name string) bool { return !strings.HasPrefix(name, "plugin ") })
 	report, err := tryTarget(ctx, site, target, plugins)
+	if err != nil && strings.Contains(err.Error(), noAnswer) && ctx.Err() == nil {
+		site.Say("It gave no answer in time. Trying it once more, as the host may have been busy...")
+		report, err = tryTarget(ctx, site, target, plugins)
+	}
 	if err == nil {
 		report.Verdict = Passed
 		return report, nil
 	}
 	in := site.CLI.In
 	report.Verdict, report.Fault, report.Idle = Unsure, in.Excerpt(err.Error(), maxFault), false
-	isNamed := func(word string) bool { return strings.Contains(err.Error(), word) }
-	if f, isFault := errors.AsType[*fault](err); isFault && !slices.ContainsFunc(hostWords, isNamed) && ctx.Err() == nil {
+	if f, isFault := errors.AsType[*fault](err); isFault && !mentions(err.Error(), hostWords) && ctx.Err() == nil {
 		// Only a copy on which the installed version works can convict another.
 		site.Say("Trying the installed version in the same way...")
 		if err = tryInstalled(ctx, site, plugins, f.inDoctor); err == nil {
