@@ -70,6 +70,7 @@ type pulse struct {
 	cpu             float64
 	reads           uint64
 	files, state    string
+	wasReady        bool // this process, so it is not starting
 }
 
 // quietFor takes a sample, and says how long there has been no progress.
@@ -95,6 +96,7 @@ func (p *pulse) quietFor(ctx context.Context) time.Duration {
 			p.reads = io.ReadCount
 		}
 		created, _ := p.process.CreateTimeWithContext(ctx) // unknown counts as long ago
+		p.wasReady = created > 0 && in.seen.ready.Load() >= created
 		isStarting := in.seen.ready.Load() < created && time.Since(time.UnixMilli(created)) < StartCap
 		computes := p.cpu-cpu > idleCPU*seconds && p.cpu < p.cpuAllowance.Seconds()
 		isProgress = isProgress || (isStarting && (computes || float64(p.reads)-float64(reads) > idleReads*seconds))
@@ -142,6 +144,8 @@ func (c CLI) Await(ctx context.Context, w Wait) (err error) {
 			verdict = nil
 		case isQuiet:
 			verdict = ErrHung
+		case p.wasReady && time.Since(began) >= w.Least+w.Quiet*3/2:
+			verdict = nil // something writes, which leaves it unclear. Only a start gets longer.
 		}
 		return !errors.Is(verdict, ErrSlow)
 	})

@@ -215,7 +215,7 @@ func (p *patrol) alreadyKnown(failing check.Name) bool {
 		last := inc.LastAttempt()
 		recovered := inc.State == incident.HandedOff && !inc.MayAttempt() && last.Checked
 		if failing == check.Turns {
-			return inc.Failure.Kind == openclaw.Unanswered
+			return inc.Failure.Kind == openclaw.Unanswered && isSameCause(inc.Failure.Error, p.Turns.Trouble)
 		}
 		return inc.Report == nil || (inc.Report.Of(failing).Status == check.Fail && !recovered)
 	})

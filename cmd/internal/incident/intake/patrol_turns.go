@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/cause"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/check"
 )
 
@@ -13,7 +14,7 @@ type turnsMemory struct {
 	Stamp    string    `json:"stamp,omitempty"` // of what was read; "" while a message waits
 	Answered time.Time `json:"answered,omitzero"`
 	Trouble  string    `json:"trouble,omitempty"`
-	Reported bool      `json:"reported,omitempty"` // it has an incident, and no turn has been answered since
+	Reported bool      `json:"reported,omitempty"` // its cause has an incident, and no turn has been answered since
 }
 
 // noteTurns reads the turns, if any may have ended.
@@ -30,7 +31,19 @@ func (p *patrol) noteTurns(ctx context.Context, started time.Time) {
 	if !turns.Answered.Equal(m.Answered) && !turns.Answered.IsZero() {
 		m.Answered, m.Reported = turns.Answered.UTC(), false
 	}
-	m.Trouble = p.In.Excerpt(turns.Trouble(), 600)
+	trouble := p.In.Excerpt(turns.Trouble(), 600)
+	if m.Reported && trouble != "" && trouble != m.Trouble && !isSameCause(trouble, m.Trouble) {
+		m.Reported = false
+	}
+	m.Trouble = trouble
+}
+
+// isSameCause compares two accounts of failing turns.
+func isSameCause(a, b string) bool {
+	causeOf := func(text string) cause.ID {
+		return cause.Diagnose(openclaw.Failure{Kind: openclaw.Unanswered, Error: text}, cause.Install{}).Cause
+	}
+	return causeOf(a) == causeOf(b)
 }
 
 func (p *patrol) turnsFail(ctx context.Context) (f openclaw.Failure, _ check.Name) {

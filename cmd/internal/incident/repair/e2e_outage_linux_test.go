@@ -82,6 +82,19 @@ func TestAHungGatewayIsEndedWithoutItsDrain(t *testing.T) {
 	wantCause(w, cause.GatewayHung)
 }
 
+func TestALogThatGrowsExcusesNoGatewayThatWasReady(t *testing.T) {
+	t.Parallel()
+	w, _ := withDefaults(t)
+	w.Configure(map[string]any{"checks.outageSec": 0.001, "checks.timeoutSec": 1})
+	asGateway(w, `mkdir -p `+w.State("logs")+`; while echo again >>`+w.State("logs/gateway-restart.log")+`; do sleep 0.5; done`)
+	e2etest.Write(w.Fake("gateway"), fake.Installed)
+	w.Quiet("once")
+	e2etest.Write(w.Fake("gateway"), "")
+	w.Run("once")
+	w.Run("once")
+	w.Want(incident.HandedOff, 0)
+}
+
 // Invariant 12.
 func TestAStartThatMakesProgressIsWaitedFor(t *testing.T) {
 	t.Parallel()
@@ -166,6 +179,27 @@ func TestTurnsThatFailAreAnIncident(t *testing.T) {
 				t.Errorf("it is still %s", w.Newest().State)
 			}
 		})
+	}
+}
+
+func TestANewCauseOfFailingTurnsIsTold(t *testing.T) {
+	t.Parallel()
+	w, bot := withDefaults(t)
+	backdate(w.Fake("gateway"))
+	endTurn(w, "a", "failed", "429 rate limit reached")
+	w.Run("once", "--restore")
+	endTurn(w, "b", "failed", "401 authentication_error: invalid x-api-key")
+	w.Run("once", "--restore")
+	w.Quiet("once", "--restore")
+	wantCause(w, cause.ModelAuth)
+	e2etest.WantText(t, strings.Join(bot.Texts(), "\n"), string(cause.ModelAuth))
+
+	endTurn(w, "b", "done", "")
+	restoreTwice(w)
+	for _, inc := range w.Incidents() {
+		if inc.State.Open() {
+			t.Error(w.Run("status"))
+		}
 	}
 }
 
