@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -67,6 +68,29 @@ func TestTextfileAndCollectorAgree(t *testing.T) {
 	if !slices.Equal(sent, written) {
 		t.Errorf("sent %q, wrote %q", sent, written)
 	}
+}
+
+func TestMetricsShowAnOutageAndTheSnapshot(t *testing.T) {
+	t.Parallel()
+	w := e2etest.New(t)
+	w.Service("active", fake.Installed)
+	w.Configure(map[string]any{"metrics.textfileDir": "~/prom", "checks.outageSec": 0.001})
+	w.Run("snapshot")
+	want := func(samples string) {
+		t.Helper()
+		w.Run("once")
+		text := e2etest.Read(e2etest.Must(filepath.Glob(w.Home("prom/*")))[0])
+		for sample := range strings.FieldsSeq(samples) {
+			name, value, _ := strings.Cut(sample, "=")
+			if !regexp.MustCompile(`(?m)^clawtriage_` + name + `\{.*\} ` + value + `$`).MatchString(text) {
+				t.Errorf("no %s in:\n%s", sample, text)
+			}
+		}
+	}
+	want(`gateway_up=1 snapshot_age_seconds=\d+`)
+	e2etest.Write(w.Fake("gateway"), "")
+	w.Run("once")
+	want(`gateway_up=0 outage_seconds=[\d.]+`)
 }
 
 // Invariant 8, and a collector's trouble is not ours.

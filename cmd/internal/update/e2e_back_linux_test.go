@@ -125,6 +125,16 @@ func TestAMigrationThatIsNotYetPublishedCounts(t *testing.T) {
 	e2etest.WantText(t, w.Start("restore", string(before), "--yes").Wait(1), "cannot read the present state")
 }
 
+func TestChannelsThatTheBreakerHoldsAreStarted(t *testing.T) {
+	w := newWorld(t, fake.Release{Version: next, Crashes: true})
+	p, _ := w.holdAt("trial")
+	openclawtest.WriteBoot(t, w.State(), openclawtest.Boot{Time: time.Now().Add(time.Hour), Tripped: true})
+	e2etest.Write(w.Fake("channel-held"), "")
+	w.goOn()
+	w.wait(p, update.RolledBack)
+	e2etest.WantText(t, fmt.Sprint(w.Changes()), `channels.start --params {"channel":"telegram"}`)
+}
+
 func TestGoingBackIsARename(t *testing.T) {
 	w := newWorld(t, fake.Release{Version: next, Crashes: true})
 	before := e2etest.Must(os.Stat(w.Pkg("package.json")))

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/clawtriage/clawtriage/boot"
 	"github.com/clawtriage/clawtriage/cmd/internal/cli/display"
@@ -118,6 +119,15 @@ func TestAGoodReleaseIsUpdated(t *testing.T) {
 			w.wantAlerts("updated from " + old + " to " + next)
 		})
 	}
+}
+
+func TestFailingTurnsRefuseNoUpdate(t *testing.T) {
+	w := newWorld(t, good)
+	openclawtest.WriteChat(t, w.State(), openclawtest.Chat{
+		Key: "agent:main:a", SessionID: "a", Peer: "1", Status: "failed", Ended: time.Now(), Error: "the lane is wedged",
+	})
+	e2etest.WantText(t, w.Start("check", "--quick").Wait(1), "the lane is wedged")
+	w.update(update.Updated)
 }
 
 func TestItAsksFirst(t *testing.T) {

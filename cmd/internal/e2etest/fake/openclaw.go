@@ -144,6 +144,9 @@ func fakeOpenClaw(s Stage, args []string) {
 		s.doctor()
 	case is("health --json"):
 		s.printHealth()
+	case is("gateway call channels.start --params"):
+		s.logChange("openclaw", args)
+		_ = os.Remove(s.Fake("channel-held")) // it may not have been
 	case is("update --yes"):
 		s.fakeUpdater(args)
 	case is("update repair"), is("plugins update --all"):

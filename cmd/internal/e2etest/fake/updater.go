@@ -130,7 +130,7 @@ func (s Stage) reportHealth(state, broken string) {
 	printJSON(map[string]any{
 		"ok": true, "plugins": map[string]any{"loaded": loaded, "errors": failing},
 		"channels": map[string]any{channel: map[string]any{
-			"running": channel != broken, "connected": channel != s.failing(), "lastError": Read(s.Fake("channel-error")),
+			"running": channel != broken && !osutil.Exists(s.Fake("channel-held")), "connected": channel != s.failing(), "lastError": Read(s.Fake("channel-error")),
 		}},
 	})
 }
