@@ -35,7 +35,7 @@ func newDisguise(in *openclaw.Installation, moves []move) *disguise {
 	d := &disguise{home: in.Home, moves: moves, dummies: map[string]string{}}
 	slices.SortStableFunc(d.moves, func(a, b move) int { return cmp.Compare(len(b.from), len(a.from)) })
 	d.secrets = slices.DeleteFunc(in.Secrets(), func(secret string) bool { return len(secret) < shortest })
-	d.learn("", map[string]any(in.Config().Flat()))
+	d.learn("", in.Config().Flat())
 	return d
 }
 
