@@ -23,7 +23,7 @@ func (in *Installation) SecretFiles() []string {
 			paths = append(paths, osutil.Absolute(strings.TrimSpace(path), in.Home))
 		}
 	}
-	walkTree("", c.tree, add)
+	WalkTree("", c.tree, add)
 	if c.Err != nil {
 		for _, text := range c.texts {
 			eachAssignment(text, func(key, value string) { add(key, value) })
@@ -42,7 +42,7 @@ func (in *Installation) SecretFiles() []string {
 // that a reference points to, and those that look secret; any other is one secret.
 func (in *Installation) fileSecrets() (found []string) {
 	var pointers []string
-	walkTree("", in.Config().tree, func(_ string, node any) {
+	WalkTree("", in.Config().tree, func(_ string, node any) {
 		if ref, _ := node.(map[string]any); ref["source"] == "file" {
 			id, _ := ref["id"].(string)
 			pointers = append(pointers, id)
@@ -59,7 +59,7 @@ func (in *Installation) fileSecrets() (found []string) {
 			eachAssignment(string(text), func(key, value string) { found = append(found, variableSecrets(key, value)...) })
 			continue
 		}
-		walkTree("", object, func(key string, node any) {
+		WalkTree("", object, func(key string, node any) {
 			if value, ok := node.(string); ok {
 				found = append(found, variableSecrets(key, value)...)
 			}

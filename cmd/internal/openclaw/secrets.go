@@ -67,17 +67,17 @@ func variableSecrets(name, value string) []string {
 	return namedSecrets(name, value)
 }
 
-// walkTree visits each node with its key. A list's items have the list's.
-func walkTree(key string, node any, visit func(key string, node any)) {
+// WalkTree visits each node of decoded JSON with its key. A list's items have the list's.
+func WalkTree(key string, node any, visit func(key string, node any)) {
 	visit(key, node)
 	switch node := node.(type) {
 	case []any:
 		for _, child := range node {
-			walkTree(key, child, visit)
+			WalkTree(key, child, visit)
 		}
 	case map[string]any:
 		for key, child := range node {
-			walkTree(key, child, visit)
+			WalkTree(key, child, visit)
 		}
 	}
 }
@@ -92,7 +92,7 @@ func eachAssignment(text string, visit func(name, value string)) {
 func (c *Config) secrets() []string {
 	var found []string
 	add := func(name, value string) { found = append(found, namedSecrets(name, value)...) }
-	walkTree("", c.tree, func(name string, node any) {
+	WalkTree("", c.tree, func(name string, node any) {
 		switch node := node.(type) {
 		case string:
 			add(name, node)

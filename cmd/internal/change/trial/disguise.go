@@ -35,7 +35,7 @@ func newDisguise(in *openclaw.Installation, moves []move) *disguise {
 	d := &disguise{home: in.Home, moves: moves, dummies: map[string]string{}}
 	slices.SortStableFunc(d.moves, func(a, b move) int { return cmp.Compare(len(b.from), len(a.from)) })
 	d.secrets = slices.DeleteFunc(in.Secrets(), func(secret string) bool { return len(secret) < shortest })
-	d.learn("", in.Config().Flat())
+	openclaw.WalkTree("", in.Config().Flat(), d.learn)
 	return d
 }
 
@@ -93,27 +93,20 @@ var (
 	opaqueWord = lazyregexp.MustCompile(`^(?:[\w-]{20,}\d[\w-]*|[\w-]*\d[\w-]{20,})$`)
 )
 
-// learn adds the secrets that only their looks give away in a JSON value, wherever else they then stand.
+// learn adds the secrets that only their looks give away in a JSON string, wherever else they then stand.
 func (d *disguise) learn(key string, node any) {
-	switch node := node.(type) {
-	case string:
-		redacted, path := (*redact.Redactor)(nil).Text(node), ""
-		if u, err := url.Parse(node); err == nil && u.Host != "" {
-			path = u.Path
-		}
-		for _, word := range secretWord.FindAllString(strings.ReplaceAll(node, `\n`, " "), -1) {
-			isInPath := opaqueWord.MatchString(word) && strings.Contains(path, word)
-			if key == "code" || isInPath || !strings.Contains(redacted, word) {
-				d.secrets = append(d.secrets, word)
-			}
-		}
-	case []any:
-		for _, item := range node {
-			d.learn(key, item)
-		}
-	case map[string]any:
-		for name, child := range node {
-			d.learn(name, child)
+	text, isText := node.(string)
+	if !isText {
+		return
+	}
+	redacted, path := (*redact.Redactor)(nil).Text(text), ""
+	if u, err := url.Parse(text); err == nil && u.Host != "" {
+		path = u.Path
+	}
+	for _, word := range secretWord.FindAllString(strings.ReplaceAll(text, `\n`, " "), -1) {
+		isInPath := opaqueWord.MatchString(word) && strings.Contains(path, word)
+		if key == "code" || isInPath || !strings.Contains(redacted, word) {
+			d.secrets = append(d.secrets, word)
 		}
 	}
 }

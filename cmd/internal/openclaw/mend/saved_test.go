@@ -6,9 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/clawtriage/clawtriage/cmd/internal/sys/json5"
-
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/json5"
 )
 
 func wantMended(t *testing.T, m Mender, want string) {
