@@ -25,12 +25,18 @@ func InMaintenance(ctx context.Context) bool {
 	}) != nil
 }
 
+// findProcess judges a process anew if its command line changed meanwhile. One that ends or starts
+// another program shows no environment for that moment, and what was read of it does not belong together.
 func findProcess(ctx context.Context, fits func(p *process.Process, commandLine string) bool) *process.Process {
 	pids, _ := process.PidsWithContext(ctx) // what cannot be listed cannot be waited for
 	for _, pid := range pids {
 		p := &process.Process{Pid: pid}
-		if line, _ := p.CmdlineWithContext(ctx); fits(p, line) {
-			return p
+		line, _ := p.CmdlineWithContext(ctx)
+		for fits(p, line) {
+			judged := line
+			if line, _ = p.CmdlineWithContext(ctx); line == judged {
+				return p
+			}
 		}
 	}
 	return nil
@@ -83,9 +89,8 @@ func (in *Installation) Busy(ctx context.Context, program Program, runs []stated
 func (in *Installation) isOthersWork(ctx context.Context, p *process.Process, anyUser bool) bool {
 	env, _ := p.EnvironWithContext(ctx)
 	home := osutil.Env(env).Get("HOME")
-	if home == "" { // another account's cannot be read, and one of our own may be in our home
-		ids, _ := p.UidsWithContext(ctx)
-		if isAlive, _ := p.IsRunningWithContext(ctx); !anyUser && (!isAlive || (len(ids) > 0 && int(ids[0]) != os.Getuid())) {
+	if home == "" && !anyUser { // another account's cannot be read, and one of our own may be in our home
+		if ids, _ := p.UidsWithContext(ctx); len(ids) > 0 && int(ids[0]) != os.Getuid() {
 			return false
 		}
 	}
