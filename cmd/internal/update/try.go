@@ -70,22 +70,29 @@ func (j *job) stageAndTry(ctx context.Context) (err error) {
 	return err
 }
 
-// refuseRelease names what the trial's error shows. If that is nothing, the release is at fault: the installed one passed.
 func (j *job) refuseRelease() {
 	j.u.Fault = j.u.Trial.Fault
 	j.u.Reason = fmt.Sprintf("%s failed its trial on a copy, so %s stays and was never stopped", j.u.To, j.u.From)
 	d := j.View.Diagnose(openclaw.Failure{Kind: openclaw.UpdateFailure, Error: j.u.Fault}, j.u.To)
-	if strings.Contains(j.u.Fault, "plugin-errors: ") {
-		d = cause.Named(cause.PluginFailure, j.View.Install(j.u.To))
-	} else if !d.Cause.IsSpecific() || d.Cause == cause.MissingModule {
-		d = cause.Named(cause.BadRelease, j.View.Install(j.u.To))
+	j.u.Diagnosis = new(diagnoseTrial(j.u.Trial, d, j.View.Install(j.u.To), j.View.In.Command("update", "--check")))
+}
+
+// diagnoseTrial goes by what the error shows. If that is nothing, the release is at fault, as the installed one passed.
+// A timeout convicts none. A cause's own steps are for an installation that has it, and this one works.
+func diagnoseTrial(t trial.Report, d cause.Diagnosis, target cause.Install, tryAgain string) cause.Diagnosis {
+	next := []string{"# Mend what the error names, or wait for a later release.", tryAgain}
+	switch {
+	case t.TimedOut:
+		d, next = cause.Named(cause.Timeout, target), []string{"# Try it again when the host is idle.", tryAgain}
+	case strings.Contains(t.Fault, "plugin-errors: "):
+		d = cause.Named(cause.PluginFailure, target)
+	case !d.Cause.IsSpecific() || d.Cause == cause.MissingModule:
+		d = cause.Named(cause.BadRelease, target)
 	}
-	// The steps of a cause are for an installation that has it, and this one works.
-	d.Next = []string{"# nothing. A later release will be tried."}
-	if d.Cause != cause.BadRelease {
-		d.Next = []string{"# Mend what the error names, or wait for a later release.", j.View.In.Command("update", "--check")}
+	if d.Next = next; d.Cause == cause.BadRelease {
+		d.Next = []string{"# nothing. A later release will be tried."}
 	}
-	j.u.Diagnosis = &d
+	return d
 }
 
 // unstage removes what is left of the staged package, unless a process may still be using it.

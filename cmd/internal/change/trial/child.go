@@ -40,8 +40,9 @@ func (o order) resultPath() string { return filepath.Join(o.Writable, "result.js
 
 // A result is how the program did.
 type result struct {
-	Fault  string
-	Health []byte
+	Fault    string
+	TimedOut bool // the turn got no answer in time
+	Health   []byte
 }
 
 // Main returns at once unless this process is a trial's child. The binary must call it first.

@@ -17,8 +17,6 @@ import (
 // waitDelay is how long a program that has ended may leave its output open.
 const waitDelay = time.Second
 
-const noAnswer = "no answer within"
-
 // A turn is how the Gateway on trial is asked.
 type turn struct {
 	GatewayPort, ModelPort int
@@ -60,17 +58,19 @@ func (o order) serve(gateway *exec.Cmd, out *complaints) (r result, err error) {
 	out.take()
 	prompt := fmt.Sprintf(`{"model":%q,"messages":[{"role":"user","content":"ping"}]}`, "openclaw/"+o.Turn.Agent)
 	limit := max(o.Turn.Patience, 10*time.Since(began))
-	asking, cancel := context.WithTimeoutCause(alive, limit, fmt.Errorf("%s %s", noAnswer, limit.Round(time.Second)))
+	asking, cancel := context.WithTimeoutCause(alive, limit, fmt.Errorf("no answer within %s", limit.Round(time.Second)))
 	defer cancel()
 	answer, err := o.Turn.ask(asking, http.MethodPost, "/v1/chat/completions", prompt)
 	if err == nil && !strings.Contains(answer, word) {
 		err = fmt.Errorf("its answer is not the model's: %s", answer)
 	}
 	if err != nil {
+		r.TimedOut = errors.Is(asking.Err(), context.DeadlineExceeded)
 		_, _ = o.Turn.ask(asking, http.MethodGet, "/readyz", "") // by then it has logged why
 		stop()                                                   // and by then we have read that
 		// The stub needs no network, so the errors of a closed one excuse nothing.
-		return result{Fault: "it cannot answer a turn: " + explain(slices.DeleteFunc(out.lines(), isOffline), err)}, nil
+		r.Fault = "it cannot answer a turn: " + explain(slices.DeleteFunc(out.lines(), isOffline), err)
+		return r, nil
 	}
 	if o.Turn.Health != nil {
 		r.Health, _ = o.command(o.Turn.Health).Output() // what it printed is judged

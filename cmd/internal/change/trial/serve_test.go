@@ -26,7 +26,7 @@ func TestTheClosedNetworkExcusesNoFailedTurn(t *testing.T) {
 		o := order{Turn: &turn{GatewayPort: gateway.Listener.Addr().(*net.TCPAddr).Port, Patience: time.Minute}}
 		r, err := o.serve(exec.Command("sleep", "1000"), out)
 		gateway.Close()
-		if err != nil || !strings.Contains(r.Fault, logged+" (HTTP 500)") || strings.Contains(r.Fault, "EAI_AGAIN") {
+		if err != nil || r.TimedOut || !strings.Contains(r.Fault, logged+" (HTTP 500)") || strings.Contains(r.Fault, "EAI_AGAIN") {
 			t.Errorf("got %q and %v", r.Fault, err)
 		}
 	}
@@ -42,7 +42,7 @@ func TestATurnThatHangsIsAFault(t *testing.T) {
 	defer gateway.Close()
 	o := order{Turn: &turn{GatewayPort: gateway.Listener.Addr().(*net.TCPAddr).Port, Patience: time.Millisecond}}
 	r, err := o.serve(exec.Command("sleep", "1000"), &complaints{})
-	if err != nil || !strings.Contains(r.Fault, "it cannot answer a turn") || !strings.Contains(r.Fault, "no answer within") {
+	if err != nil || !r.TimedOut || !strings.Contains(r.Fault, "it cannot answer a turn") || !strings.Contains(r.Fault, "no answer within") {
 		t.Errorf("got %q and %v", r.Fault, err)
 	}
 }

@@ -46,7 +46,7 @@ func (c *copied) run(ctx context.Context, what string, o order) (result, error) 
 		}
 	}
 	if err == nil && r.Fault != "" {
-		err = faultf("%s: %s", what, strings.ReplaceAll(r.Fault, c.root, c.live.StateDir))
+		err = &fault{text: what + ": " + strings.ReplaceAll(r.Fault, c.root, c.live.StateDir), timedOut: r.TimedOut}
 	}
 	return r, err
 }

@@ -32,6 +32,8 @@ type Report struct {
 	Verdict Verdict `json:"verdict"`
 	// Fault is why it did not pass, in the words of whatever failed.
 	Fault string `json:"fault,omitempty"`
+	// TimedOut means that the fault is only a turn with no answer in time, which proves nothing against the release.
+	TimedOut bool `json:"timedOut,omitempty"`
 	// Changes are what the update would change: config keys, schemas, files and plugins.
 	Changes []string `json:"changes,omitempty"`
 	// Idle means that the copy held all that Doctor migrates, and that Doctor changed none of it.
@@ -46,6 +48,7 @@ const maxFault = 1500
 type fault struct {
 	text     string
 	inDoctor bool // it came from the run of Doctor itself
+	timedOut bool // the turn got no answer in time
 }
 
 func (f *fault) Error() string { return f.text }
@@ -69,10 +72,17 @@ func mentions(text string, words []string) bool {
 func Run(ctx context.Context, site *change.Site, target openclaw.Program, working []string) (Report, error) {
 	defer func() { _ = os.RemoveAll(site.TrialDir()) }() // the next run removes what is left
 	plugins := slices.DeleteFunc(slices.Clone(working), func(name string) bool { return !strings.HasPrefix(name, "plugin ") })
-	report, err := tryTarget(ctx, site, target, plugins)
-	if err != nil && strings.Contains(err.Error(), noAnswer) && ctx.Err() == nil {
+	return judge(ctx, site,
+		func() (Report, error) { return tryTarget(ctx, site, target, plugins) },
+		func(inDoctor bool) error { return tryInstalled(ctx, site, plugins, inDoctor) })
+}
+
+// judge decides which tries are needed, and what they show.
+func judge(ctx context.Context, site *change.Site, target func() (Report, error), installed func(inDoctor bool) error) (Report, error) {
+	report, err := target()
+	if f, isFault := errors.AsType[*fault](err); isFault && f.timedOut && ctx.Err() == nil {
 		site.Say("It gave no answer in time. Trying it once more, as the host may have been busy...")
-		report, err = tryTarget(ctx, site, target, plugins)
+		report, err = target()
 	}
 	if err == nil {
 		report.Verdict = Passed
@@ -83,8 +93,8 @@ func Run(ctx context.Context, site *change.Site, target openclaw.Program, workin
 	if f, isFault := errors.AsType[*fault](err); isFault && !mentions(err.Error(), hostWords) && ctx.Err() == nil {
 		// Only a copy on which the installed version works can convict another.
 		site.Say("Trying the installed version in the same way...")
-		if err = tryInstalled(ctx, site, plugins, f.inDoctor); err == nil {
-			report.Verdict = Failed
+		if err = installed(f.inDoctor); err == nil {
+			report.Verdict, report.TimedOut = Failed, f.timedOut
 		} else {
 			report.Fault += "; and the installed version fails on such a copy too: " + in.Excerpt(err.Error(), maxFault/3)
 		}

@@ -4,10 +4,41 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/clawtriage/clawtriage/cmd/internal/change"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/openclawtest"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
+
+func TestATurnThatTimesOutIsTriedTwice(t *testing.T) {
+	root := t.TempDir()
+	in, err := openclaw.Select(openclaw.Selector{StateDir: root}, osutil.Env{"HOME=" + root})
+	if err != nil {
+		t.Fatal(err)
+	}
+	site := &change.Site{CLI: openclaw.CLI{In: in}, Say: func(string) {}}
+	slow, broken := &fault{text: "slow", timedOut: true}, &fault{text: "broken"}
+	for name, tc := range map[string]struct {
+		tries     []error
+		installed error
+		verdict   Verdict
+		timedOut  bool
+	}{
+		"slow once":           {[]error{slow, nil}, nil, Passed, false},
+		"slow twice":          {[]error{slow, slow}, nil, Failed, true},
+		"both versions slow":  {[]error{slow, slow}, slow, Unsure, false},
+		"slow and then wrong": {[]error{slow, broken}, nil, Failed, false},
+		"wrong":               {[]error{broken}, nil, Failed, false},
+	} {
+		tried := 0
+		got, err := judge(t.Context(), site,
+			func() (Report, error) { tried++; return Report{}, tc.tries[tried-1] },
+			func(bool) error { return tc.installed })
+		if err != nil || got.Verdict != tc.verdict || got.TimedOut != tc.timedOut || tried != len(tc.tries) {
+			t.Errorf("%s: got %+v and %v after %d tries", name, got, err, tried)
+		}
+	}
+}
 
 func TestOnlyALoginThatTheUserWouldMissIsLost(t *testing.T) {
 	for _, tc := range []struct{ before, after, want []string }{
