@@ -174,6 +174,14 @@ func TestAGatewayThatCannotAnswerIsReported(t *testing.T) {
 			if !slices.ContainsFunc(h.incidents(), isRight) || !strings.Contains(said, c.words) {
 				t.Errorf("want %s, with the words %q", c.cause, c.words)
 			}
+			if c.name != "revoked-key" {
+				return
+			}
+			tg.say(owner, "ping again") // it meets the key's cooldown
+			h.await("a second failure", func() bool { return strings.Contains(h.clawtriage("status").stdout, "last 2 turns") })
+			if said := h.clawtriage("once").ok().stdout; said != "" {
+				t.Errorf("the cooldown was told as news: %s", said)
+			}
 		})
 	}
 }

@@ -21,14 +21,19 @@ const DispatchTime = 3 * time.Minute
 // Turns is how the Gateway's turns have ended. Its text is not yet redacted.
 type Turns struct {
 	Answered time.Time // the last that was; zero if none is known
-	// Failed counts those that failed after it and after the Gateway's start, and Faults are their errors.
-	Failed int
-	Faults []string
+	Failed   int       // those that failed after it and after the Gateway's start
 	// Waiting counts the messages since then for which no turn has begun, and Oldest is the first of them.
 	Waiting int
 	Oldest  time.Time
 
-	started time.Time
+	started, lastFailed time.Time
+	faults              []string // the errors of the latest turn
+	firstFault          string   // of the turns before it, since later errors may only be its cooldown
+}
+
+// nextTurn makes the errors so far those of an earlier turn.
+func (t *Turns) nextTurn() {
+	t.firstFault, t.faults = cmp.Or(t.firstFault, cmp.Or(t.faults...)), nil
 }
 
 // ReadTurns reads what OpenClaw has stored, and spends nothing. started is when the Gateway did.
@@ -55,7 +60,9 @@ func (in *Installation) ReadTurns(ctx context.Context, started time.Time) (t Tur
 		}
 	}
 	var failed []time.Time
+	slices.SortFunc(failures, func(a, b failure) int { return a.Ended.Compare(b.Ended) })
 	for _, f := range failures {
+		t.nextTurn()
 		c, readErr := f.db.ReadConversation(ctx, f.Key, "", time.Now())
 		err = errors.Join(err, readErr)
 		for _, m := range c.Transcript {
@@ -64,13 +71,14 @@ func (in *Installation) ReadTurns(ctx context.Context, started time.Time) (t Tur
 			}
 			if m.Prompt {
 				failed = append(failed, m.Time)
+				t.nextTurn()
 			}
 			if m.Time.After(started) && m.Time.After(t.Answered) {
-				t.Faults = append(t.Faults, m.Fault)
+				t.faults = append(t.faults, m.Fault)
 			}
 		}
 		if f.Ended.After(t.Answered) {
-			t.Faults, t.Failed = append(t.Faults, f.Error), t.Failed+1
+			t.faults, t.Failed, t.lastFailed = append(t.faults, f.Error), t.Failed+1, f.Ended
 		}
 	}
 	since := slices.MaxFunc([]time.Time{started, t.Answered}, time.Time.Compare)
@@ -79,9 +87,12 @@ func (in *Installation) ReadTurns(ctx context.Context, started time.Time) (t Tur
 	}
 	if waiting, _ := in.StateDatabase().ReadWaiting(ctx, since); len(waiting) > 0 && !isBusy { // older releases keep none
 		t.Waiting, t.Oldest = len(waiting), waiting[0].Received
-		t.Faults = append(t.Faults, waiting[len(waiting)-1].Error)
+		if t.isStuck() && t.Oldest.After(t.lastFailed) {
+			t.nextTurn()
+		}
+		t.faults = append(t.faults, waiting[len(waiting)-1].Error)
 	}
-	t.Faults = slices.Compact(slices.DeleteFunc(t.Faults, func(fault string) bool { return fault == "" }))
+	t.faults = slices.Compact(slices.DeleteFunc(t.faults, func(fault string) bool { return fault == "" }))
 	return t, err
 }
 
@@ -110,25 +121,42 @@ func (in *Installation) TurnsStamp() string {
 // HasAnswered reports a turn that was answered since the Gateway's start.
 func (t Turns) HasAnswered() bool { return t.Answered.After(t.started) }
 
+func (t Turns) isStuck() bool { return t.Waiting > 0 && time.Since(t.Oldest) >= DispatchTime }
+
 // Trouble says in the errors' own words that turns fail, or is "". Once some have been answered, one failure is no trouble.
 func (t Turns) Trouble() string {
 	var text string
+	haveFailed := t.Failed > 1 || (t.Failed == 1 && !t.HasAnswered())
 	switch {
+	case t.isStuck() && (!haveFailed || t.Oldest.After(t.lastFailed)):
+		text = fmt.Sprintf("messages arrive and are never dispatched (%d so far)", t.Waiting)
+	case !haveFailed:
+		return ""
 	case t.Failed > 1:
 		text = fmt.Sprintf("the last %d turns failed", t.Failed)
-	case t.Failed == 1 && !t.HasAnswered():
-		text = "the only turn since the start failed"
-	case t.Waiting > 0 && time.Since(t.Oldest) >= DispatchTime:
-		text = fmt.Sprintf("messages arrive and are never dispatched (%d so far)", t.Waiting)
 	default:
-		return ""
+		text = "the only turn since the start failed"
 	}
-	// The first error is the cause, and later ones may only be its cooldown.
-	faults := t.Faults
+	faults := t.faults
 	if len(faults) > 2 {
 		faults = slices.Compact([]string{faults[0], faults[len(faults)-1]})
 	}
-	return strings.Join(append([]string{text}, faults...), ": ")
+	text = strings.Join(append([]string{text}, faults...), ": ")
+	switch {
+	case t.firstFault == "" || slices.Contains(faults, t.firstFault):
+		return text
+	case len(faults) == 0 && !t.isStuck(): // nothing shows that the cause has changed
+		return text + ": " + t.firstFault
+	}
+	return text + earlierFault + t.firstFault
+}
+
+const earlierFault = "; an earlier turn failed: "
+
+// LatestTrouble leaves out what a text from [Turns.Trouble] says of earlier turns.
+func LatestTrouble(text string) string {
+	latest, _, _ := strings.Cut(text, earlierFault)
+	return latest
 }
 
 // keyVariables hold the keys of the providers that take none but a key or a stored login.

@@ -25,7 +25,7 @@ func (p *patrol) noteTurns(ctx context.Context, started time.Time) {
 	}
 	turns, _ := p.In.ReadTurns(ctx, started) // what cannot be read shows no trouble
 	m.Stamp = stamp
-	if turns.Waiting > 0 && !m.Reported {
+	if turns.Waiting > 0 && time.Since(turns.Oldest) < openclaw.DispatchTime {
 		m.Stamp = ""
 	}
 	if !turns.Answered.Equal(m.Answered) && !turns.Answered.IsZero() {
@@ -43,7 +43,7 @@ func isSameCause(a, b string) bool {
 	causeOf := func(text string) cause.ID {
 		return cause.Diagnose(openclaw.Failure{Kind: openclaw.Unanswered, Error: text}, cause.Install{}).Cause
 	}
-	return causeOf(a) == causeOf(b)
+	return causeOf(a) == causeOf(b) && (causeOf(a) != cause.TurnsFailing || cause.BlamesProvider(a) == cause.BlamesProvider(b))
 }
 
 func (p *patrol) turnsFail(ctx context.Context) (f openclaw.Failure, _ check.Name) {

@@ -148,6 +148,12 @@ func endTurn(w *e2etest.World, key, status, fault string) {
 	})
 }
 
+func failTurn(w *e2etest.World, key, fault string, ago time.Duration) {
+	openclawtest.WriteChat(w.T, w.State(), openclawtest.Chat{
+		Key: "agent:main:" + key, SessionID: key, Status: "failed", Ended: time.Now().Add(-ago), Error: fault,
+	})
+}
+
 func TestTurnsThatFailAreAnIncident(t *testing.T) {
 	t.Parallel()
 	for fault, tc := range map[string]struct {
@@ -203,6 +209,32 @@ func TestANewCauseOfFailingTurnsIsTold(t *testing.T) {
 	}
 }
 
+func TestOnlyTheLatestFailureIsPutDownToTheProvider(t *testing.T) {
+	t.Parallel()
+	for name, tc := range map[string]struct {
+		first, then string
+		restarts    bool
+	}{
+		"a wedge":                  {"API rate limit reached", "the lane is wedged", true},
+		"a cooldown":               {"API rate limit reached", "Provider acme is in cooldown", false},
+		"a refused key's cooldown": {"401 no", "Provider acme is in cooldown", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w, bot := withDefaults(t)
+			backdate(w.Fake("gateway"))
+			failTurn(w, "b", tc.first, 2*time.Minute)
+			w.Run("once", "--restore")
+			failTurn(w, "a", tc.then, time.Minute)
+			out := w.Run("once", "--restore")
+			w.Quiet("once", "--restore")
+			if (len(w.Changes()) > 0) != tc.restarts || strings.Contains(out, "No restart") || (!tc.restarts && len(bot.Texts()) != 1) {
+				t.Errorf("it made the changes %v, sent %q, and said:\n%s", w.Changes(), bot.Texts(), out)
+			}
+		})
+	}
+}
+
 func TestOnlyTurnsSinceTheStartCount(t *testing.T) {
 	t.Parallel()
 	w, _ := withDefaults(t)
@@ -213,11 +245,16 @@ func TestOnlyTurnsSinceTheStartCount(t *testing.T) {
 
 func TestMessagesThatAreNeverDispatchedAreAnIncident(t *testing.T) {
 	t.Parallel()
-	w, _ := withDefaults(t)
-	backdate(w.Fake("gateway"))
-	execSQL(w, fmt.Sprintf("CREATE TABLE channel_ingress_events (status, received_at, last_error); "+
-		"INSERT INTO channel_ingress_events VALUES ('pending', %d, NULL)", time.Now().Add(-5*time.Minute).UnixMilli()))
-	e2etest.WantText(t, w.Run("once", "--restore"), "turns-failing", "never dispatched", "restarted the Gateway")
+	for _, earlier := range []string{"", "429 rate limit reached"} {
+		w, _ := withDefaults(t)
+		backdate(w.Fake("gateway"))
+		if earlier != "" {
+			failTurn(w, "a", earlier, 6*time.Minute)
+		}
+		execSQL(w, fmt.Sprintf("CREATE TABLE channel_ingress_events (status, received_at, last_error); "+
+			"INSERT INTO channel_ingress_events VALUES ('pending', %d, NULL)", time.Now().Add(-5*time.Minute).UnixMilli()))
+		e2etest.WantText(t, w.Run("once", "--restore"), "turns-failing", "never dispatched", "restarted the Gateway")
+	}
 }
 
 func TestTheUsersOwnCheckCountsInEachProof(t *testing.T) {

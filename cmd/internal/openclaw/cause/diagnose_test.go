@@ -118,6 +118,8 @@ var cases = []struct {
 	{"error after a cut warning", DiskFull, "ENOSPC", install("npm warn deprecated a@1: use...ror code ENOSPC")},
 	{"lint warning", Unknown, "", doctor(`{"severity":"warning","message":"Unrecognized key"}`)},
 	{"advice", Unknown, "", doctor("It broke. Run `openclaw doctor --fix` if the config is invalid")},
+	{"a key's cooldown, as OpenClaw cuts it", ModelAuth, "auth/billing",
+		down(openclaw.Unanswered, "the last 2 turns failed: Inline API key is temporari ... rovider auth/billing failure.")},
 	{"revoked key", ModelAuth, "401", down(openclaw.Unanswered, "the last 2 turns failed: 401 authentication_error")},
 	{"hung", GatewayHung, "no progress", down(openclaw.Outage, openclaw.ErrHung.Error())},
 	{"slow", SlowStart, "still starting", down(openclaw.Outage, "It is meant to run, and "+openclaw.ErrSlow.Error())},

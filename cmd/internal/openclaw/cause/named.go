@@ -3,6 +3,8 @@ package cause
 import (
 	"slices"
 	"strings"
+
+	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 )
 
 // Named is the diagnosis of an outage whose cause was measured, not read from text.
@@ -33,8 +35,10 @@ var providerFaults = []string{
 	"network request", "unauthorized", "logged out", "409: conflict",
 }
 
-// BlamesProvider reports a failing turn's error that only the provider, the network or time can mend.
-func BlamesProvider(text string) bool { return find(string(lower(text)), providerFaults) >= 0 }
+// BlamesProvider reports that the latest turn's error is one that only the provider, the network or time can mend.
+func BlamesProvider(text string) bool {
+	return find(string(lower(openclaw.LatestTrouble(text))), providerFaults) >= 0
+}
 
 // IsOutside reports a fault of a login, the network or the host, which says nothing against a release.
 func (id ID) IsOutside() bool {

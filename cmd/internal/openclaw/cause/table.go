@@ -528,7 +528,7 @@ var table = []row{
 			"no api key found for provider", "no key or login for", "authentication_error", "invalid x-api-key",
 			"invalid_api_key", "incorrect api key", "api key not valid", "invalid bearer token", "oauth token refresh failed",
 			"oauth token has expired", "refresh_token_reused", "invalid_grant", "re-authenticate the provider",
-			"provider returned http 401", "provider auth/billing failure", "no credentials found for profile",
+			"provider returned http 401", "auth/billing failure", "no credentials found for profile",
 			"failovererror: http 401", "turn*failed: 401", "turns*failed: 401", "model login expired",
 			"oauth session expired", "failed to authenticate:", "token_expired", "access token has expired",
 			"authentication token has been invalidated", "refresh token has already been used",
