@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/clawtriage/clawtriage/cmd/internal/openclaw/statedb"
+	"github.com/clawtriage/clawtriage/cmd/internal/sys/lazyregexp"
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
@@ -22,28 +23,20 @@ const DispatchTime = 3 * time.Minute
 type Turns struct {
 	Answered time.Time // the last that was; zero if none is known
 	Failed   int       // those that failed after it and after the Gateway's start
+	// EarlierFault is the first error of those before the latest.
+	EarlierFault string
 	// Waiting counts the messages since then for which no turn has begun, and Oldest is the first of them.
 	Waiting int
 	Oldest  time.Time
 
 	started, lastFailed time.Time
 	faults              []string // the errors of the latest turn
-	firstFault          string   // of the turns before it, since later errors may only be its cooldown
-}
-
-// nextTurn makes the errors so far those of an earlier turn.
-func (t *Turns) nextTurn() {
-	t.firstFault, t.faults = cmp.Or(t.firstFault, cmp.Or(t.faults...)), nil
 }
 
 // ReadTurns reads what OpenClaw has stored, and spends nothing. started is when the Gateway did.
 func (in *Installation) ReadTurns(ctx context.Context, started time.Time) (t Turns, err error) {
 	t.started = started
-	type failure struct {
-		db statedb.Database
-		statedb.Session
-	}
-	var failures []failure
+	var failures []failedSession
 	isBusy := false
 	for _, db := range in.agentStores() {
 		sessions, readErr := db.ReadSessions(ctx)
@@ -55,45 +48,72 @@ func (in *Installation) ReadTurns(ctx context.Context, started time.Time) (t Tur
 			case s.Status == statedb.SessionRunning && s.Updated.After(started):
 				isBusy = true
 			case s.HasFailed() && s.Ended.After(started):
-				failures = append(failures, failure{db, s})
+				failures = append(failures, failedSession{Session: s, db: db})
 			}
 		}
 	}
-	var failed []time.Time
-	slices.SortFunc(failures, func(a, b failure) int { return a.Ended.Compare(b.Ended) })
-	for _, f := range failures {
-		t.nextTurn()
+	for i, f := range failures {
 		c, readErr := f.db.ReadConversation(ctx, f.Key, "", time.Now())
-		err = errors.Join(err, readErr)
+		err, failures[i].transcript = errors.Join(err, readErr), c.Transcript
 		for _, m := range c.Transcript {
 			if m.Reply && m.Time.After(t.Answered) {
 				t.Answered = m.Time
 			}
-			if m.Prompt {
-				failed = append(failed, m.Time)
-				t.nextTurn()
-			}
-			if m.Time.After(started) && m.Time.After(t.Answered) {
-				t.faults = append(t.faults, m.Fault)
-			}
-		}
-		if f.Ended.After(t.Answered) {
-			t.faults, t.Failed, t.lastFailed = append(t.faults, f.Error), t.Failed+1, f.Ended
 		}
 	}
 	since := slices.MaxFunc([]time.Time{started, t.Answered}, time.Time.Compare)
-	if t.Failed > 0 {
-		t.Failed = max(t.Failed, len(slices.DeleteFunc(failed, since.After)))
-	}
+	t.countFailures(failures, since)
 	if waiting, _ := in.StateDatabase().ReadWaiting(ctx, since); len(waiting) > 0 && !isBusy { // older releases keep none
 		t.Waiting, t.Oldest = len(waiting), waiting[0].Received
 		if t.isStuck() && t.Oldest.After(t.lastFailed) {
 			t.nextTurn()
 		}
-		t.faults = append(t.faults, waiting[len(waiting)-1].Error)
+		for _, w := range waiting {
+			t.addFault(w.Error)
+		}
 	}
-	t.faults = slices.Compact(slices.DeleteFunc(t.faults, func(fault string) bool { return fault == "" }))
 	return t, err
+}
+
+// A failedSession is one whose last turn failed.
+type failedSession struct {
+	statedb.Session
+	db         statedb.Database
+	transcript []statedb.Message
+}
+
+// countFailures takes in the turns that failed after a time, oldest first.
+func (t *Turns) countFailures(failures []failedSession, since time.Time) {
+	failures = slices.DeleteFunc(failures, func(f failedSession) bool { return !f.Ended.After(since) })
+	slices.SortFunc(failures, func(a, b failedSession) int { return a.Ended.Compare(b.Ended) })
+	prompts := 0
+	for _, f := range failures {
+		t.nextTurn()
+		for _, m := range f.transcript {
+			if m.Time.Before(since) {
+				continue
+			}
+			if m.Prompt {
+				prompts++
+				t.nextTurn()
+			}
+			t.addFault(m.Fault)
+		}
+		t.addFault(f.Error)
+		t.lastFailed = f.Ended
+	}
+	t.Failed = max(len(failures), prompts)
+}
+
+func (t *Turns) addFault(fault string) {
+	if fault != "" {
+		t.faults = slices.Compact(append(t.faults, fault))
+	}
+}
+
+// nextTurn makes the errors so far those of an earlier turn.
+func (t *Turns) nextTurn() {
+	t.EarlierFault, t.faults = cmp.Or(t.EarlierFault, cmp.Or(t.faults...)), nil
 }
 
 // agentStores names each agent's database, also where an older release keeps files in its place.
@@ -137,27 +157,18 @@ func (t Turns) Trouble() string {
 	default:
 		text = "the only turn since the start failed"
 	}
-	faults := t.faults
+	// The first error is the cause while later ones may only be its cooldown.
+	faults, latest := t.faults, strings.Join(t.faults, "\n")
+	if t.EarlierFault != "" && (aboutTheModel.MatchString(latest) || (latest == "" && !t.isStuck())) {
+		faults = slices.Insert(slices.Clone(faults), 0, t.EarlierFault)
+	}
 	if len(faults) > 2 {
-		faults = slices.Compact([]string{faults[0], faults[len(faults)-1]})
+		faults = []string{faults[0], faults[len(faults)-1]}
 	}
-	text = strings.Join(append([]string{text}, faults...), ": ")
-	switch {
-	case t.firstFault == "" || slices.Contains(faults, t.firstFault):
-		return text
-	case len(faults) == 0 && !t.isStuck(): // nothing shows that the cause has changed
-		return text + ": " + t.firstFault
-	}
-	return text + earlierFault + t.firstFault
+	return strings.Join(append([]string{text}, slices.Compact(faults)...), ": ")
 }
 
-const earlierFault = "; an earlier turn failed: "
-
-// LatestTrouble leaves out what a text from [Turns.Trouble] says of earlier turns.
-func LatestTrouble(text string) string {
-	latest, _, _ := strings.Cut(text, earlierFault)
-	return latest
-}
+var aboutTheModel = lazyregexp.MustCompile(`(?i)\b(llm|models?|provider|ai service|api key|auth|cooldown)\b`)
 
 // keyVariables hold the keys of the providers that take none but a key or a stored login.
 var keyVariables = map[string][]string{

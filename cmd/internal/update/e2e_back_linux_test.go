@@ -163,6 +163,14 @@ func TestAnUpdateIsWatchedForADay(t *testing.T) {
 		openclawtest.WriteBoot(w.t, w.State(), openclawtest.Boot{Time: answered.Add(time.Millisecond)})
 		failTurns("the lane is wedged", false)(w)
 	}
+	providerThenOther := func(w world) {
+		for i, fault := range []string{"LLM request timed out.", "unexpected end of input"} {
+			openclawtest.WriteChat(w.t, w.State(), openclawtest.Chat{
+				Key: fmt.Sprint("agent:main:", i), SessionID: fmt.Sprint(i), Peer: "1", Status: "failed", Error: fault,
+				Ended: time.Now().Add(time.Duration(i+1) * 10 * time.Millisecond),
+			})
+		}
+	}
 	failChannel := func(fault string) func(world) {
 		return func(w world) {
 			e2etest.Write(w.Fake("failing"), "telegram")
@@ -180,6 +188,7 @@ func TestAnUpdateIsWatchedForADay(t *testing.T) {
 		"only the old one did": {onlyOldAnswered, false, true, "went back from " + next},
 		"has answered":         {failTurns("the lane is wedged", true), false, false, "turns-failing"},
 		"a provider":           {failTurns("429 rate limit reached", false), false, false, "provider"},
+		"a provider at first":  {providerThenOther, false, false, "turns-failing"},
 		"a login":              {failTurns("401 authentication_error: invalid x-api-key", false), false, false, "model-auth"},
 		"stored data must":     {failTurns(fake.MuteError, false), true, false, "--state"},
 		"a channel":            {failChannel("unknown transport"), false, true, ""},

@@ -69,7 +69,9 @@ func (i Installation) symptom(ctx context.Context, report check.Report, since ti
 	switch {
 	case report.IsUnanswered():
 		turns, _ := in.ReadTurns(ctx, started) // what cannot be read shows no answer
-		return report.Of(check.Turns).Detail, turns.HasAnswered() || turns.Failed+turns.Waiting < 2
+		// A turn that failed at the provider must not count against the release, whatever came after it.
+		said = report.Of(check.Turns).Detail + "\n" + in.Redact(turns.EarlierFault)
+		return said, turns.HasAnswered() || turns.Failed+turns.Waiting < 2
 	case report.IsDegraded():
 		health := in.Unchecked(i.View.Program).AskHealth(ctx, i.Home.Config.Checks.Timeout.Duration())
 		return in.Redact(health.ChannelFaults()), i.View.ChannelsLastWorked().After(started)

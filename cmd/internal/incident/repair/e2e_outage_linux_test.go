@@ -1,6 +1,7 @@
 package repair_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -215,9 +216,11 @@ func TestOnlyTheLatestFailureIsPutDownToTheProvider(t *testing.T) {
 		first, then string
 		restarts    bool
 	}{
-		"a wedge":                  {"API rate limit reached", "the lane is wedged", true},
-		"a cooldown":               {"API rate limit reached", "Provider acme is in cooldown", false},
-		"a refused key's cooldown": {"401 no", "Provider acme is in cooldown", false},
+		"a wedge":                     {"API rate limit reached", "the lane is wedged", true},
+		"a wedge after a refused key": {"401 authentication_error", "the lane is wedged", true},
+		"a vaguer error":              {"503 service unavailable", "LLM request failed.", false},
+		"a cooldown":                  {"API rate limit reached", "Provider acme is in cooldown", false},
+		"a refused key's cooldown":    {"401 no", "Provider acme is in cooldown", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -233,6 +236,18 @@ func TestOnlyTheLatestFailureIsPutDownToTheProvider(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnAnswerInAnyChatClearsTheFailuresBeforeIt(t *testing.T) {
+	t.Parallel()
+	w, _ := withDefaults(t)
+	backdate(w.Fake("gateway"))
+	failTurn(w, "a", "401 authentication_error", 30*time.Minute)
+	failTurn(w, "b", "the lane is wedged", 2*time.Minute)
+	const answer = `{"type":"message","message":{"role":"assistant","stopReason":"stop","content":[{"type":"text","text":"hi"}]}}`
+	openclawtest.WriteTurn(t, w.State(), openclawtest.Chat{Key: "agent:main:b", SessionID: "b"},
+		openclawtest.Turn{Events: []json.RawMessage{[]byte(answer)}}, time.Now().Add(-10*time.Minute))
+	w.Quiet("once", "--restore")
 }
 
 func TestOnlyTurnsSinceTheStartCount(t *testing.T) {
@@ -255,6 +270,17 @@ func TestMessagesThatAreNeverDispatchedAreAnIncident(t *testing.T) {
 			"INSERT INTO channel_ingress_events VALUES ('pending', %d, NULL)", time.Now().Add(-5*time.Minute).UnixMilli()))
 		e2etest.WantText(t, w.Run("once", "--restore"), "turns-failing", "never dispatched", "restarted the Gateway")
 	}
+}
+
+func TestMessagesThatWaitForTheProviderGetNoRestart(t *testing.T) {
+	t.Parallel()
+	w, _ := withDefaults(t)
+	backdate(w.Fake("gateway"))
+	execSQL(w, fmt.Sprintf("CREATE TABLE channel_ingress_events (status, received_at, last_error); "+
+		"INSERT INTO channel_ingress_events VALUES ('pending', %[1]d, '429 rate limit reached'), ('pending', %[1]d + 1, NULL)",
+		time.Now().Add(-5*time.Minute).UnixMilli()))
+	e2etest.WantText(t, w.Run("once", "--restore"), "No restart")
+	w.WantChanges()
 }
 
 func TestTheUsersOwnCheckCountsInEachProof(t *testing.T) {

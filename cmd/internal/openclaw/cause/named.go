@@ -3,8 +3,6 @@ package cause
 import (
 	"slices"
 	"strings"
-
-	"github.com/clawtriage/clawtriage/cmd/internal/openclaw"
 )
 
 // Named is the diagnosis of an outage whose cause was measured, not read from text.
@@ -32,13 +30,12 @@ var providerFaults = []string{
 	"http 500", "internal server error", "service unavailable", "temporarily unavailable", "quota", "resource_exhausted",
 	"usage limit", "credit balance", "billing", "connection error", "network error", "fetch failed", "econnrefused",
 	"econnreset", "enotfound", "eai_again", "etimedout", "request timed out", "idle timeout", "cooldown",
-	"network request", "unauthorized", "logged out", "409: conflict",
+	"network request", "unauthorized", "logged out", "409: conflict", "provider endpoint", "network connection",
+	"returned an internal error", "invalid streaming response", "blocked the provider request",
 }
 
-// BlamesProvider reports that the latest turn's error is one that only the provider, the network or time can mend.
-func BlamesProvider(text string) bool {
-	return find(string(lower(openclaw.LatestTrouble(text))), providerFaults) >= 0
-}
+// BlamesProvider reports a failing turn's error that only the provider, the network or time can mend.
+func BlamesProvider(text string) bool { return find(string(lower(text)), providerFaults) >= 0 }
 
 // IsOutside reports a fault of a login, the network or the host, which says nothing against a release.
 func (id ID) IsOutside() bool {
