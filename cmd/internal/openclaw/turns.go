@@ -16,20 +16,21 @@ import (
 	"github.com/clawtriage/clawtriage/cmd/internal/sys/osutil"
 )
 
-// DispatchTime is how long a message may wait for its turn to begin, while no other turn runs.
-const DispatchTime = 3 * time.Minute
+// dispatchTime is how long a message may wait for its turn to begin, while no other turn runs.
+const dispatchTime = 3 * time.Minute
 
 // Turns is how the Gateway's turns have ended. Its text is not yet redacted.
 type Turns struct {
 	Answered time.Time // the last that was; zero if none is known
 	Failed   int       // those that failed after it and after the Gateway's start
-	// EarlierFault is the first error of those before the latest.
+	// EarlierFault is the first error of the failed turns before the latest.
 	EarlierFault string
-	// Waiting counts the messages since then for which no turn has begun, and Oldest is the first of them.
+	// Waiting counts the messages since the last answer for which no turn has begun. Stuck means that one is overdue.
 	Waiting int
-	Oldest  time.Time
+	Stuck   bool
 
 	started, lastFailed time.Time
+	stuckIsLatest       bool     // the waiting began after the last failure, so it is the latest trouble
 	faults              []string // the errors of the latest turn
 }
 
@@ -64,8 +65,10 @@ func (in *Installation) ReadTurns(ctx context.Context, started time.Time) (t Tur
 	since := slices.MaxFunc([]time.Time{started, t.Answered}, time.Time.Compare)
 	t.countFailures(failures, since)
 	if waiting, _ := in.StateDatabase().ReadWaiting(ctx, since); len(waiting) > 0 && !isBusy { // older releases keep none
-		t.Waiting, t.Oldest = len(waiting), waiting[0].Received
-		if t.isStuck() && t.Oldest.After(t.lastFailed) {
+		oldest := waiting[0].Received
+		t.Waiting, t.Stuck = len(waiting), time.Since(oldest) >= dispatchTime
+		t.stuckIsLatest = t.Stuck && oldest.After(t.lastFailed)
+		if t.stuckIsLatest {
 			t.nextTurn()
 		}
 		for _, w := range waiting {
@@ -141,14 +144,12 @@ func (in *Installation) TurnsStamp() string {
 // HasAnswered reports a turn that was answered since the Gateway's start.
 func (t Turns) HasAnswered() bool { return t.Answered.After(t.started) }
 
-func (t Turns) isStuck() bool { return t.Waiting > 0 && time.Since(t.Oldest) >= DispatchTime }
-
 // Trouble says in the errors' own words that turns fail, or is "". Once some have been answered, one failure is no trouble.
 func (t Turns) Trouble() string {
 	var text string
 	haveFailed := t.Failed > 1 || (t.Failed == 1 && !t.HasAnswered())
 	switch {
-	case t.isStuck() && (!haveFailed || t.Oldest.After(t.lastFailed)):
+	case t.stuckIsLatest || (t.Stuck && !haveFailed):
 		text = fmt.Sprintf("messages arrive and are never dispatched (%d so far)", t.Waiting)
 	case !haveFailed:
 		return ""
@@ -159,7 +160,7 @@ func (t Turns) Trouble() string {
 	}
 	// The first error is the cause while later ones may only be its cooldown.
 	faults, latest := t.faults, strings.Join(t.faults, "\n")
-	if t.EarlierFault != "" && (aboutTheModel.MatchString(latest) || (latest == "" && !t.isStuck())) {
+	if t.EarlierFault != "" && (aboutTheModel.MatchString(latest) || (latest == "" && !t.Stuck)) {
 		faults = slices.Insert(slices.Clone(faults), 0, t.EarlierFault)
 	}
 	if len(faults) > 2 {

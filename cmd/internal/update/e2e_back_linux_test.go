@@ -145,14 +145,17 @@ func TestGoingBackIsARename(t *testing.T) {
 
 func TestAnUpdateIsWatchedForADay(t *testing.T) {
 	t.Parallel()
+	endTurn := func(w world, i int, status, fault string) {
+		openclawtest.WriteChat(w.t, w.State(), openclawtest.Chat{
+			Key: fmt.Sprint("agent:main:", i), SessionID: fmt.Sprint(i), Peer: "1", Status: status, Error: fault,
+			Ended: time.Now().Add(time.Duration(i+1) * 10 * time.Millisecond),
+		})
+	}
 	failTurns := func(fault string, answeredFirst bool) func(world) {
 		return func(w world) {
 			for i, status := range []string{"done", "failed", "failed"} {
 				if i > 0 || answeredFirst {
-					openclawtest.WriteChat(w.t, w.State(), openclawtest.Chat{
-						Key: fmt.Sprint("agent:main:", i), SessionID: fmt.Sprint(i), Peer: "1", Status: status, Error: fault,
-						Ended: time.Now().Add(time.Duration(i+1) * 10 * time.Millisecond),
-					})
+					endTurn(w, i, status, fault)
 				}
 			}
 		}
@@ -164,12 +167,8 @@ func TestAnUpdateIsWatchedForADay(t *testing.T) {
 		failTurns("the lane is wedged", false)(w)
 	}
 	providerThenOther := func(w world) {
-		for i, fault := range []string{"LLM request timed out.", "unexpected end of input"} {
-			openclawtest.WriteChat(w.t, w.State(), openclawtest.Chat{
-				Key: fmt.Sprint("agent:main:", i), SessionID: fmt.Sprint(i), Peer: "1", Status: "failed", Error: fault,
-				Ended: time.Now().Add(time.Duration(i+1) * 10 * time.Millisecond),
-			})
-		}
+		endTurn(w, 0, "failed", "LLM request timed out.")
+		endTurn(w, 1, "failed", "unexpected end of input")
 	}
 	failChannel := func(fault string) func(world) {
 		return func(w world) {

@@ -11,7 +11,7 @@ import (
 
 // turnsMemory is what the patrol remembers of a serving Gateway's turns.
 type turnsMemory struct {
-	Stamp    string    `json:"stamp,omitempty"` // of what was read; "" while a message waits
+	Stamp    string    `json:"stamp,omitempty"` // of what was read; "" while a waiting message may become overdue
 	Answered time.Time `json:"answered,omitzero"`
 	Trouble  string    `json:"trouble,omitempty"`
 	Reported bool      `json:"reported,omitempty"` // its cause has an incident, and no turn has been answered since
@@ -25,7 +25,7 @@ func (p *patrol) noteTurns(ctx context.Context, started time.Time) {
 	}
 	turns, _ := p.In.ReadTurns(ctx, started) // what cannot be read shows no trouble
 	m.Stamp = stamp
-	if turns.Waiting > 0 && time.Since(turns.Oldest) < openclaw.DispatchTime {
+	if turns.Waiting > 0 && !turns.Stuck {
 		m.Stamp = ""
 	}
 	if !turns.Answered.Equal(m.Answered) && !turns.Answered.IsZero() {
@@ -43,7 +43,8 @@ func isSameCause(a, b string) bool {
 	causeOf := func(text string) cause.ID {
 		return cause.Diagnose(openclaw.Failure{Kind: openclaw.Unanswered, Error: text}, cause.Install{}).Cause
 	}
-	return causeOf(a) == causeOf(b) && (causeOf(a) != cause.TurnsFailing || cause.BlamesProvider(a) == cause.BlamesProvider(b))
+	id := causeOf(a)
+	return id == causeOf(b) && (id != cause.TurnsFailing || cause.BlamesProvider(a) == cause.BlamesProvider(b))
 }
 
 func (p *patrol) turnsFail(ctx context.Context) (f openclaw.Failure, _ check.Name) {

@@ -143,16 +143,18 @@ func TestADropInThatBreaksTheUnit(t *testing.T) {
 	}
 }
 
-func endTurn(w *e2etest.World, key, status, fault string) {
+func endTurnAt(w *e2etest.World, key, status, fault string, at time.Time) {
 	openclawtest.WriteChat(w.T, w.State(), openclawtest.Chat{
-		Key: "agent:main:" + key, SessionID: key, Peer: "1", Status: status, Ended: time.Now().Add(50 * time.Millisecond), Error: fault,
+		Key: "agent:main:" + key, SessionID: key, Peer: "1", Status: status, Ended: at, Error: fault,
 	})
 }
 
+func endTurn(w *e2etest.World, key, status, fault string) {
+	endTurnAt(w, key, status, fault, time.Now().Add(50*time.Millisecond))
+}
+
 func failTurn(w *e2etest.World, key, fault string, ago time.Duration) {
-	openclawtest.WriteChat(w.T, w.State(), openclawtest.Chat{
-		Key: "agent:main:" + key, SessionID: key, Status: "failed", Ended: time.Now().Add(-ago), Error: fault,
-	})
+	endTurnAt(w, key, "failed", fault, time.Now().Add(-ago))
 }
 
 func TestTurnsThatFailAreAnIncident(t *testing.T) {
